@@ -1,0 +1,1 @@
+"""Messages, mailboxes, publish and ask. Importing this package does not import trio."""

@@ -1,0 +1,1 @@
+"""The built-in vocabulary: every event and query that crosses between plugins, a module per area."""

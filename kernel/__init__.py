@@ -1,0 +1,1 @@
+"""Hosts the plugins: manifests, settings, supervision, timers, storage and the command line."""

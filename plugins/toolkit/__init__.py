@@ -1,0 +1,1 @@
+"""Stateless code that several plugins need."""
