@@ -1,0 +1,182 @@
+"""Words for searching code and prose, and BM25 over them.
+
+``parseHTTPHeader``, ``parse_http_header`` and "parsing HTTP headers" all give the same terms. An identifier also
+gives itself, joined up, so that an exact name outranks its scattered parts. Chinese, Japanese and Korean text is not
+cut into words; it gives overlapping pairs of characters.
+"""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cache
+from typing import Generic, TypeVar
+
+Key = TypeVar("Key", bound=Hashable)
+
+#: The usual BM25 constants: how fast repeats stop counting, and how much length counts against a text.
+K1 = 1.2
+B = 0.75
+#: Longer than any name that a person types: a hash, or encoded data.
+LONGEST_WORD = 64
+#: About 20 MB of remembered words; a large repository has a tenth of that.
+REMEMBERED_WORDS = 150_000
+
+_CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_CJK_RUN = re.compile(f"([{_CJK}]+)")
+_WORD_OR_BREAK = re.compile(r"\w+|\n")
+# Digits stay with the letters before them (utf8, sha256); "URLs" is a plural, not "UR" and "Ls".
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
+_ASCII_GAPS = str.maketrans({c: " " for c in map(chr, range(128)) if not (c.isalnum() or c in "_\n")})
+
+_ENGLISH_FILLER = """
+a about after all also am an and any are as at be because been before being both but by can could did do does doesn
+doing don done each for from had has have he her here his how i if in into is isn it its just me might more most must
+my no nor not of on once only or other our out over own please same shall she should so some such than that the their
+them then there these they this those through to too under until up us very via was we were what when where whether
+which while who whom why will with would you your
+"""
+_CHINESE_FILLER = re.compile(
+    "为什么|怎么样|在哪里|怎么|怎样|如何|什么|哪里|哪个|哪些|一下|一个|这个|那个|我们|帮我|[的了吗呢吧是在和]"
+)
+STOP_WORDS = frozenset(_ENGLISH_FILLER.split())
+
+#: What programmers shorten. Both spellings give the long one's stem.
+_SHORT_FORMS = """
+addr:address app:application arg:argument attr:attribute auth:authentication btn:button buf:buffer calc:calculate
+cb:callback cfg:configuration char:character cmd:command conf:configuration config:configuration conn:connection
+ctx:context db:database del:delete dep:dependency dest:destination dev:development dir:directory doc:document
+elem:element env:environment err:error exc:exception exec:execute expr:expression ext:extension fn:function
+func:function idx:index img:image impl:implementation info:information init:initialize initialise:initialize len:length
+lib:library max:maximum min:minimum msg:message num:number obj:object opt:option param:parameter pkg:package
+prev:previous prod:production prop:property ref:reference regexp:regex repo:repository req:request res:response
+resp:response str:string sync:synchronous async:asynchronous temp:temporary tmp:temporary util:utility val:value
+var:variable children:child indices:index colour:color
+"""
+_LONG_FORMS = dict(pair.split(":") for pair in _SHORT_FORMS.split())
+
+#: A header is not something that heads.
+_NOT_AGENTS = frozenset({"header", "folder", "footer", "letter", "corner", "banner", "matter", "number", "pointer"})
+
+
+@cache
+def _snowball() -> Callable[[str], str]:
+    import Stemmer  # type: ignore[import-not-found]
+
+    stem_word: Callable[[str], str] = Stemmer.Stemmer("english", 0).stemWord
+    return stem_word
+
+
+def stem(word: str) -> str:
+    """The stem of a lower-case word. Unlike in prose, a "parser" is about parsing, so that ending goes too."""
+    word = _LONG_FORMS.get(word) or _LONG_FORMS.get(word.removesuffix("s")) or word
+    root = _snowball()(word)
+    if len(root) > 5 and root.endswith("er") and root not in _NOT_AGENTS:
+        root = root[:-2]
+        return root[:-1] if root[-1] == root[-2] and root[-1] not in "flsz" else root
+    return root[:-1] if len(root) > 4 and root.endswith("e") else root
+
+
+def split_identifier(name: str) -> list[str]:
+    """The lower-case parts of a name in any casing style."""
+    if not name.isascii():
+        name = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+        if not name.isascii():
+            return re.findall(r"[^\W_]+", name.casefold())
+    return [part.lower() for part in _PART.findall(name)]
+
+
+def _expand(word: str) -> list[str]:
+    if not word.isascii():
+        pieces = _CJK_RUN.split(word)
+        if len(pieces) > 1:
+            found: list[str] = []
+            for position, piece in enumerate(pieces):
+                if position % 2:
+                    found += [piece[i : i + 2] for i in range(max(1, len(piece) - 1))]
+                elif piece:
+                    found += _expand(piece)
+            return found
+    if len(word) > LONGEST_WORD:
+        return []
+    parts = split_identifier(word)
+    found = [stem(part) for part in parts if len(part) > 1]
+    if len(parts) > 1:
+        found.append(stem("".join(parts)))
+    return found
+
+
+class _Expansions(dict[str, str]):
+    """Each word's terms, every one between two spaces. A dict, so that a known word costs no Python call."""
+
+    def __missing__(self, word: str) -> str:
+        if len(self) > REMEMBERED_WORDS:
+            self.clear()
+        expansion = self[word] = "\n" if word in "\n\0" else "".join([f" {term} " for term in _expand(word)])
+        return expansion
+
+
+_expansions = _Expansions()
+
+
+def terms_by_line(text: str) -> str:
+    """The text with each line replaced by its terms. ``f" {term} "`` can be counted in it with ``str.count``."""
+    if text.isascii():
+        words = text.translate(_ASCII_GAPS).replace("\n", " \0 ").split()
+    else:
+        words = _WORD_OR_BREAK.findall(unicodedata.normalize("NFKC", text))
+    return "".join(map(_expansions.__getitem__, words))
+
+
+def tokenize(text: str) -> list[str]:
+    """Every term of a text or path, in order, repeats included. Use it for what is searched."""
+    return terms_by_line(text).split()
+
+
+def query_terms(text: str) -> list[str]:
+    """The distinct terms of a question, less filler words. A question made only of filler keeps it."""
+    words = _WORD_OR_BREAK.findall(_CHINESE_FILLER.sub(" ", text))
+    found = tokenize(" ".join(word for word in words if word.lower() not in STOP_WORDS)) or tokenize(text)
+    return list(dict.fromkeys(found))
+
+
+def rarity(documents: int, containing: int) -> float:
+    """BM25's weight for a term that ``containing`` of ``documents`` hold. Never negative."""
+    return math.log(1 + (max(documents - containing, 0) + 0.5) / (containing + 0.5))
+
+
+def saturation(count: float, relative_length: float, b: float = B) -> float:
+    """BM25's worth of ``count`` occurrences in a text of ``relative_length`` times the average length."""
+    return count * (K1 + 1) / (count + K1 * (1 - b + b * relative_length))
+
+
+class Bm25(Generic[Key]):
+    """Ranks a collection that fits in memory: ``Bm25({key: tokenize(text)}).rank(query_terms(question))``."""
+
+    def __init__(self, documents: Mapping[Key, Iterable[str]]) -> None:
+        self._postings: dict[str, list[tuple[Key, int]]] = {}
+        self._lengths: dict[Key, int] = {}
+        for key, terms in documents.items():
+            counts = Counter(terms)
+            self._lengths[key] = counts.total()
+            for term, count in counts.items():
+                self._postings.setdefault(term, []).append((key, count))
+        self._average = sum(self._lengths.values()) / max(len(self._lengths), 1) or 1.0
+
+    def rarity(self, term: str) -> float:
+        """The term's weight in this collection."""
+        return rarity(len(self._lengths), len(self._postings.get(term, ())))
+
+    def scores(self, terms: Iterable[str]) -> dict[Key, float]:
+        """The score of every document that holds one of the terms."""
+        scores: dict[Key, float] = {}
+        for term in terms:
+            weight = self.rarity(term)
+            for key, count in self._postings.get(term, ()):
+                scores[key] = scores.get(key, 0.0) + weight * saturation(count, self._lengths[key] / self._average)
+        return scores
+
+    def rank(self, terms: Iterable[str], limit: int | None = None) -> list[tuple[Key, float]]:
+        """Documents with their scores, best first."""
+        return sorted(self.scores(terms).items(), key=lambda scored: -scored[1])[:limit]
