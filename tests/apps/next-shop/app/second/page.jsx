@@ -1,0 +1,3 @@
+export default function Second() {
+  return <h1 id="arrived">Second page</h1>;
+}
