@@ -1,0 +1,505 @@
+"""Tokens, cost and tool calls: what goes into the usage store, and what can be asked of it.
+
+Times are milliseconds since 1970, UTC, and days are ``YYYY-MM-DD`` in the asker's time zone.
+"""
+
+from typing import Annotated, Any, Literal, Protocol
+
+import msgspec
+
+from vagus.bus.messages import Event, Query, Value
+
+#: A first report reads every log that the agents have kept, which can be tens of gigabytes.
+READING_TIME = 3600.0
+
+Grouping = Literal["day", "tool", "model", "session", "project", "agent"]
+ExportFormat = Literal["json", "csv", "ndjson"]
+Since = Annotated[str | None, msgspec.Meta(description="The first day: 2026-01-31, today, or 7d for the last 7 days")]
+Until = Annotated[str | None, msgspec.Meta(description="The last day, included")]
+Timezone = Annotated[str | None, msgspec.Meta(description="Such as Asia/Shanghai or +08:00; this machine's by default")]
+Wait = Annotated[bool, msgspec.Meta(description="Read the agents' logs to their end first, however long it takes")]
+
+
+# What hosts and plugins publish
+
+
+class DshEvent(Event):
+    """One event of a running dsh session, as dsh emits it. Only its metadata is kept."""
+
+    topic = "usage.dsh_event"
+    private = True
+
+    session: Annotated[str, msgspec.Meta(description="dsh's id for the session", min_length=1)]
+    type: Annotated[str, msgspec.Meta(description="Such as tool/call; types that say nothing of usage are ignored")]
+    seq: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None = None
+    time: Annotated[float, msgspec.Meta(description="Milliseconds since 1970; 0 means now", ge=0, le=2**43)] = 0
+    data: dict[str, Any] = msgspec.field(default_factory=dict)
+    inherited: Annotated[int, msgspec.Meta(description="How many events a fork took from its parent", ge=0)] = 0
+    cwd: Annotated[str, msgspec.Meta(description="The session's folder; this project's root by default")] = ""
+
+
+class Tracked(Event):
+    """Add to a named counter. The name must be on the `track_names` list in the user's settings."""
+
+    topic = "usage.tracked"
+
+    name: Annotated[str, msgspec.Meta(min_length=1, max_length=80)]
+    count: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 1
+    caller: Annotated[str, msgspec.Meta(description="Each caller has its own rate limit", max_length=80)] = "host"
+
+
+class _Publisher(Protocol):
+    def publish(self, event: Event, /) -> object: ...
+
+
+def track(source: _Publisher, name: str, count: int = 1, *, caller: str | None = None) -> None:
+    """Add to a counter in the usage reports, without waiting. ``source`` is an actor (``self``) or a kernel."""
+    source.publish(Tracked(name, count, caller or str(getattr(source, "plugin_name", "host"))))
+
+
+class UsageChanged(Event):
+    """The stored usage, or its settings, changed: an open report is out of date."""
+
+    topic = "usage.changed"
+
+
+# Reports
+
+
+class Totals(Value):
+    """The figures of a report, or of one of its rows."""
+
+    #: Uncached input only.
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_read_tokens: int = 0
+    total_tokens: int = 0
+    #: An estimate, for the models whose price is known; None if there is no such model here.
+    cost_usd: float | None = None
+    tool_calls: int = 0
+    tool_errors: int = 0
+    #: 0 to 100, with one decimal.
+    error_rate: float = 0
+    turns: int = 0
+    #: Those that were active.
+    sessions: int = 0
+
+
+class Row(Totals, kw_only=True):
+    """The figures of one day, tool, model, session, project or agent."""
+
+    key: str
+
+
+class ToolRow(Row, kw_only=True):
+    kind: Literal["native", "mcp", "skill"] = "native"
+    p50_ms: int | None = None
+    p95_ms: int | None = None
+
+
+class SessionRow(Row, kw_only=True):
+    """Its key is a salted hash of the agent's id for the session."""
+
+    agent: str = ""
+    project: str = ""
+    model: str = ""
+    first: int = 0
+    last: int = 0
+
+
+class Capability(Value):
+    """A tool of an MCP server (``server/tool``), or a skill."""
+
+    type: Literal["mcp", "skill"]
+    key: str
+    calls: int
+    errors: int
+
+
+class Counter(Value):
+    """What ``track`` added up."""
+
+    name: str
+    caller: str
+    count: int
+
+
+class Caveats(Value, kw_only=True):
+    """What a reader of any report should know."""
+
+    #: Their tokens are counted, but are in no cost.
+    unpriced_models: tuple[str, ...] = ()
+    unreadable_lines: int = 0
+    #: Logs that could not be read just now, each with the reason.
+    unreadable_files: tuple[str, ...] = ()
+    #: Calls of `track` that were off the list of names or over the rate.
+    refused_counts: int = 0
+    #: Under 1, tool calls are a sample and are not scaled up.
+    sample_rate: float = 1
+    collecting: bool = True
+    #: Logs are still being read.
+    stale: bool = False
+    durable: bool = True
+
+
+class UsageReport(Caveats, kw_only=True):
+    by: Grouping
+    totals: Totals
+    #: Days oldest first, sessions latest first, tools by calls, the rest by cost. Tools and sessions have more keys.
+    rows: tuple[Row, ...]
+    capabilities: tuple[Capability, ...] = ()
+    counters: tuple[Counter, ...] = ()
+
+
+class ReportUsage(Query[UsageReport]):
+    """Report the tokens, estimated cost and tool calls of this user's coding agents, in all projects."""
+
+    topic = "usage.report"
+    time_limit = READING_TIME
+
+    by: Grouping = "day"
+    since: Since = None
+    until: Until = None
+    timezone: Timezone = None
+    wait: Wait = True
+
+
+class UsageOverview(Caveats, kw_only=True):
+    totals: Totals
+    #: Oldest first, with the idle days in between as zeros.
+    days: tuple[Row, ...]
+    tools: tuple[ToolRow, ...]
+    models: tuple[Row, ...]
+    agents: tuple[Row, ...]
+    projects: tuple[Row, ...]
+    sessions: tuple[SessionRow, ...]
+    capabilities: tuple[Capability, ...]
+    counters: tuple[Counter, ...]
+
+
+class SummarizeUsage(Query[UsageOverview]):
+    """Every grouping of one range of days at once, for a page to show."""
+
+    topic = "usage.overview"
+    time_limit = READING_TIME
+
+    since: Since = None
+    until: Until = None
+    timezone: Timezone = None
+    top: Annotated[int, msgspec.Meta(description="Rows in each list but the days", ge=1, le=1000)] = 20
+    wait: Wait = False
+
+
+class Export(Value):
+    name: str
+    mime: str
+    content: str
+    rows: int
+
+
+class ExportUsage(Query[Export]):
+    """The usage as a file: a report's rows, or by default a row for each day, session, model and tool."""
+
+    topic = "usage.export"
+    time_limit = READING_TIME
+
+    format: ExportFormat = "json"
+    by: Grouping | None = None
+    since: Since = None
+    until: Until = None
+    timezone: Timezone = None
+
+
+class Imported(Value):
+    #: Logs and data files that were found; those with nothing new are not opened.
+    files: int
+    bytes_read: int
+    #: What this import added.
+    responses: int
+    tool_calls: int
+    unreadable_lines: int
+    #: The first few unreadable lines and files, as ``path:line: reason``.
+    problems: tuple[str, ...]
+    #: Files that are no agent's log, or that could not be read.
+    skipped_files: int
+    #: Files that end in half a line, which a later read picks up.
+    unfinished_files: int
+    durable: bool
+
+
+class ImportUsage(Query[Imported]):
+    """Read agents' logs, or the dsh plugin's data file. Nothing is counted twice, and deleted history comes back."""
+
+    topic = "usage.import"
+    time_limit = READING_TIME
+
+    paths: Annotated[tuple[str, ...], msgspec.Meta(description="Files or folders; the usual folders if empty")] = ()
+
+
+# Settings and upkeep
+
+
+class UsageSettings(Value):
+    """The settings in force. The first six, and `telemetry`, can be changed while vagus runs."""
+
+    mode: Literal["local", "remote", "opt-in"] = "local"
+    #: 0 keeps everything.
+    retention_days: int = 0
+    sample_rate: float = 1
+    collect: bool = True
+    panel_enabled: bool = True
+    self_exclude: bool = False
+    max_events_per_day: int = 200_000
+    flush_interval_ms: int = 10_000
+    profile_name: str | None = None
+    #: The user's consent to sending totals to their own endpoint.
+    telemetry: bool = False
+
+
+class GetUsageSettings(Query[UsageSettings]):
+    """The usage settings in force."""
+
+    topic = "usage.settings"
+
+
+class ChangeUsageSettings(Query[UsageSettings]):
+    """Save the usage settings that are given, for all of this user's projects. Numbers are clamped."""
+
+    topic = "usage.change_settings"
+
+    mode: Literal["local", "remote", "opt-in"] | None = None
+    retention_days: Annotated[float | None, msgspec.Meta(description="Up to 400; 0 keeps everything")] = None
+    sample_rate: float | None = None
+    collect: bool | None = None
+    panel_enabled: bool | None = None
+    self_exclude: bool | None = None
+
+
+class RecordConsent(Query[UsageSettings]):
+    """Save whether the user consents to telemetry. `telemetry.consent` checks for an endpoint first."""
+
+    topic = "usage.record_consent"
+
+    telemetry: bool
+
+
+class Deleted(Value):
+    rows: int
+    freed_bytes: int
+
+
+class DeleteUsage(Query[Deleted]):
+    """Delete all usage and its saved settings. What the logs hold up to now is not read again unless imported."""
+
+    topic = "usage.delete"
+    time_limit = 300.0
+
+    confirm: Annotated[str, msgspec.Meta(description="Must be DELETE")]
+
+
+class FlushUsage(Query[int]):
+    """Store the live events that are waiting, and say how many rows that wrote."""
+
+    topic = "usage.flush"
+
+
+class Diagnosis(Value):
+    settings: UsageSettings
+    profile: str
+    profile_source: str
+    install_id: str
+    created_at: int
+    started_at: int
+    schema_version: int
+    durable: bool
+    #: Automatic reading ignores events from before this time.
+    cutoff: int
+    #: Stored: days, tool_days, capability_days, sessions, positions, sampled, dropped, unreadable_lines.
+    stored: dict[str, int]
+    #: Since this process began: events, tool_calls, tool_results, sampled, dropped, writes, pending and more.
+    activity: dict[str, int]
+
+
+class DiagnoseUsage(Query[Diagnosis]):
+    """How collecting is going."""
+
+    topic = "usage.diagnose"
+
+
+# The day tables that the dsh API is made of. They use this machine's time zone.
+
+
+class Day(Value, rename="camel"):
+    day: str
+    events: int = 0
+    tool_calls: int = 0
+    tool_errors: int = 0
+    steps: int = 0
+    turns: int = 0
+    #: Those that began on this day.
+    sessions: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+    ms: int = 0
+    ms_samples: int = 0
+    max_ms: int = 0
+    panels: int = 0
+    commands: int = 0
+    mcp: int = 0
+    skills: int = 0
+    dropped: int = 0
+    cache_write_tokens: int = 0
+    cache_read_tokens: int = 0
+
+
+class ToolDay(Value, rename="camel"):
+    day: str
+    tool: str
+    cap: str = "native"
+    calls: int = 0
+    errors: int = 0
+    ms: int = 0
+    samples: int = 0
+    max_ms: int = 0
+    last_at: int = 0
+
+
+class CapabilityDay(Value, rename="camel"):
+    day: str
+    type: str
+    key: str
+    calls: int = 0
+    errors: int = 0
+    last_at: int = 0
+
+
+class DayTables(Value):
+    days: tuple[Day, ...] = ()
+    tools: tuple[ToolDay, ...] = ()
+    capabilities: tuple[CapabilityDay, ...] = ()
+    #: All that are stored, whatever the range.
+    sessions: int = 0
+
+
+class TabulateUsage(Query[DayTables]):
+    """Usage by day, by day and tool, and by day and capability. Idle days are left out."""
+
+    topic = "usage.day_tables"
+
+    since: Since = None
+    until: Until = None
+
+
+class Session(Value, rename="camel"):
+    id: str
+    first: int = 0
+    last: int = 0
+    turns: int = 0
+    tool_calls: int = 0
+    errors: int = 0
+    model: str = ""
+
+
+class ListSessions(Query[tuple[Session, ...]]):
+    """The latest sessions."""
+
+    topic = "usage.sessions"
+
+    limit: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 20
+
+
+class StoredEvent(Value, rename="camel"):
+    id: str
+    kind: str
+    time: int
+    session: str
+    agent: str
+    tool: str | None
+    model: str | None
+    ms: int | None
+    error: bool
+    tokens_in: int
+    tokens_out: int
+    cache_write_tokens: int
+    cache_read_tokens: int
+
+
+class EventPage(Value):
+    rows: tuple[StoredEvent, ...]
+    next_cursor: str | None
+
+
+class ListEvents(Query[EventPage]):
+    """A page of the stored responses, calls, turns, steps and commands, latest first."""
+
+    topic = "usage.events"
+
+    limit: Annotated[int, msgspec.Meta(ge=1, le=200)] = 50
+    cursor: Annotated[str | None, msgspec.Meta(description="From the page before")] = None
+
+
+# Telemetry
+
+
+class TelemetryStatus(Value):
+    #: There is both an endpoint and consent.
+    enabled: bool
+    endpoint: str | None
+    #: The names of the metrics and attributes that a report holds.
+    fields: tuple[str, ...]
+    queued: int
+    last_error: str | None = None
+
+
+class GetTelemetry(Query[TelemetryStatus]):
+    """Whether usage totals are being sent, and where."""
+
+    topic = "telemetry.status"
+
+
+class ConsentToTelemetry(Query[TelemetryStatus]):
+    """Grant or withdraw consent to sending usage totals. Granting is refused while no endpoint is configured."""
+
+    topic = "telemetry.consent"
+
+    granted: bool
+
+
+class TelemetryPreview(Value):
+    enabled: bool
+    fields: tuple[str, ...]
+    #: The request's body, before and after gzip.
+    body: str
+    gzipped: bytes
+    machine: str
+
+
+class PreviewTelemetry(Query[TelemetryPreview]):
+    """The exact bytes of the next report. Nothing is sent."""
+
+    topic = "telemetry.preview"
+    time_limit = READING_TIME
+
+
+class TelemetrySent(Value):
+    enabled: bool
+    #: Reports that this request added to the queue, and their size before gzip.
+    queued: int = 0
+    bytes: int = 0
+    #: Reports that are still in the queue after a first try.
+    waiting: int = 0
+    error: str | None = None
+
+
+class SendTelemetry(Query[TelemetrySent]):
+    """Queue a report now and try to send it, if the user has consented."""
+
+    topic = "telemetry.send"
+    time_limit = READING_TIME
+
+
+class ClearTelemetry(Query[int]):
+    """Drop the reports that are waiting to be sent, and say how many there were."""
+
+    topic = "telemetry.clear"
