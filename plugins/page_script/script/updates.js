@@ -1,0 +1,85 @@
+// Follows the page's load and the dev server's hot updates, by listening in on the dev server's own socket.
+
+import { report } from "./errors.js";
+import { later, listen, now, safely, spy, wrap } from "./hooks.js";
+import { announce, code } from "./page.js";
+
+// Time for new code to render and run its effects.
+const SETTLE_MS = 400;
+// How long to wait for Vite to say that it has applied an update. It says nothing of a module that is not in use.
+const APPLY_MS = 1500;
+
+/** @type {import("./errors.js").Fault | undefined} */
+let compileError;
+let settleTimer = 0;
+
+const settle = () => {
+  // Not before now, since webpack repeats the old error just before it builds the fix.
+  if (compileError) report(compileError);
+  else code.appliedAt = code.heardAt;
+  announce("settled");
+  code.phase = "idle";
+};
+
+/** @param {number} milliseconds */
+const settleIn = (milliseconds) => {
+  clearTimeout(settleTimer);
+  settleTimer = later(settle, milliseconds);
+};
+
+const updateHeard = () => {
+  code.heardAt = now();
+  if (code.phase === "idle") code.errors = 0;
+  code.phase = "update";
+  announce("update");
+  clearTimeout(settleTimer);
+};
+
+/** @param {any} [problem] as Vite or Next.js describes it; none if the code compiled */
+const compiled = (problem) => {
+  compileError = undefined;
+  code.broken = "";
+  if (!problem) return;
+  const text = `${problem.file ?? ""}\n${problem.message}`.slice(0, 5000).replace(/\x1b\[[\d;]*m/g, "");
+  const [, path, line, column] = text.match(/(?:^|[\n[] ?)((?:\w:)?[^\n[:]+(?:\[[^\n:]+)?\.\w+):(\d+):(\d+)/) ?? [];
+  const place = problem.loc;
+  const url = (problem.id ?? place?.file ?? problem.moduleName ?? path ?? text.match(/^\.\/.*/m)?.[0])?.split("?")[0];
+  // The lines before the excerpt of source, less those that only give the place or announce a failure.
+  const lines = text.split("\n").map((part) => part.trim());
+  code.broken = lines.find((part) => part && !/^\.\/|^(Transform|Module build) failed/.test(part)) ?? "Compile error";
+  // Vite counts columns from 0.
+  const context = url && { url, line: +line || place?.line, column: +column || place?.column + 1 || undefined };
+  compileError = { kind: "compile", message: code.broken, context };
+};
+
+/** @param {MessageEvent} event */
+const onMessage = ({ data }) => {
+  const message = JSON.parse(data);
+  const type = message.type ?? message.action;
+  if (/^(update|full-reload|building)$/.test(type)) {
+    updateHeard();
+    if (type === "update") compiled(), settleIn(APPLY_MS);
+  } else if (/^(built|sync|error)$/.test(type)) {
+    compiled(message.err ?? message.errors?.[0]);
+    if (code.phase === "update" || compileError) settleIn(SETTLE_MS);
+  }
+};
+
+export const watchUpdates = () => {
+  wrap(window, "WebSocket", {
+    construct(original, args, subclass) {
+      const socket = Reflect.construct(original, args, subclass);
+      safely(() => /vite-hmr|\/_next\/.*hmr/.test(`${args}`) && listen("message", onMessage, socket));
+      return socket;
+    },
+  });
+  spy(console, "debug", (args) => {
+    if (/^\[vite\].*hot updated/.test(args[0] + args[1])) {
+      if (!compileError) code.appliedAt = code.heardAt;
+      settleIn(SETTLE_MS);
+    }
+  });
+  announce("load");
+  if (document.readyState === "complete") settleIn(SETTLE_MS);
+  else addEventListener("load", () => settleIn(SETTLE_MS));
+};
