@@ -15,8 +15,11 @@ from vagus.bus.messages import Event, Query, Value
 
 BehaviorType = Literal["click", "rage_click", "dead_click", "scroll", "hover", "edit"]
 ErrorType = Literal["runtime", "unhandled_rejection", "console"]
+PageEventType = Literal["load", "update", "settled", "alive", "close"]
 Number = Annotated[int, msgspec.Meta(description="This batch's place in its stream; 0 if it has none", ge=0, lt=2**62)]
 After = Annotated[int, msgspec.Meta(description="The number of the batch before", ge=0, lt=2**62)]
+Imported = Annotated[bool, msgspec.Meta(description="Old records from a detail file, which are no news")]
+Newest = Annotated[int, msgspec.Meta(description="At most this many records, the newest", ge=0, le=100_000)]
 
 
 class Page(Value):
@@ -24,7 +27,7 @@ class Page(Value):
 
     id: str = ""
     url: str = ""
-    #: The code that ran is at least this fresh: the load, or the last hot update that was applied.
+    #: The code that ran is at least this fresh: the load, or the last hot update. 0 if the sender does not say.
     code_at: float = 0
 
 
@@ -99,6 +102,7 @@ class BehaviorsRecorded(Event):
 
     behaviors: tuple[Behavior, ...] = ()
     cleared: Annotated[bool, msgspec.Meta(description="Everything before this batch was deleted")] = False
+    imported: Imported = False
     number: Number = 0
     after: After = 0
 
@@ -110,6 +114,7 @@ class ErrorsRecorded(Event):
 
     errors: tuple[PageError, ...] = ()
     cleared: Annotated[bool, msgspec.Meta(description="Everything before this batch was deleted")] = False
+    imported: Imported = False
     number: Number = 0
     after: After = 0
 
@@ -119,7 +124,7 @@ class PageChanged(Event):
 
     topic = "browser.page"
 
-    type: Literal["load", "update", "settled", "alive", "close"]
+    type: PageEventType
     page: Page
     timestamp: float = 0
     #: For `settled`: how many errors the load or update raised, and whether a compile error stands.
@@ -133,6 +138,7 @@ class ReadBehaviors(Query[tuple[BehaviorsRecorded, ...]]):
     topic = "browser.read_behaviors"
 
     after: After = 0
+    newest: Newest = 100_000
 
 
 class ReadErrors(Query[tuple[ErrorsRecorded, ...]]):
@@ -141,6 +147,7 @@ class ReadErrors(Query[tuple[ErrorsRecorded, ...]]):
     topic = "browser.read_errors"
 
     after: After = 0
+    newest: Newest = 100_000
 
 
 class Rejection(Value):
@@ -153,9 +160,10 @@ class Rejection(Value):
 class Receipt(Value):
     """What became of a batch."""
 
-    #: How many records were stored now. Those whose id was already stored are counted in `duplicates`.
+    #: How many records were stored now.
     count: int
-    duplicates: int = 0
+    #: The indexes of those whose id was stored already.
+    duplicates: tuple[int, ...] = ()
     rejected: tuple[Rejection, ...] = ()
     #: False if the disk could not be written, so that the records are in memory only.
     durable: bool = True

@@ -48,6 +48,8 @@ class Frame(Value):
     function: str | None = None
     #: Not the project's own code, or not traceable to it.
     library: bool = False
+    #: The text of the line, if a server reports it. It identifies the file when the server runs in a container.
+    code: str | None = None
 
 
 class Edit(Value):

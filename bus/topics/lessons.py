@@ -260,6 +260,7 @@ class Recalled(Value):
 
     lessons: tuple[RecalledLesson, ...] = ()
     semantic: bool = False
+    note: Annotated[str, Meta(description="Why meaning was not compared, if the model failed.")] = ""
 
 
 class RecallLessons(Query[Recalled]):
@@ -274,7 +275,10 @@ class RecallLessons(Query[Recalled]):
     files: Annotated[tuple[str, ...], Meta(description="Paths, for the lessons that point at them.")] = ()
     error: Annotated[str, Meta(description="An error message, for the lessons recorded against it.")] = ""
     limit: Annotated[int, Meta(description="The most lessons to return.", ge=1, le=100)] = 3
-    unasked: Annotated[bool, Meta(description="Return only sure matches, and wait for no model.")] = False
+    unasked: Annotated[bool, Meta(description="Return only sure matches, which is usually none.")] = False
+    patience: Annotated[
+        float, Meta(description="Seconds to wait for the embedding model before answering by words alone.", ge=0)
+    ] = 240.0
 
 
 class CandidateStaged(Event):

@@ -1,0 +1,97 @@
+"""Messages as JSON. Whatever enters from outside the process is validated here."""
+
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any, TypeVar, cast
+
+import msgspec
+
+from vagus.bus.errors import Refused
+from vagus.bus.messages import Event, Message
+
+T = TypeVar("T")
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Envelope(msgspec.Struct, frozen=True):
+    """An event as it travels: a line of `vagus tail --format json`, or an item posted to ``/api/events``."""
+
+    topic: str
+    data: dict[str, Any] = {}
+    #: Seconds since 1970. Only `vagus replay` reads it.
+    time: float | None = None
+
+
+def decode(text: bytes | str, kind: type[T]) -> T:
+    """Parse and validate, or raise `Refused` with the path of what is wrong."""
+    raw = text.encode("utf-8", "replace") if isinstance(text, str) else text.removeprefix(b"\xef\xbb\xbf")
+    try:
+        try:
+            return msgspec.json.decode(raw, type=kind)
+        except msgspec.ValidationError:
+            raise
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            return msgspec.json.decode(_mend(raw, error), type=kind)
+    except (msgspec.DecodeError, msgspec.ValidationError) as error:
+        raise Refused(str(error)) from None
+    except RecursionError:
+        raise Refused("The JSON is nested too deeply.") from None
+
+
+def _mend(raw: bytes, error: Exception) -> bytes:
+    """JavaScript writes half an emoji as a lone surrogate. That is JSON, but msgspec refuses it."""
+    import json
+
+    try:
+        mended = json.dumps(json.loads(raw.decode("utf-8", "replace")), ensure_ascii=False)
+    except ValueError:
+        raise Refused(f"Not JSON: {error}") from None
+    return _LONE_SURROGATE.sub("\ufffd", mended).encode()
+
+
+def encode(value: object) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:  # a file name or an argument that was not UTF-8
+        import json
+
+        return _LONE_SURROGATE.sub("\ufffd", json.dumps(msgspec.to_builtins(value), ensure_ascii=False)).encode()
+
+
+def encode_event(event: Event, time: float) -> bytes:
+    return encode({"topic": event.topic, "time": time, "data": event})
+
+
+def find_type(types: Mapping[str, type[Message]], topic: str, kind: type[T]) -> type[T]:
+    """The event or query type of a topic, or `Refused` with the nearest one."""
+    found = types.get(topic)
+    if found is not None and issubclass(found, kind):
+        return cast(type[T], found)
+    wanted = kind.__name__.lower()
+    if found is not None:
+        raise Refused(f"{topic} is {'an event' if issubclass(found, Event) else 'a query'}, and no {wanted}.")
+    near = get_close_matches(topic[:200], [name for name, other in types.items() if issubclass(other, kind)], 1)
+    raise Refused(f"No {wanted} has the topic {topic[:200]!r}." + (f" Did you mean {near[0]}?" if near else ""))
+
+
+def build(kind: type[T], data: Mapping[str, Any]) -> T:
+    """A message from decoded JSON. A misspelt field is refused, since ignoring it would change the meaning."""
+    fields = cast(type[Message], kind).__struct_encode_fields__
+    topic = cast(type[Message], kind).topic
+    for key in data:
+        if key not in fields:
+            near = get_close_matches(key[:200], fields, 1)
+            hint = f"Did you mean {near[0]}?" if near else f"Its fields are: {', '.join(fields) or 'none'}."
+            raise Refused(f"{topic} has no field {key[:200]!r}. {hint}")
+    try:
+        return decode(encode(data), kind)
+    except Refused as error:
+        raise Refused(f"{topic}: {error}") from None
+    except RecursionError:
+        raise Refused("The JSON is nested too deeply.") from None
+
+
+def open_envelope(types: Mapping[str, type[Message]], envelope: Envelope) -> Event:
+    return build(find_type(types, envelope.topic, Event), envelope.data)

@@ -1,0 +1,129 @@
+"""The loop that takes messages from a mailbox and hands them to handlers, one at a time."""
+
+from collections.abc import Callable
+from inspect import isawaitable
+from time import perf_counter
+from typing import Any
+
+import trio
+
+from vagus.bus.errors import PluginError
+from vagus.bus.mailbox import HANDLING, Call, Mailbox
+from vagus.bus.messages import Event
+
+Handler = Callable[[Any], object]
+
+#: Events handled before the other tasks get a turn.
+BATCH = 128
+
+_NOT_FAULTS = (trio.Cancelled, KeyboardInterrupt, GeneratorExit)
+
+
+def is_fault(error: BaseException) -> bool:
+    """Whether to blame the code that raised. `SystemExit` counts: a plugin must not end the process."""
+    if isinstance(error, BaseExceptionGroup):
+        return error.subgroup(_NOT_FAULTS) is None
+    return not isinstance(error, _NOT_FAULTS)
+
+
+class Consumer:
+    """Outlives the handlers that it runs, so the counts carry on across an actor's restarts."""
+
+    def __init__(
+        self,
+        mailbox: Mailbox,
+        on_failure: Callable[[Event | Call, BaseException], None],
+        on_waiting: Callable[["Consumer"], None],
+    ) -> None:
+        self.mailbox = mailbox
+        self.handled = 0
+        self.failed = 0
+        self.seconds = 0.0
+        #: The message whose handler is suspended in an `await`, and how many have been.
+        self.waiting_on: Event | Call | None = None
+        self.waits = 0
+        #: Whoever `on_waiting` tells sets this, to hear no more until it is cleared.
+        self.watched = False
+        self._on_failure = on_failure
+        self._on_waiting = on_waiting
+        self._scope = trio.CancelScope()
+        self._interruption: BaseException | None = None
+        mailbox.busy = True
+
+    async def run(self, find_handler: Callable[[type[Event]], Handler]) -> None:
+        """Deliver until the mailbox closes."""
+        HANDLING.set(self.mailbox)
+        try:
+            while not self.mailbox.closed:
+                # One scope for many messages: a scope each would cost more than the delivery itself.
+                with trio.CancelScope() as self._scope:
+                    await self._deliver(find_handler)
+        finally:
+            self.mailbox.busy = True
+
+    def interrupt(self, reason: BaseException) -> None:
+        """Cancel the suspended handler, and report its message as failed for this reason."""
+        self._interruption = reason
+        self._scope.cancel()
+
+    async def _deliver(self, find_handler: Callable[[type[Event]], Handler]) -> None:
+        mailbox = self.mailbox
+        queue, rescued, take = mailbox.queue, mailbox.rescued, mailbox.queue.popleft
+        handlers: dict[type, Handler] = {}
+        while not mailbox.closed:
+            mailbox.busy = False
+            mailbox.announce_change()
+            await mailbox.wait()
+            mailbox.busy = True
+            began = perf_counter()
+            while rescued:
+                await self._run_call(rescued.popleft())
+            for _ in range(min(len(queue), BATCH)):
+                try:
+                    item = take()
+                    handler = handlers[type(item)]
+                except IndexError:  # unsubscribed, or another thread's overflow got there first
+                    break
+                except KeyError:
+                    if type(item) is Call:
+                        await self._run_call(item)
+                        continue
+                    handler = handlers[type(item)] = find_handler(type(item))
+                try:
+                    result = handler(item)
+                    if result is not None and isawaitable(result):
+                        self.waiting_on = item
+                        self.waits += 1
+                        if not self.watched:
+                            self._on_waiting(self)
+                        await result
+                        self.waiting_on = None
+                except BaseException as error:
+                    self.failed += 1
+                    self._report(item, error)
+                else:
+                    self.handled += 1
+            self.seconds += perf_counter() - began
+
+    async def _run_call(self, call: Call) -> None:
+        try:
+            result = call.action()
+            if isawaitable(result):
+                self.waiting_on = call
+                self.waits += 1
+                self._on_waiting(self)
+                await result
+                self.waiting_on = None
+        except BaseException as error:
+            self.failed += 1
+            self._report(call, error)
+
+    def _report(self, item: Event | Call, error: BaseException) -> None:
+        self.waiting_on = None
+        if is_fault(error):
+            self._on_failure(item, error)
+            return
+        reason = self._interruption or PluginError("The handler was cancelled because its actor stopped.")
+        self._interruption = None
+        self._on_failure(item, reason.with_traceback(error.__traceback__))
+        raise error

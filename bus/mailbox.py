@@ -1,0 +1,171 @@
+"""A bounded queue with one reader. Any thread may append to it; everything else happens on the loop."""
+
+from collections import deque
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, Literal
+
+import trio
+from trio.lowlevel import Abort, Task, current_task, enable_ki_protection, reschedule, wait_task_rescheduled
+
+from vagus.bus.errors import PluginError
+from vagus.bus.messages import Event
+
+Overflow = Literal["drop_oldest", "drop_newest"]
+
+#: Several seconds of the busiest source, and a few megabytes at most.
+DEFAULT_CAPACITY = 10_000
+
+#: The mailbox whose handler this task is running, if any.
+HANDLING: ContextVar["Mailbox | None"] = ContextVar("vagus_handling", default=None)
+
+
+class Call:
+    """A message from a timer or a query. It waits its turn among the events, but is never dropped."""
+
+    __slots__ = ("action", "label")
+
+    def __init__(self, label: str, action: Callable[[], object]) -> None:
+        self.label = label
+        self.action = action
+
+
+class Mailbox:
+    """Publishers append to `queue` and then look at `asleep`; the reader sets `asleep` and then looks at `queue`.
+
+    One of the two always sees the other, so no wake-up is lost, and no lock is needed.
+    """
+
+    __slots__ = (
+        "_barriers", "_changed", "_reader", "asking", "asleep", "backpressure", "busy", "capacity",
+        "closed", "dropped", "overflow", "queue", "rescued",
+    )  # fmt: skip
+
+    def __init__(
+        self, capacity: int = DEFAULT_CAPACITY, overflow: Overflow = "drop_oldest", *, backpressure: bool = True
+    ) -> None:
+        if not isinstance(capacity, int) or capacity < 1:
+            raise PluginError(f"A mailbox must hold at least 1 event, not {capacity!r}.")
+        if overflow not in ("drop_oldest", "drop_newest"):
+            raise PluginError(f'overflow must be "drop_oldest" or "drop_newest", not {overflow!r}.')
+        self.queue: deque[Any] = deque()
+        #: Calls that overflow pushed out of the queue. They run before the next batch.
+        self.rescued: deque[Call] = deque()
+        self.capacity = capacity
+        self.overflow = overflow
+        #: Whether `send` waits for room here.
+        self.backpressure = backpressure
+        self.dropped = 0
+        self.asleep = False
+        #: The reader is inside a batch, or has yet to start.
+        self.busy = False
+        #: How many answers the running handler is waiting for.
+        self.asking = 0
+        self.closed = False
+        self._reader: Task | None = None
+        self._barriers: set[trio.Event] = set()
+        self._changed: trio.Event | None = None
+
+    @property
+    def idle(self) -> bool:
+        return self.closed or not (self.busy or self.queue or self.rescued)
+
+    @property
+    def full(self) -> bool:
+        return not self.closed and len(self.queue) >= self.capacity
+
+    def put_over_capacity(self, event: Event) -> None:
+        """Apply the overflow policy. Safe from any thread."""
+        if self.closed or self.overflow == "drop_newest":
+            self.dropped += 1
+            return
+        self.queue.append(event)
+        try:
+            oldest = self.queue.popleft()
+        except IndexError:  # the reader emptied the queue meanwhile
+            return
+        if type(oldest) is Call:
+            self.rescued.append(oldest)
+        else:
+            self.dropped += 1
+
+    def post(self, call: Call) -> None:
+        if not self.closed:
+            self.queue.append(call)
+            self.wake()
+
+    @enable_ki_protection
+    async def wait(self) -> None:
+        """Sleep until there may be something to read. Always a checkpoint."""
+        if self._reader is not None:
+            raise trio.BusyResourceError("Another task is reading this subscription. Give each task its own.")
+        self._reader = current_task()
+        self.asleep = True
+        if self.queue or self.rescued or self.closed:
+            self._stop_waiting()
+            await trio.lowlevel.checkpoint()
+        else:
+            await wait_task_rescheduled(self._stop_waiting)
+
+    def _stop_waiting(self, _raise_cancel: object = None) -> Abort:
+        self._reader = None
+        self.asleep = False
+        return Abort.SUCCEEDED
+
+    @enable_ki_protection
+    def wake(self) -> None:
+        reader = self._reader
+        if reader is not None:
+            self._reader = None
+            self.asleep = False
+            reschedule(reader)
+
+    def barrier(self) -> trio.Event | None:
+        """An event that is set once all that is queued now has been handled; None if there is no need to wait."""
+        if self.asking or self.idle:
+            return None
+        passed = trio.Event()
+        self._barriers.add(passed)
+        self.post(Call("a query", partial(self._pass, passed)))
+        return passed
+
+    def _pass(self, barrier: trio.Event) -> None:
+        self._barriers.discard(barrier)
+        barrier.set()
+
+    def lift_barriers(self) -> None:
+        while self._barriers:
+            self._barriers.pop().set()
+
+    async def wait_for_change(self) -> None:
+        """Wait until the reader has taken something, or the mailbox closes."""
+        if self._changed is None:
+            self._changed = trio.Event()
+        await self._changed.wait()
+
+    def announce_change(self) -> None:
+        if self._changed is not None:
+            self._changed.set()
+            self._changed = None
+
+    def discard(self) -> None:
+        """Count what is queued as dropped, and all that comes later. Safe from any thread."""
+        self.closed = True
+        self.capacity = 0
+        self.rescued.clear()
+        while True:
+            try:
+                item = self.queue.popleft()
+            except IndexError:
+                return
+            if type(item) is not Call:
+                self.dropped += 1
+
+    def close(self) -> None:
+        """Release everyone who waits. What is queued can still be read."""
+        self.closed = True
+        self.capacity = 0
+        self.lift_barriers()
+        self.announce_change()
+        self.wake()
