@@ -25,6 +25,7 @@ _SAFE_SETTINGS = (
     "log.showSignature=false",
     "log.showRoot=true",
     "log.follow=false",
+    "diff.renameLimit=2000",
     "i18n.logOutputEncoding=UTF-8",
     "color.ui=never",
 )
@@ -38,6 +39,11 @@ _SAFE_ENVIRONMENT = {
 }
 # Set when we were started from a git hook. They would point git at another repository than the one asked for.
 _INHERITED_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+
+_LOG_OPTIONS = (
+    *("--no-merges", "--name-status", "--relative", "--no-ext-diff", "--no-textconv", "-z"),
+    "--format=%x00%H%x00%ct%x00%an%x00%B",
+)
 
 
 class GitError(VagusError):
@@ -100,21 +106,20 @@ def describe_repository(folder: Path) -> Repository:
 
 
 def read_commits(
-    folder: Path, repository: Repository, *, since: float | None = None, limit: int | None = None, skip: str = ""
+    folder: Path, repository: Repository, *, since: float | None = None, limit: int | None = None
 ) -> list[Commit]:
     """The commits that changed files under ``folder``, newest first, with paths relative to it.
 
-    ``since`` is in seconds since 1970. ``skip`` names a commit whose own history is not wanted.
+    ``since`` is in seconds since 1970. ``limit`` counts the commits to the whole repository.
     """
     if repository.head is None:
         return []
-    arguments = ["--no-merges", "--date-order", "--name-status", "--relative", "--no-ext-diff", "--no-textconv", "-z"]
-    arguments.append("--format=%x00%H%x00%ct%x00%an%x00%B")
+    arguments = [*_LOG_OPTIONS, "--date-order"]
     if since is not None:
         arguments.append(f"--max-age={max(0, int(since))}")
     if limit is not None:
         arguments.append(f"--max-count={limit}")
-    arguments += [repository.head, *([f"^{skip}"] if skip else []), "--"]
+    arguments += [repository.head, "--"]
     try:
         output = run_git(folder, "log", "--find-renames", *arguments)
     except GitError:
@@ -123,19 +128,37 @@ def read_commits(
     return list(_follow_renames(output.decode(errors="replace"), repository.shallow_commits))
 
 
+def last_commit(folder: Path, repository: Repository, path: str) -> Commit | None:
+    """The newest commit that changed one file, however long ago."""
+    if repository.head is None:
+        return None
+    log = run_git(folder, "log", "-1", *_LOG_OPTIONS, "--no-renames", repository.head, "--", f":(literal){path}")
+    return next(_follow_renames(log.decode(errors="replace"), repository.shallow_commits), None)
+
+
 def _follow_renames(log: str, shallow_commits: frozenset[str]) -> Iterator[Commit]:
-    name_at_head: dict[str, str] = {}
-    for (commit, time, author, message), changes in _records(log):
-        files = [name_at_head.get(new, new) for _, new in changes]
-        for (old, new), name in zip(changes, files, strict=True):
+    # Walking back in time, each name stands for a file: a one-item list that holds its name at HEAD.
+    file_named: dict[str, list[str]] = {}
+    created: set[str] = set()
+    commits = []
+    for header, changes in _records(log):
+        files = [file_named.setdefault(new, [new]) for _, _, new in changes]
+        for (status, old, new), file in zip(changes, files, strict=True):
             if old != new:
-                name_at_head[old] = name
+                if old in file_named and old not in created:
+                    file_named[old][0] = file[0]  # a branch went on editing the old name, and was merged later
+                file_named[old] = file
+                created.discard(old)
+            if status in "AR":
+                created.add(new)
         # A shallow clone's oldest commit seems to add every file, and what it really changed is unknown.
-        if files and commit not in shallow_commits:
-            yield Commit(commit, int(time or 0), author, message.strip(), tuple(dict.fromkeys(files)))
+        if files and header[0] not in shallow_commits:
+            commits.append((header, files))
+    for (commit, time, author, message), files in commits:
+        yield Commit(commit, int(time or 0), author, message.strip(), tuple(dict.fromkeys(file[0] for file in files)))
 
 
-def _records(log: str) -> Iterator[tuple[list[str], list[tuple[str, str]]]]:
+def _records(log: str) -> Iterator[tuple[list[str], list[tuple[str, str, str]]]]:
     """Split the log at NULs, the one character that no name or message can hold. An empty field starts a commit."""
     fields = log.split("\0")
     at = 1
@@ -144,7 +167,7 @@ def _records(log: str) -> Iterator[tuple[list[str], list[tuple[str, str]]]]:
         at += 4
         while at < len(fields) and (status := fields[at].lstrip("\n")):
             names = 2 if status[0] in "RC" else 1
-            changes.append((fields[at + 1], fields[at + names]))
+            changes.append((status[0], fields[at + 1], fields[at + names]))
             at += 1 + names
         at += 1
         yield header, changes

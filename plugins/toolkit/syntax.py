@@ -127,7 +127,7 @@ def _decode_legacy(data: bytes) -> str:
     return data.decode("cp1252", errors="replace")
 
 
-def read_bytes(file: Path, limit: int = MAX_SOURCE_BYTES) -> bytes | None:
+def read_bytes(file: Path | str, limit: int = MAX_SOURCE_BYTES) -> bytes | None:
     """Up to ``limit`` bytes of a regular file. None for anything else, such as a pipe that would block forever."""
     try:
         descriptor = os.open(file, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
@@ -142,7 +142,7 @@ def read_bytes(file: Path, limit: int = MAX_SOURCE_BYTES) -> bytes | None:
         os.close(descriptor)
 
 
-def read_source(file: Path) -> str | None:
+def read_source(file: Path | str) -> str | None:
     """A file's text as `decode_source` gives it. None if it is missing, unreadable, binary or too large."""
     data = read_bytes(file, MAX_SOURCE_BYTES + 1)
     return None if data is None or len(data) > MAX_SOURCE_BYTES else decode_source(data)

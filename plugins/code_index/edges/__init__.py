@@ -1,0 +1,1 @@
+"""Turns each file's calls and mentions into edges between definitions."""

@@ -1,0 +1,337 @@
+"""The part of reading that all languages share: scopes, definitions, and turning expressions into chains.
+
+A language adds a method ``on_TYPE`` for each type of node that it cares about. Such a method visits the node's
+children itself, and returns the node's value if it can tell. Names are looked up only when the whole file is read,
+since code may use a name above the line that binds it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+
+from vagus.plugins.code_index.facts import CALL, FUNCTIONS, MODULE, Definition, Interface, Site
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+#: A chain whose head is still a name to look up in a scope: (scope, head, steps). With no scope the head is final.
+Expression: TypeAlias = "tuple[Scope | None, str, str]"
+
+LITERAL: Expression = (None, "!", "")
+UNKNOWN: Expression = (None, "?", "")
+#: In characters. A builder with hundreds of steps would otherwise take quadratic time and space.
+LONGEST_CHAIN = 400
+#: How many variables a value is followed through. It also ends cycles such as ``a = b; b = a``.
+LONGEST_ALIAS = 6
+
+
+class Parameter(NamedTuple):
+    """A name that a call fills. The names in one destructured parameter share a position."""
+
+    name: str
+    position: int
+    node: Node
+    default: Node | None
+    rest: bool
+
+
+class Call(NamedTuple):
+    """A call, with the node of the called name."""
+
+    callee: Expression
+    name: Node
+    arguments: Node | None
+    owner: str
+    node: Node
+
+
+class Scope:
+    """The names of a file, class or function. Blocks share their function's scope."""
+
+    __slots__ = ("assigned", "key", "names", "parameters", "parent", "returns", "this")
+
+    def __init__(self, parent: Scope | None, key: str = "") -> None:
+        self.parent = parent
+        #: The definition whose body this is. Empty for an anonymous function.
+        self.key = key
+        #: The key of the class that ``this`` is an instance of.
+        self.this: str = parent.this if parent else ""
+        self.names: dict[str, Expression | None] = {}
+        #: (name, target, value) for every assignment here.
+        self.assigned: list[tuple[str, Node, Node]] = []
+        self.parameters: list[Parameter] = []
+        self.returns: list[Node] = []
+
+    def binding(self, name: str) -> Scope | None:
+        """The nearest scope that binds the name."""
+        scope: Scope | None = self
+        while scope is not None and name not in scope.names:
+            scope = scope.parent
+        return scope
+
+
+def text(node: Node | None) -> str:
+    """A node's source."""
+    return node.text.decode(errors="replace") if node is not None and node.text else ""
+
+
+def step(value: Expression | None, steps: str) -> Expression:
+    """A value, taken further by ``steps``, each of which starts with a tab."""
+    if value is None or len(value[2]) > LONGEST_CHAIN:
+        return (None, "?", steps)
+    return (value[0], value[1], value[2] + steps)
+
+
+def own(key: str, steps: str = "") -> Expression:
+    """A definition in this file."""
+    return (None, f"#{key}", steps)
+
+
+class Reader:
+    """Reads one file."""
+
+    #: Node types that are values with nothing inside to visit.
+    literals: ClassVar[frozenset[str]] = frozenset()
+    #: Node types whose value is that of their first named child, such as parentheses.
+    wrappers: ClassVar[frozenset[str]] = frozenset()
+    _handlers: ClassVar[dict[str, Callable[[Any, Node], Expression | None]]]
+
+    def __init_subclass__(cls) -> None:
+        cls._handlers = {name[3:]: getattr(cls, name) for name in dir(cls) if name.startswith("on_")}
+        cls._handlers |= dict.fromkeys(cls.literals, cls._literal) | dict.fromkeys(cls.wrappers, cls._wrapper)
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.package = ""
+        self.top = self.scope = Scope(None, MODULE)
+        self.owner = MODULE
+        self.definitions: dict[str, Definition] = {}
+        #: By the id of the function's node.
+        self.scopes: dict[int, Scope] = {}
+        self.calls: list[Call] = []
+        self.mentions: list[tuple[Expression, Node, str]] = []
+        self.exports: dict[str, Expression | None] = {}
+        self.stars: list[Expression] = []
+        self.values: dict[str, Expression] = {}
+        self.bases: dict[str, list[Expression]] = {}
+        self.hints: dict[str, Expression] = {}
+        #: Edges that no expression spells out, such as from a class to its constructor.
+        self.implied: list[Site] = []
+        self._bodiless: set[str] = set()
+        self._repeats: dict[str, int] = {}
+
+    def read(self, root: Node) -> None:
+        self.definitions[MODULE] = Definition(MODULE, "module", 1, root.end_point[0] + 1)
+        for statement in root.named_children:
+            with contextlib.suppress(RecursionError):  # Nesting too deep costs only the rest of that statement.
+                self.visit(statement)
+            self.scope, self.owner = self.top, MODULE
+
+    def visit(self, node: Node | None) -> Expression | None:
+        if node is None:
+            return None
+        handlers = self._handlers
+        if handler := handlers.get(node.type):
+            return handler(self, node)
+        waiting = node.named_children[::-1]
+        while waiting:
+            node = waiting.pop()
+            if handler := handlers.get(node.type):
+                handler(self, node)
+            else:
+                waiting += node.named_children[::-1]
+        return None
+
+    def visit_all(self, nodes: Iterable[Node]) -> list[Expression]:
+        return [value for node in nodes if (value := self.visit(node))]
+
+    def field(self, node: Node, name: str) -> Expression | None:
+        return self.visit(node.child_by_field_name(name))
+
+    def _literal(self, node: Node) -> Expression:
+        return LITERAL
+
+    def _wrapper(self, node: Node) -> Expression | None:
+        values = [self.visit(child) for child in node.named_children if not child.is_extra]
+        return values[0] if values else None
+
+    def on_identifier(self, node: Node) -> Expression | None:
+        value = (self.scope, text(node), "")
+        self.mentions.append((value, node, self.owner))
+        return value
+
+    def member(self, value: Expression | None, name: Node | None) -> Expression | None:
+        """``value.name``, which is a mention if it leads straight to a definition."""
+        if name is None:
+            return None
+        found = step(value, f"\t{text(name)}")
+        if value is not None and not value[2].endswith(")"):
+            self.mentions.append((found, name, self.owner))
+        return found
+
+    def call(self, node: Node, callee: Expression | None, arguments: Node | None) -> Expression:
+        """Record a call. Use it right after visiting the callee, whose mention it replaces."""
+        if callee is not None:
+            if self.mentions and self.mentions[-1][0] is callee:
+                name = self.mentions.pop()[1]
+            else:
+                name = self.called_name(node)
+            if not callee[2].endswith(")"):
+                self.calls.append(Call(callee, name, arguments, self.owner, node))
+        self.visit(arguments)
+        return step(callee, CALL)
+
+    def called_name(self, call: Node) -> Node:
+        """The last name before a call's arguments."""
+        node = call.child_by_field_name("name") or call.child_by_field_name("function") or call
+        return node.named_children[-1] if node is not call and node.named_child_count else node
+
+    def this(self) -> Expression | None:
+        return own(self.scope.this, "\t{}") if self.scope.this else None
+
+    def define(self, name: str, kind: str, node: Node, *, inside: str | None = None, bind: bool = True) -> str:
+        """Add a definition inside the current one, or ``inside`` another, and give its key."""
+        inside = self.owner if inside is None else inside
+        name = "_".join(name.replace(".", " ").replace("~", " ").split())[:200] or "_"
+        key = name if inside == MODULE else f"{inside}.{name}"
+        if key in self._bodiless:
+            self._bodiless.remove(key)
+        elif key in self.definitions:
+            self._repeats[key] = self._repeats.get(key, 1) + 1
+            key = f"{key}~{self._repeats[key]}"
+        self.definitions[key] = Definition(key, kind, node.start_point[0] + 1, node.end_point[0] + 1)
+        if bind and self.scope.names.get(name) is None:
+            self.scope.names[name] = own(key)
+        if kind in FUNCTIONS and inside in self.definitions and self.definitions[inside].kind in FUNCTIONS:
+            self.implied.append(Site(f"#{key}", inside, node.start_point[0] + 1))
+        return key
+
+    def declare_only(self, key: str) -> None:
+        """Mark a signature, which the next definition of the same name replaces."""
+        self._bodiless.add(key)
+
+    def constructs(self, owner: str, constructor: str) -> None:
+        """Calls go to a class, and the class calls its constructor."""
+        self.implied.append(Site(f"#{constructor}", owner, self.definitions[constructor].line, 0, -1))
+
+    def enter(self, node: Node, key: str = "") -> tuple[Scope, str]:
+        """Open the scope of a function or class. Give the result to `leave`."""
+        outer = self.scope, self.owner
+        self.scope = self.scopes[node.id] = Scope(self.scope, key)
+        self.owner = key or self.owner
+        return outer
+
+    def leave(self, outer: tuple[Scope, str]) -> None:
+        if self.scope.key and self.scope.parameters:
+            self.definitions[self.scope.key].parameters = self.scope.parameters[-1].position + 1
+        self.scope, self.owner = outer
+
+    def holds(self, key: str, value: Expression | None) -> None:
+        """Say what a variable holds or a function returns. The first thing known stays."""
+        if key and value is not None and self.values.get(key, LITERAL) is LITERAL:
+            self.values[key] = value
+
+    def returns(self, node: Node | None) -> None:
+        if node is not None:
+            self.scope.returns.append(node)
+            self.holds(self.scope.key, self.visit(node))
+
+    def on_return_statement(self, node: Node) -> Expression | None:
+        self.returns(node.named_child(0) if node.named_child_count else None)
+        return None
+
+    def instance(self, annotation: Node | None) -> Expression | None:
+        """A value of the type that a node names."""
+        named = self.visit(annotation)
+        return named if named is None or named is LITERAL else step(named, CALL)
+
+    def parameter(
+        self, name: Node, position: int, value: Expression | None, default: Node | None = None, *, rest: bool = False
+    ) -> None:
+        word = text(name)
+        self.scope.parameters.append(Parameter(word, position, name, default, rest))
+        self.scope.names[word] = value
+        if value is not None:
+            self.hints.setdefault(word, value)
+
+    def assign(self, name: Node, value: Expression | None, source: Node | None, *, declares: bool = True) -> None:
+        """Bind a variable, or give a value to one that is bound already."""
+        word = text(name)
+        scope = self.scope if declares else self.scope.binding(word) or self.scope
+        if scope.names.get(word) in (None, LITERAL) and (declares or word in scope.names):
+            scope.names[word] = value
+        if source is not None:
+            scope.assigned.append((word, name, source))
+
+    def variable(self, name: Node, node: Node, annotation: Node | None, source: Node | None, kind: str) -> str:
+        """Define a field or a top-level variable. What its value calls, it calls."""
+        key = self.define(text(name), kind, node, bind=kind != "field")
+        outer, self.owner = self.owner, key
+        self.holds(key, self.instance(annotation))
+        self.holds(key, self.visit(source))
+        self.owner = outer
+        if source is not None and kind != "field":
+            self.scope.assigned.append((text(name), name, source))
+        return key
+
+    def unbound(self, scope: Scope, name: str) -> str:
+        """The head for a name that the file does not bind."""
+        return f"={name}"
+
+    def chain(self, value: Expression | None) -> str:
+        """An expression with its head looked up."""
+        scope, head, steps = value or UNKNOWN
+        for _ in range(LONGEST_ALIAS):
+            if scope is None:
+                return head + steps
+            holder = scope.binding(head)
+            if holder is None:
+                return self.unbound(scope, head) + steps
+            bound = holder.names[head]
+            if bound is None:
+                break
+            if bound[2].endswith(")") or (bound[0] is not None and holder is not self.top):
+                steps = f"\t?{head}{steps}"
+            scope, head, steps = bound[0], bound[1], bound[2] + steps
+        return f"?{head}{steps}"
+
+    def importable(self) -> dict[str, Expression | None]:
+        """The names that other files can reach."""
+        return self.top.names | self.exports
+
+    def interface(self) -> Interface:
+        for key, value in self.values.items():
+            self.definitions[key].value = self.chain(value)
+        for key, bases in self.bases.items():
+            self.definitions[key].bases = tuple(map(self.chain, bases))
+        return Interface(
+            self.definitions,
+            {name: self.chain(value) for name, value in self.importable().items()},
+            [self.chain(star) for star in self.stars],
+            self.package,
+            {name: self.chain(value) for name, value in self.hints.items()},
+        )
+
+    def sites(self) -> list[Site]:
+        """Every call that may reach the project's code, and each definition's first mention of each thing."""
+        sites = list(self.implied)
+        for callee, name, arguments, owner, _ in self.calls:
+            chain = self.chain(callee)
+            if chain[0] != "!" and (chain[0] != "?" or "\t" in chain):
+                row, column = name.start_point
+                sites.append(Site(chain, owner, row + 1, arguments.named_child_count if arguments else 0, column))
+        seen = set()
+        for value, node, owner in self.mentions:
+            if (value, owner) not in seen:
+                seen.add((value, owner))
+                chain = self.chain(value)
+                if chain[0] != "!" and "?" not in chain and CALL not in chain:
+                    sites.append(Site(chain, owner, node.start_point[0] + 1))
+        return sites
+
+    def close(self) -> None:
+        """Free the syntax tree now. Scopes refer to themselves, so it would wait for the cycle collector."""
+        for scope in (self.top, *self.scopes.values()):
+            scope.names, scope.assigned, scope.parameters, scope.returns = {}, [], [], []

@@ -1,0 +1,189 @@
+"""Brings the index up to date with the files, in steps that are each committed and each safe to stop after.
+
+1. Changed files are read, which makes them searchable and their edges due.
+2. Files that need a name whose meaning changed have their edges made due as well.
+3. An ``index.scip`` gives the edges of the files that it covers, and the linker gives the rest.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+import trio
+
+from vagus.plugins.code_index import store as tables
+from vagus.plugins.code_index.documents import LARGEST_FILE, Document, read_document, role_of
+from vagus.plugins.code_index.edges.linker import Linker
+from vagus.plugins.code_index.edges.modules import Modules
+from vagus.plugins.code_index.edges.scip import apply_scip
+from vagus.plugins.code_index.facts import Site
+from vagus.plugins.toolkit.project_files import ProjectFile, list_files, stat_files
+
+if TYPE_CHECKING:
+    from vagus import Store
+
+#: Raise it when the same file would now be read differently: an older index is then rebuilt.
+FORMAT = "1"
+#: Parsing and SQLite run beside Python code, but Python code does not: more threads would only slow the event loop.
+READERS = 2
+#: A batch is one transaction. These bound its memory, and how long a query waits behind it.
+BATCH_BYTES = 500_000
+LINK_BATCH = 500
+#: A file this young may be written again with no change to its time stamp, so its content is checked next time too.
+CLOCK_GRAIN_NS = 2_000_000_000
+#: Code of these boundary types is left out.
+NOT_OURS = ("library", "generated")
+
+_decode_sites = msgspec.msgpack.Decoder(list[Site]).decode
+
+
+class Updater:
+    """Only one `update` may run at a time."""
+
+    def __init__(
+        self,
+        root: Path,
+        store: Store,
+        classify: Callable[[list[str]], Awaitable[dict[str, str]]],
+        report: Callable[[int, int], None],
+    ) -> None:
+        self._root = root
+        self._store = store
+        self._classify = classify
+        self._report = report
+        self._modules: Modules | None = None
+
+    async def update(self, paths: set[str] | None, *, from_scratch: bool = False) -> int:
+        """Look at these files and folders, or at everything. Gives how many files were read again or removed."""
+        store = self._store
+        if from_scratch or await store.read(partial(tables.note, name="format")) != FORMAT:
+            paths = None
+            await store.write(partial(_start_over, keep_vectors=from_scratch))
+        known = await store.read(partial(tables.known_files, under=paths))
+        files = await trio.to_thread.run_sync(self._present, paths, known)
+        boundaries = await self._classify([file.path for file in files])
+        present = {file.path for file in files}
+        gone = {path: one.id for path, one in known.items() if path not in present}
+        if gone:
+            await store.write(partial(tables.remove_files, files=gone))
+        due = []
+        for file in files:
+            was = known.get(file.path)
+            boundary = boundaries.setdefault(file.path, was.boundary if was else "user")
+            if was and was.boundary != boundary:
+                known[file.path] = was._replace(digest=b"")
+            elif was and paths is None and was[1:3] == (file.size, file.mtime_ns):
+                continue
+            due.append(file)
+        if first_build := paths is None and not known:
+            self._modules = None
+        changed = len(gone) + await self._read_all(due, known, boundaries, first_build=first_build)
+        await self._link()
+        return changed
+
+    def _present(self, paths: set[str] | None, known: dict[str, tables.Known]) -> list[ProjectFile]:
+        return list_files(self._root) if paths is None else list(stat_files(self._root, sorted({*paths, *known})))
+
+    async def _read_all(
+        self, due: list[ProjectFile], known: dict[str, tables.Known], boundaries: dict[str, str], *, first_build: bool
+    ) -> int:
+        batches, done, changed = _batches(due), 0, 0
+
+        async def work() -> None:
+            nonlocal done, changed
+            for batch in batches:
+                documents, touched = await trio.to_thread.run_sync(self._read, batch, known, boundaries)
+                await self._store.write(partial(_save, documents=documents, touched=touched, first_build=first_build))
+                done, changed = done + len(batch), changed + len(documents)
+                self._report(done, len(due))
+
+        async with trio.open_nursery() as nursery:
+            for _ in range(READERS):
+                nursery.start_soon(work)
+        return changed
+
+    def _read(
+        self, batch: list[ProjectFile], known: dict[str, tables.Known], boundaries: dict[str, str]
+    ) -> tuple[list[tuple[Document, str]], list[ProjectFile]]:
+        documents, touched = [], []
+        for file in batch:
+            if abs(time.time_ns() - file.mtime_ns) < CLOCK_GRAIN_NS:  # compared with the disk's clock, so the real one
+                file = msgspec.structs.replace(file, size=-1)
+            was, boundary = known.get(file.path), boundaries[file.path]
+            document: Document | None
+            if boundary in NOT_OURS:
+                document = None if was and was.digest else Document(file, b"-", role_of(file.path))
+            else:
+                document = read_document(self._root, file, was.digest if was else None)
+            if document is None:
+                touched.append(file)
+            else:
+                documents.append((document, boundary))
+        return documents, touched
+
+    async def _link(self) -> None:
+        store = self._store
+        stale = await store.read(tables.dependents)
+        if stale is not None:
+            if await store.read(_layout_changed):
+                self._modules = None
+            await store.write(partial(tables.mark_due, files=stale))
+        await apply_scip(self._root, store)
+        while linked := await store.read(self._link_some):
+            await store.write(partial(tables.save_edges, needs=linked[0], edges=linked[1], source="parsed"))
+
+    def _link_some(self, db: sqlite3.Connection) -> tuple[dict[int, str], list[tables.EdgeRow]] | None:
+        select = "SELECT id, path, sites FROM files JOIN code ON file = id WHERE edges = 'due' ORDER BY path LIMIT ?"
+        due = db.execute(select, (LINK_BATCH,)).fetchall()
+        if not due:
+            return None
+        if self._modules is None:
+            self._modules = Modules(self._root, {path for (path,) in db.execute("SELECT path FROM files")})
+        catalogue = tables.StoredCatalogue(db)
+        linker = Linker(catalogue, self._modules)
+        needs, rows = {}, []
+        for file, path, sites in due:
+            edges, needed = linker.link(path, _decode_sites(sites))
+            needs[file] = "\t".join(needed)
+            for site, target_path, key, guess in edges:
+                if target := catalogue.symbol(target_path, key):
+                    origin = tables.symbol_id(file, site.owner)
+                    rows.append((origin, target, site.line, site.column, site.arguments >= 0, guess))
+        return needs, rows
+
+
+def _batches(files: list[ProjectFile]) -> Iterator[list[ProjectFile]]:
+    start = size = 0
+    for end, file in enumerate(files, 1):
+        size += min(file.size, LARGEST_FILE) + 500  # Even an empty file is some work.
+        if size >= BATCH_BYTES or end == len(files):
+            yield files[start:end]
+            start, size = end, 0
+
+
+def _save(
+    db: sqlite3.Connection, documents: list[tuple[Document, str]], touched: list[ProjectFile], first_build: bool
+) -> None:
+    tables.save_documents(db, documents, first_build=first_build)
+    stamps = [(file.size, file.mtime_ns, file.path) for file in touched]
+    db.executemany("UPDATE files SET size = ?, mtime_ns = ? WHERE path = ?", stamps)
+
+
+def _start_over(db: sqlite3.Connection, keep_vectors: bool) -> None:
+    if keep_vectors and tables.note(db, "format") == FORMAT:
+        db.execute("UPDATE files SET size = -1, digest = x''")
+    else:
+        tables.clear(db)
+        tables.set_note(db, "format", FORMAT)
+
+
+def _layout_changed(db: sqlite3.Connection) -> bool:
+    """Whether files came or went, or the configuration of imports changed."""
+    select = "SELECT 1 FROM changed_names WHERE name IN ('/', ?)"
+    return db.execute(select, (tables.EVERYTHING,)).fetchone() is not None

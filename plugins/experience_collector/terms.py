@@ -1,0 +1,66 @@
+"""The terms by which lessons are compared: their own words, and the ideas that the glossary knows them for."""
+
+import re
+from functools import cache, lru_cache
+from importlib.resources import files
+
+from vagus.plugins.experience_collector.lexicon import HAN
+from vagus.plugins.toolkit.ranking import STOP_WORDS, stem, tokenize
+
+#: An idea's term starts with this, which no word does.
+IDEA = "~"
+
+_WORD = re.compile(rf"[^\W{HAN}]+|[{HAN}]+")
+_LATIN = re.compile(r"[a-z0-9]+")
+_HAN_RUN = re.compile(f"[{HAN}]+")
+_CHINESE_FILLER = re.compile("为什么|怎么样|怎么|怎样|如何|什么|一下|一个|这个|那个|我们|帮我|应该|应当|可以|需要|[的了吗呢吧啊是在和把就都也]")
+_FILLER = STOP_WORDS | {"s", "t", "ll", "ve", "re"}
+
+
+def content_terms(text: str) -> list[str]:
+    """The stems of the words that carry meaning, in order. Chinese gives pairs of characters."""
+    words = _WORD.findall(_CHINESE_FILLER.sub(" ", text))
+    return tokenize(" ".join(word for word in words if word.lower() not in _FILLER))
+
+
+def ideas(text: str) -> dict[str, str]:
+    """The glossary's ideas in a text, each with the words that stood for it."""
+    names, chinese, openers = _glossary()
+    found = {names[word]: word for word in chinese.findall(text)}
+    words = _LATIN.findall(text.lower())
+    stems = [_stem(word) for word in words]
+    for position, first in enumerate(stems):
+        for length in openers.get(first, ()):
+            if name := names.get(" ".join(stems[position : position + length])):
+                found[name] = " ".join(words[position : position + length])
+                break
+    return found
+
+
+def in_english(text: str) -> str:
+    """The text with its Chinese reduced to the names of its ideas, for a model that reads only English."""
+    names, chinese, _ = _glossary()
+    return _HAN_RUN.sub(lambda run: f" {' '.join(names[word][1:] for word in chinese.findall(run[0]))} ", text)
+
+
+@cache
+def glossary_text() -> str:
+    return files(__package__).joinpath("glossary.txt").read_text(encoding="utf-8")
+
+
+_stem = lru_cache(maxsize=50_000)(stem)
+
+
+@cache
+def _glossary() -> tuple[dict[str, str], re.Pattern[str], dict[str, list[int]]]:
+    """Each phrase's idea; a pattern for the Chinese phrases; and the lengths of the English ones, by first word."""
+    names: dict[str, str] = {}
+    openers: dict[str, list[int]] = {}
+    for line in glossary_text().splitlines():
+        phrases = [] if line.startswith("#") else line.split(", ")
+        for phrase in phrases:
+            stems = [stem(word) for word in phrase.split()] if phrase.isascii() else [phrase]
+            names[" ".join(stems)] = IDEA + phrases[0]
+            openers[stems[0]] = sorted({len(stems), *openers.get(stems[0], ())}, reverse=True)
+    chinese = sorted((phrase for phrase in names if not phrase.isascii()), key=len, reverse=True)
+    return names, re.compile("|".join(chinese)), openers

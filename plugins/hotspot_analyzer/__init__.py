@@ -1,0 +1,25 @@
+"""Ranks files by how often they change times how complex they are.
+
+It also tells other plugins about one file: its rank, what changes with it, its last commit, the function at a line.
+"""
+
+from typing import TYPE_CHECKING
+
+from vagus import Actor, hookimpl
+
+if TYPE_CHECKING:
+    import click
+
+
+@hookimpl
+def vagus_actors() -> list[type[Actor]]:
+    from vagus.plugins.hotspot_analyzer.actor import HotspotAnalyzer
+
+    return [HotspotAnalyzer]
+
+
+@hookimpl
+def vagus_commands() -> list["click.Command"]:
+    from vagus.plugins.hotspot_analyzer.commands import complexity, hotspots
+
+    return [hotspots, complexity]

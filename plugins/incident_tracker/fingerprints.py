@@ -1,0 +1,78 @@
+"""What stays the same about one bug from run to run, and what is no bug of the project's at all."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+from vagus.bus.topics.incidents import Frame, Kind
+
+#: The rest of a message is detail, such as a dumped object.
+SHAPE_LENGTH = 300
+
+_EXTENSIONS = (
+    "chrome-extension://",
+    "moz-extension://",
+    "safari-extension://",
+    "safari-web-extension://",
+    "ms-browser-extension://",
+    "webkit-masked-url://",
+)
+_NOISE = re.compile(
+    r"ResizeObserver loop (?:limit exceeded|completed)|\AScript error\.?\Z|Extension context invalidated"
+    r"|The message port closed before|A listener indicated an asynchronous response|Receiving end does not exist"
+    r"|failed to load \S{0,200}favicon\.ico|(?:chrome|moz|safari(?:-web)?)-extension://"
+)
+
+_NAME = r"(?<![\w$.'\"])[A-Za-z_$][\w$]{0,2}(?![\w$])"
+_VARYING = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\AUncaught (?:\(in promise\) )?", ""),
+        (r"(?<=//)(?:localhost|127\.0\.0\.1|\[::1\]):\d+", "localhost"),
+        (r"(?<=\w)\?[\w%.-]++=[^\s'\")]*+", ""),
+        (r"(?<=\w)[-.](?=[\w-]{0,19}[\dA-Z])[\w-]{8,20}(?=\.(?:m?js|css)\b)", ""),  # a bundle's hash
+        (r"\d{4}-\d\d-\d\d[T ][\d:.]++Z?", "0"),
+        (r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b0x[0-9a-f]++|\b(?=[a-f]*+\d)[0-9a-f]{7,}+\b", "0"),
+        (r"\b(?=(?:[A-Za-z_]*+\d){3})\w{12,}+", "0"),  # an issued id
+        # Numbers vary, except those that name the fault: a status, or one of React's error codes.
+        (r"(?i)((?:status(?: code)?|http|error|errno|code)\W{1,3}\d{3}\b(?!$)|(?:status(?: code)?|http)\W{1,3}\d{3}\b)"
+         r"|(?<![a-z$\d])\d++(?:[.,]\d++)*+", lambda found: found[1] or "0"),
+        # A minifier renames variables with each build.
+        (_NAME + r"(?=[\w$.\[\]()]{0,80} is (?:not (?:a function|a constructor|iterable)|undefined|null)\b)", "_"),
+        (r"(?<=evaluating ')[\w$]{1,3}\b|(?<=Cannot access ')[\w$]{1,3}(?=')|(?<= of ')[\w$]{1,3}(?=' as it is)", "_"),
+    )
+]  # fmt: skip
+
+
+def shape_of(message: str) -> str:
+    """A message without what differs between occurrences: numbers, ids, queries, hashes and minified names."""
+    shape = message[: 4 * SHAPE_LENGTH]
+    for pattern, replacement in _VARYING:
+        shape = pattern.sub(replacement, shape)  # type: ignore[call-overload]
+    return " ".join(shape.split())[:SHAPE_LENGTH]
+
+
+def group_of(kind: Kind, message: str) -> str:
+    """What all occurrences of one bug share, wherever it is. Its place then tells it from others of the group."""
+    if kind == "compile":
+        message = message.strip().partition("\n")[0]  # the rest quotes the source
+    return short_hash(kind, shape_of(message))
+
+
+def thrower_of(frames: Sequence[Frame]) -> str:
+    """For a stack that could not be traced: its first script and function, as far as those survive a rebuild."""
+    if not frames:
+        return ""
+    first = next((frame for frame in frames if "node_modules" not in frame.file), frames[0])
+    function = first.function or ""
+    return f"{shape_of(first.file.partition('?')[0].rpartition('/')[2])} {function if len(function) > 3 else ''}"
+
+
+def is_noise(message: str, frames: Sequence[Frame]) -> bool:
+    """Whether an error comes from a browser extension, or is one that browsers raise about nothing."""
+    return bool(_NOISE.search(message[:SHAPE_LENGTH])) or (bool(frames) and frames[0].file.startswith(_EXTENSIONS))
+
+
+def short_hash(*parts: object) -> str:
+    """Twelve hex digits that stand for ``parts``."""
+    return hashlib.blake2b(repr(parts).encode(), digest_size=6).hexdigest()

@@ -1,0 +1,100 @@
+"""Locates reports in the source. This is all of the tracker's slow work, so it runs in a thread."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from vagus.bus.messages import Value
+from vagus.plugins.incident_tracker import fingerprints
+from vagus.plugins.incident_tracker.dev_server import origin_of
+from vagus.plugins.incident_tracker.locator import Locator, Traced
+from vagus.plugins.incident_tracker.markup import MarkupSearch, confirms
+from vagus.plugins.incident_tracker.reports import Report
+from vagus.plugins.incident_tracker.scripts import Build
+from vagus.plugins.incident_tracker.sources import Sources
+
+CONTROLS = ("dead_click", "rage_click")
+
+#: Repeats within this time reuse what the first one found, and read no file.
+REUSE_SECONDS = 1.0
+KEPT_TRACES = 64
+
+
+class Sighting(Value):
+    """A report, located."""
+
+    report: Report
+    traced: Traced
+    #: As in `fingerprints`.
+    group: str
+    thrower: str
+    noise: bool
+
+
+class Sightings:
+    """Turns reports into sightings. Not for two threads at once."""
+
+    def __init__(self, sources: Sources, allows: Callable[[str], bool]) -> None:
+        self._sources = sources
+        self._locator = Locator(sources, allows)
+        self._changes = 0
+        self._recent: dict[object, Traced] = {}
+        self._recent_since = 0.0
+
+    def files_changed(self) -> None:
+        """What was found so far may no longer hold."""
+        self._changes += 1
+        self._sources.expect_new_files()
+
+    def repeats(self, reports: Sequence[Report], now: float) -> list[Sighting] | None:
+        """The sightings, at once and without blocking, if every report repeats a recent one."""
+        if not 0 <= now - self._recent_since < REUSE_SECONDS:
+            self._recent, self._recent_since = {}, now
+        found = []
+        for report in reports:
+            if (traced := self._recent.get(self._key(report))) is None:
+                return None
+            found.append(_sighting(report, traced))
+        return found
+
+    def locate(self, reports: Sequence[Report]) -> list[Sighting]:
+        """The sightings, however long they take."""
+        search = MarkupSearch(self._sources)
+        found = []
+        for report in reports:
+            key = self._key(report)
+            if key not in self._recent:
+                if len(self._recent) >= KEPT_TRACES:
+                    del self._recent[next(iter(self._recent))]
+                self._recent[key] = self._trace(report, search)
+            found.append(_sighting(report, self._recent[key]))
+        return found
+
+    def _key(self, report: Report) -> object:
+        return report.kind, report.frames, report.clues, report.cwd, report.page and report.page.code_at, self._changes
+
+    def _trace(self, report: Report, search: MarkupSearch) -> Traced:
+        if report.kind == "compile" and report.frames:
+            place = report.frames[0]
+            return self._locator.trace_source(place.file, place.line or None, place.column)
+        page = report.page
+        build = Build(origin_of(page.url), page.code_at, page.id) if page else Build(session=report.id or "")
+        traced = self._locator.trace(report.frames, replace(build, changes=self._changes), report.cwd)
+        if not report.clues:
+            return traced
+        # The stack of an element leads to whatever made it, and that may be a button component that all pages share.
+        if spot := traced.spot:
+            file = next(file for file in traced.files if file.path == spot.location.file)
+            if confirms(file.lines, spot.location.line, report.clues):
+                return traced
+            traced = replace(traced, spot=replace(spot, location=replace(spot.location, likely=True)))
+        searched = search.find(report.clues)
+        return Traced(traced.frames, searched.spot, searched.files + traced.files) if searched.spot else traced
+
+
+def _sighting(report: Report, traced: Traced) -> Sighting:
+    if report.kind in CONTROLS:
+        return Sighting(report, traced, fingerprints.short_hash(report.trigger), "", noise=False)
+    group = fingerprints.group_of(report.kind, report.message)
+    noise = fingerprints.is_noise(report.message, report.frames)
+    return Sighting(report, traced, group, fingerprints.thrower_of(report.frames), noise)
