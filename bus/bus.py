@@ -18,10 +18,11 @@ from vagus.bus.queries import WAITING_HANDLERS
 Selector = type[Event] | str
 
 
-def selects(selector: Selector, kind: type[Event]) -> bool:
+def selects(selector: Selector, kind: type[Event], *, private_too: bool = False) -> bool:
+    hidden = kind.private and not private_too
     if isinstance(selector, str):
-        return matches(selector, kind.topic, private=kind.private)
-    return issubclass(kind, selector) and (selector.private or not kind.private)
+        return matches(selector, kind.topic, private=hidden)
+    return issubclass(kind, selector) and (selector.private or not hidden)
 
 
 def check_selector(selector: object) -> None:
@@ -37,15 +38,16 @@ class Bus:
         self._on_new_kind = on_new_kind
         self._token = trio.lowlevel.current_trio_token()
         self._loop_thread = get_ident()
-        self._subscribers: dict[Mailbox, tuple[Selector, ...]] = {}
+        self._subscribers: dict[Mailbox, tuple[tuple[Selector, ...], bool]] = {}
         # Replaced, never cleared: a publisher that is halfway through keeps a consistent view.
         self._routes: dict[type[Event], tuple[Mailbox, ...]] = {}
         self._to_wake: deque[Mailbox] = deque()
         self._wake_scheduled = False
         _BUSES.add(self)
 
-    def attach(self, mailbox: Mailbox, selectors: Iterable[Selector]) -> None:
-        self._subscribers[mailbox] = tuple(selectors)
+    def attach(self, mailbox: Mailbox, selectors: Iterable[Selector], *, private_too: bool = False) -> None:
+        """With `private_too`, patterns match private topics as well."""
+        self._subscribers[mailbox] = (tuple(selectors), private_too)
         self._routes = {}
 
     def detach(self, mailbox: Mailbox) -> None:
@@ -99,8 +101,8 @@ class Bus:
         routes = self._routes  # read first: if the subscribers change now, we fill a table that nobody uses
         routes[kind] = found = tuple(
             mailbox
-            for mailbox, selectors in self._subscribers.copy().items()
-            if any(selects(selector, kind) for selector in selectors)
+            for mailbox, (selectors, private_too) in self._subscribers.copy().items()
+            if any(selects(selector, kind, private_too=private_too) for selector in selectors)
         )
         return found
 

@@ -56,6 +56,9 @@ class Switchboard:
             )
         self._answerers[topic] = answerer
 
+    def answers(self, topic: str) -> bool:
+        return topic in self._answerers
+
     def disconnect(self, topic: str) -> None:
         self._answerers.pop(topic, None)
 

@@ -112,6 +112,10 @@ class Actor:
         """A few named numbers for `vagus status` and ``/metrics``."""
         return {}
 
+    @property
+    def plugin_name(self) -> str:
+        return self._life.supervisor.plugin
+
     def now(self) -> float:
         """Seconds since 1970, on a clock that tests can move. Safe from any thread."""
         return self._life.supervisor.services.now()

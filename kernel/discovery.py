@@ -32,9 +32,16 @@ def from_manifest(path: Path, name: str | None = None, *, built_in: bool = False
     return Found(manifest.name, manifest, built_in=built_in)
 
 
-def find_built_in() -> list[Found]:
-    folder = Path(vagus.__file__).parent / "manifests"
-    return [from_manifest(path, built_in=True) for path in sorted(folder.glob("*.toml"))]
+def find_built_in() -> Iterator[Found]:
+    return (from_manifest(path, built_in=True) for path in _built_in_manifests())
+
+
+def built_in_names() -> list[str]:
+    return [path.stem for path in _built_in_manifests()]
+
+
+def _built_in_manifests() -> list[Path]:
+    return sorted(Path(vagus.__file__).with_name("manifests").glob("*.toml"))
 
 
 def find_all() -> list[Found]:

@@ -1,0 +1,1 @@
+"""The `vagus` command."""

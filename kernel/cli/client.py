@@ -1,0 +1,204 @@
+"""What a command works with: a way to ask, wherever the answerer runs, and a way to show the answer."""
+
+import contextlib
+import functools
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+import msgspec
+
+import vagus
+from vagus.bus import codec
+from vagus.bus.errors import AnswerFailed, Refused, VagusError
+from vagus.bus.messages import Query, Reply
+from vagus.kernel.address import ADDRESS_FILE, LOG_FILE, STARTUP_FILE, Address, find_daemon, launch_daemon
+from vagus.kernel.cli import remote
+from vagus.kernel.cli.progress import ProgressDisplay
+from vagus.kernel.lock import Lock
+from vagus.kernel.places import find_root, make_private_folder, state_folder
+
+if TYPE_CHECKING:
+    from vagus.kernel.cli.terminal import Terminal
+
+T = TypeVar("T")
+
+START_SECONDS = 60.0
+STOP_SECONDS = 15.0
+#: How long a daemon may hold the lock without listening, as it does while it stops.
+UNREACHABLE_SECONDS = 20.0
+
+
+class Client:
+    def __init__(self, root: str | None = None, output_format: str = "text") -> None:
+        found, self.marked = find_root(root)
+        if not os.path.isdir(found):
+            raise Refused(f"The project root {found} is not a folder.")
+        self.root = Path(found)
+        self.state = state_folder(found)
+        self.format = output_format
+
+    def ask(self, query: Query[Reply]) -> Reply:
+        """Ask the daemon if it runs. Otherwise take the lock, and start just the plugins that this needs."""
+        query = codec.decode(codec.encode(query), type(query))  # typed by a person, so from outside
+        lock = Lock(self.state)
+        began = time.monotonic()
+        told = False
+        with ProgressDisplay() as progress:
+            while True:
+                if address := self.daemon():
+                    try:
+                        progress.follow(address)
+                        return remote.ask(address, query)
+                    except remote.DaemonGone:
+                        if time.monotonic() - began > UNREACHABLE_SECONDS:
+                            raise
+                elif self._take(lock):
+                    break
+                elif not told and time.monotonic() - began > 2:
+                    told = True
+                    click.echo("Waiting for another vagus command in this project...", err=True)
+                time.sleep(0.03)
+            try:
+                from vagus.kernel.cli.one_shot import ask_once
+
+                return ask_once(self.root, Path(self.state), query, progress.show)
+            finally:
+                lock.release()
+
+    def show(self, answer: T, as_text: "Callable[[Terminal, T], object]") -> None:
+        """Print the answer as JSON, or through `as_text`, as ``--format`` says."""
+        if self.format == "json":
+            self.print_json(answer)
+        else:
+            as_text(self.terminal, answer)
+
+    def print_json(self, value: object) -> None:
+        click.echo(msgspec.json.format(codec.encode(value), indent=2))
+
+    @functools.cached_property
+    def terminal(self) -> "Terminal":
+        from vagus.kernel.cli.terminal import Terminal
+
+        return Terminal()
+
+    def path(self, typed: str) -> str:
+        """A path as typed, as the plugins want it: from the root, with forward slashes."""
+        here = Path(os.path.abspath(os.path.expanduser(typed)))
+        here = Path(os.path.realpath(here.parent), here.name) if not here.is_dir() else here.resolve()
+        if here.is_relative_to(self.root) and (here.exists() or not (self.root / typed).exists()):
+            return here.relative_to(self.root).as_posix()
+        return typed.replace(os.sep, "/")
+
+    def daemon(self) -> Address | None:
+        """The running daemon. One of an older version is restarted first."""
+        address = find_daemon(self.state)
+        if address is not None and _numbers(address.version) < _numbers(vagus.__version__):
+            click.echo(f"Restarting the daemon, which is version {address.version}...", err=True)
+            self.stop_daemon()
+            return self.start_daemon("--port", str(address.port))
+        return address
+
+    def need_daemon(self) -> Address:
+        """The running daemon, started if need be. One started so leaves when it has been idle for long."""
+        return self.daemon() or self.start_daemon("--automatic")
+
+    def start_daemon(self, *flags: str) -> Address:
+        try:
+            process = launch_daemon(str(self.root), self.state, *flags)
+        except OSError as error:
+            raise Refused(f"The daemon cannot be started: {error}. VAGUS_HOME can name another data folder.") from None
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline:
+            ended = process.poll() is not None
+            if address := find_daemon(self.state):
+                return address
+            if ended:
+                said = Path(self.state, STARTUP_FILE).read_text("utf-8", "replace").strip().removeprefix("vagus: ")
+                raise Refused(said or f"The daemon ended at once. See {Path(self.state, LOG_FILE)}.")
+            time.sleep(0.01)
+        raise AnswerFailed(f"The daemon has not started within a minute. See {Path(self.state, LOG_FILE)}.")
+
+    def stop_daemon(self) -> Address | None:
+        """Stop the daemon and wait until it has gone. Returns the one that ran."""
+        address = find_daemon(self.state)
+        if address is None:
+            return None
+        try:
+            with remote.request(address, "POST", "/api/kernel.stop", b"{}", timeout=2):
+                pass
+        except VagusError:
+            _signal(address.pid, signal.SIGTERM)
+        lock = Lock(self.state)
+        deadline = time.monotonic() + STOP_SECONDS
+        while lock.is_held() and time.monotonic() < deadline:
+            if (now := find_daemon(self.state)) and now.pid != address.pid:
+                break
+            time.sleep(0.02)
+        if (now := find_daemon(self.state)) and now.pid == address.pid:
+            _signal(address.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        return address
+
+    def _take(self, lock: Lock) -> bool:
+        try:
+            make_private_folder(self.state)
+            if not lock.acquire():
+                return False
+            Path(self.state, ADDRESS_FILE).unlink(missing_ok=True)  # left by a daemon that was killed
+        except OSError:
+            pass  # nothing can be written there, so there is no writer to keep out
+        return True
+
+
+def _signal(pid: int, number: int) -> None:
+    with contextlib.suppress(OSError):
+        os.kill(pid, number)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) if part.isdecimal() else 0 for part in version.split(".")]
+
+
+def pass_client(
+    command: Callable[..., object] | None = None, *, formats: Sequence[str] = ("text", "json")
+) -> Callable[..., Any]:
+    """Give a click command ``--project-root`` and ``--format``, and a `Client` as its first argument."""
+    if command is None:
+        return functools.partial(pass_client, formats=formats)
+
+    @functools.wraps(command)
+    def run(*arguments: object, project_root: str | None, output_format: str | None = None, **options: Any) -> object:
+        context: click.Context | None = click.get_current_context()
+        while context is not None:  # they may also stand before the subcommand
+            project_root = project_root or context.params.get("project_root")
+            output_format = output_format or context.params.get("output_format")
+            context = context.parent
+        chosen = output_format if output_format in formats else next(iter(formats), "text")
+        return command(Client(project_root, chosen or "text"), *arguments, **options)
+
+    if formats:
+        choice = click.Choice(formats, case_sensitive=False)
+        click.option("--format", "output_format", type=choice, help=f"[default: {formats[0]}]")(run)
+    return project_root_option(run)
+
+
+project_root_option = click.option(
+    "--project-root", metavar="FOLDER", help="[default: the nearest folder upward with a vagus.toml]"
+)
+
+
+def read_input(name: str, limit: int) -> bytes:
+    """A file that a person named, or standard input for ``-``."""
+    try:
+        with contextlib.nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise Refused(f"{name} cannot be read: {error.strerror}.") from None
+    if len(data) > limit:
+        raise Refused(f"{'The input' if name == '-' else name} is over the limit of {limit // 2**20} MB.")
+    return data

@@ -1,0 +1,101 @@
+"""serve, stop, status and token."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from vagus.bus.topics.kernel import GetStatus, Status
+from vagus.kernel.address import LOG_FILE, Address, find_daemon
+from vagus.kernel.cli.client import Client, pass_client
+
+if TYPE_CHECKING:
+    from vagus.kernel.cli.terminal import Terminal
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), help="0 picks a free one.  [default: vagus.toml, PORT, 4100]")
+@click.option("--detach", is_flag=True, help="Run in the background, and return once it listens.")
+@click.option("--background", is_flag=True, hidden=True)
+@click.option("--automatic", is_flag=True, hidden=True)
+@pass_client
+def serve(client: Client, port: int | None, detach: bool, background: bool, automatic: bool) -> None:
+    """Run the daemon for this project."""
+    from vagus.kernel import daemon
+
+    def announce(address: Address) -> None:
+        if client.format == "json":
+            client.print_json({"running": True, "port": address.port or None, "pid": address.pid})
+        else:
+            where = f" at http://localhost:{address.port}" if address.port else ""
+            click.echo(f"vagus is running for {client.root}{where}. {'`vagus stop`' if detach else 'Ctrl-C'} stops it.")
+
+    if detach:
+        if running := find_daemon(client.state):
+            raise daemon.already_running(client.root, running)
+        if not client.marked:
+            click.echo("note: no vagus.toml was found, so the root is this folder. `vagus init` marks it.", err=True)
+        announce(client.start_daemon(*([] if port is None else ["--port", str(port)])))
+        return
+    marked = client.marked and not (background and not (client.root / "vagus.toml").exists())
+    try:
+        daemon.serve(daemon.Launch(client.root, marked, port, automatic, background), announce)
+    except daemon.AlreadyRunning:
+        if not automatic:
+            raise
+    sys.stdout.flush()
+    os._exit(0)  # everything is closed; threads that were abandoned must not keep the lock
+
+
+@click.command()
+@pass_client
+def stop(client: Client) -> None:
+    """Stop the daemon, after it has written what is pending."""
+    stopped = client.stop_daemon() is not None
+    if client.format == "json":
+        client.print_json({"running": False, "stopped": stopped})
+    else:
+        click.echo("vagus has stopped." if stopped else f"vagus is not running for {client.root}.")
+
+
+@click.command()
+@pass_client
+def status(client: Client) -> None:
+    """Say whether the daemon runs, and how its plugins are."""
+
+    def as_text(terminal: "Terminal", status: Status) -> None:
+        if not status.running:
+            terminal.say(f"vagus is not running for {status.root}. Start it with `vagus serve --detach`.")
+        else:
+            minutes = int(status.uptime_seconds // 60)
+            terminal.say(f"vagus {status.version} is running for {status.root}", "bold")
+            terminal.say(f"port {status.port}, process {status.pid}, up {minutes // 60} h {minutes % 60} min")
+            terminal.say(f"log: {Path(client.state, LOG_FILE)}\n")
+            terminal.table(["=plugin", "=state", "figures"], [(one.name, one.state, _list(one.figures)) for one in status.plugins])
+        terminal.warn(one.problem for one in status.plugins if one.problem)
+        terminal.warn(status.warnings if status.running else ())
+        terminal.warn([] if status.durable else ["The disk cannot be written, so new data is only in memory."])
+
+    client.show(client.ask(GetStatus()), as_text)
+
+
+def _list(figures: dict[str, float]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {value:,.10g}" for name, value in figures.items())
+
+
+@click.command()
+@pass_client
+def token(client: Client) -> None:
+    """Print the token of the HTTP API. Send it as `Authorization: Bearer TOKEN`."""
+    if running := find_daemon(client.state):
+        secret = running.token
+    else:
+        from vagus.kernel.daemon import read_token
+
+        secret = read_token(Path(client.state))
+    if client.format == "json":
+        client.print_json({"token": secret})
+    else:
+        click.echo(secret)

@@ -1,0 +1,41 @@
+"""Answering one query without a daemon."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import trio
+
+from vagus.bus.messages import Query, Reply
+from vagus.bus.topics.kernel import Progress
+from vagus.kernel import discovery
+from vagus.kernel.engine import Plan, run_engine
+from vagus.kernel.kernel import Kernel
+from vagus.kernel.places import data_home
+from vagus.kernel.project import Project
+from vagus.kernel.roster import enrol
+from vagus.kernel.settings import load_settings
+
+
+def plan_command(root: Path, state: Path | None) -> Plan:
+    settings = load_settings(root)
+    entries = enrol(discovery.find_all())
+    own = settings.for_project(entry.name for entry in entries)
+    return Plan(Project(root, own, state, Path(data_home()) if state else None), settings, entries, on_demand=True)
+
+
+def ask_once(root: Path, state: Path, query: Query[Reply], on_progress: Callable[[str, float, float], None]) -> Reply:
+    """The caller holds the lock of `state`."""
+    plan = plan_command(root, state)
+
+    async def ask() -> Reply:
+        async with run_engine(plan) as engine:
+            kernel = Kernel(engine)
+            kernel.subscribe(Progress, lambda step: on_progress(step.label, step.done, step.total), backpressure=False)
+            return await kernel.ask(query)
+
+    try:
+        return trio.run(ask)
+    finally:
+        for warning in plan.settings.warnings:
+            logging.getLogger("vagus").warning("%s", warning)

@@ -1,0 +1,55 @@
+"""Text for people. Whatever is printed stays text: no markup, and no control characters."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def harmless(text: object) -> str:
+    return _CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self._out = Console(highlight=False, markup=False, emoji=False)
+        self._err = Console(highlight=False, markup=False, emoji=False, stderr=True)
+
+    @property
+    def width(self) -> int:
+        return self._out.width
+
+    def say(self, text: object = "", style: str = "") -> None:
+        self._out.print(Text(harmless(text), style), soft_wrap=True)
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self._err.print(Text(f"note: {harmless(warning)}", "yellow"), soft_wrap=True)
+
+    def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]], total: Sequence[object] = ()) -> None:
+        """A heading that starts with ``>`` makes a column of figures, and one with ``=`` a column that never wraps."""
+        table = Table(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), show_footer=bool(total)
+        )
+        for place, heading in enumerate(headings):
+            table.add_column(
+                Text(heading.lstrip(">=")),
+                footer=_cell(total[place]) if total else "",
+                justify="right" if heading.startswith(">") else "left",
+                no_wrap=heading.startswith((">", "=")),
+                overflow="fold",
+            )
+        for row in rows:
+            table.add_row(*map(_cell, row))
+        self._out.print(table)
+
+
+def _cell(value: object) -> Text:
+    if isinstance(value, int) and not isinstance(value, bool):
+        return Text(f"{value:,}")
+    return Text("-" if value is None else harmless(value))
