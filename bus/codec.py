@@ -93,5 +93,15 @@ def build(kind: type[T], data: Mapping[str, Any]) -> T:
         raise Refused("The JSON is nested too deeply.") from None
 
 
+def as_envelope(item: object) -> Envelope:
+    """From decoded JSON. The event's fields may also stand beside ``topic``, in place of ``data``."""
+    if isinstance(item, dict) and "data" not in item and item.keys() - {"topic", "time"}:
+        item = {"topic": item.get("topic"), "data": {key: value for key, value in item.items() if key != "topic"}}
+    try:
+        return msgspec.convert(item, Envelope)
+    except msgspec.ValidationError as error:
+        raise Refused(f'Expected an event such as {{"topic": "alerts.raised", "data": {{...}}}}. {error}') from None
+
+
 def open_envelope(types: Mapping[str, type[Message]], envelope: Envelope) -> Event:
     return build(find_type(types, envelope.topic, Event), envelope.data)

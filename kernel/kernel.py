@@ -128,4 +128,4 @@ class Gateway(Kernel):
     def routes(self) -> Iterator[Route]:
         for supervisor in self._engine.roster.supervisors:
             for serves, method in supervisor.wiring.routes:
-                yield Route(supervisor.plugin, serves, partial(supervisor.call, method))
+                yield Route(supervisor.plugin, serves, partial(supervisor.serve, method))

@@ -180,6 +180,19 @@ class Supervisor:
                 self._in_flight.discard(scope)
         raise AnswerFailed(f"Plugin {self.plugin} stopped while answering. Try again.")
 
+    async def serve(self, method: str, request: object) -> Any:
+        """`call` for a route, whose failure is a dead letter like any other."""
+        try:
+            return await self.call(method, request)
+        except BaseException as error:
+            cause = sole_cause(error)
+            if not is_fault(error):
+                raise
+            if isinstance(cause, VagusError) and not isinstance(cause, PluginError):
+                raise cause from None
+            summary = self.record_failure(f"the route {method}", cause)
+            raise AnswerFailed(f"Plugin {self.plugin} failed ({summary}). See `vagus plugins dead-letters`.") from None
+
     def _answering(self, method: str) -> Callable[[Query[Any]], Any]:
         async def answer(query: Query[Any]) -> Any:
             LIFELONG.set(False)

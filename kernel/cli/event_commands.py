@@ -62,16 +62,16 @@ def read_envelopes(name: str) -> Iterator[tuple[int, codec.Envelope]]:
     """The events of a file, with their line numbers: one on each line, or one JSON value."""
     text = decode_text(read_input(name, MAX_INPUT_BYTES))
     try:
-        whole = codec.decode(text, list[codec.Envelope] | codec.Envelope)  # type: ignore[arg-type, var-annotated]
+        whole = codec.decode(text, object)
     except Refused:
         for number, line in enumerate(text.split("\n"), 1):
             try:
                 if line.strip():
-                    yield number, codec.decode(line, codec.Envelope)
+                    yield number, codec.as_envelope(codec.decode(line, object))
             except Refused as error:
-                raise Refused(f'Line {number} is not an event like {{"topic": ..., "data": {{...}}}}: {error}') from None
+                raise Refused(f"Line {number}: {error}") from None
     else:
-        yield from enumerate(whole if isinstance(whole, list) else [whole], 1)
+        yield from enumerate(map(codec.as_envelope, whole if isinstance(whole, list) else [whole]), 1)
 
 
 @click.command()
@@ -89,7 +89,7 @@ def publish(client: Client, topic: str | None, fields: str | None) -> None:
     if topic is None or topic == "-":
         envelopes = [envelope for _, envelope in read_envelopes("-")]
     elif topic.lstrip().startswith("{"):
-        envelopes = [codec.decode(topic, codec.Envelope)]
+        envelopes = [codec.as_envelope(codec.decode(topic, object))]
     else:
         text = decode_text(read_input("-", MAX_INPUT_BYTES)) if fields == "-" else fields or "{}"
         envelopes = [codec.Envelope(topic, codec.decode(text, dict))]

@@ -174,6 +174,11 @@ class Ledger:
         paths, folders = set(under), tuple(f"{path}/" for path in under)
         return [path for path in self._by_file if path in paths or path.startswith(folders)]
 
+    def files_behind(self, trigger: str) -> set[str] | None:
+        """The files of the unfixed incidents that a trigger set off. None if there is no such incident."""
+        cases = [case for case in self._cases(self._by_trigger.get(trigger, ())) if case.incident.status in ACTIVE]
+        return {path for case in cases for path in case.files} if cases else None
+
     def take_news(self) -> list[IncidentChanged]:
         """One event for each incident that changed since the last call."""
         news, self._news = self._news, {}

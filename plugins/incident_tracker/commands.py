@@ -1,0 +1,105 @@
+"""`vagus incidents`."""
+
+import time
+from typing import TYPE_CHECKING
+
+import click
+
+from vagus import Client, pass_client
+from vagus.bus.topics.incidents import (
+    DismissIncident,
+    Frame,
+    IncidentDetail,
+    Incidents,
+    InspectIncident,
+    ListIncidents,
+    Location,
+)
+
+if TYPE_CHECKING:
+    from vagus.kernel.cli.terminal import Terminal
+
+#: Enough of an id to tell it from the others.
+ID_LENGTH = 6
+MESSAGE_LENGTH = 160
+
+
+@click.group(invoke_without_command=True)
+@click.option("--all", "everything", is_flag=True, help="Also those that are fixed or dismissed.")
+@click.option("--limit", type=click.IntRange(1, 20_000), help="[default: 50 in a table, all in JSON]")
+@pass_client
+def incidents(client: Client, everything: bool, limit: int | None) -> None:
+    """List the problems seen in the running app."""
+    if click.get_current_context().invoked_subcommand is None:
+        query = ListIncidents(all=everything, limit=limit or (20_000 if client.format == "json" else 50))
+        client.show(client.ask(query), _list_as_text)
+
+
+@incidents.command()
+@click.argument("incident", metavar="ID")
+@pass_client
+def show(client: Client, incident: str) -> None:
+    """Show one incident's source, stack and history."""
+    client.show(client.ask(InspectIncident(incident, wait=10)), _detail_as_text)
+
+
+@incidents.command()
+@click.argument("incident", metavar="ID")
+@click.option("--undo", is_flag=True, help="Open a dismissed incident again.")
+@pass_client
+def dismiss(client: Client, incident: str, undo: bool) -> None:
+    """Stop reporting an incident that needs no fix."""
+    client.show(client.ask(DismissIncident(incident, undo)), lambda out, one: out.say(f"{one.id} is {one.status}."))
+
+
+def _place(place: Location | Frame) -> str:
+    likely = "likely " if isinstance(place, Location) and place.likely else ""
+    return f"{likely}{place.file}:{place.line}" + (f" in {place.function}()" if place.function else "")
+
+
+def _list_as_text(terminal: "Terminal", found: Incidents) -> None:
+    if not found.incidents:
+        past = sum(found.counts.values())
+        terminal.say(f"Nothing is open. --all shows {past} more." if past else "No incidents. `vagus doctor` checks that your page reports here.")
+        return
+    rows = []
+    for one in found.incidents:
+        message = " ".join(one.message.split())
+        short = message if len(message) <= MESSAGE_LENGTH else message[:MESSAGE_LENGTH] + "…"
+        problem = f"{short}\n  {_place(one.location)}" if one.location else short
+        rows.append((one.id[:ID_LENGTH], "noise" if one.noise else one.status, one.count, problem))
+    terminal.table(["=id", "=status", ">count", "problem"], rows)
+    if found.total > len(rows):
+        terminal.say(f"and {found.total - len(rows):,} more; see --limit.")
+
+
+def _detail_as_text(terminal: "Terminal", detail: IncidentDetail) -> None:
+    one = detail.incident
+    terminal.say(one.message, "bold")
+    seen = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(one.last_seen))
+    terminal.say(f"{one.id}, {one.kind.replace('_', ' ')}, {one.status}, x{one.count}, last seen {seen}")
+    if one.location:
+        terminal.say(f"\n{_place(one.location)}")
+    if excerpt := detail.excerpt:
+        for number, line in enumerate(excerpt.lines, excerpt.first_line):
+            marked = number == excerpt.marked
+            terminal.say(f"{'>' if marked else ' '}{number:>5}  {line}", "bold red" if marked else "")
+    if detail.frames:
+        terminal.say("\nStack")
+    for frame in detail.frames:
+        terminal.say(f"  {_place(frame)}", "dim" if frame.library else "")
+    if detail.actions:
+        terminal.say("\nActions before it")
+    for action in detail.actions:
+        terminal.say(f"  {action.type} {action.selector}" + (f' "{action.name}"' if action.name else ""))
+    terminal.say()
+    if edit := one.edit:
+        terminal.say(f"Edit:    {edit.path}, by {edit.agent or 'a person'}, {one.opened_at - edit.time:.0f} s before")
+    if spot := detail.hotspot:
+        coupled = f"; usually changes with {', '.join(spot.changes_with)}" if spot.changes_with else ""
+        terminal.say(f"Hotspot: {spot.rank} of {spot.of}{coupled}")
+    if commit := detail.commit:
+        terminal.say(f"Commit:  {commit.hash[:8]} {commit.subject} ({commit.author})")
+    if lesson := detail.lesson:
+        terminal.say(f"Lesson:  {lesson.decision} ({lesson.file})")
+    terminal.say(f"History: {', '.join(step.status for step in detail.history)}")

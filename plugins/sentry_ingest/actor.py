@@ -1,0 +1,23 @@
+from collections.abc import Mapping
+
+import trio
+from starlette.requests import Request
+from starlette.responses import Response
+
+from vagus import Actor, route
+from vagus.plugins.sentry_ingest.envelopes import read_envelope
+from vagus.plugins.toolkit.replies import json_reply
+
+
+class SentryIngest(Actor):
+    _errors = 0
+
+    def figures(self) -> Mapping[str, float]:
+        return {"ingested_errors": self._errors}
+
+    @route("POST", "/stream", access="page")
+    async def take(self, request: Request) -> Response:
+        report = await trio.to_thread.run_sync(read_envelope, await request.body())
+        durable = (await self.ask(report)).durable if report.errors or report.succeeded else True
+        self._errors += len(report.errors)
+        return json_reply({"ok": True, "count": len(report.errors), "durable": durable})
