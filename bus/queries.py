@@ -24,7 +24,7 @@ ABANDONED_SECONDS = 30.0
 class Answerer:
     name: str
     answer: Callable[[Any], object]
-    on_failure: Callable[[Query[Any], BaseException], None]
+    on_failure: Callable[[Query[Any], BaseException], object]
     #: Events queued here before a query are handled before it.
     mailbox: Mailbox | None = None
 

@@ -28,7 +28,7 @@ def as_selectors(wanted: Selector | Sequence[Selector]) -> tuple[Selector, ...]:
     selectors = tuple(wanted) if isinstance(wanted, list | tuple) else (wanted,)
     for selector in selectors:
         check_selector(selector)
-    return selectors  # type: ignore[return-value]
+    return selectors
 
 
 class Kernel:

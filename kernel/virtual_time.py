@@ -124,7 +124,7 @@ async def open_test_kernel(
             "open_test_kernel needs trio's mock clock. Add the fixture `mock_clock` to the test's arguments, "
             "or use trio.run(..., clock=trio.testing.MockClock())."
         )
-    choices = [one for given in plugins for one in (given if isinstance(given, list | tuple) else [given])]
+    choices: list[Any] = [one for given in plugins for one in (given if isinstance(given, list | tuple) else [given])]
     offset = start_time - clock.current_time()
     with ExitStack() as stack:
         stack.callback(setattr, clock, "autojump_threshold", clock.autojump_threshold)

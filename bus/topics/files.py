@@ -24,11 +24,3 @@ class FilesChanged(Event):
     at: float = 0.0
     #: The list cannot be trusted to be whole (too many changes, or new ignore rules): look at everything again.
     rescan: bool = False
-
-
-class HeadMoved(Event):
-    """Git's HEAD moved: a commit, a checkout, a merge or a reset."""
-
-    topic = "files.head_moved"
-
-    at: float = 0.0

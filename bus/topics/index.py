@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from vagus.bus.messages import Event, Query, Value
+from vagus.bus.topics.code import Switchable
 
 #: Long enough for a pasted stack trace or bug report.
 MAX_TEXT = 100_000
@@ -267,7 +268,7 @@ class RelevantFile(Value):
     line: int | None = None
 
 
-class Intent(Value):
+class Intent(Switchable):
     """What a prompt asks for. Small talk has no signals and no files."""
 
     prompt: str

@@ -1,25 +1,24 @@
-"""Says whose code a path is: the user's, a library's, a generator's, or configuration.
-
-Hotspots, the index and the briefing all ask, so that they speak only of code that a person maintains.
-"""
+"""Tells the project's own code from library, generated and config files."""
 
 from typing import TYPE_CHECKING
 
-from vagus import Actor, hookimpl
+from vagus import hookimpl
 
 if TYPE_CHECKING:
     import click
 
+    from vagus import Actor
+
 
 @hookimpl
-def vagus_actors() -> list[type[Actor]]:
+def vagus_actors() -> "list[type[Actor]]":
     from vagus.plugins.boundary_detector.actor import BoundaryDetector
 
     return [BoundaryDetector]
 
 
 @hookimpl
-def vagus_commands() -> list["click.Command"]:
-    from vagus.plugins.boundary_detector.commands import boundary
+def vagus_commands() -> "list[click.Command]":
+    from vagus.plugins.boundary_detector import commands
 
-    return [boundary]
+    return [commands.boundary]

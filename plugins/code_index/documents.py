@@ -10,6 +10,7 @@ import msgspec
 from vagus.bus.topics.index import Role
 from vagus.plugins.code_index.facts import MODULE, Definition, Interface, Site, shown_name
 from vagus.plugins.code_index.readers import read_code
+from vagus.plugins.toolkit.own_code import role_of
 from vagus.plugins.toolkit.project_files import ProjectFile
 from vagus.plugins.toolkit.ranking import terms_by_line
 from vagus.plugins.toolkit.syntax import decode_source, language_of, read_bytes
@@ -21,18 +22,6 @@ LONGEST_AVERAGE_LINE = 1000
 #: A passage is a definition, or a piece of one, of at most about a screen.
 PASSAGE_LINES = 40
 
-_TEST = re.compile(
-    r"(?:^|/)(?:[\w.]*[-_])?(?:tests?|specs?|e2e|fixtures?|mocks|snapshots|testdata)(?:__)?/"
-    r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+)$|[._-](?:test|spec)(?:-d)?\.\w+$|(?-i:Tests?\.java)$",
-    re.IGNORECASE,
-)
-_EXAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|playgrounds?|bench(?:es|marks?)?|docs?)/", re.IGNORECASE)
-_JAVA_PACKAGE_FOLDERS = re.compile(r"(?<=/java/).*/")
-_DOC = re.compile(r"\.(?:mdx?|markdown|rst|txt|adoc)$|(?:^|/)(?:readme|licen[sc]e|changelog|authors)$", re.IGNORECASE)
-_DATA = re.compile(
-    r"\.(?:json[5cl]?|ya?ml|toml|ini|cfg|xml|[ct]sv|lock|svg|map|snap|log|patch|diff|po|properties)$|(?:^|/)\.[^/]*$",
-    re.IGNORECASE,
-)
 _NO_WORDS = (".svg", ".map", ".lock", ".pem", ".key")
 _SECRETS = re.compile(r"(?:^|/)\.env(?!\.(?:example|sample|template)$)(?:\.[^/]*)?$")
 
@@ -59,17 +48,6 @@ class Document(msgspec.Struct, gc=False):
     passages: list[Passage] = []
     interface: Interface | None = None
     sites: list[Site] = []
-
-
-def role_of(path: str) -> Role:
-    """What a file is for, going by its path."""
-    if _TEST.search(path):
-        return "test"
-    if _DOC.search(path):
-        return "doc"
-    if _DATA.search(path) and not language_of(path):
-        return "data"
-    return "example" if _EXAMPLE.search(_JAVA_PACKAGE_FOLDERS.sub("", path)) else "source"
 
 
 def read_document(root: Path, file: ProjectFile, known_digest: bytes | None) -> Document | None:

@@ -115,9 +115,9 @@ def _score(question: Question, path: str, role: Role, path_terms: str, names: st
     score = (
         TEXT_WEIGHT * text_score + PASSAGE_WEIGHT * passage_score + NAME_WEIGHT * name_score + PATH_WEIGHT * path_score
     )
-    parts = (round(part, 4) for part in (text_score, passage_score, name_score, path_score))
+    parts = (round(text_score, 4), round(passage_score, 4), round(name_score, 4), round(path_score, 4))
     lines = (passage.first_line, passage.last_line)
-    return FileMatch(path, role, round(score, 4), *parts, passage.symbol, lines, tuple(held))  # type: ignore[arg-type]
+    return FileMatch(path, role, round(score, 4), *parts, passage.symbol, lines, tuple(held))
 
 
 def _telling_name(path: str) -> str:

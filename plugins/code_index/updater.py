@@ -8,7 +8,6 @@
 from __future__ import annotations
 
 import sqlite3
-import time
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -18,12 +17,13 @@ import msgspec
 import trio
 
 from vagus.plugins.code_index import store as tables
-from vagus.plugins.code_index.documents import LARGEST_FILE, Document, read_document, role_of
+from vagus.plugins.code_index.documents import LARGEST_FILE, Document, read_document
 from vagus.plugins.code_index.edges.linker import Linker
 from vagus.plugins.code_index.edges.modules import Modules
 from vagus.plugins.code_index.edges.scip import apply_scip
 from vagus.plugins.code_index.facts import Site
-from vagus.plugins.toolkit.project_files import ProjectFile, list_files, stat_files
+from vagus.plugins.toolkit.own_code import NOT_OURS, role_of
+from vagus.plugins.toolkit.project_files import ProjectFile, is_settled, list_files, stat_files
 
 if TYPE_CHECKING:
     from vagus import Store
@@ -35,10 +35,6 @@ READERS = 2
 #: A batch is one transaction. These bound its memory, and how long a query waits behind it.
 BATCH_BYTES = 500_000
 LINK_BATCH = 500
-#: A file this young may be written again with no change to its time stamp, so its content is checked next time too.
-CLOCK_GRAIN_NS = 2_000_000_000
-#: Code of these boundary types is left out.
-NOT_OURS = ("library", "generated")
 
 _decode_sites = msgspec.msgpack.Decoder(list[Site]).decode
 
@@ -113,7 +109,7 @@ class Updater:
     ) -> tuple[list[tuple[Document, str]], list[ProjectFile]]:
         documents, touched = [], []
         for file in batch:
-            if abs(time.time_ns() - file.mtime_ns) < CLOCK_GRAIN_NS:  # compared with the disk's clock, so the real one
+            if not is_settled(file):
                 file = msgspec.structs.replace(file, size=-1)
             was, boundary = known.get(file.path), boundaries[file.path]
             document: Document | None

@@ -5,21 +5,23 @@ It also tells other plugins about one file: its rank, what changes with it, its 
 
 from typing import TYPE_CHECKING
 
-from vagus import Actor, hookimpl
+from vagus import hookimpl
 
 if TYPE_CHECKING:
     import click
 
+    from vagus import Actor
+
 
 @hookimpl
-def vagus_actors() -> list[type[Actor]]:
+def vagus_actors() -> "list[type[Actor]]":
     from vagus.plugins.hotspot_analyzer.actor import HotspotAnalyzer
 
     return [HotspotAnalyzer]
 
 
 @hookimpl
-def vagus_commands() -> list["click.Command"]:
-    from vagus.plugins.hotspot_analyzer.commands import complexity, hotspots
+def vagus_commands() -> "list[click.Command]":
+    from vagus.plugins.hotspot_analyzer import commands
 
-    return [hotspots, complexity]
+    return [commands.hotspots, commands.complexity]

@@ -48,7 +48,7 @@ def shape_of(message: str) -> str:
     """A message without what differs between occurrences: numbers, ids, queries, hashes and minified names."""
     shape = message[: 4 * SHAPE_LENGTH]
     for pattern, replacement in _VARYING:
-        shape = pattern.sub(replacement, shape)  # type: ignore[call-overload]
+        shape = pattern.sub(replacement, shape)
     return " ".join(shape.split())[:SHAPE_LENGTH]
 
 

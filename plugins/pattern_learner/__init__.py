@@ -1,25 +1,24 @@
-"""Learns the conventions that this project's code really follows, and finds the places that break them.
-
-Three kinds: how things are named, which calls come in pairs, and what is done with a function's result or errors.
-"""
+"""Learns the conventions that this project really follows, and finds the places that break them."""
 
 from typing import TYPE_CHECKING
 
-from vagus import Actor, hookimpl
+from vagus import hookimpl
 
 if TYPE_CHECKING:
     import click
 
+    from vagus import Actor
+
 
 @hookimpl
-def vagus_actors() -> list[type[Actor]]:
+def vagus_actors() -> "list[type[Actor]]":
     from vagus.plugins.pattern_learner.actor import PatternLearner
 
     return [PatternLearner]
 
 
 @hookimpl
-def vagus_commands() -> list["click.Command"]:
-    from vagus.plugins.pattern_learner.commands import patterns
+def vagus_commands() -> "list[click.Command]":
+    from vagus.plugins.pattern_learner import commands
 
-    return [patterns]
+    return [commands.patterns]

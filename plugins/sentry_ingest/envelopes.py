@@ -16,7 +16,8 @@ MAX_TEXT = 4000
 
 def read_envelope(body: bytes) -> ReportServer:
     """The errors in an envelope, and the routes that it shows to have succeeded. Other items are ignored."""
-    errors, succeeded = [], []
+    errors: list[ServerError] = []
+    succeeded = []
     for kind, payload in _items(body):
         if kind not in ("event", "transaction", "span"):
             continue

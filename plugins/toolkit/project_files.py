@@ -2,9 +2,10 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, TYPE_CHECKING
 
 from vagus.bus.errors import Refused
 from vagus.bus.messages import Value
@@ -44,6 +45,11 @@ def stat_files(root: Path, paths: Iterable[str]) -> Iterator[ProjectFile]:
     for path, status in _statuses(root, paths):
         if stat.S_ISREG(status.st_mode):
             yield ProjectFile(path, status.st_size, status.st_mtime_ns)
+
+
+def is_settled(file: ProjectFile) -> bool:
+    """False for a file so young that it could be written again with no change to its time stamp."""
+    return abs(time.time_ns() - file.mtime_ns) >= 2_000_000_000  # compared with the disk's clock, so the real one
 
 
 def ignored_paths(root: Path, paths: Iterable[str]) -> set[str]:
@@ -175,7 +181,7 @@ def _with_ignore_file(top: Path, inner: str, rules: _IgnoreRules) -> _IgnoreRule
         return rules
     from pathspec import GitIgnoreSpec
 
-    patterns = []
+    patterns: list[Any] = []
     for line in text.split("\n"):
         try:
             patterns += GitIgnoreSpec.from_lines([line]).patterns

@@ -325,7 +325,8 @@ class Linker:
             classes = [one for one in self._named(spelt, path) if one.kind == "class" and one.role != "test"]
             return sorted((one.path, f"#{one.key}{CALL}") for one in classes if spelt not in GLOBAL_NAMES)
 
-        hints = self._once((family_of(path), "?", variable), [], candidates) if variable else []
+        none: list[tuple[str, str]] = []
+        hints = self._once((family_of(path), "?", variable), none, candidates) if variable else none
         if not hints:
             return otherwise, False
         at = bisect_left(hints, (path, ""))

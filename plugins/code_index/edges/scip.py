@@ -44,7 +44,7 @@ async def apply_scip(root: Path, store: Store) -> None:
     problem = ""
     try:
         if file is not None:
-            with await trio.to_thread.run_sync(partial(open, root / SCIP_FILE, "rb")) as stream:
+            with await trio.to_thread.run_sync(lambda: open(root / SCIP_FILE, "rb")) as stream:
                 translator = _Translator(root, file)
                 for work in (translator.learn_symbols, translator.edges):
                     stream.seek(0)

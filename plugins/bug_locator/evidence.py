@@ -1,0 +1,136 @@
+"""Each kind of evidence for a file, from 0 to 1, and how they are weighed. No I/O."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from vagus.bus.topics.index import FileLink, FileMatch, Symbol
+from vagus.plugins.toolkit.git import Commit
+from vagus.plugins.toolkit.own_code import role_of
+from vagus.plugins.toolkit.ranking import Bm25, query_terms, tokenize
+from vagus.plugins.toolkit.syntax import language_of
+
+#: Log-odds for a full measure of each. See docs/performance.md for how they were set.
+WEIGHTS = {
+    "frame": 20.0,
+    "named": 6.0,
+    "text": 3.0,
+    "passage": 3.0,
+    "names": 1.0,
+    "path": 1.5,
+    "symbol": 1.0,
+    "similar": 1.5,
+    "churn": 2.0,
+    "recent": 1.0,
+    "tested": 1.0,
+    "linked": 1.0,
+    "not_source": -5.0,
+    "not_code": -2.0,
+}
+
+#: A commit to more files is a sweep, and says nothing of any one of them.
+LARGEST_COMMIT = 15
+SIMILAR_COMMITS = 20
+MESSAGE_CHARS = 600
+#: How many commits back a change counts half as much, for churn and for recency.
+CHURN_HALF_LIFE, RECENT_HALF_LIFE = 500, 30
+
+
+@dataclass
+class Suspect:
+    path: str
+    parts: dict[str, float] = field(default_factory=dict)
+    reasons: dict[str, str] = field(default_factory=dict)
+    symbol: str | None = None
+    lines: tuple[int, int] = (1, 1)
+
+    @property
+    def score(self) -> float:
+        return sum(WEIGHTS[name] * value for name, value in self.parts.items())
+
+    def add(self, name: str, value: float, reason: str = "") -> None:
+        if value > self.parts.get(name, 0):
+            self.parts[name] = value
+            self.reasons[name] = reason
+
+
+class Suspects(dict[str, Suspect]):
+    def include(self, paths: Iterable[str]) -> None:
+        for path in set(paths) - self.keys():
+            self.__missing__(path)
+
+    def __missing__(self, path: str) -> Suspect:
+        self[path] = suspect = Suspect(path)
+        suspect.add("not_source", role_of(path) != "source")
+        suspect.add("not_code", language_of(path) is None)
+        return suspect
+
+
+class Past:
+    """The project's commits, newest first, ready to be searched."""
+
+    def __init__(self, commits: Iterable[Commit]) -> None:
+        self.commits = [commit for commit in commits if len(commit.files) <= LARGEST_COMMIT]
+        self._messages = Bm25({at: tokenize(one.message[:MESSAGE_CHARS]) for at, one in enumerate(self.commits)})
+        self.churn: dict[str, float] = defaultdict(float)
+        self.recent: dict[str, float] = {}
+        for age, commit in enumerate(self.commits):
+            for path in commit.files:
+                self.churn[path] += 0.5 ** (age / CHURN_HALF_LIFE)
+                self.recent.setdefault(path, 0.5 ** (age / RECENT_HALF_LIFE))
+
+    def similar(self, text: str) -> dict[str, tuple[float, Commit]]:
+        """The source files of the commits whose messages are most like this, each with its likest commit."""
+        found: dict[str, tuple[float, Commit]] = {}
+        for at, score in self._messages.rank(query_terms(text), SIMILAR_COMMITS):
+            commit = self.commits[at]
+            files = [path for path in commit.files if role_of(path) == "source"]
+            for path in files:
+                before, likest = found.get(path, (0.0, commit))
+                found[path] = (before + score**2 / len(files), likest)
+        return found
+
+
+def weigh_words(suspects: Suspects, matches: Sequence[FileMatch]) -> None:
+    own = [match for match in matches if match.role == "source"] or matches
+    best_text = max((match.text_score for match in own), default=0) or 1
+    best_passage = max((match.passage_score for match in own), default=0) or 1
+    for match in matches:
+        suspect = suspects[match.path]
+        suspect.symbol, suspect.lines = match.symbol, match.line_range
+        suspect.add("text", min(match.text_score / best_text, 1.2))
+        suspect.add("passage", min(match.passage_score / best_passage, 1.2), f"matches {', '.join(match.terms[:4])}")
+        suspect.add("names", min(match.name_score / best_text, 1))
+        suspect.add("path", min(match.path_score / best_text, 1), "its path has words of the report")
+
+
+def weigh_symbols(suspects: Suspects, symbols: Sequence[Symbol]) -> None:
+    own = [symbol for symbol in symbols if symbol.role == "source" and symbol.kind != "field"]
+    homes = Counter(symbol.name.rpartition(".")[2] for symbol in own)
+    for symbol in own:
+        suspects[symbol.path].add("symbol", 1 / homes[symbol.name.rpartition(".")[2]], f"defines {symbol.name}")
+
+
+def weigh_past(suspects: Suspects, past: Past, similar: Mapping[str, tuple[float, Commit]]) -> None:
+    best = max((score for score, _ in similar.values()), default=1)
+    most = math.log1p(max((past.churn.get(path, 0) for path in suspects), default=0)) or 1
+    for path, suspect in suspects.items():
+        if path in similar:
+            score, commit = similar[path]
+            subject = commit.message.partition("\n")[0][:60]
+            suspect.add("similar", math.sqrt(score / best), f'changed by the similar commit {commit.id[:7]} "{subject}"')
+        suspect.add("churn", math.log1p(past.churn.get(path, 0)) / most, "changes often")
+        suspect.add("recent", past.recent.get(path, 0), "changed lately")
+
+
+def weigh_links(suspects: Suspects, leads: Mapping[str, float], links: Sequence[FileLink]) -> None:
+    """`leads` are the files that match best, with their strength. What they call is suspect too."""
+    fan_out = Counter(link.origin for link in links)
+    for link in links:
+        if link.origin in leads and link.target in suspects:
+            strength = leads[link.origin] / math.sqrt(fan_out[link.origin])
+            if role_of(link.origin) == "test":
+                suspects[link.target].add("tested", strength, f"exercised by the matching test {link.origin}")
+            else:
+                suspects[link.target].add("linked", strength, f"called from {link.origin}")

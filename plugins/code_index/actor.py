@@ -1,0 +1,186 @@
+"""The half of the index that answers questions."""
+
+import sqlite3
+from functools import partial
+
+import trio
+from msgspec.structs import replace
+
+from vagus import Job, Refused, answers
+from vagus.bus.topics.code import RankHotspots
+from vagus.bus.topics.graph import (
+    CallChain,
+    CallNode,
+    ChainMetadata,
+    CodeGraph,
+    ExploreGraph,
+    FlowSummary,
+    FlowTarget,
+    TraceCalls,
+)
+from vagus.bus.topics.index import (
+    FileLinks,
+    FileMatches,
+    FindSymbols,
+    LinkFiles,
+    MatchFiles,
+    SearchCode,
+    SearchHit,
+    SearchMetadata,
+    SearchResults,
+    Symbols,
+)
+from vagus.plugins.code_index import call_chains, search, subgraphs, symbols, vectors
+from vagus.plugins.code_index.data_flow import FlowTracer
+from vagus.plugins.code_index.upkeep import Upkeep
+from vagus.plugins.toolkit.embeddings import EmbeddingsUnavailable, Vector
+from vagus.plugins.toolkit.features import disabled_message, is_enabled
+from vagus.plugins.toolkit.outside_json import well_formed
+
+GRAPH_HITS = 10
+#: Hotspots only nudge the order of files, so old ones will do.
+HOTSPOT_SECONDS = 300.0
+
+_STALE = "The index is still catching up, so recent changes may be missing."
+
+
+class CodeIndex(Upkeep):
+    async def start(self) -> None:
+        await super().start()
+        self._hotspots: dict[str, float] = {}
+        self._hotspots_at = float("-inf")
+        self._ranking = Job(self, self._rank_hotspots)
+
+    @answers(SearchCode)
+    async def search_code(self, query: SearchCode) -> SearchResults:
+        text = _given(query.query, "Give some words to search for.")
+        stale = await self.catch_up()
+        began = trio.current_time()
+        vector, warnings = await self._meaning_of(text) if query.mode == "semantic" else (None, [])
+        embedder = self.embedder if vector else None
+        source = embedder.provider if embedder else "keyword"
+        hits = await self.store.read(partial(self._search, text=text, limit=query.limit, vector=vector, source=source))
+        metadata = SearchMetadata(source, round((trio.current_time() - began) * 1000, 1))
+        notes = (*warnings, *[_STALE] * stale)
+        return SearchResults(text, source, embedder.model if embedder else None, hits, metadata, notes, stale)
+
+    @answers(MatchFiles)
+    async def match_files(self, query: MatchFiles) -> FileMatches:
+        def read(db: sqlite3.Connection) -> FileMatches:
+            question = search.read_question(db, well_formed(query.text))
+            return FileMatches(tuple(search.match_files(db, question, query.limit, query.roles)), stale)
+
+        stale = await self.catch_up(wait=query.wait)
+        return await self.store.read(read)
+
+    @answers(FindSymbols)
+    async def find_symbols(self, query: FindSymbols) -> Symbols:
+        def read(db: sqlite3.Connection) -> Symbols:
+            rows = [row for name in query.names for row in symbols.definitions(db, name)[:20]]
+            rows += filter(None, (symbols.at_position(db, path, line) for path, line in query.positions))
+            paths = [path for ending in query.paths for path in symbols.paths_ending(db, ending)]
+            return Symbols(tuple(row.as_symbol() for row in rows), tuple(dict.fromkeys(paths)), stale)
+
+        stale = await self.catch_up(wait=query.wait)
+        return await self.store.read(read)
+
+    @answers(LinkFiles)
+    async def link_files(self, query: LinkFiles) -> FileLinks:
+        return FileLinks(tuple(await self.store.read(partial(symbols.file_links, paths=query.paths))), not self._built)
+
+    @answers(TraceCalls)
+    async def trace_calls(self, query: TraceCalls) -> CallChain:
+        name = _given(query.symbol, "Name the function to trace.")
+        depth, warnings = _clamp(query.depth, call_chains.MAX_DEPTH)
+        flows = query.trace_data_flow and is_enabled(self.project.root, "data_flow_tracing")
+        if query.trace_data_flow and not flows:
+            warnings.append(disabled_message("data_flow_tracing"))
+        stale = await self.catch_up()
+
+        def read(db: sqlite3.Connection) -> CallChain:
+            rows = symbols.definitions(db, name)
+            rows = [row for row in rows if row.kind != "field"] or rows
+            chain = call_chains.trace_chain(db, rows, query.direction, depth)
+            trees = chain.trees or (CallNode(name, not_found=True),)
+            metadata, notes = ChainMetadata(depth, chain.truncated), (*warnings, *[_STALE] * stale)
+            reply = CallChain("1.0", name, query.direction, chain.has_cycle, trees, metadata, notes, stale)
+            if not flows:
+                return reply
+            found, parameters = FlowTracer(db, self.project.root).trace(rows[0]) if rows else ([], 0)
+            summary = FlowSummary(len(found), len({flow.source for flow in found}), parameters)
+            source = FlowTarget(rows[0].path, rows[0].line, rows[0].name) if rows else None
+            return replace(reply, source=source, data_flows=tuple(found), flow_summary=summary)
+
+        return await self.store.read(read)
+
+    @answers(ExploreGraph)
+    async def explore_graph(self, query: ExploreGraph) -> CodeGraph:
+        text = _given(query.query, "Give a symbol, or some words to look for.")
+        depth, warnings = _clamp(query.depth, subgraphs.MAX_DEPTH)
+        if not (enabled := is_enabled(self.project.root, "subgraph_retrieval")):
+            warnings.append(disabled_message("subgraph_retrieval"))
+        if abs(self.now() - self._hotspots_at) > HOTSPOT_SECONDS:
+            self._hotspots_at = self.now()
+            self._ranking.request()
+        stale = await self.catch_up()
+        if not self.project.daemon:
+            await self._ranking.wait()
+
+        def read(db: sqlite3.Connection) -> CodeGraph:
+            hits = self._search(db, text, GRAPH_HITS)
+            seeds = subgraphs.find_seeds(db, text, hits) if enabled else {}
+            return subgraphs.explore(db, self.project.root, seeds, hits, depth, query.budget, self._hotspots)
+
+        return replace(await self.store.read(read), warnings=(*warnings, *[_STALE] * stale), stale=stale)
+
+    def _search(
+        self, db: sqlite3.Connection, text: str, limit: int, vector: Vector | None = None, source: str = "keyword"
+    ) -> tuple[SearchHit, ...]:
+        question = search.read_question(db, text)
+        places = [
+            search.Place(match.path, match.score * question.role_weight(match.role), match.symbol, match.line_range)
+            for match in search.match_files(db, question, max(limit, search.CANDIDATES))
+        ]
+        if vector:
+            places = vectors.fuse(db, question, vector, places, source)
+        elif " " not in text:  # whoever types a bare name wants its definition first
+            best = max((place.score for place in places), default=1.0)
+            defined = {row.path: row for row in reversed(symbols.definitions(db, text)[:3]) if row.kind != "field"}
+            places = [
+                search.Place(row.path, best * (1.2 if row.role == "source" else 0.8), row.name, (row.line, row.end_line))
+                for row in reversed(defined.values())
+            ] + [place for place in places if place.path not in defined]
+            places.sort(key=lambda place: -place.score)
+        return search.show_hits(self.project.root, question, places[:limit])
+
+    async def _meaning_of(self, text: str) -> tuple[Vector | None, list[str]]:
+        problem = self.embedding_problem
+        if self.embedder is not None:
+            try:
+                [vector] = await trio.to_thread.run_sync(self.embedder.embed, [text], abandon_on_cancel=True)
+            except EmbeddingsUnavailable as error:
+                problem = str(error)
+            else:
+                if problem or not self.project.daemon:
+                    self.embedding.request()
+                with trio.move_on_after(1 if self.project.daemon else float("inf")):
+                    await self.embedding.wait()
+                partly = self.embedding.running or self.embedding_problem
+                return vector, ["Not every file has been embedded yet."] if partly else []
+        return None, [f"Falling back to keywords: {problem}"] if problem else []
+
+    async def _rank_hotspots(self) -> None:
+        ranked = await self.try_ask(RankHotspots())
+        spots = [spot for spot in ranked.hotspots if spot.score] if ranked else []
+        self._hotspots = {spot.file: spot.score / spots[0].score for spot in spots}
+
+
+def _given(text: str, request: str) -> str:
+    if not text.strip():
+        raise Refused(request)
+    return well_formed(text.strip())
+
+
+def _clamp(depth: int, most: int) -> tuple[int, list[str]]:
+    allowed = min(max(depth, 1), most)
+    return allowed, [] if allowed == depth else [f"Depth {depth} was changed to {allowed}: it runs from 1 to {most}."]

@@ -1,0 +1,38 @@
+from collections.abc import Mapping
+
+import trio
+
+from vagus import Actor
+from vagus.bus.topics.files import FilesChanged
+from vagus.plugins.file_watcher.watching import Watch
+from vagus.plugins.toolkit.own_code import is_home_folder
+
+
+class FileWatcher(Actor):
+    _watch: Watch | None = None
+
+    async def start(self) -> None:
+        if not is_home_folder(self.project.root):
+            self.spawn(self._follow)
+
+    def figures(self) -> Mapping[str, float]:
+        return {"folders": len(self._watch.folders) if self._watch else 0}
+
+    async def _follow(self) -> None:
+        self._watch = watch = await trio.to_thread.run_sync(Watch, self.project.root, abandon_on_cancel=True)
+        if watch.polling:
+            self.log.warning("The system has no more file watches, so changes are noticed late. Raise its limit.")
+        self.publish(FilesChanged(at=self.now(), rescan=True))  # whatever changed before the watch began
+        try:
+            await trio.to_thread.run_sync(self._relay, watch, abandon_on_cancel=True)
+        finally:
+            watch.stopped.set()
+
+    def _relay(self, watch: Watch) -> None:
+        try:
+            while not watch.stopped.is_set():
+                changes, rescan = watch.wait()
+                if changes or rescan:
+                    self.publish(FilesChanged(changes, self.now(), rescan))
+        finally:
+            watch.close()

@@ -1,0 +1,163 @@
+import contextlib
+from collections import Counter
+from dataclasses import dataclass
+
+import trio
+
+from vagus import Actor, Flusher, Job, Refused, answers
+from vagus.bus.topics.code import (
+    Complexity,
+    CoupledFile,
+    DescribeFile,
+    FileFacts,
+    Hotspot,
+    Hotspots,
+    LastCommit,
+    MeasureComplexity,
+    RankHotspots,
+)
+from vagus.bus.topics.kernel import Progress
+from vagus.plugins.hotspot_analyzer.complexity import Measure
+from vagus.plugins.hotspot_analyzer.history import DAY, History, read_history
+from vagus.plugins.hotspot_analyzer.measuring import MIGRATIONS, Measurer
+from vagus.plugins.hotspot_analyzer.weights import Weights, read_weights
+from vagus.plugins.toolkit.features import FEATURE_DISABLED, disabled_message, is_enabled
+from vagus.plugins.toolkit.git import GitError, last_commit
+from vagus.plugins.toolkit.own_code import NOT_OURS, WARM_UP_SECONDS, boundaries_of, is_worth_watching
+from vagus.plugins.toolkit.project_files import ProjectFile, is_under, list_files, relative_path, stat_files
+from vagus.plugins.toolkit.syntax import language_of
+
+DEFAULT_DAYS = 30
+
+
+@dataclass
+class Ranking:
+    history: History
+    weights: Weights
+    commits: int
+    frequency: Counter[str]
+    #: Best first.
+    measures: dict[str, Measure]
+    warnings: list[str]
+
+
+class HotspotAnalyzer(Actor):
+    async def start(self) -> None:
+        self._measurer = Measurer(self.project.root, await self.open_store(MIGRATIONS))
+        self._history: History | None = None
+        self._turn = trio.Lock()
+        if is_worth_watching(self) and is_enabled(self.project.root, "enhanced_hotspot"):
+            Flusher(self, WARM_UP_SECONDS, Job(self, lambda: self._rank("", DEFAULT_DAYS, 0)).request).touch()
+
+    @answers(RankHotspots)
+    async def rank_hotspots(self, query: RankHotspots) -> Hotspots:
+        if not is_enabled(self.project.root, "enhanced_hotspot"):
+            return Hotspots(error=FEATURE_DISABLED, message=disabled_message("enhanced_hotspot"))
+        began, top = trio.current_time(), query.top_n or query.top
+        ranking = await self._rank(self._existing(query.path), query.days, top)
+        paths = list(ranking.measures)[:top]
+        coupled = await self._coupled(ranking.history, paths)
+        spots = []
+        for rank, path in enumerate(paths, 1):
+            frequency, measure = ranking.frequency[path], ranking.measures[path]
+            score = ranking.weights.score(frequency, measure.complexity)
+            spots.append(Hotspot(rank, path, score, frequency, measure.complexity, measure.worst_function(), coupled[path]))
+        return Hotspots(
+            hotspots=tuple(spots),
+            days=query.days,
+            commits=ranking.commits,
+            files=len(ranking.measures),
+            changed_files=sum(path in ranking.frequency for path in ranking.measures),
+            duration_ms=round((trio.current_time() - began) * 1000),
+            warnings=tuple(ranking.warnings),
+        )
+
+    @answers(MeasureComplexity)
+    async def measure_complexity(self, query: MeasureComplexity) -> Complexity:
+        root, path = self.project.root, self._existing(query.path)
+        if (root / path).is_dir():
+            files = await trio.to_thread.run_sync(list_files, root)
+            wanted = [file for file in files if is_under(file.path, path) and language_of(file.path)]
+            measures, warnings = await self._measure_own(wanted)
+            parts = [Complexity(name, one.complexity, language=language_of(name)) for name, one in measures.items()]
+            parts.sort(key=lambda part: -part.complexity)
+            total = sum(part.complexity for part in parts)
+            return Complexity(path or ".", max(total, 1), files=tuple(parts), warnings=warnings)
+        measure, language = await self._measure_one(path), language_of(path)
+        notes = () if language else ("There is no parser for this kind of file, so its complexity counts as 1.",)
+        return Complexity(path, measure.complexity, measure.functions, language, warnings=notes)
+
+    @answers(DescribeFile)
+    async def describe_file(self, query: DescribeFile) -> FileFacts:
+        path = relative_path(self.project.root, query.path)
+        measure = await self._measure_one(path)
+        function = measure.function_at(query.line) if query.line else None
+        if not is_enabled(self.project.root, "enhanced_hotspot"):
+            return FileFacts(path, complexity=measure.complexity, function=function)
+        ranking = await self._rank("", DEFAULT_DAYS, 0)
+        history, order = ranking.history, list(ranking.measures)
+        commit = history.last_commit(path)
+        if commit is None and history.repository is not None:
+            with contextlib.suppress(GitError):
+                commit = await trio.to_thread.run_sync(last_commit, self.project.root, history.repository, path)
+        return FileFacts(
+            file=path,
+            rank=order.index(path) + 1 if path in ranking.measures else None,
+            ranked=len(order),
+            frequency=ranking.frequency[path],
+            complexity=measure.complexity,
+            coupled=(await self._coupled(history, [path]))[path],
+            last_commit=commit and LastCommit(commit.id, commit.time, commit.author, commit.message.partition("\n")[0]),
+            function=function,
+        )
+
+    async def _rank(self, folder: str, days: int, wanted: int) -> Ranking:
+        """Files that did not change score 0, so they are measured only if fewer than `wanted` did change."""
+        root, now = self.project.root, self.now()
+
+        def survey() -> tuple[Ranking, list[ProjectFile]]:
+            weights, warnings = read_weights(root)
+            self._history = history = read_history(root, now - days * DAY, self._history)
+            commits = history.window(now - days * DAY)
+            frequency = Counter(file for commit in commits for file in commit.files if is_under(file, folder))
+            ranking = Ranking(history, weights, len(commits), frequency, {}, history.warnings(now, days) + warnings)
+            return ranking, list(stat_files(root, frequency))
+
+        async with self._turn:
+            ranking, changed = await trio.to_thread.run_sync(survey)
+            measures, warnings = await self._measure_own(changed)
+            if len(measures) < wanted or (wanted and not ranking.weights.frequency):
+                files = await trio.to_thread.run_sync(list_files, root)
+                measures, warnings = await self._measure_own([file for file in files if is_under(file.path, folder)])
+
+        def order(path: str) -> tuple[float, int, str]:
+            complexity = measures[path].complexity
+            return -ranking.weights.score(ranking.frequency[path], complexity), -complexity, path
+
+        ranking.measures = {path: measures[path] for path in sorted(measures, key=order)}
+        ranking.warnings += warnings
+        return ranking
+
+    async def _measure_own(self, files: list[ProjectFile]) -> tuple[dict[str, Measure], tuple[str, ...]]:
+        types, warnings = await boundaries_of(self, [file.path for file in files])
+        own = [file for file in files if types.get(file.path) not in NOT_OURS]
+        return await self._measurer.measure(own, self._report), warnings
+
+    async def _measure_one(self, path: str) -> Measure:
+        return (await self._measurer.measure(list(stat_files(self.project.root, [path])), self._report)).get(path, Measure())
+
+    async def _coupled(self, history: History, paths: list[str]) -> dict[str, tuple[CoupledFile, ...]]:
+        partners = {other.file for path in paths for other in history.coupled(path, lambda file: True)}
+        present = [file.path for file in stat_files(self.project.root, partners)]
+        types, _ = await boundaries_of(self, present) if present else ({}, ())
+        own = {path for path in present if types.get(path) not in NOT_OURS}
+        return {path: history.coupled(path, own.__contains__) for path in paths}
+
+    def _existing(self, given: str) -> str:
+        path = relative_path(self.project.root, given)
+        if not (self.project.root / path).exists():
+            raise Refused(f"There is no file or folder {path} in {self.project.root}.")
+        return path
+
+    def _report(self, done: int, total: int) -> None:
+        self.publish(Progress("Measuring complexity", done, total))

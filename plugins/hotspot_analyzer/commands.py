@@ -1,0 +1,65 @@
+"""`vagus hotspots` and `vagus complexity`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from vagus import Client, pass_client
+from vagus.bus.topics.code import Complexity, Hotspot, Hotspots, MeasureComplexity, RankHotspots
+
+if TYPE_CHECKING:
+    from vagus.kernel.cli.terminal import Terminal
+
+SHOWN_ROWS = 30
+
+
+@click.command()
+@click.argument("path", required=False)
+@click.option("--days", type=click.IntRange(1, 100_000), default=30, help="Days of history.  [default: 30]")
+@click.option("--top", type=click.IntRange(1), default=20, help="How many files.  [default: 20]")
+@pass_client
+def hotspots(client: Client, path: str | None, days: int, top: int) -> None:
+    """Rank the riskiest files, by recent commits times complexity."""
+    client.show(client.ask(RankHotspots(client.path(path) if path else ".", top, days=days)), _hotspots_as_text)
+
+
+@click.command()
+@click.argument("path")
+@pass_client
+def complexity(client: Client, path: str) -> None:
+    """Measure the cyclomatic complexity of a file's functions, or of a folder's files."""
+    client.show(client.ask(MeasureComplexity(client.path(path))), _complexity_as_text)
+
+
+def _hotspots_as_text(terminal: "Terminal", found: Hotspots) -> None:
+    if found.error:
+        terminal.say(found.message)
+    elif found.hotspots:
+        terminal.table(
+            [">#", ">score", ">commits", ">complexity", "file"],
+            [(spot.rank, spot.score, spot.frequency, spot.complexity, _about(spot)) for spot in found.hotspots],
+        )
+        terminal.say(f"{found.changed_files:,} files changed in {found.commits:,} commits over {found.days} days.")
+    else:
+        terminal.say("There are no source files here.")
+    terminal.warn(found.warnings)
+
+
+def _about(spot: Hotspot) -> str:
+    lines = [spot.file]
+    if worst := spot.worst_function:
+        lines.append(f"  worst: {worst.name} ({worst.complexity}), line {worst.line}")
+    folder = spot.file.rpartition("/")[0] + "/"
+    return "\n".join(lines + [f"  with: {other.file.removeprefix(folder)}" for other in spot.coupled[:2]])
+
+
+def _complexity_as_text(terminal: "Terminal", found: Complexity) -> None:
+    terminal.say(f"{found.file}: complexity {found.complexity:,}", "bold")
+    worst = sorted(found.functions, key=lambda function: -function.complexity)
+    rows: list[tuple[object, ...]] = [(one.complexity, one.name, f"{one.line}-{one.end_line}") for one in worst]
+    rows += [(one.complexity, one.file) for one in found.files or ()]
+    if rows:
+        terminal.table([">complexity", "function", ">lines"] if worst else [">complexity", "file"], rows[:SHOWN_ROWS])
+    if len(rows) > SHOWN_ROWS:
+        terminal.say(f"and {len(rows) - SHOWN_ROWS:,} simpler ones; --format json lists all.")
+    terminal.warn(found.warnings)

@@ -1,0 +1,136 @@
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import msgspec
+import trio
+
+from vagus import Actor, Refused, answers, on, write_file
+from vagus.bus import codec
+from vagus.bus.topics.code import Anomaly, CheckPatterns, LearnedPatterns, LearnPatterns, Pattern, PatternCheck
+from vagus.bus.topics.files import FilesChanged
+from vagus.bus.topics.kernel import Progress
+from vagus.plugins.pattern_learner.facts import Convention, FileFacts
+from vagus.plugins.pattern_learner.learning import learn, pattern_id
+from vagus.plugins.pattern_learner.reading import read_facts
+from vagus.plugins.toolkit.features import FEATURE_DISABLED, disabled_message, is_enabled
+from vagus.plugins.toolkit.own_code import boundaries_of, role_of
+from vagus.plugins.toolkit.project_files import ProjectFile, is_settled, is_under, list_files, relative_path, stat_files
+from vagus.plugins.toolkit.syntax import language_of, read_source
+
+PATTERNS_FILE = ".devbooks/learned-patterns.json"
+#: Larger files are bundles or data.
+LARGEST_FILE = 512 * 1024
+EXAMPLES = 3
+BATCH = 50
+#: A check of one file trusts the watcher for the others, but only this long.
+TRUST_SECONDS = 120.0
+
+
+class PatternLearner(Actor):
+    """Conventions are learned from the code as it is at each check, so the file that we write is only a report."""
+
+    async def start(self) -> None:
+        self._facts: dict[str, FileFacts] = {}
+        self._versions: dict[str, ProjectFile | None] = {}
+        self._changed: set[str] | None = None
+        self._surveyed_at = 0.0
+        self._turn = trio.Lock()
+
+    @on(FilesChanged)
+    def note(self, event: FilesChanged) -> None:
+        if event.rescan or self._changed is None or len(self._changed) > 1000:
+            self._changed = None
+        else:
+            self._changed.update(change.path for change in event.changes)
+
+    @answers(LearnPatterns)
+    async def learn_patterns(self, query: LearnPatterns) -> LearnedPatterns:
+        if not is_enabled(self.project.root, "pattern_learning"):
+            return LearnedPatterns(error=FEATURE_DISABLED, message=disabled_message("pattern_learning"))
+        conventions, warnings = await self._learn(None)
+        moment = datetime.fromtimestamp(self.now(), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        patterns = tuple(
+            Pattern(pattern_id(one), one.name, one.type, one.description, len(one.kept), round(one.confidence, 3), _examples(one))
+            for one in conventions
+        )
+        learned = LearnedPatterns(generated_at=moment, learned_at=moment, patterns=patterns, warnings=warnings)
+        try:
+            text = msgspec.json.format(codec.encode(learned), indent=2) + b"\n"
+            await trio.to_thread.run_sync(write_file, self.project.root, PATTERNS_FILE, text)
+        except OSError as error:
+            return msgspec.structs.replace(learned, warnings=(*warnings, f"{PATTERNS_FILE} was not written: {error}"))
+        return learned
+
+    @answers(CheckPatterns)
+    async def check_patterns(self, query: CheckPatterns) -> PatternCheck:
+        root = self.project.root
+        if not is_enabled(root, "pattern_learning"):
+            return PatternCheck(error=FEATURE_DISABLED, message=disabled_message("pattern_learning"))
+        path = relative_path(root, query.path)
+        if not (root / path).exists():
+            raise Refused(f"There is no file or folder {path} in {root}.")
+        conventions, warnings = await self._learn(path if (root / path).is_file() else None)
+        firm = [one for one in conventions if one.confidence >= query.confidence_threshold]
+        anomalies = {
+            (place.path, place.line, one.type): Anomaly(
+                place.path,
+                place.line,
+                pattern_id(one),
+                f"{place.fault} {one.description} ({len(one.kept)} of {len(one.kept) + len(one.broken)} places)",
+                round(one.confidence, 3),
+                _examples(one),
+            )
+            for one in reversed(firm)
+            for place in one.broken
+            if is_under(place.path, path)
+        }
+        surest = sorted(anomalies.values(), key=lambda one: (-one.confidence, one.file_path, one.line))
+        return PatternCheck("1.0.0", query.confidence_threshold, len(firm), tuple(surest), warnings)
+
+    async def _learn(self, about: str | None) -> tuple[list[Convention], tuple[str, ...]]:
+        if about and not _is_source(about):
+            return [], ("Conventions are learned from source files, and apply to those alone.",)
+        async with self._turn:
+            fresh = about and self.project.daemon and 0 <= self.now() - self._surveyed_at < TRUST_SECONDS
+            paths = {*self._changed, about} if about and fresh and self._changed is not None else None
+            self._changed = set()
+            try:
+                warnings = await self._refresh(paths)
+            except BaseException:
+                self._changed = None
+                raise
+            if about and about not in self._facts:
+                return [], warnings
+            return await trio.to_thread.run_sync(learn, self._facts, about), warnings
+
+    async def _refresh(self, paths: set[str] | None) -> tuple[str, ...]:
+        root = self.project.root
+        found = await trio.to_thread.run_sync(lambda: list_files(root) if paths is None else list(stat_files(root, paths)))
+        found = [file for file in found if _is_source(file.path) and file.size <= LARGEST_FILE]
+        types, warnings = await boundaries_of(self, [file.path for file in found])
+        own = {file.path: file for file in found if types.get(file.path, "user") == "user"}
+        for path in (self._facts.keys() if paths is None else paths) - own.keys():
+            self._facts.pop(path, None)
+            self._versions.pop(path, None)
+        due = [file for file in own.values() if self._versions.get(file.path) != file]
+        for start in range(0, len(due), BATCH):
+            await trio.to_thread.run_sync(self._read, due[start : start + BATCH])
+            if len(due) > BATCH:
+                self.publish(Progress("Reading conventions", start, len(due)))
+        if paths is None:
+            self._surveyed_at = self.now()
+        return warnings
+
+    def _read(self, files: Sequence[ProjectFile]) -> None:
+        for file in files:
+            self._versions[file.path] = file if is_settled(file) else None
+            text = read_source(self.project.root / file.path) or ""
+            self._facts[file.path] = read_facts(text, language_of(file.path) or "")
+
+
+def _is_source(path: str) -> bool:
+    return language_of(path) is not None and role_of(path) == "source"
+
+
+def _examples(convention: Convention) -> tuple[str, ...]:
+    return tuple(f"{place.path}:{place.line}" for place in convention.kept[:EXAMPLES])
