@@ -88,9 +88,9 @@ class Roster:
 
     def start_all(self) -> None:
         for entry in self.entries:
+            self._start(entry, self._run_now)
             if entry.problem:
                 logging.getLogger(f"vagus.{entry.name}").error("%s", entry.problem)
-            self._start(entry, self._run_now)
 
     def start_answerer(self, topic: str, *, on_demand: bool) -> str:
         """Start the plugin that answers this, if that is allowed. Returns why there may still be no answerer."""
@@ -150,7 +150,6 @@ class Roster:
                 named = str(error).startswith(f"Plugin {entry.name} ")
                 entry.state = "failed"
                 entry.problem = str(error) if named else f"Plugin {entry.name} was not loaded. {error}"
-                logging.getLogger(f"vagus.{entry.name}").error("%s", entry.problem)
             for supervisor in entry.supervisors:
                 supervisor.connect()
                 run(supervisor)

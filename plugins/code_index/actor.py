@@ -134,7 +134,7 @@ class CodeIndex(Upkeep):
         return replace(await self.store.read(read), warnings=(*warnings, *[_STALE] * stale), stale=stale)
 
     def _search(
-        self, db: sqlite3.Connection, text: str, limit: int, vector: Vector | None = None, source: str = "keyword"
+        self, db: sqlite3.Connection, text: str, limit: int, vector: "Vector | None" = None, source: str = "keyword"
     ) -> tuple[SearchHit, ...]:
         question = search.read_question(db, text)
         places = [
@@ -153,7 +153,7 @@ class CodeIndex(Upkeep):
             places.sort(key=lambda place: -place.score)
         return search.show_hits(self.project.root, question, places[:limit])
 
-    async def _meaning_of(self, text: str) -> tuple[Vector | None, list[str]]:
+    async def _meaning_of(self, text: str) -> "tuple[Vector | None, list[str]]":
         problem = self.embedding_problem
         if self.embedder is not None:
             try:

@@ -1,7 +1,7 @@
 """The verdict on a candidate: whether it is complete, whether it is a judgment, how far it carries, where it belongs."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 
 import msgspec
 
@@ -20,7 +20,7 @@ from vagus.plugins.experience_collector.shape import ERRAND, STEP_LOG, Finding, 
 
 REQUIRED = ("decision", "alternatives", "signal")
 #: The sum of the findings at which a candidate is filtered. No one finding but a circular signal weighs this much.
-CLEAR_FAILURE = -2.5
+CLEAR_FAILURE = -2.0
 #: Under this sum it is staged, but marked for a person's judgment.
 CLEAR_PASS = 1.0
 #: A dimension passes from here up: the candidate holds at least within this project.
@@ -66,7 +66,8 @@ def evaluate(proposal: Proposal) -> Evaluation:
     findings = weigh(proposal) if complete else []
     balance = sum(finding.weight for finding in findings)
     against = [finding for finding in findings if finding.weight < 0]
-    is_judgment = complete and (balance > CLEAR_FAILURE or len(against) < 2)
+    is_judgment = complete and (balance > CLEAR_FAILURE or len(against) < min(2, len(findings)))
+    filter_reason: str | None
     said = "; ".join(finding.says for finding in (findings if is_judgment else against))
     if not complete:
         said, filter_reason = "a judgment needs a decision, an alternative and a signal", f"Incomplete: {gaps}."
@@ -101,7 +102,7 @@ def _opening(proposal: Proposal) -> Proposal:
 
 
 def _likeliest_kind(against: list[Finding]) -> str:
-    weights: dict[str, float] = Counter()
+    weights: dict[str, float] = defaultdict(float)
     for finding in against:
         weights[finding.kind] += finding.weight
     return min(weights, key=weights.__getitem__)

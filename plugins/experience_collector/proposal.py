@@ -29,7 +29,7 @@ class Proposal(Value):
     @property
     def id(self) -> str:
         """The same on every machine, and in any spacing or letter case."""
-        parts = (self.decision, self.trigger, self.signal, *self.alternatives)
+        parts = (self.decision, self.trigger, self.signal, self.solution, *self.alternatives)
         return hashlib.sha256("\n".join(map(wording, parts)).encode()).hexdigest()[:10]
 
     @property

@@ -1,7 +1,7 @@
 """Weighs whether a candidate shows how to judge.
 
 A judgment has three parts: a choice, a real rival, and an observation that told them apart. Each rule here reads one
-field for the part that it should play, and quotes what it found. No single finding can filter a candidate.
+field for the part that it should play, and quotes what it found. One fault filters only if nothing speaks for it.
 """
 
 import re
@@ -52,7 +52,7 @@ _MORE_WORK = re.compile(rf"(?i)^(?:also|then|next|additionally|i also|after that
 _OPTION_END = re.compile(r"[(（:：;；，。—]|, |\. | - | because | since | but ")
 
 _ASKED = re.compile(
-    r"(?i)\b(?:ask(?:ed|s)|requested|told (?:me|us)|assigned|mentioned|pointed (?:it )?out|wanted|said (?:so|to)|prefers"
+    r"(?i)\b(?:ask(?:ed|s)|requested|told (?:me|us)|assigned|mentioned|pointed (?:it )?out|wanted|said (?:so|to)|prefers|preferred|liked"
     r"|tickets?|jira|sprint|backlog|stand-?up|checklist|to-?do list|in slack|the task|(?:spec|mock-?up|design|plan) (?:says|lists|said|shows))\b"
     r"|(?:用户|产品|经理|领导|老板|同事|同学|设计师?|运营|客户|组长|测试|评审人?|法务).{0,4}(?:说|要求|让|提出|提到|提了|指出|希望|通知)"
     r"|需求(?:文档|单|里)|工单|排期|看板|迭代|任务(?:单|要求|列表)|群里|设计稿|站会"
@@ -82,7 +82,7 @@ _FIGURE = re.compile(r"\d|(?i:\b(?:twice|half|double[ds]?|triple[ds]?|\w+fold|te
 _NAME = re.compile(r"`[^`]+`|\b\w+(?:[_./:]\w+)+|\b[a-z]+[A-Z]\w*|\b[A-Z][a-z]+[A-Z]\w*|\w\(\)|(?<!\w)--?[a-z]\w*|(?<!\w)['\"“][^'\"”]{2,80}['\"”]")
 _HAPPENED = re.compile(rf"(?i)(?<!\bis )(?<!\bare )(?<!\bbe )(?<![-\w])(?:{_PAST}|was|were|had|came|rose|grew|fell)\b|显示|发现|出现|看到|返回|变成|收到|拿到")
 _MAXIM = re.compile(
-    r"(?i)\b(?:important|essential|crucial|critical|vital|key to|matters?|generally|usually|tends? to|leads? to|in general|widely"
+    r"(?i)\b(?:can (?:cause|lead|result)|could be|important|essential|crucial|critical|vital|key to|matters?|generally|usually|tends? to|leads? to|in general|widely"
     r"|well[- ]known|every(?:one|body)|industry|experience shows|studies|best practices?|(?:is|are) (?:\w+ )?(?:better|easier|cheaper|harder|good|bad))\b"
     r"|重要|有助于|有利于|众所周知|业界|越来越|一般来说|通常|往往|普遍|至关|是.{0,12}的(?:基础|关键|保障|前提|核心|基石)|(?:提升|提高|降低|保障)"
 )
@@ -100,7 +100,7 @@ balance wisely strive embrace foster ensure overall strategy strategic secure fr
 提高 保障 确保 稳定性 安全性 灵活 价值 体系 理念 思维 生态 协同 对齐 及时 做好 养成 尽量 各种 因地制宜 过度 随意 混乱 先进 降本增效
 """)
 _COSMETIC = re.compile(
-    r"(?i)\b(?:typos?|misspel\w+|spelling|wording|copyright|colou?r|padding|label|whitespace|indentation|caption|logo|line \d+)\b"
+    r"(?i)\b(?:typos?|misspel\w+|spelling|wording|copyright|colou?r|padding|margin|label|whitespace|indentation|caption|logo|line \d+)\b"
     r"|错别字|错字|拼写|文案|颜色|字号|间距|标题|版权|第 ?\d+ ?行"
 )
 _SUBSTITUTION = re.compile(r"(?i)\b(?:chang|renam|updat|correct|fix|set|replac|bump|mov)\w* .{1,80}\b(?:to|with)\b|改[成为]|换成|调[成到]|更新为")

@@ -76,7 +76,7 @@ class PatternLearner(Actor):
                 place.path,
                 place.line,
                 pattern_id(one),
-                f"{place.fault} {one.description} ({len(one.kept)} of {len(one.kept) + len(one.broken)} places)",
+                f"{place.fault}. {one.description} ({len(one.kept)} of {len(one.kept) + len(one.broken)} places)",
                 round(one.confidence, 3),
                 _examples(one),
             )

@@ -1,0 +1,168 @@
+"""`vagus lessons`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from vagus import Client, pass_client
+from vagus.bus.topics.lessons import (
+    Accepted,
+    AcceptLessons,
+    Candidate,
+    Collected,
+    CollectLessons,
+    LessonContext,
+    LessonList,
+    ListLessons,
+    Recalled,
+    RecallLessons,
+    RejectLessons,
+)
+from vagus.kernel.cli.client import read_input
+from vagus.kernel.files import decode_text
+
+if TYPE_CHECKING:
+    from vagus.kernel.cli.terminal import Terminal
+
+MAX_REPLY_BYTES = 16 * 2**20
+
+filtered_option = click.option("--filtered", "--all", is_flag=True, help="Also the candidates that were filtered.")
+
+
+@click.group()
+def lessons() -> None:
+    """Collect, review and recall what agents learn."""
+
+
+@lessons.command()
+@click.argument("file", metavar="FILE|-")
+@click.option("--req", "req_id", default="", help="The requirement's id.")
+@click.option("--title", default="", help="The requirement's title.")
+@click.option("--description", default="", help="The requirement's description.")
+@click.option("--stage", default="", help="The phase of work.")
+@click.option("--acceptance", "acceptance_summary", default="", help="A summary of the acceptance criteria.")
+@click.option("--key-decision", "key_decisions", multiple=True)
+@click.option("--pointer", "pointers", multiple=True)
+@pass_client
+def collect(client: Client, file: str, **context: Any) -> None:
+    """Stage the EXP-CANDIDATE comments in an agent's reply."""
+
+    def as_text(terminal: "Terminal", got: Collected) -> None:
+        terminal.say(f"Found {got.found}: {got.staged} staged, {got.filtered} filtered, {got.duplicates} repeated.")
+        terminal.warn(got.notes)
+        terminal.warn([f"{got.unreadable} comments do not hold a JSON object."] * bool(got.unreadable))
+        if got.staged:
+            terminal.say("`vagus lessons review` goes through them.")
+
+    text = decode_text(read_input(file, MAX_REPLY_BYTES))
+    client.show(client.ask(CollectLessons(text, LessonContext(**context))), as_text)
+
+
+@lessons.command("list")
+@filtered_option
+@pass_client
+def list_lessons(client: Client, filtered: bool) -> None:
+    """List the candidates that wait, and the accepted lessons."""
+
+    def as_text(terminal: "Terminal", found: LessonList) -> None:
+        if found.candidates:
+            terminal.table(["=candidate", "=status", "decision"], [(one.id, _status(one), _remark(one)) for one in found.candidates])
+            terminal.say()
+        if found.lessons:
+            rows = [("stale" if one.stale and one.status == "active" else one.status, f"{one.title}\n  {one.id}") for one in found.lessons]
+            terminal.table(["=status", "lesson"], rows)
+        if not (found.candidates or found.lessons):
+            terminal.say("No lessons yet. Agents propose them, and `vagus init` tells them how.")
+        terminal.warn(found.problems)
+
+    client.show(client.ask(ListLessons(filtered)), as_text)
+
+
+def _status(candidate: Candidate) -> str:
+    return "doubtful" if candidate.status == "staged" and candidate.evaluation.requires_human_judgment else candidate.status
+
+
+def _remark(candidate: Candidate) -> str:
+    related = f"{candidate.related.relation} {candidate.related.id}" if candidate.related else None
+    return "\n  ".join(filter(None, [candidate.summary, candidate.evaluation.filter_reason, related]))
+
+
+@lessons.command()
+@filtered_option
+@pass_client(formats=())
+def review(client: Client, filtered: bool) -> None:
+    """Go through the candidates one by one."""
+    terminal = client.terminal
+    found = client.ask(ListLessons(filtered))
+    terminal.warn(found.problems)
+    for number, one in enumerate(found.candidates, 1):
+        terminal.say(f"\n[{number}/{len(found.candidates)}] {one.decision}", "bold")
+        fields = [("When", one.trigger), *(("Not", text) for text in one.alternatives), ("Signal", one.signal)]
+        fields += [("Fix", one.solution), ("Verify", one.verify), ("Files", ", ".join(one.pointers))]
+        fields += [("Verdict", one.evaluation.filter_reason or one.evaluation.decision_shape_quality.reason)]
+        fields += [("Reuse", one.evaluation.reusability.overall)]
+        fields += [(one.related.relation.title(), f"{one.related.title} ({one.related.file})")] if one.related else []
+        for label, text in fields:
+            if text:
+                terminal.say(f"  {label + ':':<9}{' ' * (len(label) > 7)}{text}")
+        choices = ["accept", *["merge"] * bool(one.related and one.related.relation == "repeats"), "reject", "skip", "quit"]
+        question = ", ".join(f"({choice[0]}){choice[1:]}" for choice in choices)
+        letters = click.Choice([*(choice[0] for choice in choices), *choices], case_sensitive=False)
+        answer = click.prompt(question, type=letters, default="s", show_choices=False)[0]
+        if answer == "q":
+            return
+        if answer == "r":
+            client.ask(RejectLessons((one.id,)))
+        elif answer != "s":
+            _accepted_as_text(terminal, client.ask(AcceptLessons((one.id,), merge=answer == "m")))
+    terminal.say("That was the last." if found.candidates else "No candidates are waiting.")
+
+
+@lessons.command()
+@click.argument("ids", nargs=-1, metavar="ID...")
+@click.option("--all", "everything", is_flag=True, help="Every staged candidate.")
+@click.option("--merge", is_flag=True, help="Fold a near-repeat into the lesson that it repeats.")
+@click.option("--replaces", multiple=True, metavar="LESSON", help="Deprecate this, in place of any contradiction found.")
+@pass_client
+def accept(client: Client, ids: tuple[str, ...], everything: bool, merge: bool, replaces: tuple[str, ...]) -> None:
+    """Write candidates as lessons, into .workflow/context/experience/."""
+    client.show(client.ask(AcceptLessons(ids, everything, merge, replaces or None)), _accepted_as_text)
+
+
+def _accepted_as_text(terminal: "Terminal", done: Accepted) -> None:
+    for one in done.accepted:
+        terminal.say(f"{'Merged into' if one.merged else 'Wrote'} {one.file}")
+        terminal.warn(f"it contradicts {old}, which is now deprecated." for old in one.deprecated)
+        terminal.warn([f"it nearly repeats {one.resembles}; --merge folds such a candidate in."] * bool(one.resembles))
+    if not done.accepted:
+        terminal.say("No candidates are waiting.")
+
+
+@lessons.command()
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@pass_client
+def reject(client: Client, ids: tuple[str, ...]) -> None:
+    """Turn candidates down. They are not staged again."""
+    client.show(client.ask(RejectLessons(ids)), lambda terminal, done: terminal.say(f"Rejected {', '.join(done.rejected)}."))
+
+
+@lessons.command()
+@click.argument("text", nargs=-1)
+@click.option("--file", "files", multiple=True, help="A file that the lesson points at.")
+@click.option("--error", default="", help="An error that the lesson was recorded against.")
+@click.option("--limit", "--top", type=click.IntRange(1, 100), default=3, help="How many lessons.  [default: 3]")
+@click.option("--unasked", is_flag=True, help="Only sure matches, as a briefing gives them.")
+@pass_client
+def recall(client: Client, text: tuple[str, ...], files: tuple[str, ...], error: str, limit: int, unasked: bool) -> None:
+    """Find the lessons for a task, a file or an error."""
+
+    def as_text(terminal: "Terminal", found: Recalled) -> None:
+        for one in found.lessons:
+            terminal.say(one.decision, "bold")
+            details = [one.solution, f"{one.file} (by {one.cue}, {one.score:.2f}{', stale' * one.stale})"]
+            terminal.say("\n".join(f"  {line}" for line in details if line))
+        if not found.lessons:
+            terminal.say("No lesson matches.")
+        terminal.warn(filter(None, [found.note]))
+
+    client.show(client.ask(RecallLessons(" ".join(text), tuple(map(client.path, files)), error, limit, unasked)), as_text)

@@ -1,0 +1,97 @@
+"""The staging file, which other programs and people edit too. Everything here blocks."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from vagus import AnswerFailed, Refused, write_file
+from vagus.kernel.files import decode_text
+from vagus.plugins.experience_collector.comments import storable
+from vagus.plugins.experience_collector.proposal import read_proposal
+from vagus.plugins.toolkit import outside_json
+from vagus.plugins.toolkit.syntax import read_bytes
+
+FOLDER = ".workflow/context/session"
+FILE = f"{FOLDER}/pending-compounding-candidates.json"
+MAX_BYTES = 64 * 1024 * 1024
+#: An editor that writes in place leaves the file broken for a moment.
+SETTLE_SECONDS = (0.02, 0.05, 0.15)
+ATTEMPTS = 50
+
+Document = dict[str, Any]
+
+
+class Unreadable(Refused):
+    pass
+
+
+def id_of(entry: dict[str, Any]) -> str:
+    """LingXi's entries have no id."""
+    return entry["id"] if isinstance(entry.get("id"), str) and entry["id"] else read_proposal(entry).id
+
+
+def entries_of(document: Document) -> dict[str, dict[str, Any]]:
+    return {id_of(entry): storable(entry) for entry in document["candidates"] if isinstance(entry, dict)}
+
+
+def read(root: Path) -> tuple[Document, bytes | None]:
+    """The document, and the bytes that it came from. Raises `Unreadable`."""
+    for pause in SETTLE_SECONDS:
+        raw = _bytes(root)
+        try:
+            if raw is None or raw.strip():
+                return _parse(raw), raw
+        except Unreadable:
+            pass
+        time.sleep(pause)
+    raw = _bytes(root)
+    return _parse(raw), raw
+
+
+def change(root: Path, edit: Callable[[Document], bool]) -> None:
+    """Apply `edit` to what is on disk now, and write the result if it says that it changed anything."""
+    for _ in range(ATTEMPTS):
+        document, raw = read(root)
+        if not edit(document):
+            return
+        text = outside_json.encode(document, indent=True) + b"\n"
+        if not os.path.lexists(root / FOLDER / ".gitignore"):
+            write_file(root, f"{FOLDER}/.gitignore", "*\n")
+        # Others take no lock, so the most that we can do is look again at the last moment.
+        if _bytes(root) == raw:
+            write_file(root, FILE, text)
+            return
+    raise AnswerFailed(f"Another program keeps rewriting {FILE}. Try again.")
+
+
+def set_aside(root: Path) -> str:
+    name = f"{FILE}.unreadable-{os.urandom(3).hex()}"
+    os.replace(root / FILE, root / name)
+    return name
+
+
+def _bytes(root: Path) -> bytes | None:
+    path = Path(os.path.realpath(root / FILE))
+    if not path.is_relative_to(root):
+        raise Refused(f"{FILE} leads out of the project, so it is not used.")
+    raw = read_bytes(path, MAX_BYTES + 1)
+    if raw is None and os.path.exists(path):
+        raise Refused(f"{FILE} cannot be read. Check its permissions.")
+    return raw
+
+
+def _parse(raw: bytes | None) -> Document:
+    text = decode_text(raw or b"").strip()
+    try:
+        document = outside_json.decode(text.encode(errors="replace")) if text else {}
+    except Refused as error:
+        raise Unreadable(f"{FILE} cannot be parsed. {error}") from None
+    if isinstance(document, list):
+        document = {"candidates": document}
+    if isinstance(document, dict):
+        document = {key.lower() if key.lower() in ("asked", "candidates") else key: value for key, value in document.items()}
+    if not isinstance(document, dict) or not isinstance(document.get("candidates") or [], list):
+        raise Unreadable(f'{FILE} is not an object with a list of "candidates".')
+    return {"asked": False, **document, "candidates": document.get("candidates") or []}
