@@ -6,6 +6,7 @@ Times are milliseconds since 1970, UTC, and days are ``YYYY-MM-DD`` in the asker
 from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from vagus.bus.messages import Event, Query, Value
 
@@ -68,25 +69,19 @@ class Totals(Value):
 
 
 class Row(Totals, kw_only=True):
-    """The figures of one day, tool, model, session, project or agent."""
+    """The figures of one day, tool, model, session, project or agent. A session's key is a salted hash."""
 
     key: str
-
-
-class ToolRow(Row, kw_only=True):
-    kind: Literal["native", "mcp", "skill"] = "native"
-    p50_ms: int | None = None
-    p95_ms: int | None = None
-
-
-class SessionRow(Row, kw_only=True):
-    """Its key is a salted hash of the agent's id for the session."""
-
-    agent: str = ""
-    project: str = ""
-    model: str = ""
-    first: int = 0
-    last: int = 0
+    #: Of a tool.
+    kind: Literal["native", "mcp", "skill"] | UnsetType = UNSET
+    p50_ms: int | UnsetType | None = UNSET
+    p95_ms: int | UnsetType | None = UNSET
+    #: Of a session.
+    agent: str | UnsetType = UNSET
+    project: str | UnsetType = UNSET
+    model: str | UnsetType = UNSET
+    first: int | UnsetType = UNSET
+    last: int | UnsetType = UNSET
 
 
 class Capability(Value):
@@ -150,11 +145,11 @@ class UsageOverview(Caveats, kw_only=True):
     totals: Totals
     #: Oldest first, with the idle days in between as zeros.
     days: tuple[Row, ...]
-    tools: tuple[ToolRow, ...]
+    tools: tuple[Row, ...]
     models: tuple[Row, ...]
     agents: tuple[Row, ...]
     projects: tuple[Row, ...]
-    sessions: tuple[SessionRow, ...]
+    sessions: tuple[Row, ...]
     capabilities: tuple[Capability, ...]
     counters: tuple[Counter, ...]
 

@@ -1,4 +1,5 @@
 import math
+from collections.abc import Sequence
 from functools import partial
 from urllib.parse import unquote
 
@@ -6,7 +7,7 @@ import trio
 
 from vagus import Actor, Refused, answers
 from vagus.bus.topics.code import BugCandidate, BugLocations, LocateBug, RankHotspots
-from vagus.bus.topics.index import MAX_TEXT, FindSymbols, LinkFiles, MatchFiles
+from vagus.bus.topics.index import MAX_TEXT, FileMatch, FindSymbols, LinkFiles, MatchFiles
 from vagus.plugins.bug_locator import evidence
 from vagus.plugins.bug_locator.evidence import WEIGHTS, Past, Suspect, Suspects
 from vagus.plugins.toolkit.git import GitError, Repository, describe_repository, read_commits
@@ -14,9 +15,12 @@ from vagus.plugins.toolkit.mentions import code_names, file_names
 from vagus.plugins.toolkit.own_code import NOT_OURS, boundaries_of
 from vagus.plugins.toolkit.project_files import SKIPPED_FOLDERS, stat_files
 from vagus.plugins.toolkit.stacks import parse_stack
+from vagus.plugins.toolkit.syntax import read_source
 
 SEARCHED_COMMITS = 3000
 MATCHED_FILES = 60
+READ_FILES = 25
+HEADLINE_WORDS = 12
 MOST_FRAMES = 12
 #: Each frame further out is this much as suspect as the one before.
 OUTER_FRAME = 0.6
@@ -56,6 +60,10 @@ class BugLocator(Actor):
         if source is None or others is None:
             warnings.append("The code index is not available, so only frames and history were used.")
         evidence.weigh_words(suspects, [*(source.files if source else ()), *(others.files if others else ())])
+        if source is not None:
+            headline = await self.ask(MatchFiles(" ".join(text.split()[:HEADLINE_WORDS]), MATCHED_FILES, ("source",), False))
+            evidence.weigh_headline(suspects, headline.files)
+            await trio.to_thread.run_sync(self._weigh_phrases, suspects, text, source.files[:READ_FILES])
         await self._weigh_mentions(suspects, text)
         similar = await trio.to_thread.run_sync(past.similar, text)
         suspects.include(file.path for file in stat_files(self.project.root, similar))
@@ -73,6 +81,9 @@ class BugLocator(Actor):
             evidence.weigh_links(suspects, leads | frames, linked.links)
         types, _ = await boundaries_of(self, list(suspects))
         return [one for path, one in suspects.items() if types.get(path) not in NOT_OURS], warnings
+
+    def _weigh_phrases(self, suspects: Suspects, text: str, matches: Sequence[FileMatch]) -> None:
+        evidence.weigh_phrases(suspects, text, {one.path: read_source(self.project.root / one.path) or "" for one in matches})
 
     async def _weigh_mentions(self, suspects: Suspects, text: str) -> None:
         frames = [frame for frame in parse_stack(text) if SKIPPED_FOLDERS.isdisjoint(frame.url.replace("\\", "/").split("/"))]

@@ -1,14 +1,16 @@
 """Each kind of evidence for a file, from 0 to 1, and how they are weighed. No I/O."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from vagus.bus.topics.index import FileLink, FileMatch, Symbol
 from vagus.plugins.toolkit.git import Commit
 from vagus.plugins.toolkit.own_code import role_of
-from vagus.plugins.toolkit.ranking import Bm25, query_terms, tokenize
+from vagus.plugins.toolkit.ranking import STOP_WORDS, Bm25, query_terms, split_identifier, stem, tokenize
 from vagus.plugins.toolkit.syntax import language_of
 
 #: Log-odds for a full measure of each. See docs/performance.md for how they were set.
@@ -17,6 +19,8 @@ WEIGHTS = {
     "named": 6.0,
     "text": 3.0,
     "passage": 3.0,
+    "headline": 1.0,
+    "phrase": 1.0,
     "names": 1.0,
     "path": 1.5,
     "symbol": 1.0,
@@ -33,6 +37,7 @@ WEIGHTS = {
 LARGEST_COMMIT = 15
 SIMILAR_COMMITS = 20
 MESSAGE_CHARS = 600
+PHRASE_CHARS = 600
 #: How many commits back a change counts half as much, for churn and for recency.
 CHURN_HALF_LIFE, RECENT_HALF_LIFE = 500, 30
 
@@ -103,6 +108,27 @@ def weigh_words(suspects: Suspects, matches: Sequence[FileMatch]) -> None:
         suspect.add("passage", min(match.passage_score / best_passage, 1.2), f"matches {', '.join(match.terms[:4])}")
         suspect.add("names", min(match.name_score / best_text, 1))
         suspect.add("path", min(match.path_score / best_text, 1), "its path has words of the report")
+
+
+def weigh_headline(suspects: Suspects, matches: Sequence[FileMatch]) -> None:
+    """A report's first words say what it is about; the rest may wander."""
+    for match in matches:
+        if match.path in suspects and match.score:
+            suspects[match.path].add("headline", match.score / matches[0].score)
+
+
+def weigh_phrases(suspects: Suspects, text: str, sources: Mapping[str, str]) -> None:
+    """Words that stand side by side both in the report and in a file, and in few of the other files."""
+    words = [word for word in map(stem, split_identifier(text[:PHRASE_CHARS])) if word not in STOP_WORDS]
+    pairs = {pair: re.compile(rf"{re.escape(pair[0])}[a-z]{{0,5}}[\W_]{{0,3}}{re.escape(pair[1])}") for pair in pairwise(words)}
+    scores: dict[str, float] = defaultdict(float)
+    lowered = {path: source.lower() for path, source in sources.items()}
+    for pattern in pairs.values():
+        holders = [path for path, source in lowered.items() if pattern.search(source)]
+        for path in holders:
+            scores[path] += 1 / len(holders)
+    for path, score in scores.items():
+        suspects[path].add("phrase", score / (1 + max(scores.values())), "has phrases of the report")
 
 
 def weigh_symbols(suspects: Suspects, symbols: Sequence[Symbol]) -> None:

@@ -1,0 +1,111 @@
+"""Agents' logs, read for their usage. The reader keeps nothing: each consumer stores its own positions."""
+
+from enum import IntEnum
+from typing import Annotated
+
+from msgspec import Meta
+
+from vagus.bus.messages import Query, Value
+
+
+class Kind(IntEnum):
+    #: Found again in the session that this one was forked from, so it is not counted.
+    COPY = 0
+    RESPONSE = 1
+    CALL = 2
+    RESULT = 3
+    TURN = 4
+    STEP = 5
+    COMMAND = 6
+    #: It counts as an event, and may name the session's model.
+    OTHER = 7
+
+
+class UsageRow(Value, array_like=True, gc=False):
+    """One thing that happened, without any of its text. The same thing has the same key wherever it is read."""
+
+    key: int
+    kind: int
+    #: Milliseconds since 1970.
+    time: int
+    #: A salted hash.
+    session: int
+    #: The model or the tool.
+    name: str = ""
+    #: A skill's name, or a response's price variant.
+    detail: str = ""
+    input: int = 0
+    output: int = 0
+    cache_write: int = 0
+    #: The part of `cache_write` that is kept for an hour.
+    cache_write_1h: int = 0
+    cache_read: int = 0
+    ms: int | None = None
+    error: bool = False
+    #: dsh's number for the event; or for a row with a twin, when its session was forked.
+    seq: int | None = None
+    #: The key that it has in the parent's log, if a fork copied it from there.
+    twin: int | None = None
+
+
+class SessionFacts(Value):
+    id: int
+    agent: str
+    project: str
+    #: dsh rewrites a session's log in each new format, and only the latest counts. None for other logs.
+    generation: int | None = None
+    #: Its hash under each of the query's `other_salts`.
+    aliases: dict[str, str] = {}
+
+
+class LogFile(Value):
+    path: str
+    size: int
+    mtime_ns: int
+
+
+class LogFiles(Value):
+    #: Oldest first, so that a fork comes after what it copied.
+    logs: tuple[LogFile, ...]
+    #: The dsh plugin's data files.
+    data_files: tuple[str, ...] = ()
+
+
+class ListLogs(Query[LogFiles]):
+    """Find agents' logs."""
+
+    topic = "logs.list"
+    time_limit = 300.0
+
+    paths: Annotated[tuple[str, ...], Meta(description="Files or folders; the usual folders if empty")] = ()
+
+
+class LogBatch(Value):
+    rows: list[UsageRow]
+    sessions: list[SessionFacts]
+    position: str
+    more: bool
+    #: The file was read from its start: it is new, or is no longer what the position was taken from.
+    restarted: bool
+    bytes_read: int
+    #: Empty if the file is no agent's log.
+    agent: str
+    unreadable: int = 0
+    #: The first few unreadable lines, as ``line: reason``.
+    problems: tuple[str, ...] = ()
+    #: It ends in half a line.
+    unfinished: bool = False
+    #: The earlier rows of its session turned out to be inherited from a parent.
+    retracts: bool = False
+
+
+class ReadLog(Query[LogBatch]):
+    """Read the next part of a log."""
+
+    topic = "logs.read"
+    time_limit = 600.0
+
+    path: str
+    salt: str
+    position: Annotated[str, Meta(description="Opaque; from the batch before")] = ""
+    other_salts: tuple[str, ...] = ()

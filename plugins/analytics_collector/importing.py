@@ -1,0 +1,173 @@
+"""The part of the collector that reads logs, through `agent_logs`, from the positions that it has stored."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from sqlite3 import Connection
+from typing import NamedTuple
+
+import trio
+
+from vagus import Job, NoAnswerer, Refused, answers, on
+from vagus.bus.topics.agent import LogsGrew
+from vagus.bus.topics.kernel import Progress
+from vagus.bus.topics.logs import Kind, ListLogs, LogBatch, LogFile, ReadLog
+from vagus.bus.topics.usage import Imported, ImportUsage
+from vagus.plugins.analytics_collector import admitting, dsh_file, store
+from vagus.plugins.analytics_collector.collecting import Collecting
+from vagus.plugins.toolkit.usage_rows import key_of
+
+KEPT_PROBLEMS = 10
+KEPT_FOLDERS = 50
+#: Small logs share a transaction, up to this many rows.
+GROUP_ROWS = 10_000
+
+
+class _Known(NamedTuple):
+    size: int = -1
+    mtime_ns: int = 0
+    position: str = ""
+    whole: bool = True
+    agent: str = ""
+
+
+@dataclass
+class _Run:
+    automatic: bool
+    salts: tuple[str, ...] = ()
+    total: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    problems: list[str] = field(default_factory=list)
+    agents: set[str] = field(default_factory=set)
+    unsaved: list[tuple[int, LogFile, str, LogBatch]] = field(default_factory=list)
+
+
+class Importing(Collecting):
+    async def start(self) -> None:
+        await super().start()
+        self.unreadable_files: tuple[str, ...] = ()
+        self.catching_up = Job(self, self._catch_up)
+        self._turn = trio.Lock()
+
+    @on(LogsGrew)
+    def on_logs(self, event: LogsGrew) -> None:
+        self.catching_up.request()
+
+    @answers(ImportUsage)
+    async def import_usage(self, query: ImportUsage) -> Imported:
+        found = await self.ask(ListLogs(query.paths))
+        run, logs = _Run(automatic=False), list(found.logs)
+        before = await self.store.read(_count)
+        for path in found.data_files:
+            try:
+                file = await trio.to_thread.run_sync(dsh_file.read_data_file, path)
+            except Refused as error:
+                if not logs and len(found.data_files) == 1:
+                    raise
+                run.counts["skipped"] += 1
+                run.problems.append(str(error))
+                continue
+            await self.store.write(partial(dsh_file.save, file=file))
+            run.agents.add("dsh")
+            logs += await self._dsh_logs_read_before()
+        await self._read(logs, run)
+        if not run.agents and len(logs) == 1 and logs[0].size and not run.counts["unfinished"] and os.path.isfile(next(iter(query.paths), "")):
+            raise Refused(run.problems[0] if run.problems else f"{logs[0].path} is not a log of Claude Code, Codex or dsh.")
+        if "dsh" in run.agents:
+            await self.store.write(partial(_remember_folders, folders=list(filter(os.path.isdir, query.paths))))
+        after, counts = await self.store.read(_count), run.counts
+        return Imported(
+            files=len(found.logs) + len(found.data_files),
+            bytes_read=counts["bytes"],
+            responses=max(after[0] - before[0], 0),
+            tool_calls=max(after[1] - before[1], 0),
+            unreadable_lines=counts["unreadable"],
+            problems=tuple(run.problems[:KEPT_PROBLEMS]),
+            skipped_files=counts["skipped"],
+            unfinished_files=counts["unfinished"],
+            durable=self.store.durable,
+        )
+
+    async def _catch_up(self) -> None:
+        if (await self.store.read(self.settings_in)).collect:
+            run = _Run(automatic=True)
+            try:
+                await self._read((await self.ask(ListLogs())).logs, run)
+            except NoAnswerer:
+                return
+            self.unreadable_files = tuple(problem for problem in run.problems if not problem.startswith("line "))[:KEPT_PROBLEMS]
+
+    async def _dsh_logs_read_before(self) -> list[LogFile]:
+        folders = await self.store.read(lambda db: store.note(db, "dsh_folders", []))
+        known = await self.store.read(_known_logs)
+        found = [await self.ask(ListLogs(paths)) for paths in {(), tuple(filter(os.path.isdir, folders))}]
+        return [log for files in found for log in files.logs if known.get(self._id(log), _Known()).agent == "dsh"]
+
+    def _id(self, log: LogFile) -> int:
+        return key_of(f"{self.salt} {log.path}")
+
+    async def _read(self, logs: Sequence[LogFile], run: _Run) -> None:
+        async with self._turn:
+            known, run.salts = await self.store.read(lambda db: (_known_logs(db), dsh_file.installs(db)))
+            due = {}
+            for log in logs:
+                was = known.get(self._id(log), _Known())
+                run.agents.update(filter(None, [was.agent]))
+                if was[:2] != (log.size, log.mtime_ns) or not (was.whole or run.automatic):
+                    due[log] = was
+                elif not was.agent:
+                    run.counts["skipped"] += 1
+            run.total = sum(max(log.size - max(was.size, 0), 0) for log, was in due.items())
+            for log, was in due.items():
+                try:
+                    await self._read_one(log, was, run)
+                except Refused as error:
+                    run.counts["skipped"] += 1
+                    run.problems.append(str(error))
+            await self._save(run)
+
+    async def _read_one(self, log: LogFile, was: _Known, run: _Run) -> None:
+        stored, position = was.position, was.position if was.whole or run.automatic else ""
+        while True:
+            batch = await self.ask(ReadLog(log.path, self.salt, position, run.salts))
+            run.unsaved.append((self._id(log), log, stored, batch))
+            run.agents.update(filter(None, [batch.agent]))
+            run.counts.update(bytes=batch.bytes_read, unreadable=batch.unreadable, unfinished=batch.unfinished, unsaved=len(batch.rows))
+            run.counts["skipped"] += not batch.agent and not batch.unfinished
+            run.problems += [f"line {problem} in {log.path}" for problem in batch.problems][: KEPT_PROBLEMS - len(run.problems)]
+            if batch.more or run.counts["unsaved"] >= GROUP_ROWS:
+                await self._save(run)
+                self.publish(Progress("Reading agents' logs", run.counts["bytes"], max(run.total, run.counts["bytes"])))
+            if not batch.more:
+                return
+            stored = position = batch.position
+
+    async def _save(self, run: _Run) -> None:
+        def work(db: Connection) -> Counter[str]:
+            settings, counts = self.settings_in(db), Counter[str]()
+            for id_, log, start, batch in batches:
+                if settings.collect or not run.automatic:
+                    counts += admitting.save_batch(db, id_, log, start, batch, settings, automatic=run.automatic)
+            return counts
+
+        batches, run.unsaved, run.counts["unsaved"] = run.unsaved, [], 0
+        if batches:
+            saved = await self.store.write(work)
+            self.activity.update(saved, backfilled=saved["events"], writes=saved["events"])
+            self.changed.trigger()
+
+
+def _known_logs(db: Connection) -> dict[int, _Known]:
+    return {id_: _Known(*rest) for id_, *rest in db.execute("SELECT id, size, mtime_ns, position, whole, agent FROM logs")}
+
+
+def _count(db: Connection) -> tuple[int, int]:
+    responses, calls = db.execute(f"SELECT total(kind = {Kind.RESPONSE}), total(kind = {Kind.CALL}) FROM events").fetchone()
+    return int(responses), int(calls)
+
+
+def _remember_folders(db: Connection, folders: list[str]) -> None:
+    """A data file that is imported later needs the logs that it overlaps read again."""
+    store.set_note(db, "dsh_folders", list(dict.fromkeys([*store.note(db, "dsh_folders", []), *folders]))[-KEPT_FOLDERS:])

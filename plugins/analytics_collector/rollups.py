@@ -1,0 +1,41 @@
+"""Bringing the rollups up to date with the events. Reports read only the rollups, apart from percentiles."""
+
+from sqlite3 import Connection
+
+from vagus.bus.topics.logs import Kind
+from vagus.plugins.analytics_collector import dsh_file, store
+from vagus.plugins.analytics_collector.prices import Prices
+from vagus.plugins.analytics_collector.store import SLOT_MS
+
+
+def are_current(db: Connection, prices: Prices) -> bool:
+    return store.note(db, "prices") == prices.version and not db.execute("SELECT 1 FROM outdated").fetchone()
+
+
+def refresh(db: Connection, prices: Prices) -> None:
+    if store.note(db, "prices") != prices.version:
+        db.execute("INSERT OR REPLACE INTO outdated SELECT id, 0 FROM sessions")
+        store.set_note(db, "prices", prices.version)
+    # A fork's copy of its parent's history shows only now, whichever of the two logs was read first.
+    db.execute(
+        f"UPDATE events SET kind = {Kind.COPY} WHERE twin IS NOT NULL AND kind != 0 AND EXISTS"
+        " (SELECT 1 FROM events AS parent WHERE parent.key = events.twin AND parent.time <= events.seq)"
+    )
+    db.create_function("cost", 8, prices.cost, deterministic=True)
+    for session, slot in db.execute("SELECT session, slot FROM outdated").fetchall():
+        db.execute("DELETE FROM rollups WHERE session = ? AND slot >= ?", (session, slot))
+        db.execute(
+            f"""
+            INSERT INTO rollups SELECT time / {SLOT_MS}, session, kind, name, iif(kind = {Kind.RESPONSE}, '', detail),
+                count(*), sum(error), total(ms), count(ms), coalesce(max(ms), 0), min(time), max(time),
+                sum(input), sum(output), sum(cache_write), sum(cache_read),
+                sum(CASE WHEN kind = {Kind.RESPONSE}
+                    THEN cost(name, detail, time, input, output, cache_write, cache_write_1h, cache_read) END)
+            FROM events WHERE session = ? AND time >= ? AND kind != {Kind.COPY} GROUP BY 1, 3, 4, 5
+            """,
+            (session, slot * SLOT_MS),
+        )
+    if db.execute("SELECT 1 FROM outdated JOIN sessions ON id = session WHERE agent = 'dsh'").fetchone():
+        dsh_file.add_remainders(db)
+    db.execute("DELETE FROM outdated")
+    store.add_to_note(db, "revision", 1)

@@ -1,0 +1,153 @@
+"""The usage tables, and the changes to them. Several processes share the file, so each change is idempotent."""
+
+import uuid
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+from typing import Any
+
+import msgspec
+from msgspec.structs import astuple
+
+from vagus.bus.topics.logs import Kind, SessionFacts, UsageRow
+
+#: Rollups are by the quarter hour, which every time zone's midnight falls on.
+SLOT_MS = 15 * 60 * 1000
+
+
+def _name_this_install(db: Connection) -> None:
+    set_note(db, "install", str(uuid.uuid4()))
+
+
+MIGRATIONS: list[Any] = [
+    f"""
+    CREATE TABLE events (
+        key INTEGER PRIMARY KEY, kind INTEGER, time INTEGER, session INTEGER, name TEXT, detail TEXT,
+        input INTEGER, output INTEGER, cache_write INTEGER, cache_write_1h INTEGER, cache_read INTEGER,
+        ms INTEGER, error INTEGER, seq INTEGER, twin INTEGER
+    );
+    CREATE INDEX events_by_session ON events (session, time);
+    CREATE INDEX events_with_twin ON events (twin) WHERE twin IS NOT NULL AND kind != 0;
+    CREATE TABLE sessions (id INTEGER PRIMARY KEY, agent TEXT NOT NULL, project TEXT NOT NULL, generation INTEGER);
+    CREATE TABLE rollups (
+        slot INTEGER, session INTEGER, kind INTEGER, name TEXT, detail TEXT, n INTEGER, errors INTEGER,
+        ms INTEGER, samples INTEGER, max_ms INTEGER, first INTEGER, last INTEGER,
+        input INTEGER, output INTEGER, cache_write INTEGER, cache_read INTEGER, cost REAL,
+        PRIMARY KEY (slot, session, kind, name, detail)
+    ) WITHOUT ROWID;
+    CREATE INDEX rollups_by_session ON rollups (session, slot);
+    CREATE TABLE outdated (session INTEGER PRIMARY KEY, slot INTEGER NOT NULL);  -- its rollups, from this slot on
+    CREATE TRIGGER event_changed AFTER UPDATE ON events BEGIN
+        INSERT INTO outdated VALUES (old.session, min(old.time, new.time) / {SLOT_MS})
+        ON CONFLICT DO UPDATE SET slot = min(slot, excluded.slot);
+    END;
+    CREATE TABLE logs (
+        id INTEGER PRIMARY KEY,  -- a salted hash: a log's name is its session's id
+        size INTEGER, mtime_ns INTEGER, position TEXT, agent TEXT, unreadable INTEGER,
+        whole INTEGER            -- nothing that it holds was passed over or deleted
+    );
+    CREATE TABLE live_days (day TEXT PRIMARY KEY, events INTEGER NOT NULL, dropped INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE counters (slot INTEGER, name TEXT, caller TEXT, n INTEGER, PRIMARY KEY (slot, name, caller)) WITHOUT ROWID;
+    CREATE TABLE dsh_files (install TEXT PRIMARY KEY, json BLOB NOT NULL);
+    CREATE TABLE aliases (install TEXT, session INTEGER, hash TEXT, PRIMARY KEY (install, session)) WITHOUT ROWID;
+    CREATE TABLE notes (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+    """,
+    _name_this_install,
+]
+
+# A response is logged again as it streams, so its counts only grow. A result may be reported again with more known.
+_MERGE = """
+    ON CONFLICT DO UPDATE SET
+        input = CASE WHEN excluded.cache_write > cache_write THEN excluded.input
+                     WHEN excluded.cache_write < cache_write THEN input ELSE max(input, excluded.input) END,
+        output = max(output, excluded.output), cache_write = max(cache_write, excluded.cache_write),
+        cache_write_1h = max(cache_write_1h, excluded.cache_write_1h), cache_read = max(cache_read, excluded.cache_read),
+        name = iif(name = 'unknown', excluded.name, name), detail = iif(detail = '', excluded.detail, detail),
+        ms = coalesce(ms, excluded.ms), error = max(error, excluded.error), time = min(time, excluded.time)
+    WHERE excluded.output > output OR excluded.input > input OR excluded.cache_write > cache_write
+        OR excluded.cache_read > cache_read OR excluded.error > error OR (ms IS NULL AND excluded.ms IS NOT NULL)
+        OR (name = 'unknown' AND excluded.name != name) OR (detail = '' AND excluded.detail != '') OR excluded.time < time
+"""
+
+
+def prepare(db: Connection) -> None:
+    db.execute("PRAGMA cache_size = -16000")  # keys are random, so an import touches pages all over the file
+
+
+def note(db: Connection, name: str, default: Any = None) -> Any:
+    row = db.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+    return msgspec.json.decode(row[0]) if row else default
+
+
+def set_note(db: Connection, name: str, value: object) -> None:
+    db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, msgspec.json.encode(value)))
+
+
+def add_to_note(db: Connection, name: str, amount: int) -> None:
+    if amount:
+        set_note(db, name, note(db, name, 0) + amount)
+
+
+def add_rows(db: Connection, rows: Sequence[UsageRow]) -> None:
+    earliest: dict[int, int] = {}
+    merged: dict[int, UsageRow] = {}
+    extra = []
+    for row in rows:
+        known = merged.setdefault(row.key, row)
+        if known is not row and (known.kind != Kind.RESPONSE or astuple(known)[4:] != astuple(row)[4:]):
+            extra.append(row)
+        if row.time < earliest.get(row.session, row.time + 1):
+            earliest[row.session] = row.time
+    ordered = map(astuple, [*(merged[key] for key in sorted(merged)), *extra])
+    db.executemany(f"INSERT INTO events VALUES ({', '.join('?' * 15)}) {_MERGE}", ordered)
+    outdate(db, ((session, time // SLOT_MS) for session, time in earliest.items()))
+
+
+def outdate(db: Connection, slots: Iterable[tuple[int, int]]) -> None:
+    db.executemany("INSERT INTO outdated VALUES (?, ?) ON CONFLICT DO UPDATE SET slot = min(slot, excluded.slot)", slots)
+
+
+def add_session(db: Connection, facts: SessionFacts) -> bool:
+    """False if a later generation of its log has been read, so that this one must be passed over."""
+    row = db.execute("SELECT generation FROM sessions WHERE id = ?", (facts.id,)).fetchone()
+    if row and row[0] is not None and facts.generation is not None and facts.generation != row[0]:
+        if facts.generation < row[0]:
+            return False
+        drop_session(db, facts.id)  # a new format may number the same events differently
+    db.execute(
+        "INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+        " project = iif(project = '', excluded.project, project), generation = coalesce(excluded.generation, generation)",
+        (facts.id, facts.agent, facts.project[:500], facts.generation),
+    )
+    db.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?, ?)", [(salt, facts.id, name) for salt, name in facts.aliases.items()])
+    return True
+
+
+def drop_session(db: Connection, session: int) -> None:
+    db.execute("DELETE FROM events WHERE session = ?", (session,))
+    outdate(db, [(session, 0)])
+
+
+def delete_before(db: Connection, time: int) -> int:
+    """Delete what happened before a time, which automatic reading then ignores. Gives the number of events."""
+    deleted = db.execute("DELETE FROM events WHERE time < ?", (time,)).rowcount
+    for table in ("rollups", "counters"):
+        db.execute(f"DELETE FROM {table} WHERE slot < ?", (time // SLOT_MS,))
+    if deleted:
+        db.execute("DELETE FROM sessions WHERE agent != 'dsh' AND id NOT IN (SELECT session FROM events)")
+        db.execute("UPDATE logs SET whole = 0")
+    set_note(db, "cutoff", max(time, note(db, "cutoff", 0)))
+    add_to_note(db, "revision", 1)
+    return deleted
+
+
+def wipe(db: Connection, now: int) -> int:
+    """Everything goes but the install's id, and the positions in logs, which say nothing of usage."""
+    db.execute("PRAGMA secure_delete = ON")
+    deleted = db.execute("SELECT count(*) FROM events").fetchone()[0]
+    for table in ("events", "sessions", "rollups", "outdated", "live_days", "counters", "dsh_files", "aliases"):
+        db.execute(f"DELETE FROM {table}")
+    db.execute("DELETE FROM notes WHERE name NOT IN ('install', 'created', 'revision')")
+    db.execute("UPDATE logs SET whole = 0, unreadable = 0")
+    set_note(db, "cutoff", now)
+    add_to_note(db, "revision", 1)
+    return int(deleted)
