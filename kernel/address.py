@@ -11,6 +11,8 @@ TOKEN_FILE = "token"
 LOG_FILE = "daemon.log"
 #: What a detached daemon printed before its log was open: the reason, if it could not start.
 STARTUP_FILE = "startup.log"
+#: A hook has launched a daemon, which removes this once it is up.
+LAUNCH_FILE = "launched"
 
 
 class Address:
@@ -24,6 +26,11 @@ class Address:
 
     def as_text(self) -> str:
         return f"{self.port}\n{self.pid}\n{self.version}\n{self.token}\n"
+
+
+def is_older(version: str, than: str) -> bool:
+    first, second = ([int(part) if part.isdecimal() else 0 for part in one.split(".")] for one in (version, than))
+    return first < second
 
 
 def find_daemon(state: str) -> Address | None:

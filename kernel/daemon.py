@@ -21,7 +21,7 @@ import vagus
 from vagus.bus.errors import Refused
 from vagus.bus.topics.kernel import StopDaemon, Stopping
 from vagus.kernel import discovery
-from vagus.kernel.address import ADDRESS_FILE, LOG_FILE, TOKEN_FILE, Address, find_daemon
+from vagus.kernel.address import ADDRESS_FILE, LAUNCH_FILE, LOG_FILE, TOKEN_FILE, Address, find_daemon
 from vagus.kernel.engine import Plan, run_engine
 from vagus.kernel.files import replace_file
 from vagus.kernel.kernel import Door
@@ -131,6 +131,7 @@ class Daemon:
         try:
             replace_file(self._state / TOKEN_FILE, self._address.token.encode(), 0o600)
             replace_file(self._state / ADDRESS_FILE, self._address.as_text().encode(), 0o600)
+            (self._state / LAUNCH_FILE).unlink(missing_ok=True)
         except OSError as error:
             log.warning("Commands and hooks cannot find this daemon, because %s cannot be written: %s", self._state, error)
 

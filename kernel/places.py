@@ -17,11 +17,30 @@ def find_root(explicit: str | None = None, start: str | None = None) -> tuple[st
         return os.path.realpath(os.path.expanduser(named)), True
     first = folder = os.path.realpath(start or os.getcwd())
     while not os.path.isfile(os.path.join(folder, SETTINGS_FILE)):
+        # vagus.toml may not be committed, and then a linked work tree has none of its own.
+        if main := main_work_tree(folder):
+            below = os.path.relpath(first, folder).split(os.sep)
+            for depth in range(len(below), -1, -1):
+                if os.path.isfile(os.path.join(main, *below[:depth], SETTINGS_FILE)):
+                    return os.path.realpath(os.path.join(main, *below[:depth])), True
         parent = os.path.dirname(folder)
         if parent == folder:
             return first, False
         folder = parent
     return folder, True
+
+
+def main_work_tree(folder: str) -> str | None:
+    """If `folder` is the top of a linked git work tree, the real path of the main one."""
+    if not os.path.isfile(link := os.path.join(folder, ".git")):
+        return None
+    try:
+        with open(link, "rb") as file:
+            target = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip().replace("\\", "/")
+    except OSError:
+        return None
+    main, found, _ = target.rpartition("/.git/worktrees/")
+    return os.path.realpath(os.path.join(folder, main)) if found and "\0" not in main else None
 
 
 def data_home() -> str:

@@ -1,6 +1,6 @@
 """What an agent is told, inside its own turn."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -16,6 +16,8 @@ class Briefing(Value):
     text: str = ""
     #: At a stop: the agent should go on, for the reason in the text.
     hold: bool = False
+    #: At a stop: an open page has yet to run the last edit. Ask again with `await_page`.
+    awaits_page: bool = False
 
 
 class Brief(Query[Briefing]):
@@ -29,7 +31,9 @@ class Brief(Query[Briefing]):
     moment: Moment
     prompt: str = ""
     files: Annotated[tuple[str, ...], Meta(description="Those about to be edited, or just edited")] = ()
+    added: Annotated[str, Meta(description="The text that the edit put in, if it is known")] = ""
     deliverable: Annotated[bool, Meta(description="False keeps the text for the next briefing that is")] = True
+    await_page: Annotated[bool, Meta(description="At a stop: wait up to 2 s for the page's verdict")] = False
 
 
 class Briefed(Event):
@@ -38,6 +42,7 @@ class Briefed(Event):
     topic = "briefing.told"
 
     agent: str
+    #: A short hash of its id.
     conversation: str
     moment: Moment
     text: str
@@ -65,13 +70,3 @@ class GetConversation(Query[ConversationSoFar]):
 
     topic = "briefing.conversation"
     private = True
-
-
-class HandleHook(Query[dict[str, Any]]):
-    """Take one hook's input, in the agent's own format, and give the output in that format."""
-
-    topic = "hooks.handle"
-    private = True
-
-    agent: Literal["claude", "codex", "cursor"]
-    input: dict[str, Any]

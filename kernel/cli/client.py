@@ -17,7 +17,7 @@ import vagus
 from vagus.bus import codec
 from vagus.bus.errors import AnswerFailed, Refused, VagusError
 from vagus.bus.messages import Query, Reply
-from vagus.kernel.address import ADDRESS_FILE, LOG_FILE, STARTUP_FILE, Address, find_daemon, launch_daemon
+from vagus.kernel.address import ADDRESS_FILE, LOG_FILE, STARTUP_FILE, Address, find_daemon, is_older, launch_daemon
 from vagus.kernel.cli import remote
 from vagus.kernel.cli.progress import ProgressDisplay
 from vagus.kernel.lock import Lock
@@ -98,7 +98,7 @@ class Client:
     def daemon(self) -> Address | None:
         """The running daemon. One of an older version is restarted first."""
         address = find_daemon(self.state)
-        if address is not None and _numbers(address.version) < _numbers(vagus.__version__):
+        if address is not None and is_older(address.version, vagus.__version__):
             click.echo(f"Restarting the daemon, which is version {address.version}...", err=True)
             self.stop_daemon()
             return self.start_daemon("--port", str(address.port))
@@ -158,10 +158,6 @@ class Client:
 def _signal(pid: int, number: int) -> None:
     with contextlib.suppress(OSError):
         os.kill(pid, number)
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) if part.isdecimal() else 0 for part in version.split(".")]
 
 
 def pass_client(

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+import vagus
 from vagus.bus.topics.kernel import GetStatus, Status
-from vagus.kernel.address import LOG_FILE, Address, find_daemon
+from vagus.kernel.address import LOG_FILE, Address, find_daemon, is_older
 from vagus.kernel.cli.client import Client, pass_client
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ def serve(client: Client, port: int | None, detach: bool, background: bool, auto
             click.echo("note: no vagus.toml was found, so the root is this folder. `vagus init` marks it.", err=True)
         announce(client.start_daemon(*([] if port is None else ["--port", str(port)])))
         return
+    if automatic and (running := find_daemon(client.state)) and is_older(running.version, vagus.__version__):
+        client.stop_daemon()
     marked = client.marked and not (background and not (client.root / "vagus.toml").exists())
     try:
         daemon.serve(daemon.Launch(client.root, marked, port, automatic, background), announce)

@@ -23,7 +23,7 @@ class Span(Value):
     @property
     def slots(self) -> tuple[int, int]:
         """The first slot, and the one after the last."""
-        return self.slot_of(self.first), self.slot_of(self.last + timedelta(1))
+        return self.slot_of(self.first) * (self.first != FIRST_DAY), self.slot_of(self.last + timedelta(1))
 
     def slot_of(self, day: date) -> int:
         return int(datetime.combine(day, time(), self.zone).timestamp() * 1000) // SLOT_MS

@@ -16,6 +16,8 @@ from vagus.plugins.experience_collector.collecting import Collecting
 from vagus.plugins.experience_collector.cues import path_of
 from vagus.plugins.experience_collector.proposal import shorten
 from vagus.plugins.experience_collector.shelf import FOLDER
+from vagus.plugins.experience_collector.shape import tells_of_a_symptom
+from vagus.plugins.experience_collector.terms import without_platforms
 from vagus.plugins.toolkit.embeddings import EmbeddingsUnavailable, choose_embedder
 from vagus.plugins.toolkit.mentions import file_names
 from vagus.plugins.toolkit.project_files import relative_path
@@ -28,9 +30,11 @@ EMBED_BATCH = 128
 RETRY_SECONDS = 300.0
 
 #: The share of meaning in a score, when there is a model.
-MEANING = 0.6
+MEANING = 0.62
 #: What an unasked recall needs, with and without a model. See docs/performance.md.
-SURE_WITH_MEANING, SURE_BY_WORDS = 0.45, 0.55
+SURE_WITH_MEANING, SURE_BY_WORDS = 0.48, 0.62
+#: A prompt that tells of a symptom needs this much less: lessons are about things going wrong.
+SYMPTOM = 0.15
 #: Below this, not even an explicit request gets it.
 PLAUSIBLE = 0.1
 
@@ -91,12 +95,14 @@ class ExperienceCollector(Collecting):
         return tuple(self._recalled(name, *found[name]) for name in best)
 
     def _by_text(self, text: str, *, semantic: bool, unasked: bool) -> dict[str, float]:
-        scores = self.shelf.cues.by_words(text)
+        wording = without_platforms(text) if unasked else text
+        scores = self.shelf.cues.by_words(wording)
         if semantic and self._meanings is not None:
             near = self._meanings.nearest(text, scores)
-            words = self.shelf.cues.by_words(text, [name for name in near if name in self.shelf.parsed])
+            words = self.shelf.cues.by_words(wording, [name for name in near if name in self.shelf.parsed])
             scores = {name: MEANING * near.get(name, 0) + (1 - MEANING) * words.get(name, 0) for name in {*near, *words}}
-        least = PLAUSIBLE if not unasked else SURE_WITH_MEANING if semantic else SURE_BY_WORDS
+        sure = (SURE_WITH_MEANING if semantic else SURE_BY_WORDS) - SYMPTOM * tells_of_a_symptom(text[:2000])
+        least = sure if unasked else PLAUSIBLE
         # Squeezed under 1 without changing the order, so that strong matches do not all tie.
         return {name: score / (score + 0.25) for name, score in scores.items() if score >= least}
 

@@ -74,6 +74,7 @@ _CONTRAST = re.compile(
     r"(?i)\b(?:but|only|even|although|though|despite|whereas|while|yet|still|whenever|never|until|versus|vs|exactly|same)\b"
     r"|却|但|只有|只在|仅|仍|反而|而|恰|每次|每当|总是|一直|才|同一"
 )
+_DENIAL = re.compile(r"(?i)\b(?:not|no|why|keeps?|sometimes|always|after|every time)\b|n't\b|为什么|没有?|不[了到对行见生]|偶尔|以后|怎么办|就")
 _INSTRUMENT = re.compile(
     r"(?i)\b(?:profil\w+|traces?|logs?|flame ?graph|heap|dump|explain|benchmark\w*|bisect\w*|devtools|graph|measured|p\d\d)\b"
     r"|日志|抓包|火焰图|监控|压测|堆栈|执行计划|对账|实测|快照"
@@ -153,7 +154,7 @@ def _not_a_rival(alternative: str, proposal: Proposal) -> Finding | None:
         return Finding(-1.5, f"the alternative is more work done ({quote(option)})", STEP_LOG)
     if _ANOTHER_TIME.search(option):
         return Finding(-1.5, f"the alternative is the same work at another time ({quote(option)})", STEP_LOG)
-    if _DOING_NOTHING.search(option) and not _shows_trouble(alternative[len(option) :]):
+    if _DOING_NOTHING.search(option) and not shows_trouble(alternative[len(option) :]):
         return Finding(-1, f"the alternative is only not to do it ({quote(option)})", ERRAND)
     if _VIRTUES.share(option) >= 0.3:
         return Finding(-1, f"the alternative is one that nobody would choose ({quote(option)})", PLATITUDE)
@@ -164,7 +165,7 @@ def _not_a_rival(alternative: str, proposal: Proposal) -> Finding | None:
 
 def _signal(proposal: Proposal) -> Iterator[Finding]:
     signal = proposal.signal
-    trouble = _shows_trouble(signal)
+    trouble = shows_trouble(signal)
     contrast = _CONTRAST.search(_ROUTINE.sub(" ", signal))
     particular = _FIGURE.search(signal) or _NAME.search(signal)
     maxim = _MAXIM.search(signal)
@@ -208,7 +209,12 @@ def _whole(proposal: Proposal) -> Iterator[Finding]:
         yield Finding(-0.5, "the solution and its check only repeat the decision", CIRCULAR)
 
 
-def _shows_trouble(text: str) -> list[str]:
+def tells_of_a_symptom(text: str) -> bool:
+    """Whether a prompt describes something going wrong, and is not a mere errand."""
+    return bool(shows_trouble(text) or _CONTRAST.search(text) or _DENIAL.search(text))
+
+
+def shows_trouble(text: str) -> list[str]:
     return _TROUBLE.found(_ROUTINE.sub(" ", text))
 
 

@@ -15,6 +15,16 @@ _LATIN = re.compile(r"[a-z0-9]+")
 _HAN_RUN = re.compile(f"[{HAN}]+")
 _CHINESE_FILLER = re.compile("为什么|怎么样|怎么|怎样|如何|什么|一下|一个|这个|那个|我们|帮我|应该|应当|可以|需要|[的了吗呢吧啊是在和把就都也]")
 _FILLER = STOP_WORDS | {"s", "t", "ll", "ve", "re"}
+_PLATFORMS = """
+python javascript typescript java kotlin swift golang rust ruby php scala dart elixir bash shell powershell sql html css
+node nodejs node.js deno bun react vue angular svelte next.js nextjs nuxt express django flask fastapi rails laravel spring
+boot flutter android ios electron tailwind redux vite webpack babel eslint prettier npm pnpm yarn pip poetry gradle maven
+cargo pytest jest vitest playwright cypress selenium junit pandas numpy pytorch tensorflow spark pyspark airflow jupyter
+postgres postgresql psql mysql sqlite mongodb redis elasticsearch kafka rabbitmq graphql grpc nginx apache docker
+dockerfile compose kubernetes k8s kubectl helm terraform ansible jenkins git github gitlab actions aws azure gcp lambda s3
+linux ubuntu macos windows chrome safari firefox stripe prometheus grafana sentry
+"""
+_PLATFORM = re.compile(rf"(?<![a-z0-9_])(?:{'|'.join(map(re.escape, _PLATFORMS.split()))})(?![a-z0-9_])|微信|小程序", re.I)
 
 
 def content_terms(text: str) -> list[str]:
@@ -64,3 +74,8 @@ def _glossary() -> tuple[dict[str, str], re.Pattern[str], dict[str, list[int]]]:
             openers[stems[0]] = sorted({len(stems), *openers.get(stems[0], ())}, reverse=True)
     chinese = sorted((phrase for phrase in names if not phrase.isascii()), key=len, reverse=True)
     return names, re.compile("|".join(chinese)), openers
+
+
+def without_platforms(text: str) -> str:
+    """A prompt and a lesson that name the same language, framework or service are not yet about the same thing."""
+    return _PLATFORM.sub(" ", text)

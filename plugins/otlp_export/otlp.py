@@ -1,0 +1,104 @@
+"""OTLP/HTTP with JSON: the body of a report, and one attempt to deliver it."""
+
+import gzip
+import hashlib
+import hmac
+import time
+from collections.abc import Mapping, Sequence
+from email.utils import parsedate_to_datetime
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+import vagus
+from vagus.bus import codec
+from vagus.bus.topics.usage import Row
+
+SIGNATURE_HEADER = "X-Vagus-Signature"
+REQUEST_SECONDS = 10.0
+#: The specification allows a retry for these, and for a broken connection. Any other failure drops the report.
+RETRYABLE = (429, 502, 503, 504)
+
+_TOKEN_TYPES = ("input", "output", "cache_write", "cache_read")
+FIELDS = (
+    *("vagus.tokens{model,type}", "vagus.cost{model}", "vagus.tool.calls{tool}", "vagus.tool.errors{tool}"),
+    *("vagus.turns{agent}", "vagus.sessions{agent}", "service.name", "service.version", "host.id", "service.instance.id"),
+)
+
+#: For each metric: its unit, and its points with their attributes.
+Sums = dict[str, tuple[str, list[tuple[dict[str, str], float]]]]
+
+
+def sums_of(models: Sequence[Row], tools: Sequence[Row], agents: Sequence[Row]) -> Sums:
+    tokens: list[Any] = [({"model": row.key, "type": kind}, getattr(row, f"{kind}_tokens")) for row in models for kind in _TOKEN_TYPES]
+    return {
+        "vagus.tokens": ("{token}", tokens),
+        "vagus.cost": ("USD", [({"model": row.key}, row.cost_usd) for row in models if row.cost_usd is not None]),
+        "vagus.tool.calls": ("{call}", [({"tool": row.key}, row.tool_calls) for row in tools]),
+        "vagus.tool.errors": ("{call}", [({"tool": row.key}, row.tool_errors) for row in tools]),
+        "vagus.turns": ("{turn}", [({"agent": row.key}, row.turns) for row in agents]),
+        "vagus.sessions": ("{session}", [({"agent": row.key}, row.sessions) for row in agents]),
+    }
+
+
+def encode_report(sums: Sums, machine: str, start_ms: int, now_ms: int) -> bytes:
+    """The sums are cumulative, so a report that arrives twice, or not at all, leaves the totals right."""
+
+    def point(labels: Mapping[str, str], value: float) -> dict[str, Any]:
+        number = {"asDouble": value} if isinstance(value, float) else {"asInt": str(value)}
+        times = {"startTimeUnixNano": f"{min(start_ms, now_ms)}000000", "timeUnixNano": f"{now_ms}000000"}
+        return {"attributes": _attributes(labels), **times, **number}
+
+    metrics = [
+        {"name": name, "unit": unit, "sum": {"aggregationTemporality": 2, "isMonotonic": True, "dataPoints": [point(*one) for one in points]}}
+        for name, (unit, points) in sums.items()
+        if points
+    ]
+    resource = {"service.name": "vagus", "service.version": vagus.__version__, "host.id": machine, "service.instance.id": machine}
+    scope = {"scope": {"name": "vagus.usage"}, "metrics": metrics}
+    return codec.encode({"resourceMetrics": [{"resource": {"attributes": _attributes(resource)}, "scopeMetrics": [scope]}]})
+
+
+def compress(body: bytes) -> bytes:
+    return gzip.compress(body, mtime=0)  # the same bytes each time, as the preview promises
+
+
+def _attributes(labels: Mapping[str, str]) -> list[dict[str, Any]]:
+    return [{"key": key, "value": {"stringValue": value}} for key, value in labels.items()]
+
+
+class Outcome(NamedTuple):
+    problem: str | None = None
+    retry: bool = False
+    #: What the receiver asked us to wait, in seconds.
+    after: float = 0
+
+
+def deliver(endpoint: str, payload: bytes, key: str | None, extra: Mapping[str, str]) -> Outcome:
+    """It blocks. No redirect is followed: the data goes where the user said, or nowhere."""
+    import http.client
+
+    url = urlsplit(endpoint)
+    headers = {**extra, "Content-Type": "application/json", "Content-Encoding": "gzip", "User-Agent": f"vagus/{vagus.__version__}"}
+    if key:
+        headers[SIGNATURE_HEADER] = "sha256=" + hmac.new(key.encode(), payload, hashlib.sha256).hexdigest()
+    path = url.path if url.path.endswith("/v1/metrics") else url.path.rstrip("/") + "/v1/metrics"
+    kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+    connection = kind(url.hostname or "", url.port, timeout=REQUEST_SECONDS)
+    try:
+        connection.request("POST", path + f"?{url.query}" * bool(url.query), payload, headers)
+        reply = connection.getresponse()
+        said = reply.read(2000).decode(errors="replace")
+    except (OSError, http.client.HTTPException) as error:
+        return Outcome(f"{url.hostname} cannot be reached: {error}", retry=True)
+    finally:
+        connection.close()
+    if 200 <= reply.status < 300:
+        return Outcome(f"The receiver took only a part: {said[:200]}" if '"errorMessage"' in said else None)
+    return Outcome(f"{url.hostname} answered {reply.status}.", reply.status in RETRYABLE, _wait_in(reply.getheader("Retry-After", "")))
+
+
+def _wait_in(header: str) -> float:
+    try:
+        return float(header) if header.isdecimal() else parsedate_to_datetime(header).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return 0

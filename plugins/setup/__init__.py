@@ -1,0 +1,15 @@
+"""The commands that set a project up and check it, and the demo. It runs no actor."""
+
+from typing import TYPE_CHECKING
+
+from vagus import hookimpl
+
+if TYPE_CHECKING:
+    import click
+
+
+@hookimpl
+def vagus_commands() -> "list[click.Command]":
+    from vagus.plugins.setup import commands
+
+    return [commands.init, commands.doctor, commands.demo]

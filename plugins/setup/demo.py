@@ -1,0 +1,139 @@
+"""`vagus demo`: a real daemon on a small shop. Only the agent is pretended: it edits a file and calls the real hook."""
+
+import contextlib
+import functools
+import http.server
+import itertools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import webbrowser
+from pathlib import Path
+from typing import Any
+
+from vagus import Client, Refused, VagusError
+from vagus.bus.topics.dashboard import MakeLink
+from vagus.bus.topics.lessons import AcceptLessons, RecordLesson
+from vagus.plugins.setup.doctor import script_tag
+from vagus.plugins.setup.plan import find_programs
+
+SHOP = Path(__file__).with_name("shop")
+CART = "src/cart.js"
+SAFE_LINE, BROKEN_LINE = 'cart.items[0]?.price.currency ?? "EUR"', "cart.items[0].price.currency"
+#: The shop's past: each commit's age in days, its subject, and the first size of order that got a discount.
+HISTORY = ((20, "Open the shop", 10), (12, "Give the discount sooner", 6), (7, "Match the rival's discount", 4), (2, "Discount from three items", 3))
+POLL_SECONDS = 0.7
+
+LESSON = RecordLesson(
+    decision="An empty cart is a valid state",
+    alternatives=("Disabling Pay on an empty cart (rejected: a cart also empties when its last item expires)",),
+    signal="Checkout crashed for 3% of visitors, but only when cart.items was empty",
+    trigger="Reading the first item of a cart",
+    solution="Give every read of cart.items[0] a fallback",
+    pointers=(CART,),
+)
+
+
+class _Pages(http.server.SimpleHTTPRequestHandler):
+    extensions_map = {".js": "text/javascript"}  # noqa: RUF012
+
+    def end_headers(self) -> None:
+        self.send_header("Cache-Control", "no-store")
+        super().end_headers()
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        pass
+
+
+def run_demo(*, open_browser: bool) -> None:
+    if shutil.which("git") is None:
+        raise Refused("The demo needs git, for the shop's history.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="vagus-demo-", ignore_cleanup_errors=True) as folder:
+        # Its state is its own, and it reads none of the user's agents' logs.
+        os.environ.update(dict.fromkeys(("VAGUS_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME"), f"{folder}/home"))
+        os.environ.pop("USER_PROJECT_ROOT", None)
+        client = Client(str(_make_shop(Path(folder, "shop"))))
+        try:
+            with contextlib.suppress(KeyboardInterrupt):
+                _play(client, open_browser)
+        finally:
+            client.stop_daemon()
+
+
+def _make_shop(root: Path) -> Path:
+    def git(*arguments: str, days_ago: int = 0) -> None:
+        when = f"{int(time.time()) - days_ago * 86400} +0000"
+        who = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in (("NAME", "Demo"), ("EMAIL", "demo@example.com"), ("DATE", when))}
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        subprocess.run(["git", *arguments], cwd=root, env=environment | who | {"GIT_CONFIG_GLOBAL": os.devnull}, check=True, capture_output=True)
+
+    shutil.copytree(SHOP, root, copy_function=shutil.copyfile)
+    (root / "vagus.toml").write_text('name = "shop"\nport = 0\n\n[experience_collector]\nsemantic = false\n')
+    cart, test = (root / CART).read_text("utf-8"), (root / "src/cart.test.js").read_text("utf-8")
+    git("init")
+    for days_ago, subject, size in HISTORY:
+        (root / CART).write_text(cart.replace("FROM = 3", f"FROM = {size}"), "utf-8")
+        order = f'[{", ".join(["tea"] * size)}] }}), "{size * 4.05:.2f} EUR"'
+        (root / "src/cart.test.js").write_text(test.replace('[tea, tea, tea] }), "12.15 EUR"', order), "utf-8")
+        git("add", "-A")
+        git("commit", "-m", subject, days_ago=days_ago)
+    return root
+
+
+def _play(client: Client, open_browser: bool) -> None:
+    root, terminal, calls = client.root, client.terminal, itertools.count()
+    program = find_programs(None, shared=False).hook
+
+    def hook(tool: str, **arguments: str) -> str:
+        given = {"hook_event_name": "PostToolUse", "session_id": "demo", "cwd": str(root), "tool_name": tool}
+        given |= {"tool_use_id": f"call-{next(calls)}", "tool_input": arguments}  # type: ignore[dict-item]
+        output = subprocess.run([program, "claude"], input=json.dumps(given).encode(), capture_output=True).stdout
+        return str(json.loads(output)["hookSpecificOutput"]["additionalContext"]) if output else ""
+
+    def edit(old: str, new: str, why: str) -> None:
+        (root / CART).write_text((root / CART).read_text("utf-8").replace(old, new), "utf-8")
+        terminal.say(f"\nThe agent edits {CART}, to {why}:\n  - {old}\n  + {new}", "cyan")
+        tell(hook("Edit", file_path=str(root / CART), old_string=old, new_string=new))
+
+    def tell(text: str) -> None:
+        if text:
+            terminal.say("\nThe agent is told:", "bold")
+            terminal.say(text)
+
+    address = client.start_daemon("--port", "0")
+    page = root / "index.html"
+    page.write_text(page.read_text("utf-8").replace("<!-- script tag -->", script_tag("shop", address.port)), "utf-8")
+    client.ask(AcceptLessons(client.ask(LESSON).ids))
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(_Pages, directory=str(root)))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url = f"http://localhost:{server.server_port}/"
+    edit(SAFE_LINE, BROKEN_LINE, "simplify it")
+    terminal.say(f"\nThe shop:      {url}\nIts files:     {root}")
+    with contextlib.suppress(VagusError):
+        terminal.say(f"The dashboard: {client.ask(MakeLink()).url}")
+    terminal.say("\nClick Pay. Enter makes the agent fix its edit, or break it again. Ctrl-C ends the demo.", "bold")
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    entered = threading.Event()
+    threading.Thread(target=_listen, args=(entered,), daemon=True).start()
+    while True:
+        if entered.wait(POLL_SECONDS):
+            entered.clear()
+            is_broken = BROKEN_LINE in (root / CART).read_text("utf-8")
+            edit(*((BROKEN_LINE, SAFE_LINE, "fix it") if is_broken else (SAFE_LINE, BROKEN_LINE, "simplify it")))
+            terminal.say("\nReload the page, and click Pay again.", "bold")
+        tell(hook("Read", file_path=str(root / CART)))
+
+
+def _listen(entered: threading.Event) -> None:
+    with contextlib.suppress(OSError, ValueError):
+        while data := os.read(sys.stdin.fileno(), 1024):  # a buffered read would hold its lock at exit
+            if b"\n" in data:
+                entered.set()

@@ -1,0 +1,159 @@
+"""Working out every change that `vagus init` makes before making any, so that a bad file stops it whole."""
+
+import codecs
+import contextlib
+import json
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from vagus import Refused, write_file
+from vagus.kernel.files import decode_text, replace_file
+from vagus.kernel.listening import DEFAULT_PORT, PortTaken, listen
+from vagus.kernel.places import SETTINGS_FILE, data_home, make_private_folder
+from vagus.kernel.toml_files import fold, read_toml
+from vagus.plugins.setup import agents
+
+MAX_FILE_BYTES = 4 * 1024 * 1024
+#: In the project's state folder: each file as it was before init, and after.
+UNDO_FILE = "init.json"
+#: In the user's data folder: the port of each project.
+PORTS_FILE = "ports.json"
+
+
+class Edit(NamedTuple):
+    """None stands for no file."""
+
+    before: bytes | None
+    after: bytes | None
+
+
+def find_programs(root: Path | None, *, shared: bool) -> agents.Programs:
+    if shared:
+        return agents.Programs("vagus", "vagus-hook", None)
+    folders = os.pathsep.join([os.path.dirname(os.path.abspath(sys.argv[0])), sysconfig.get_path("scripts")])
+    found = [shutil.which(name, path=folders) or shutil.which(name) for name in ("vagus", "vagus-hook")]
+    if not (found[0] and found[1]):
+        raise Refused("The programs vagus and vagus-hook were not found. Install the package with pip, pipx or uv.")
+    return agents.Programs(Path(found[0]).as_posix(), Path(found[1]).as_posix(), str(root) if root else None)
+
+
+def plan_edits(root: Path, changes: Mapping[str, agents.Change]) -> dict[str, Edit]:
+    edits = {}
+    for name, change in changes.items():
+        before = _read(root, name)
+        text = decode_text(before or b"")
+        try:
+            changed = change(text)
+        except Refused as error:
+            raise Refused(f"{name} {error}, so nothing was changed. Correct it, and run this again.") from None
+        if changed != text:
+            edits[name] = Edit(before, _like(before or b"", changed) if changed else None)
+    return edits
+
+
+def plan_undo(root: Path, state: Path) -> dict[str, Edit]:
+    """A file that is as init left it gets its old bytes back. From any other, our part is taken out."""
+    recorded = _recorded(state)
+    exact = {name: Edit(edit.after, edit.before) for name, edit in recorded.items() if edit.after and _read(root, name) == edit.after}
+    changes = {
+        name: change
+        for agent in agents.SIGNS
+        for shared in (False, True)
+        for name, change in agents.changes_for(agent, None, shared=shared).items()
+        if name not in exact and b"vagus" in (_read(root, name) or b"").replace(b"\0", b"")
+    }
+    return plan_edits(root, changes) | exact
+
+
+def apply(root: Path, state: Path, edits: Mapping[str, Edit], *, undo: bool) -> None:
+    recorded = _recorded(state)
+    # A folder that init made is listed with a slash. One that was there before may be the sign of an agent.
+    made = {name[:-1] for name in recorded if name.endswith("/")}
+    tops = {name.partition("/")[0] for name in edits if "/" in name}
+    recorded = {} if undo else recorded | {f"{top}/": Edit(None, None) for top in tops if not (root / top).exists()}
+    try:
+        for name, edit in edits.items():
+            if edit.after is not None:
+                write_file(root, name, edit.after)
+            else:
+                (root / name).unlink(missing_ok=True)
+                with contextlib.suppress(OSError):  # unless it holds something else
+                    for folder in list(Path(name).parents)[:-1]:
+                        if folder.as_posix() in made or len(folder.parts) > 1:
+                            (root / folder).rmdir()
+            earlier = recorded.get(name)
+            if earlier and earlier.after == edit.before:
+                recorded[name] = Edit(earlier.before, edit.after)
+            elif not undo and b"vagus" not in (edit.before or b""):
+                recorded[name] = edit
+        make_private_folder(str(state))
+        replace_file(state / UNDO_FILE, msgspec.json.encode(recorded), 0o600)
+    except OSError as error:
+        raise Refused(f"{error.filename or root} cannot be written: {error.strerror}.") from None
+
+
+def identity(root: Path, own_port: int | None) -> tuple[str, int, agents.Change]:
+    """The project's name and port, and the change that puts in vagus.toml whichever it lacks."""
+    known = {fold(key): value for key, value in read_toml(root / SETTINGS_FILE).items()} if (root / SETTINGS_FILE).is_file() else {}
+    name = known.get("name") or re.sub(r"[^\w.-]+", "-", root.name).strip("-") or "project"
+    port = known["port"] if "port" in known else _free_port(root, own_port)
+    missing = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in (("name", name), ("port", port)) if key not in known)
+    return str(name), port, lambda text: missing + text  # top-level keys come before any table
+
+
+def claim_port(root: Path, port: int | None) -> None:
+    others = {folder: taken for folder, taken in _ports().items() if folder != str(root)}
+    with contextlib.suppress(OSError):
+        make_private_folder(data_home())
+        replace_file(Path(data_home(), PORTS_FILE), msgspec.json.encode(others | ({str(root): port} if port else {})))
+
+
+def _ports() -> dict[str, int]:
+    try:
+        claimed = msgspec.json.decode(Path(data_home(), PORTS_FILE).read_bytes(), type=dict[str, int])
+    except (OSError, msgspec.MsgspecError):
+        return {}
+    return {folder: port for folder, port in claimed.items() if os.path.isfile(os.path.join(folder, SETTINGS_FILE))}
+
+
+def _free_port(root: Path, own_port: int | None) -> int:
+    taken = {port for folder, port in _ports().items() if folder != str(root)}
+    for port in sorted(set(range(DEFAULT_PORT, DEFAULT_PORT + 1000)) - taken):
+        with contextlib.suppress(PortTaken):
+            for one in [] if port == own_port else listen(port):
+                one.close()
+            return port
+    raise Refused(f"No port from {DEFAULT_PORT} up is free. Set one in {SETTINGS_FILE}.")
+
+
+def _recorded(state: Path) -> dict[str, Edit]:
+    try:
+        return msgspec.json.decode((state / UNDO_FILE).read_bytes(), type=dict[str, Edit])
+    except (OSError, msgspec.MsgspecError):
+        return {}
+
+
+def _read(root: Path, name: str) -> bytes | None:
+    path = Path(os.path.realpath(root / name))
+    if not path.is_relative_to(root):
+        raise Refused(f"{name} leads out of the project, to {path}, so nothing was changed.")
+    try:
+        if path.exists() and (not path.is_file() or path.stat().st_size > MAX_FILE_BYTES):
+            raise Refused(f"{name} is not a file of at most 4 MB, so nothing was changed.")
+        return path.read_bytes() if path.exists() else None
+    except OSError as error:
+        raise Refused(f"{name} cannot be read: {error.strerror}.") from None
+
+
+def _like(original: bytes, text: str) -> bytes:
+    """With the line ends and the byte order mark that the file had."""
+    mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
+    return mark + (text.replace("\n", "\r\n") if b"\r\n" in original.replace(b"\0", b"") else text).encode(errors="backslashreplace")
