@@ -66,7 +66,9 @@ def serve(launch: Launch, on_ready: Callable[[Address], None]) -> None:
     lock = _take_lock(state, launch.root)
     _open_log(state, launch.background)
     if not launch.marked:
-        log.warning("No vagus.toml was found, so the root is the working folder, %s. `vagus init` marks it.", launch.root)
+        log.warning(
+            "No vagus.toml was found, so the root is the working folder, %s. `vagus init` marks it.", launch.root
+        )
     settings = load_settings(launch.root)
     entries = enrol(discovery.find_all())
     own = settings.for_project(entry.name for entry in entries)
@@ -133,7 +135,9 @@ class Daemon:
             replace_file(self._state / ADDRESS_FILE, self._address.as_text().encode(), 0o600)
             (self._state / LAUNCH_FILE).unlink(missing_ok=True)
         except OSError as error:
-            log.warning("Commands and hooks cannot find this daemon, because %s cannot be written: %s", self._state, error)
+            log.warning(
+                "Commands and hooks cannot find this daemon, because %s cannot be written: %s", self._state, error
+            )
 
     def _withdraw(self) -> None:
         if self._lock.is_intact():

@@ -29,7 +29,9 @@ class DeadLetterList:
                 message = repr(subject)[:MAX_MESSAGE_CHARS]
         if private and not isinstance(error, PluginError):  # an error often quotes the text that caused it
             summary = type(error).__name__
-            trace = "".join(["Traceback (most recent call last):\n", *traceback.format_tb(error.__traceback__), summary])
+            trace = "".join(
+                ["Traceback (most recent call last):\n", *traceback.format_tb(error.__traceback__), summary]
+            )
         else:
             summary = f"{type(error).__name__}: {error}"[:MAX_MESSAGE_CHARS]
             trace = "".join(traceback.format_exception(error, chain=not private))

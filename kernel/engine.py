@@ -53,7 +53,9 @@ class Engine:
         self.nursery = nursery
         self.catalog = Catalog()
         self.bus = Bus(self._on_new_kind)
-        self.switchboard = Switchboard(nursery, lambda topic: self.roster.start_answerer(topic, on_demand=plan.on_demand))
+        self.switchboard = Switchboard(
+            nursery, lambda topic: self.roster.start_answerer(topic, on_demand=plan.on_demand)
+        )
         self.dead_letters = DeadLetterList(plan.now)
         #: Those of the host's callbacks.
         self.host_mailboxes: set[Mailbox] = set()

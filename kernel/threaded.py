@@ -188,7 +188,9 @@ def _running_loop() -> asyncio.AbstractEventLoop:
     try:
         return asyncio.get_running_loop()
     except RuntimeError:
-        raise PluginError("Subscribe an `async def` callback from inside its asyncio loop, or give a plain one.") from None
+        raise PluginError(
+            "Subscribe an `async def` callback from inside its asyncio loop, or give a plain one."
+        ) from None
 
 
 class ThreadedSubscription(Subscription[E], Generic[E]):

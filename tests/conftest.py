@@ -8,7 +8,9 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.project import Project
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 # Downloaded models are shared between tests.

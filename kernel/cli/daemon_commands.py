@@ -76,7 +76,9 @@ def status(client: Client) -> None:
             terminal.say(f"vagus {status.version} is running for {status.root}", "bold")
             terminal.say(f"port {status.port}, process {status.pid}, up {minutes // 60} h {minutes % 60} min")
             terminal.say(f"log: {Path(client.state, LOG_FILE)}\n")
-            terminal.table(["=plugin", "=state", "figures"], [(one.name, one.state, _list(one.figures)) for one in status.plugins])
+            terminal.table(
+                ["=plugin", "=state", "figures"], [(one.name, one.state, _list(one.figures)) for one in status.plugins]
+            )
         terminal.warn(one.problem for one in status.plugins if one.problem)
         terminal.warn(status.warnings if status.running else ())
         terminal.warn([] if status.durable else ["The disk cannot be written, so new data is only in memory."])

@@ -54,7 +54,9 @@ def _plain(shape: shapes.Type) -> shapes.Type:
 def _option(key: str, field: shapes.Field) -> click.Option:
     flag = field.name.replace("_", "-")
     shape = _plain(field.type)
-    said = (field.type.extra_json_schema or {}).get("description", "") if isinstance(field.type, shapes.Metadata) else ""
+    said = (
+        (field.type.extra_json_schema or {}).get("description", "") if isinstance(field.type, shapes.Metadata) else ""
+    )
     if field.required or field.default not in (msgspec.NODEFAULT, None, ()):
         said += "  [required]" if field.required else f"  [default: {field.default}]"
     if isinstance(shape, shapes.BoolType):

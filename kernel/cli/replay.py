@@ -25,7 +25,12 @@ Recording = list[tuple[int, codec.Envelope]]
 @click.command()
 @click.argument("file")
 @click.option(
-    "--plugin", "--plugins", "chosen", multiple=True, metavar="NAME", help="[default: those that subscribe to the events]"
+    "--plugin",
+    "--plugins",
+    "chosen",
+    multiple=True,
+    metavar="NAME",
+    help="[default: those that subscribe to the events]",
 )
 @pass_client
 def replay(client: Client, file: str, chosen: tuple[str, ...]) -> None:

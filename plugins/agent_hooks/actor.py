@@ -63,7 +63,9 @@ class AgentHooks(Actor):
         if hook.step not in _MOMENTS or hook.interrupted or (hook.step == "before_tool" and not hook.files):
             return _reply(hook, None)
         files = () if hook.failed else hook.files
-        query = Brief(hook.agent, hook.conversation, _MOMENTS[hook.step], hook.prompt, files, hook.added, hook.carries_context)
+        query = Brief(
+            hook.agent, hook.conversation, _MOMENTS[hook.step], hook.prompt, files, hook.added, hook.carries_context
+        )
         briefing = await self.try_ask(query, timeout=BRIEF_SECONDS)
         if briefing and briefing.awaits_page:
             return _Late(hook, partial(self.try_ask, replace(query, await_page=True), timeout=VERDICT_SECONDS))
@@ -72,7 +74,10 @@ class AgentHooks(Actor):
     def _read(self, dialect: str, body: bytes) -> Hook:
         hook = read_hook(dialect, outside_json.decode(body))
         files = tuple(filter(None, (self._in_project(hook.cwd, file) for file in hook.files)))
-        texts = {name: mask_secrets(getattr(hook, name)[-4 * CARRIED_CHARS :])[-CARRIED_CHARS:] for name in ("arguments", "output")}
+        texts = {
+            name: mask_secrets(getattr(hook, name)[-4 * CARRIED_CHARS :])[-CARRIED_CHARS:]
+            for name in ("arguments", "output")
+        }
         return replace(hook, files=files, prompt=mask_secrets(hook.prompt[: 4 * CARRIED_CHARS]), **texts)
 
     def _in_project(self, cwd: str, file: str) -> str | None:

@@ -76,7 +76,11 @@ def read_hook(dialect: str, given: object) -> Hook:
     patched = _PATCHED_FILE.findall(command) if is_edit or (is_shell and "apply_patch" in command[:200]) else []
     edit = given if event.lower() == "afterfileedit" else fields if is_edit else {}
     named = [text_in(edit, key) for key in ("file_path", "notebook_path", "path", "target_file")]
-    added = [text_in(part, key) for part in (edit, *objects_in(edit, "edits")) for key in ("new_string", "content", "contents")]
+    added = [
+        text_in(part, key)
+        for part in (edit, *objects_in(edit, "edits"))
+        for key in ("new_string", "content", "contents")
+    ]
     added += [line[1:] for line in command.split("\n") if line.startswith("+")] if patched else []
     workspaces = given.get("workspace_roots")
     return Hook(
@@ -87,7 +91,8 @@ def read_hook(dialect: str, given: object) -> Hook:
         conversation=text_in(given, "conversation_id") or text_in(given, "session_id") or "unknown",
         cwd=text_in(given, "cwd") or (str(workspaces[0]) if isinstance(workspaces, list) and workspaces else ""),
         prompt=text_in(given, "prompt"),
-        reply=text_in(given, "last_assistant_message") or (text_in(given, "text") if event == "afterAgentResponse" else ""),
+        reply=text_in(given, "last_assistant_message")
+        or (text_in(given, "text") if event == "afterAgentResponse" else ""),
         model=text_in(given, "model"),
         tool=tool,
         call_id=text_in(given, "tool_use_id"),
@@ -117,7 +122,11 @@ def write_answer(hook: Hook, briefing: Briefing) -> dict[str, Any]:
 def _unpacked(value: object) -> Any:
     """Cursor sends some objects as JSON text."""
     try:
-        return outside_json.decode(value.encode(errors="replace")) if isinstance(value, str) and value[:1] == "{" else value
+        return (
+            outside_json.decode(value.encode(errors="replace"))
+            if isinstance(value, str) and value[:1] == "{"
+            else value
+        )
     except Refused:
         return value
 
@@ -129,7 +138,9 @@ def _command_in(fields: dict[str, Any]) -> str:
 
 def _text_of(result: object) -> str:
     if isinstance(result, dict):
-        return "\n".join(filter(None, (text_in(result, key) for key in ("stdout", "stderr", "output", "aggregated_output"))))
+        return "\n".join(
+            filter(None, (text_in(result, key) for key in ("stdout", "stderr", "output", "aggregated_output")))
+        )
     return well_formed(result) if isinstance(result, str) else ""
 
 

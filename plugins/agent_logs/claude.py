@@ -127,7 +127,9 @@ class ClaudeParser(Parser):
         start = first[:300] if isinstance(first, str) else bytes(memoryview(first.text)[1:300]).decode(errors="replace")
         if not start.startswith(_NO_PROMPT):
             kind = Kind.COMMAND if "<command-name>" in start else Kind.TURN
-            self.rows.append(UsageRow(key_of(f"prompt {line.uuid or (self.state.session, time)}"), kind, time, self.state.session))
+            self.rows.append(
+                UsageRow(key_of(f"prompt {line.uuid or (self.state.session, time)}"), kind, time, self.state.session)
+            )
 
     def is_foreign(self, line: bytes) -> bool:
         found = plain(line)

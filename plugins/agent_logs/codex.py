@@ -149,7 +149,9 @@ class CodexParser(Parser):
             state.unpaired = [*state.unpaired[1 - KEPT_UNPAIRED :], (is_record, figures, key)]
         written = count(usage.cache_write_input_tokens)
         tokens = (max(figures[0] - figures[1] - written, 0), figures[2], written, 0, figures[1])
-        row = UsageRow(key, Kind.RESPONSE, self.moment(line.timestamp), state.session, state.model or "unknown", "", *tokens)
+        row = UsageRow(
+            key, Kind.RESPONSE, self.moment(line.timestamp), state.session, state.model or "unknown", "", *tokens
+        )
         self._keep(row, twin)
 
     def _call(self, line: Line, call: Payload, kind: str) -> None:
@@ -179,7 +181,9 @@ class CodexParser(Parser):
 
     def _call_keys(self, call_id: str) -> tuple[int, int | None]:
         has_twin = self.state.parent and len(call_id) < GLOBAL_ID_CHARS
-        return call_key("codex", self.state.session, call_id), call_key("codex", self.state.parent, call_id) if has_twin else None
+        return call_key("codex", self.state.session, call_id), call_key(
+            "codex", self.state.parent, call_id
+        ) if has_twin else None
 
     def _keep(self, row: UsageRow, twin: int | None) -> None:
         self.rows.append(replace(row, twin=twin, seq=self.state.forked_at) if twin else row)

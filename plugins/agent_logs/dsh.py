@@ -46,7 +46,9 @@ class DshParser(Parser):
         elif line.type in TYPES and not state.seeded and (line.seq is None or line.seq >= state.first_seq):
             data = bytes(line.data)
             place = line.seq if line.seq is not None and abs(line.seq) < 2**62 else (state.serial, key_of(data.hex()))
-            rows = dsh_rows(state.pending, state.session, state.model, line.type, place, self.moment(line.time), plain(data))
+            rows = dsh_rows(
+                state.pending, state.session, state.model, line.type, place, self.moment(line.time), plain(data)
+            )
             state.model = next((row.name for row in rows if row.kind == Kind.OTHER and row.name), state.model)
             self.rows += rows
 

@@ -46,7 +46,11 @@ def find_logs(paths: Sequence[str] = ()) -> LogFiles:
         elif paths:
             raise Refused(f"There is no file or folder {given}.")
     data = {path for path in found if path.lower().endswith(".json") and _is_data_file(path)}
-    logs = [LogFile(path, one.st_size, one.st_mtime_ns) for path, one in found.items() if path not in data and path.isprintable()]
+    logs = [
+        LogFile(path, one.st_size, one.st_mtime_ns)
+        for path, one in found.items()
+        if path not in data and path.isprintable()
+    ]
     return LogFiles(tuple(sorted(logs, key=lambda log: (log.mtime_ns, log.path))), tuple(sorted(data)))
 
 

@@ -67,7 +67,9 @@ def read_batches(query: ReadLog) -> Iterator[LogBatch]:
                     state.agent = state.agent or agent_of(block.text)
                     if not state.agent:
                         break
-                    parser = parser or _PARSERS[state.agent](state, query.salt, query.other_salts, generation_of(query.path))
+                    parser = parser or _PARSERS[state.agent](
+                        state, query.salt, query.other_salts, generation_of(query.path)
+                    )
                     if block.oversized:
                         parser.complain(f"{state.line + 1}: it is over the limit of {MAX_LINE_BYTES // 2**20} MB")
                     parser.feed(block.text)
@@ -120,7 +122,9 @@ def read_replies(path: str, bookmark: Bookmark, root: Path, containing: str) -> 
         if not (start and agent):
             return
         header = next(_first_lines(start.text))
-        places = (text_in(line, "cwd") or text_in(object_in(line, "payload"), "cwd") for line in _first_lines(start.text))
+        places = (
+            text_in(line, "cwd") or text_in(object_in(line, "payload"), "cwd") for line in _first_lines(start.text)
+        )
         if (cwd := next(filter(None, places), "")) and not _is_in(cwd, root):
             bookmark.foreign = True
             return
@@ -138,4 +142,6 @@ def _is_in(cwd: str, root: Path) -> bool:
         return False
     folder = Path(os.path.realpath(cwd))
     between = [one for one in (folder, *folder.parents) if one != root and one.is_relative_to(root)]
-    return folder.is_relative_to(root) and not any(os.path.exists(one / "vagus.toml") or os.path.isdir(one / ".git") for one in between)
+    return folder.is_relative_to(root) and not any(
+        os.path.exists(one / "vagus.toml") or os.path.isdir(one / ".git") for one in between
+    )

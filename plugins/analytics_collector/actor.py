@@ -53,7 +53,9 @@ class AnalyticsCollector(Importing):
             return found | _parts(db, span) | {"days": _with_idle_days(reports.rows_by(db, span, "day"), span, today)}
 
         def read(db: Connection) -> usage.UsageOverview:
-            return usage.UsageOverview(**self._kept(db, (span, query.top, today), partial(lists, db)), **self._caveats(db))
+            return usage.UsageOverview(
+                **self._kept(db, (span, query.top, today), partial(lists, db)), **self._caveats(db)
+            )
 
         return await self._read_current(read, wait=query.wait)
 
@@ -65,7 +67,9 @@ class AnalyticsCollector(Importing):
     @answers(usage_tables.TabulateUsage)
     async def tabulate(self, query: usage_tables.TabulateUsage) -> usage_tables.DayTables:
         span = read_span(query.since, query.until, None, self.now())
-        return await self._read_current(lambda db: self._kept(db, ("tables", span), lambda: day_tables.tabulate(db, span)))
+        return await self._read_current(
+            lambda db: self._kept(db, ("tables", span), lambda: day_tables.tabulate(db, span))
+        )
 
     @answers(usage_tables.ListSessions)
     async def list_sessions(self, query: usage_tables.ListSessions) -> tuple[usage_tables.Session, ...]:
@@ -101,7 +105,11 @@ class AnalyticsCollector(Importing):
     @answers(usage.DeleteUsage)
     async def delete(self, query: usage.DeleteUsage) -> usage.Deleted:
         def free_bytes(db: Connection) -> int:
-            return int(db.execute("SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size").fetchone()[0])
+            return int(
+                db.execute("SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size").fetchone()[
+                    0
+                ]
+            )
 
         def wipe(db: Connection) -> usage.Deleted:
             before = free_bytes(db)
@@ -120,14 +128,20 @@ class AnalyticsCollector(Importing):
             tables = day_tables.tabulate(db, Span(FIRST_DAY, LAST_DAY, None))
             logs, unreadable = db.execute("SELECT count(*), total(unreadable) FROM logs").fetchone()
             stored = {
-                **{"days": len(tables.days), "tool_days": len(tables.tools), "capability_days": len(tables.capabilities)},
-                **{"sessions": tables.sessions, "positions": logs, "unreadable_lines": int(unreadable)},
-                **{"sampled": store.note(db, "sampled", 0), "dropped": sum(day.dropped for day in tables.days)},
+
+                    "days": len(tables.days),
+                    "tool_days": len(tables.tools),
+                    "capability_days": len(tables.capabilities)
+                ,
+                "sessions": tables.sessions, "positions": logs, "unreadable_lines": int(unreadable),
+                "sampled": store.note(db, "sampled", 0), "dropped": sum(day.dropped for day in tables.days),
             }
             activity = {**self.activity, "pending": len(self.pending), "waiting": len(self.waiting)}
             times = (store.note(db, "created", 0), self.started_at)
             state = (len(store.MIGRATIONS), self.store.durable, store.note(db, "cutoff", 0))
-            return usage.Diagnosis(self.settings_in(db), *profile_of(self.settings), self.salt, *times, *state, stored, activity)
+            return usage.Diagnosis(
+                self.settings_in(db), *profile_of(self.settings), self.salt, *times, *state, stored, activity
+            )
 
         return await self._read_current(read)
 

@@ -11,7 +11,15 @@ from vagus.bus.topics.usage import UsageSettings
 from vagus.plugins.analytics_collector import store
 
 _TOOL_KINDS = (Kind.CALL, Kind.RESULT)
-_OUR_TOOLS = ("mcp__vagus__", "MCP:ci_", "MCP:record_lesson", "MCP:recall_lessons", "MCP:list_incidents", "MCP:inspect_incident", "MCP:dismiss_incident")
+_OUR_TOOLS = (
+    "mcp__vagus__",
+    "MCP:ci_",
+    "MCP:record_lesson",
+    "MCP:recall_lessons",
+    "MCP:list_incidents",
+    "MCP:inspect_incident",
+    "MCP:dismiss_incident",
+)
 
 
 def save_batch(
@@ -41,7 +49,9 @@ def save_batch(
     return counts
 
 
-def save_live(db: Connection, rows: Sequence[UsageRow], sessions: Sequence[SessionFacts], settings: UsageSettings) -> Counter[str]:
+def save_live(
+    db: Connection, rows: Sequence[UsageRow], sessions: Sequence[SessionFacts], settings: UsageSettings
+) -> Counter[str]:
     days: dict[str, list[int]] = {}
     kept = []
     for row in rows:
@@ -50,15 +60,21 @@ def save_live(db: Connection, rows: Sequence[UsageRow], sessions: Sequence[Sessi
             continue
         day = date.fromtimestamp(row.time / 1000).isoformat()
         if day not in days:
-            days[day] = list(db.execute("SELECT events, dropped FROM live_days WHERE day = ?", (day,)).fetchone() or (0, 0))
+            days[day] = list(
+                db.execute("SELECT events, dropped FROM live_days WHERE day = ?", (day,)).fetchone() or (0, 0)
+            )
         is_over = days[day][0] >= settings.max_events_per_day
         days[day][is_over] += 1
         kept += [] if is_over else [row]
-    db.executemany("INSERT OR REPLACE INTO live_days VALUES (?, ?, ?)", [(day, *counts) for day, counts in days.items()])
+    db.executemany(
+        "INSERT OR REPLACE INTO live_days VALUES (?, ?, ?)", [(day, *counts) for day, counts in days.items()]
+    )
     return _save(db, kept, sessions, settings) + Counter(dropped=len(rows) - len(kept))
 
 
-def _save(db: Connection, rows: Sequence[UsageRow], sessions: Sequence[SessionFacts], settings: UsageSettings) -> Counter[str]:
+def _save(
+    db: Connection, rows: Sequence[UsageRow], sessions: Sequence[SessionFacts], settings: UsageSettings
+) -> Counter[str]:
     counts: Counter[str] = Counter()
     if superseded := {facts.id for facts in sessions if not store.add_session(db, facts)}:
         rows = [row for row in rows if row.session not in superseded]
@@ -67,7 +83,11 @@ def _save(db: Connection, rows: Sequence[UsageRow], sessions: Sequence[SessionFa
         counts["self_excluded"], rows = len(rows) - len(others), others
     if settings.sample_rate < 1:
         # These bits of the key come from the call's id, so a call and its result stay or go together.
-        sample = [row for row in rows if row.kind not in _TOOL_KINDS or Sampler.admits(str(row.key & 0x1FFFE), settings.sample_rate)]
+        sample = [
+            row
+            for row in rows
+            if row.kind not in _TOOL_KINDS or Sampler.admits(str(row.key & 0x1FFFE), settings.sample_rate)
+        ]
         counts["sampled"], rows = len(rows) - len(sample), sample
         store.add_to_note(db, "sampled", counts["sampled"])
     store.add_rows(db, rows)

@@ -77,7 +77,9 @@ class Collecting(Actor):
         key = call_key(event.agent, session, event.call_id or os.urandom(16).hex())
         ms = min(round(event.duration_ms), MAX_MS)
         call = usage_rows.call_row({}, key, end - ms, session, event.tool, {"name": event.skill})
-        await self._take([call, replace(call, key=key + 1, kind=Kind.RESULT, time=end, ms=ms or None, error=event.error)])
+        await self._take(
+            [call, replace(call, key=key + 1, kind=Kind.RESULT, time=end, ms=ms or None, error=event.error)]
+        )
 
     @on(TurnStarted)
     async def on_turn(self, event: TurnStarted) -> None:
@@ -103,8 +105,14 @@ class Collecting(Actor):
     @on(Tracked)
     def on_tracked(self, event: Tracked) -> None:
         is_sane = isinstance(event.name, str) and isinstance(event.count, int) and 0 < event.count <= 10**9
-        if is_sane and any(fnmatchcase(event.name, name) for name in self.settings.track_names) and self._within_rate(event.caller):
-            self._counts[self.milliseconds() // store.SLOT_MS, label(event.name, MODEL_CHARS), label(event.caller, MODEL_CHARS)] += event.count
+        if (
+            is_sane
+            and any(fnmatchcase(event.name, name) for name in self.settings.track_names)
+            and self._within_rate(event.caller)
+        ):
+            self._counts[
+                self.milliseconds() // store.SLOT_MS, label(event.name, MODEL_CHARS), label(event.caller, MODEL_CHARS)
+            ] += event.count
         else:
             self._refused += 1
         self._flusher.touch()

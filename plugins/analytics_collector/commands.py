@@ -28,7 +28,9 @@ GROUPINGS = click.Choice(get_args(Grouping), case_sensitive=False)
 
 
 def range_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    click.option("--timezone", metavar="ZONE", help="Such as Asia/Shanghai or +08:00.  [default: this machine's]")(command)
+    click.option("--timezone", metavar="ZONE", help="Such as Asia/Shanghai or +08:00.  [default: this machine's]")(
+        command
+    )
     click.option("--until", metavar="DAY", help="The last day, included.")(command)
     return click.option("--since", metavar="DAY", help="2026-01-31, today, or 7d for the last 7 days.")(command)
 
@@ -73,7 +75,9 @@ def import_logs(client: Client, paths: tuple[str, ...]) -> None:
 def export(client: Client, output: str | None, **options: Any) -> None:
     """Write the usage as JSON, CSV or NDJSON."""
     above = click.get_current_context().parent
-    spans = {name: value for name, value in (above.params if above else {}).items() if name in ("since", "until", "timezone")}
+    spans = {
+        name: value for name, value in (above.params if above else {}).items() if name in ("since", "until", "timezone")
+    }
     form: Any = client.format
     exported = client.ask(ExportUsage(form, **(spans | {name: value for name, value in options.items() if value})))
     if output is None:
@@ -125,18 +129,33 @@ def _report_as_text(terminal: "Terminal", report: UsageReport) -> None:
     elif report.by == "tool":
         terminal.table(
             ["tool", ">calls", ">errors", ">rate", ">p50", ">p95"],
-            [(row.key, row.tool_calls, row.tool_errors, f"{row.error_rate}%", _duration(row.p50_ms), _duration(row.p95_ms)) for row in rows],
+            [
+                (
+                    row.key,
+                    row.tool_calls,
+                    row.tool_errors,
+                    f"{row.error_rate}%",
+                    _duration(row.p50_ms),
+                    _duration(row.p95_ms),
+                )
+                for row in rows
+            ],
             ("total", total.tool_calls, total.tool_errors, f"{total.error_rate}%", "", ""),
         )
     else:
         shown = slice(6 if report.by == "model" else 7)  # a call belongs to no model
         headings = [report.by, ">input", ">output", ">cache\nwrite", ">cache\nread", ">cost", ">calls"]
-        terminal.table(headings[shown], [[_name(row), *_cells(row)][shown] for row in rows], ["total", *_cells(total)][shown])
+        terminal.table(
+            headings[shown], [[_name(row), *_cells(row)][shown] for row in rows], ["total", *_cells(total)][shown]
+        )
     if len(report.rows) > len(rows):
         terminal.say(f"The total includes {len(report.rows) - len(rows):,} more rows; --format json lists all.")
     if report.by == "tool" and report.capabilities:
         terminal.say()
-        terminal.table(["=type", "capability", ">calls", ">errors"], [(one.type, one.key, one.calls, one.errors) for one in report.capabilities[:SHOWN_ROWS]])
+        terminal.table(
+            ["=type", "capability", ">calls", ">errors"],
+            [(one.type, one.key, one.calls, one.errors) for one in report.capabilities[:SHOWN_ROWS]],
+        )
     if report.counters:
         terminal.say()
         terminal.table(["counter", "caller", ">count"], [(one.name, one.caller, one.count) for one in report.counters])

@@ -23,9 +23,13 @@ def tabulate(db: Connection, span: Span) -> DayTables:
         "SELECT day.key, kind, name, detail, sum(n), sum(errors), sum(ms), sum(samples), max(max_ms), max(last),"
         f" sum(input), sum(output), sum(cache_write), sum(cache_read) FROM {BY_DAY} GROUP BY 1, 2, 3, 4"
     )
-    for day, kind, name, skill, n, errors, ms, samples, max_ms, last, *tokens in db.execute(select, (day_list(db, span),)):
+    for day, kind, name, skill, n, errors, ms, samples, max_ms, last, *tokens in db.execute(
+        select, (day_list(db, span),)
+    ):
         calls = n * (kind == Kind.CALL)
-        days[day].update(dict(zip(("tokens_in", "tokens_out", "cache_write_tokens", "cache_read_tokens"), tokens, strict=True)))
+        days[day].update(
+            dict(zip(("tokens_in", "tokens_out", "cache_write_tokens", "cache_read_tokens"), tokens, strict=True))
+        )
         days[day].update({"events": n, "tool_errors": errors, "ms": ms, "ms_samples": samples})
         days[day].update({_COUNTED[kind]: n} if kind in _COUNTED else {})
         days[day] |= Counter(max_ms=max_ms)
@@ -64,7 +68,11 @@ def _sessions(db: Connection, limit: int | None) -> list[Session]:
     )
     pseudo = dsh_file.pseudo_sessions(db)
     rows = db.execute(select, (limit + len(pseudo) if limit else -1,)).fetchall()
-    own = [Session(session_label(row[0]), *row[1:6], model=model_of(db, row[0]) if limit else "") for row in rows if row[0] not in pseudo]  # type: ignore[misc]
+    own = [
+        Session(session_label(row[0]), *row[1:6], model=model_of(db, row[0]) if limit else "")
+        for row in rows
+        if row[0] not in pseudo
+    ]  # type: ignore[misc]
     return [*own, *dsh_file.sessions_without_logs(db)]
 
 

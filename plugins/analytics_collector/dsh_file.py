@@ -55,7 +55,9 @@ def read_data_file(path: str) -> DataFile:
         days[text_in(row, "day")].update({name: count(row.get(name)) for name in _DAILY})
     for row in rows("tool_daily"):
         tool = label(row.get("tool"), TOOL_CHARS)
-        days[text_in(row, "day")].update({f"{name} {tool}": count(row.get(name)) for name in ("calls", "errors", "ms", "samples", "maxMs")})
+        days[text_in(row, "day")].update(
+            {f"{name} {tool}": count(row.get(name)) for name in ("calls", "errors", "ms", "samples", "maxMs")}
+        )
     for row in rows("cap_daily"):
         if row.get("type") == "skill":
             days[text_in(row, "day")][f"skill {label(row.get('key'), SKILL_CHARS)}"] += count(row.get("calls"))
@@ -133,7 +135,9 @@ def _held_by_logs(db: Connection, file: DataFile) -> dict[str, Counter[str]]:
             is_held = time <= (file.updated if alias is None else listed.get(alias, 0))
         if is_held:
             day = held[date.fromtimestamp(time / 1000).isoformat()]
-            day.update({"events": 1, _OF_KIND.get(kind, ""): 1, "toolErrors": error, "tokensIn": fresh, "tokensOut": out})
+            day.update(
+                {"events": 1, _OF_KIND.get(kind, ""): 1, "toolErrors": error, "tokensIn": fresh, "tokensOut": out}
+            )
             day.update({f"errors {name}": error, f"ms {name}": ms or 0, f"samples {name}": ms is not None})
             day.update({f"calls {name}": 1, f"skill {skill}": 1} if kind == Kind.CALL else {})
     return held
@@ -154,7 +158,20 @@ def _rollups(left: Counter[str]) -> list[tuple[Any, ...]]:
     for tool in {*calls, *errors, *named("samples ")}:
         samples = left[f"samples {tool}"]
         rows.append((Kind.CALL, tool, "", calls[tool], 0, 0, 0, 0, 0, 0))
-        rows.append((Kind.RESULT, tool, "", 0, errors[tool], left[f"ms {tool}"], samples, samples and left[f"maxMs {tool}"], 0, 0))
+        rows.append(
+            (
+                Kind.RESULT,
+                tool,
+                "",
+                0,
+                errors[tool],
+                left[f"ms {tool}"],
+                samples,
+                samples and left[f"maxMs {tool}"],
+                0,
+                0,
+            )
+        )
     rows += [(kind, "", "", left[name], 0, 0, 0, 0, 0, 0) for kind, name in _OF_KIND.items() if kind != Kind.CALL]
     rows.append((Kind.OTHER, "", "", max(left["events"] - sum(row[3] for row in rows), 0), 0, 0, 0, 0, 0, 0))
     return [*rows, (Kind.RESPONSE, "unknown", "", 0, 0, 0, 0, 0, left["tokensIn"], left["tokensOut"])]

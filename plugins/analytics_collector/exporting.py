@@ -27,7 +27,11 @@ def export(db: Connection, span: Span, query: ExportUsage, now: float) -> Export
         rows, columns = _details(db, span), [*_PLACE, *_SUMMABLE]
     moment = datetime.fromtimestamp(now, UTC)
     if query.format == "json":
-        document = {"generated_at": moment.isoformat(timespec="seconds"), "totals": reports.totals(db, span), "rows": rows}
+        document = {
+            "generated_at": moment.isoformat(timespec="seconds"),
+            "totals": reports.totals(db, span),
+            "rows": rows,
+        }
         content = msgspec.json.format(codec.encode(document), indent=2).decode() + "\n"
     else:
         content = as_csv(rows, columns) if query.format == "csv" else as_ndjson(rows)
@@ -43,5 +47,7 @@ def _details(db: Connection, span: Span) -> list[dict[str, Any]]:
     for day, agent, project, session, model, tool, *values in db.execute(select, (reports.day_list(db, span),)):
         figures = {name: value for name, value in reports.figures_of(values).items() if name in _SUMMABLE}
         if any(figures.values()):
-            rows.append(dict(zip(_PLACE, (day, agent, project, session_label(session), model, tool), strict=True)) | figures)
+            rows.append(
+                dict(zip(_PLACE, (day, agent, project, session_label(session), model, tool), strict=True)) | figures
+            )
     return rows

@@ -73,8 +73,16 @@ class Importing(Collecting):
             run.agents.add("dsh")
             logs += await self._dsh_logs_read_before()
         await self._read(logs, run)
-        if not run.agents and len(logs) == 1 and logs[0].size and not run.counts["unfinished"] and os.path.isfile(next(iter(query.paths), "")):
-            raise Refused(run.problems[0] if run.problems else f"{logs[0].path} is not a log of Claude Code, Codex or dsh.")
+        if (
+            not run.agents
+            and len(logs) == 1
+            and logs[0].size
+            and not run.counts["unfinished"]
+            and os.path.isfile(next(iter(query.paths), ""))
+        ):
+            raise Refused(
+                run.problems[0] if run.problems else f"{logs[0].path} is not a log of Claude Code, Codex or dsh."
+            )
         if "dsh" in run.agents:
             await self.store.write(partial(_remember_folders, folders=list(filter(os.path.isdir, query.paths))))
         after, counts = await self.store.read(_count), run.counts
@@ -97,7 +105,9 @@ class Importing(Collecting):
                 await self._read((await self.ask(ListLogs())).logs, run)
             except NoAnswerer:
                 return
-            self.unreadable_files = tuple(problem for problem in run.problems if not problem.startswith("line "))[:KEPT_PROBLEMS]
+            self.unreadable_files = tuple(problem for problem in run.problems if not problem.startswith("line "))[
+                :KEPT_PROBLEMS
+            ]
 
     async def _dsh_logs_read_before(self) -> list[LogFile]:
         folders = await self.store.read(lambda db: store.note(db, "dsh_folders", []))
@@ -134,9 +144,16 @@ class Importing(Collecting):
             batch = await self.ask(ReadLog(log.path, self.salt, position, run.salts))
             run.unsaved.append((self._id(log), log, stored, batch))
             run.agents.update(filter(None, [batch.agent]))
-            run.counts.update(bytes=batch.bytes_read, unreadable=batch.unreadable, unfinished=batch.unfinished, unsaved=len(batch.rows))
+            run.counts.update(
+                bytes=batch.bytes_read,
+                unreadable=batch.unreadable,
+                unfinished=batch.unfinished,
+                unsaved=len(batch.rows),
+            )
             run.counts["skipped"] += not batch.agent and not batch.unfinished
-            run.problems += [f"line {problem} in {log.path}" for problem in batch.problems][: KEPT_PROBLEMS - len(run.problems)]
+            run.problems += [f"line {problem} in {log.path}" for problem in batch.problems][
+                : KEPT_PROBLEMS - len(run.problems)
+            ]
             if batch.more or run.counts["unsaved"] >= GROUP_ROWS:
                 await self._save(run)
                 self.publish(Progress("Reading agents' logs", run.counts["bytes"], max(run.total, run.counts["bytes"])))
@@ -160,14 +177,20 @@ class Importing(Collecting):
 
 
 def _known_logs(db: Connection) -> dict[int, _Known]:
-    return {id_: _Known(*rest) for id_, *rest in db.execute("SELECT id, size, mtime_ns, position, whole, agent FROM logs")}
+    return {
+        id_: _Known(*rest) for id_, *rest in db.execute("SELECT id, size, mtime_ns, position, whole, agent FROM logs")
+    }
 
 
 def _count(db: Connection) -> tuple[int, int]:
-    responses, calls = db.execute(f"SELECT total(kind = {Kind.RESPONSE}), total(kind = {Kind.CALL}) FROM events").fetchone()
+    responses, calls = db.execute(
+        f"SELECT total(kind = {Kind.RESPONSE}), total(kind = {Kind.CALL}) FROM events"
+    ).fetchone()
     return int(responses), int(calls)
 
 
 def _remember_folders(db: Connection, folders: list[str]) -> None:
     """A data file that is imported later needs the logs that it overlaps read again."""
-    store.set_note(db, "dsh_folders", list(dict.fromkeys([*store.note(db, "dsh_folders", []), *folders]))[-KEPT_FOLDERS:])
+    store.set_note(
+        db, "dsh_folders", list(dict.fromkeys([*store.note(db, "dsh_folders", []), *folders]))[-KEPT_FOLDERS:]
+    )

@@ -30,11 +30,15 @@ class Prices:
 
         return hashlib.sha256(f"{version('genai-prices')} {sorted(self._own.items())}".encode()).hexdigest()
 
-    def cost(self, model: str, variant: str, time: int, fresh: int, out: int, write: int, hour: int, read: int) -> float | None:
+    def cost(
+        self, model: str, variant: str, time: int, fresh: int, out: int, write: int, hour: int, read: int
+    ) -> float | None:
         size = fresh + write + read
         for start, rates in self._tiers(model, variant, time // PERIOD_MS):
             if size > start:
-                return (fresh * rates[0] + out * rates[1] + (write - hour) * rates[2] + hour * rates[3] + read * rates[4]) / 1e6
+                return (
+                    fresh * rates[0] + out * rates[1] + (write - hour) * rates[2] + hour * rates[3] + read * rates[4]
+                ) / 1e6
         return None
 
     def _look_up(self, model: str, variant: str, period: int) -> Tiers:
@@ -43,7 +47,9 @@ class Prices:
             return [(-1, _filled(own.input, own.output, own.cache_write, own.cache_write_1h, own.cache_read))]
         if (found := self._model(model)) is None:
             return []
-        listed = found.get_prices(datetime.fromtimestamp(period * PERIOD_MS / 1000, UTC), {"speed": variant} if variant else None)
+        listed = found.get_prices(
+            datetime.fromtimestamp(period * PERIOD_MS / 1000, UTC), {"speed": variant} if variant else None
+        )
         if variant:
             return _as_tiers(listed)
         if id(listed) not in self._known:

@@ -45,7 +45,9 @@ def day_list(db: Connection, span: Span) -> str:
     """For `BY_DAY`: the days of the span that have any usage, each with its slots."""
     days = {}
     start, end = span.slots
-    while (slot := db.execute(f"SELECT min(slot) FROM rollups WHERE {IN_SPAN}", (start, end)).fetchone()[0]) is not None:
+    while (
+        slot := db.execute(f"SELECT min(slot) FROM rollups WHERE {IN_SPAN}", (start, end)).fetchone()[0]
+    ) is not None:
         day = span.day_of(slot)
         start = max(span.slot_of(day + timedelta(1)), slot + 1)
         days[day.isoformat()] = (slot, start)
@@ -64,8 +66,12 @@ def rows_by(db: Connection, span: Span, by: Grouping, top: int | None = None) ->
         return _tools(db, span)[:top]
     if by == "session":
         return _sessions(db, span, top)
-    source = f"rollups WHERE kind = {Kind.RESPONSE} AND" if by == "model" else "rollups JOIN sessions ON id = session WHERE"
-    found = db.execute(f"SELECT {'name' if by == 'model' else by}, {FIGURES} FROM {source} {IN_SPAN} GROUP BY 1", span.slots)
+    source = (
+        f"rollups WHERE kind = {Kind.RESPONSE} AND" if by == "model" else "rollups JOIN sessions ON id = session WHERE"
+    )
+    found = db.execute(
+        f"SELECT {'name' if by == 'model' else by}, {FIGURES} FROM {source} {IN_SPAN} GROUP BY 1", span.slots
+    )
     rows = [Row(key=row[0] or "unknown", **figures_of(row[1:])) for row in found]
     return tuple(sorted(rows, key=lambda row: (-(row.cost_usd or 0), -row.total_tokens, row.key))[:top])
 
@@ -88,7 +94,11 @@ def capabilities(db: Connection, span: Span) -> tuple[Capability, ...]:
     for tool, skill, calls, errors in db.execute(select, span.slots):
         both = sums[capability_of(tool, skill)]
         both[:] = both[0] + int(calls), both[1] + int(errors)
-    found = [Capability(kind, key, calls, errors) for (kind, key), (calls, errors) in sums.items() if kind != "native" and calls + errors]
+    found = [
+        Capability(kind, key, calls, errors)
+        for (kind, key), (calls, errors) in sums.items()
+        if kind != "native" and calls + errors
+    ]
     return tuple(sorted(found, key=lambda one: (-one.calls, one.key)))
 
 
@@ -117,7 +127,15 @@ def _sessions(db: Connection, span: Span, top: int | None) -> tuple[Row, ...]:
         f" WHERE {IN_SPAN} GROUP BY 1 ORDER BY 5 DESC, 1 LIMIT ?"
     )
     return tuple(
-        Row(key=session_label(id_), agent=agent, project=project, model=model_of(db, id_), first=first, last=last, **figures_of(rest))
+        Row(
+            key=session_label(id_),
+            agent=agent,
+            project=project,
+            model=model_of(db, id_),
+            first=first,
+            last=last,
+            **figures_of(rest),
+        )
         for id_, agent, project, first, last, *rest in db.execute(select, (*span.slots, top or -1)).fetchall()
     )
 
@@ -129,5 +147,15 @@ def _tools(db: Connection, span: Span) -> tuple[Row, ...]:
         durations = sorted(msgspec.json.decode(listed))
         percentiles[name] = {f"p{rank}_ms": durations[math.ceil(len(durations) * rank / 100) - 1] for rank in (50, 95)}
     found = db.execute(f"SELECT name, {FIGURES} FROM rollups WHERE {TOOLS} AND {IN_SPAN} GROUP BY 1", span.slots)
-    rows = [Row(key=name, kind=capability_of(name)[0], **percentiles.get(name, {"p50_ms": None, "p95_ms": None}), **figures_of(rest)) for name, *rest in found]
-    return tuple(sorted((row for row in rows if row.tool_calls or row.tool_errors), key=lambda row: (-row.tool_calls, row.key)))
+    rows = [
+        Row(
+            key=name,
+            kind=capability_of(name)[0],
+            **percentiles.get(name, {"p50_ms": None, "p95_ms": None}),
+            **figures_of(rest),
+        )
+        for name, *rest in found
+    ]
+    return tuple(
+        sorted((row for row in rows if row.tool_calls or row.tool_errors), key=lambda row: (-row.tool_calls, row.key))
+    )

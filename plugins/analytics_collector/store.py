@@ -103,7 +103,9 @@ def add_rows(db: Connection, rows: Sequence[UsageRow]) -> None:
 
 
 def outdate(db: Connection, slots: Iterable[tuple[int, int]]) -> None:
-    db.executemany("INSERT INTO outdated VALUES (?, ?) ON CONFLICT DO UPDATE SET slot = min(slot, excluded.slot)", slots)
+    db.executemany(
+        "INSERT INTO outdated VALUES (?, ?) ON CONFLICT DO UPDATE SET slot = min(slot, excluded.slot)", slots
+    )
 
 
 def add_session(db: Connection, facts: SessionFacts) -> bool:
@@ -118,7 +120,10 @@ def add_session(db: Connection, facts: SessionFacts) -> bool:
         " project = iif(project = '', excluded.project, project), generation = coalesce(excluded.generation, generation)",
         (facts.id, facts.agent, facts.project[:500], facts.generation),
     )
-    db.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?, ?)", [(salt, facts.id, name) for salt, name in facts.aliases.items()])
+    db.executemany(
+        "INSERT OR IGNORE INTO aliases VALUES (?, ?, ?)",
+        [(salt, facts.id, name) for salt, name in facts.aliases.items()],
+    )
     return True
 
 

@@ -114,7 +114,9 @@ class Briefer(Actor):
         state = await self.try_ask(AwaitPage(wait=FRESH_EDIT_SECONDS * wait), timeout=FRESH_EDIT_SECONDS * wait + 0.1)
         return not wait and state is not None and state.open and not state.current
 
-    def _gather_notes(self, query: Brief, live: _Live, known: Conversation, notes: Notes, nursery: trio.Nursery) -> None:
+    def _gather_notes(
+        self, query: Brief, live: _Live, known: Conversation, notes: Notes, nursery: trio.Nursery
+    ) -> None:
         if query.moment == "prompt":
             nursery.start_soon(notes.prompt, query.prompt, tuple(live.prompts), tuple(known.edits))
             live.prompts.append(query.prompt[:1000])
@@ -137,7 +139,9 @@ class Briefer(Actor):
         for one in listed.incidents if listed else ():
             if one.noise or not self._is_news(one, query, known):
                 continue
-            (news.fixed if one.status == "fixed" else news.commands if one.kind == "command" else news.problems).append(one)
+            (news.fixed if one.status == "fixed" else news.commands if one.kind == "command" else news.problems).append(
+                one
+            )
         news.revision = listed.revision if listed and not at_stop else 0
         news.problems.sort(key=lambda one: not _is_own_doing(one, query.conversation, known))
 
@@ -169,14 +173,22 @@ class Briefer(Actor):
                 spoken.append(one)
         for one in news.commands[:1]:
             added = wording.additions(news.details[one.id], query.conversation) if one.id in news.details else []
-            if added and one.location and _fits(lines, block := [f"vagus: about that failure, at {wording.place_of(one)}:", *added]):
+            if (
+                added
+                and one.location
+                and _fits(lines, block := [f"vagus: about that failure, at {wording.place_of(one)}:", *added])
+            ):
                 lines += block
                 spoken.append(one)
         for one in (*news.problems, *news.fixed, *news.commands):
             known.told[one.id] = (one.status, one.opened_at)
         known.revision = news.revision or known.revision
         known.held.update(one.id for one in news.problems if at_stop)
-        known.said.update(f"lesson {detail.lesson.file}" for detail in news.details.values() if detail.lesson and detail.incident.id in {one.id for one in spoken})
+        known.said.update(
+            f"lesson {detail.lesson.file}"
+            for detail in news.details.values()
+            if detail.lesson and detail.incident.id in {one.id for one in spoken}
+        )
         waiting = {note.key: note for note in (*known.deferred, *notes) if note.key not in known.said}
         for note in list(waiting.values()) if query.deliverable and not at_stop else ():
             if _fits(lines, [line := f"vagus: {note.text}"]):
@@ -186,7 +198,15 @@ class Briefer(Actor):
         if not lines:
             return None
         ids = tuple(one.id for one in spoken)
-        return Briefed(query.agent, f"{key_of(query.conversation) % 2**32:08x}", query.moment, "\n".join(lines), self.now(), ids, at_stop)
+        return Briefed(
+            query.agent,
+            f"{key_of(query.conversation) % 2**32:08x}",
+            query.moment,
+            "\n".join(lines),
+            self.now(),
+            ids,
+            at_stop,
+        )
 
     def _problem_lines(self, query: Brief, known: Conversation, news: _News) -> tuple[list[str], list[Incident]]:
         if not news.problems:

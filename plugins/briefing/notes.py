@@ -54,7 +54,9 @@ class Notes:
             figures = f"{facts.frequency} recent commits, complexity {facts.complexity}"
             self._add(3, f"hotspot {path}", f"{plain(path)} is hotspot {facts.rank} of {facts.ranked} ({figures}).")
         if edited is not None and (others := [other.file for other in facts.coupled if other.file not in edited]):
-            self._add(4, f"coupled {path}", f"{plain(path)} usually changes with {listed(others)}, which you have not edited.")
+            self._add(
+                4, f"coupled {path}", f"{plain(path)} usually changes with {listed(others)}, which you have not edited."
+            )
 
     async def patterns(self, path: str, added: str) -> None:
         found = await self._asker.try_ask(CheckPatterns(path))

@@ -31,7 +31,9 @@ def headline(new: int, back: int, still: int, *, at_stop: bool) -> str:
 
     if at_stop:
         return f"vagus: your edits left {problems(new + back + still)} open in the running app. {DATA_NOTICE}"
-    parts = [problems(count, word) for count, word in ((new, "new "), (back, "regressed "), (still, "unfixed ")) if count]
+    parts = [
+        problems(count, word) for count, word in ((new, "new "), (back, "regressed "), (still, "unfixed ")) if count
+    ]
     return f"vagus: {' and '.join(parts)} in the running app. {DATA_NOTICE}"
 
 
@@ -80,7 +82,9 @@ def lesson_line(decision: str, file: str) -> str:
 
 def fixed_line(incident: Incident) -> str:
     where = f" at {place_of(incident)}" if incident.location else ""
-    return f"vagus: verified as fixed{where}: {quoted(incident.message, 100)} did not recur on the new code. {DATA_NOTICE}"
+    return (
+        f"vagus: verified as fixed{where}: {quoted(incident.message, 100)} did not recur on the new code. {DATA_NOTICE}"
+    )
 
 
 def listed(paths: Sequence[str]) -> str:

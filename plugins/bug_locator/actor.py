@@ -48,7 +48,8 @@ class BugLocator(Actor):
         ranked = sorted(suspects, key=lambda one: (-one.score, one.path))
         total = sum(math.exp(one.score - ranked[0].score) for one in ranked)
         candidates = (
-            _candidate(one, math.exp(one.score - ranked[0].score) / total, one.path in hot) for one in ranked[: query.top_n]
+            _candidate(one, math.exp(one.score - ranked[0].score) / total, one.path in hot)
+            for one in ranked[: query.top_n]
         )
         return BugLocations(candidates=tuple(candidates), warnings=tuple(warnings))
 
@@ -61,7 +62,9 @@ class BugLocator(Actor):
             warnings.append("The code index is not available, so only frames and history were used.")
         evidence.weigh_words(suspects, [*(source.files if source else ()), *(others.files if others else ())])
         if source is not None:
-            headline = await self.ask(MatchFiles(" ".join(text.split()[:HEADLINE_WORDS]), MATCHED_FILES, ("source",), False))
+            headline = await self.ask(
+                MatchFiles(" ".join(text.split()[:HEADLINE_WORDS]), MATCHED_FILES, ("source",), False)
+            )
             evidence.weigh_headline(suspects, headline.files)
             await trio.to_thread.run_sync(self._weigh_phrases, suspects, text, source.files[:READ_FILES])
         await self._weigh_mentions(suspects, text)
@@ -83,10 +86,14 @@ class BugLocator(Actor):
         return [one for path, one in suspects.items() if types.get(path) not in NOT_OURS], warnings
 
     def _weigh_phrases(self, suspects: Suspects, text: str, matches: Sequence[FileMatch]) -> None:
-        evidence.weigh_phrases(suspects, text, {one.path: read_source(self.project.root / one.path) or "" for one in matches})
+        evidence.weigh_phrases(
+            suspects, text, {one.path: read_source(self.project.root / one.path) or "" for one in matches}
+        )
 
     async def _weigh_mentions(self, suspects: Suspects, text: str) -> None:
-        frames = [frame for frame in parse_stack(text) if SKIPPED_FOLDERS.isdisjoint(frame.url.replace("\\", "/").split("/"))]
+        frames = [
+            frame for frame in parse_stack(text) if SKIPPED_FOLDERS.isdisjoint(frame.url.replace("\\", "/").split("/"))
+        ]
         strength = 1.0
         for frame in frames[:MOST_FRAMES]:
             paths = await self._files_meant(unquote(frame.url.partition("?")[0]))

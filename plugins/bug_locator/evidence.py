@@ -17,20 +17,20 @@ from vagus.plugins.toolkit.syntax import language_of
 WEIGHTS = {
     "frame": 20.0,
     "named": 6.0,
-    "text": 3.0,
+    "text": 1.5,
     "passage": 3.0,
-    "headline": 1.0,
-    "phrase": 1.0,
-    "names": 1.0,
-    "path": 1.5,
-    "symbol": 1.0,
-    "similar": 1.5,
-    "churn": 2.0,
-    "recent": 1.0,
-    "tested": 1.0,
-    "linked": 1.0,
+    "headline": 2.3,
+    "phrase": 2.6,
+    "names": 0.6,
+    "path": 1.8,
+    "symbol": 3.0,
+    "similar": 2.0,
+    "churn": 0.5,
+    "recent": 0.8,
+    "tested": 0.2,
+    "linked": 0.4,
     "not_source": -5.0,
-    "not_code": -2.0,
+    "not_code": -2.4,
 }
 
 #: A commit to more files is a sweep, and says nothing of any one of them.
@@ -120,7 +120,10 @@ def weigh_headline(suspects: Suspects, matches: Sequence[FileMatch]) -> None:
 def weigh_phrases(suspects: Suspects, text: str, sources: Mapping[str, str]) -> None:
     """Words that stand side by side both in the report and in a file, and in few of the other files."""
     words = [word for word in map(stem, split_identifier(text[:PHRASE_CHARS])) if word not in STOP_WORDS]
-    pairs = {pair: re.compile(rf"{re.escape(pair[0])}[a-z]{{0,5}}[\W_]{{0,3}}{re.escape(pair[1])}") for pair in pairwise(words)}
+    pairs = {
+        pair: re.compile(rf"{re.escape(pair[0])}[a-z]{{0,5}}[\W_]{{0,3}}{re.escape(pair[1])}")
+        for pair in pairwise(words)
+    }
     scores: dict[str, float] = defaultdict(float)
     lowered = {path: source.lower() for path, source in sources.items()}
     for pattern in pairs.values():
@@ -145,7 +148,9 @@ def weigh_past(suspects: Suspects, past: Past, similar: Mapping[str, tuple[float
         if path in similar:
             score, commit = similar[path]
             subject = commit.message.partition("\n")[0][:60]
-            suspect.add("similar", math.sqrt(score / best), f'changed by the similar commit {commit.id[:7]} "{subject}"')
+            suspect.add(
+                "similar", math.sqrt(score / best), f'changed by the similar commit {commit.id[:7]} "{subject}"'
+            )
         suspect.add("churn", math.log1p(past.churn.get(path, 0)) / most, "changes often")
         suspect.add("recent", past.recent.get(path, 0), "changed lately")
 

@@ -147,7 +147,9 @@ class CodeIndex(Upkeep):
             best = max((place.score for place in places), default=1.0)
             defined = {row.path: row for row in reversed(symbols.definitions(db, text)[:3]) if row.kind != "field"}
             places = [
-                search.Place(row.path, best * (1.2 if row.role == "source" else 0.8), row.name, (row.line, row.end_line))
+                search.Place(
+                    row.path, best * (1.2 if row.role == "source" else 0.8), row.name, (row.line, row.end_line)
+                )
                 for row in reversed(defined.values())
             ] + [place for place in places if place.path not in defined]
             places.sort(key=lambda place: -place.score)

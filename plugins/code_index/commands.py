@@ -68,7 +68,9 @@ def _chain_as_text(terminal: "Terminal", chain: CallChain) -> None:
     def show(node: CallNode) -> None:
         arrow = {None: "", "caller": "<- ", "callee": "-> "}[node.type]
         line = node.call_line if node.type == "caller" else node.line
-        notes = " (guess)" * node.guess + " (cycle)" * bool(node.is_cycle) + f" (+{node.omitted} more)" * bool(node.omitted)
+        notes = (
+            " (guess)" * node.guess + " (cycle)" * bool(node.is_cycle) + f" (+{node.omitted} more)" * bool(node.omitted)
+        )
         text = f"{'  ' * (node.depth or 0)}{arrow}{node.symbol_id.partition('::')[2]}  {node.file_path}:{line}{notes}"
         terminal.say(text, "" if node.depth else "bold")
         for child in (*(node.callers or ()), *(node.callees or ())):
@@ -125,7 +127,9 @@ def intent(client: Client, text: tuple[str, ...], prompt: str | None, with_histo
         return client.ask(ReadIntent(words, *past, file=file and client.path(file), **at_hand))
 
     if client.format != "hook":
-        client.show(read(), lambda terminal, found: terminal.say(found.message or _intent_lines(found) or "Small talk."))
+        client.show(
+            read(), lambda terminal, found: terminal.say(found.message or _intent_lines(found) or "Small talk.")
+        )
         return
     try:
         context = _intent_lines(read())

@@ -97,7 +97,9 @@ class FlowTracer:
         elif default[1] is not None:
             yield (*trail, _step(text_of(default[1]), "default", default[0], default[1]))
 
-    def _then(self, step: FlowStep, path: str, value: "Node", trail: Trail, binding: _Binding | None) -> Iterator[Trail]:
+    def _then(
+        self, step: FlowStep, path: str, value: "Node", trail: Trail, binding: _Binding | None
+    ) -> Iterator[Trail]:
         """Take a step, and go on to where its value comes from."""
         longer = (*trail, step)
         further = () if step in trail or len(longer) >= MOST_STEPS else self._origins(path, value, longer, binding)
@@ -137,7 +139,9 @@ class FlowTracer:
                     yield from _or_else(found, longer)
                     return
 
-    def _callers(self, path: str, function: "Node", binding: _Binding | None) -> Iterator[tuple[str, "Node", _Binding | None]]:
+    def _callers(
+        self, path: str, function: "Node", binding: _Binding | None
+    ) -> Iterator[tuple[str, "Node", _Binding | None]]:
         if binding is not None and binding.function == function:
             yield binding.path, binding.call, binding.outer
             return
@@ -155,16 +159,24 @@ class FlowTracer:
             return
         # Code that we cannot see into: its result comes from its arguments, and from what it is called on.
         receiver = call.child_by_field_name("object") or call.child_by_field_name("function")
-        parts = [call.child_by_field_name("arguments"), receiver if receiver and receiver.type not in syntax.NAMES else None]
+        parts = [
+            call.child_by_field_name("arguments"),
+            receiver if receiver and receiver.type not in syntax.NAMES else None,
+        ]
         for source in [source for part in parts if part for source in syntax.sources_in(part)][:MOST_BRANCHES]:
             yield from self._origins(path, source, trail, binding)
 
     def _callee(self, path: str, call: "Node") -> Row | None:
         select = "SELECT symbols.id FROM files JOIN symbols ON symbols.id BETWEEN files.id << 32 AND (files.id + 1 << 32) - 1"
         line = call.start_point.row + 1
-        for (owner,) in self._db.execute(f"{select} WHERE path = ? AND ? BETWEEN line AND end_line", (path, line)).fetchall():
+        for (owner,) in self._db.execute(
+            f"{select} WHERE path = ? AND ? BETWEEN line AND end_line", (path, line)
+        ).fetchall():
             for edge in neighbours(self._db, owner, incoming=False, calls_only=True):
-                if line <= edge.line <= call.end_point.row + 1 and syntax.call_at(self._tree(path), edge.line, edge.column) == call:
+                if (
+                    line <= edge.line <= call.end_point.row + 1
+                    and syntax.call_at(self._tree(path), edge.line, edge.column) == call
+                ):
                     return edge.row
         return None
 

@@ -13,7 +13,7 @@ from vagus.plugins.code_index.readers import read_code
 from vagus.plugins.toolkit.own_code import role_of
 from vagus.plugins.toolkit.project_files import ProjectFile
 from vagus.plugins.toolkit.ranking import terms_by_line
-from vagus.plugins.toolkit.syntax import decode_source, language_of, read_bytes
+from vagus.plugins.toolkit.syntax import decode_source, read_bytes
 
 #: Past this a file is data or a bundle. It can still be found by its path.
 LARGEST_FILE = 1024 * 1024

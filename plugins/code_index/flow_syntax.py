@@ -70,7 +70,8 @@ def function_at(root: "Node", line: int, end_line: int) -> "Node | None":
     makers = (
         one
         for one in found
-        if one.type == "constructor_declaration" or text_of(one.child_by_field_name("name")) in ("__init__", "constructor")
+        if one.type == "constructor_declaration"
+        or text_of(one.child_by_field_name("name")) in ("__init__", "constructor")
     )
     return next(makers, found[0] if len(found) == 1 else None)
 
@@ -87,7 +88,7 @@ def parameters_of(function: "Node") -> list[tuple[list[str], "Node", "Node | Non
         only = node.child_by_field_name("pattern") or node.child_by_field_name("left")
         for part in parts or [only or (node.named_children[0] if node.type == "typed_parameter" else node)]:
             names = names_in(part)
-            if found or names not in (["self"], ["cls"]) and text_of(part) != "this":
+            if found or (names not in (["self"], ["cls"]) and text_of(part) != "this"):
                 found.append((names, node, default))
     return found
 
@@ -113,7 +114,9 @@ def assignments_before(scope: "Node", name: str, use: "Node") -> Iterator[tuple[
     """The assignments that may reach a use, latest first: each with its value, and whether it surely runs."""
     is_own = enclosing(use) == scope
     for node in reversed(list(inside(scope))):
-        left, right = map(node.child_by_field_name, _ASSIGNMENTS[node.type]) if node.type in _ASSIGNMENTS else (None, None)
+        left, right = (
+            map(node.child_by_field_name, _ASSIGNMENTS[node.type]) if node.type in _ASSIGNMENTS else (None, None)
+        )
         if left is None or right is None or (is_own and right.end_byte > use.start_byte):
             continue
         if left.type in _MEMBERS or "subscript" in left.type or "index" in left.type or name not in names_in(left):
@@ -128,7 +131,9 @@ def assignments_before(scope: "Node", name: str, use: "Node") -> Iterator[tuple[
 
 
 def returned_by(function: "Node") -> list["Node"]:
-    values = [one.named_children[0] for one in inside(function) if one.type.startswith("return_") and one.named_children]
+    values = [
+        one.named_children[0] for one in inside(function) if one.type.startswith("return_") and one.named_children
+    ]
     body = function.child_by_field_name("body")
     if body is not None and body.type not in ("block", "statement_block", "constructor_body"):
         values.append(body)
@@ -139,7 +144,9 @@ def returned_by(function: "Node") -> list["Node"]:
 
 
 def unwrapped(node: "Node") -> "Node":
-    while node.named_children and (node.type in _WRAPPERS or (node.type == "expression_list" and node.child_count == 1)):
+    while node.named_children and (
+        node.type in _WRAPPERS or (node.type == "expression_list" and node.child_count == 1)
+    ):
         node = node.named_children[-1 if node.type == "reference_expression" else 0]
     return node
 

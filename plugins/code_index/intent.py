@@ -95,7 +95,10 @@ def _implicit(query: ReadIntent, text: str, incidents: Sequence[Incident]) -> Fo
         related = len(terms.intersection(query_terms(named))) >= (1 if troubled else 2)
         weight = 0.85 if related else 0.5 if troubled else 0.2
         file_of = RelevantFile(place.file, "has an open incident", place.function, place.line) if place else None
-        yield Signal("implicit", weight, incident.message[:120], f"open incident {incident.id}"), file_of if weight >= 0.5 else None
+        yield (
+            Signal("implicit", weight, incident.message[:120], f"open incident {incident.id}"),
+            file_of if weight >= 0.5 else None,
+        )
 
 
 def _code(query: ReadIntent, known: Symbols) -> Found:

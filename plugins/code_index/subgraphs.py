@@ -75,7 +75,9 @@ def explore(
     walk.grow(seeds, depth)
     listed = [hit for hit in hits if hit in listed or budget.affords(hit)]
     candidates = tuple(sorted(walk.files.values(), key=lambda one: -one.priority))
-    metadata = GraphMetadata(depth, budget.spent, limit, len(walk.foreign), budget.exceeded, len(candidates), depth, WEIGHTS)
+    metadata = GraphMetadata(
+        depth, budget.spent, limit, len(walk.foreign), budget.exceeded, len(candidates), depth, WEIGHTS
+    )
     graph = Subgraph(tuple(walk.nodes.values()), tuple(walk.edges.values()))
     return CodeGraph(budget.spent, graph, candidates, tuple(listed), metadata)
 

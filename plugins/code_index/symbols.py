@@ -52,8 +52,13 @@ def definitions(db: sqlite3.Connection, wanted: str) -> list[Row]:
     name = name.replace("::", ".")
     select = f"SELECT {_COLUMNS} FROM symbols {_FILE} WHERE symbols.name = ? LIMIT 2000"
     rows = map(Row._make, db.execute(select, (name.rpartition(".")[2],)))
-    found = [row for row in rows if f".{row.name}".endswith(f".{name}") and (not path or f"/{row.path}".endswith(f"/{path}"))]
-    return sorted(found, key=lambda row: (row.role != "source", row.kind == "field", row.kind not in FUNCTIONS, row.path, row.line))
+    found = [
+        row for row in rows if f".{row.name}".endswith(f".{name}") and (not path or f"/{row.path}".endswith(f"/{path}"))
+    ]
+    return sorted(
+        found,
+        key=lambda row: (row.role != "source", row.kind == "field", row.kind not in FUNCTIONS, row.path, row.line),
+    )
 
 
 def at_position(db: sqlite3.Connection, path: str, line: int) -> Row | None:
@@ -75,7 +80,9 @@ def paths_ending(db: sqlite3.Connection, ending: str) -> list[str]:
     return [wanted[1:]] if wanted[1:] in found and "/" in wanted[1:] else sorted(found)
 
 
-def neighbours(db: sqlite3.Connection, symbol: int, *, incoming: bool, calls_only: bool, limit: int = 2000) -> list[Neighbour]:
+def neighbours(
+    db: sqlite3.Connection, symbol: int, *, incoming: bool, calls_only: bool, limit: int = 2000
+) -> list[Neighbour]:
     """Each place where a symbol is called or mentioned, or else each that it calls or mentions. The surest first."""
     near, far = ("target", "origin") if incoming else ("origin", "target")
     select = (
@@ -84,7 +91,9 @@ def neighbours(db: sqlite3.Connection, symbol: int, *, incoming: bool, calls_onl
     )
     rows = db.execute(select, (symbol, calls_only, limit))
     found = [Neighbour(Row._make(row[:8]), row[8], row[9], bool(row[10]), bool(row[11])) for row in rows]
-    return sorted(found, key=lambda one: (one.row.role != "source", one.guess, not one.calls, incoming and one.row.path, one.line))
+    return sorted(
+        found, key=lambda one: (one.row.role != "source", one.guess, not one.calls, incoming and one.row.path, one.line)
+    )
 
 
 def file_links(db: sqlite3.Connection, paths: Iterable[str]) -> list[FileLink]:

@@ -173,7 +173,9 @@ class Upkeep(Actor):
             dimension=vectors.dimension(db) if self.embedder else None,
             created=tables.note(db, "created"),
             updated=tables.note(db, "updated"),
-            size_bytes=db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0],
+            size_bytes=db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[
+                0
+            ],
             durable=self.store.durable,
             warnings=(*self.warnings, *problem, *filter(None, [scip_problem])),
         )

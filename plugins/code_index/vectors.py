@@ -101,14 +101,18 @@ def _next_batch(db: sqlite3.Connection) -> tuple[list[tuple[int, str, bytes, byt
     return files, dict(db.execute(select, (tables.as_list(file[0] for file in files),)))
 
 
-def _embed(root: Path, embedder: Embedder, files: list[tuple[int, str, bytes, bytes]], known: dict[bytes, bytes]) -> list[VectorRow]:
+def _embed(
+    root: Path, embedder: Embedder, files: list[tuple[int, str, bytes, bytes]], known: dict[bytes, bytes]
+) -> list[VectorRow]:
     texts: dict[bytes, str] = {}
     places = []
     for file, path, _, packed in files:
         lines = (read_source(root / path) or "").split("\n")
         longest = sorted(enumerate(_decode_passages(packed)), key=lambda pair: pair[1].first_line - pair[1].last_line)
         for index, passage in longest[:MOST_PASSAGES]:
-            title = " ".join(split_identifier(f"{' '.join(path.rpartition('.')[0].split('/')[-2:])} {passage.symbol or ''}"))
+            title = " ".join(
+                split_identifier(f"{' '.join(path.rpartition('.')[0].split('/')[-2:])} {passage.symbol or ''}")
+            )
             body = " ".join(" ".join(lines[passage.first_line - 1 : passage.last_line]).split())
             text = mask_secrets(f"{title}: {body[: 2 * PASSAGE_CHARS]}")[:PASSAGE_CHARS]
             digest = hashlib.sha1(text.encode(errors="replace"), usedforsecurity=False).digest()

@@ -43,7 +43,13 @@ class DshApi(Actor):
         except ApiError as error:
             failure = error
         except VagusError as error:
-            code = "E_RANGE" if isinstance(error, Refused) else "E_STORAGE" if isinstance(error, NoAnswerer) else "E_INTERNAL"
+            code = (
+                "E_RANGE"
+                if isinstance(error, Refused)
+                else "E_STORAGE"
+                if isinstance(error, NoAnswerer)
+                else "E_INTERNAL"
+            )
             failure = ApiError(code, str(error))
         return json_reply(failure.body(), failure.status)
 
@@ -73,7 +79,9 @@ class DshApi(Actor):
                 days = window(query.get("days"), 14, methods.today, most=400)
                 return [shapes.series_row(day) for day in shapes.days_of(await methods.tables(days), days)]
             case "tools":
-                return shapes.tools(await methods.tables(methods.window(ranged, 7)))[: clamped(ranged["top"], 30, 1, 10_000)]
+                return shapes.tools(await methods.tables(methods.window(ranged, 7)))[
+                    : clamped(ranged["top"], 30, 1, 10_000)
+                ]
             case "tool" if not query.get("name"):
                 raise ApiError("E_RANGE", "name is required")
             case "tool":
@@ -101,7 +109,9 @@ class DshApi(Actor):
             case "flush":
                 return {"written": await self.ask(FlushUsage())}
             case "reset":
-                confirm = request.query_params.get("confirm") or (await request.body() and (await _body(request)).get("confirm"))
+                confirm = request.query_params.get("confirm") or (
+                    await request.body() and (await _body(request)).get("confirm")
+                )
                 await methods.reset({"confirm": str(confirm).upper()})
                 return {"reset": True}
         raise ApiError("E_RANGE", f"there is no POST /{path[:80]}", 404)

@@ -46,8 +46,12 @@ class Methods:
         wanted = str(params.get("q") or "").lower()
         rows = [
             {
-                **{"pluginId": tool["tool"], "kind": tool["cap"], "calls": tool["calls"], "errors": tool["errors"]},
-                **{"avgMs": tool["avgMs"], "state": "enabled", "source": "builtin" if tool["cap"] == "native" else tool["cap"]},
+                "pluginId": tool["tool"], "kind": tool["cap"], "calls": tool["calls"], "errors": tool["errors"],
+
+                    "avgMs": tool["avgMs"],
+                    "state": "enabled",
+                    "source": "builtin" if tool["cap"] == "native" else tool["cap"]
+                ,
             }
             for tool in shapes.tools(await self.tables(self.window(params, 7)))
             if wanted in tool["tool"].lower()
@@ -83,9 +87,15 @@ class Methods:
     async def series(self, params: Params) -> Json:
         days, grain = self.window(params, 14), one_of(params, "grain", ["day"])
         metric = one_of(params, "metric", ["calls", "errors", "sessions", "turns", "tokens"])
-        fields = {"calls": ["tool_calls"], "errors": ["tool_errors"], "tokens": ["tokens_in", "tokens_out"]}.get(metric, [metric])
+        fields = {"calls": ["tool_calls"], "errors": ["tool_errors"], "tokens": ["tokens_in", "tokens_out"]}.get(
+            metric, [metric]
+        )
         found = shapes.days_of(await self.tables(days), days)
-        return {"metric": metric, "grain": grain, "rows": [{"day": day.day, "value": sum(getattr(day, name) for name in fields)} for day in found]}
+        return {
+            "metric": metric,
+            "grain": grain,
+            "rows": [{"day": day.day, "value": sum(getattr(day, name) for name in fields)} for day in found],
+        }
 
     async def events(self, params: Params) -> Json:
         limit, cursor = clamped(params.get("limit"), PAGE, 1, LARGEST_PAGE), params.get("cursor")
@@ -104,10 +114,23 @@ class Methods:
         return shapes.settings(await self._asker.ask(usage.ChangeUsageSettings(**changes)))
 
     async def consent_get(self, params: Params) -> Json:
-        own, status = await self._asker.ask(usage.GetUsageSettings()), await self._asker.try_ask(telemetry.GetTelemetry())
+        own, status = (
+            await self._asker.ask(usage.GetUsageSettings()),
+            await self._asker.try_ask(telemetry.GetTelemetry()),
+        )
         if status and status.enabled and own.collect:
-            return {"mode": "telemetry", "version": 1, "fields": status.fields, "note": "Totals go to your own endpoint."}
-        return {"mode": "local" if own.collect else "off", "version": 1, "fields": [], "note": "Nothing leaves this machine."}
+            return {
+                "mode": "telemetry",
+                "version": 1,
+                "fields": status.fields,
+                "note": "Totals go to your own endpoint.",
+            }
+        return {
+            "mode": "local" if own.collect else "off",
+            "version": 1,
+            "fields": [],
+            "note": "Nothing leaves this machine.",
+        }
 
     async def consent_set(self, params: Params) -> Json:
         mode = params.get("mode")
@@ -122,7 +145,11 @@ class Methods:
                 raise ApiError("E_CONSENT", str(error)) from None
             await self._asker.ask(usage.RecordConsent(False))
         changed = await self._asker.ask(usage.ChangeUsageSettings(collect=mode != "off"))
-        return {"mode": mode, "version": clamped(params.get("version"), 1, 1, 10**6), "settings": shapes.settings(changed)}
+        return {
+            "mode": mode,
+            "version": clamped(params.get("version"), 1, 1, 10**6),
+            "settings": shapes.settings(changed),
+        }
 
     async def report_preview(self, params: Params) -> Json:
         status = await self._asker.try_ask(telemetry.GetTelemetry())
@@ -131,13 +158,23 @@ class Methods:
         found = await self._asker.ask(telemetry.PreviewTelemetry())
         body = found.body.encode()
         exact = {"body": found.body, "gzipped": found.gzipped}
-        return {"fields": found.fields, "sample": msgspec.Raw(body), "bytes": len(body), "saltId": found.machine, "enabled": found.enabled, **exact}
+        return {
+            "fields": found.fields,
+            "sample": msgspec.Raw(body),
+            "bytes": len(body),
+            "saltId": found.machine,
+            "enabled": found.enabled,
+            **exact,
+        }
 
     async def report_now(self, params: Params) -> object:
         return await self._asker.try_ask(telemetry.SendTelemetry()) or telemetry.TelemetrySent(enabled=False)
 
     async def report_clear(self, params: Params) -> Json:
-        cleared, status = await self._asker.try_ask(telemetry.ClearTelemetry()), await self._asker.try_ask(telemetry.GetTelemetry())
+        cleared, status = (
+            await self._asker.try_ask(telemetry.ClearTelemetry()),
+            await self._asker.try_ask(telemetry.GetTelemetry()),
+        )
         return {"cleared": cleared or 0, "enabled": bool(status and status.enabled)}
 
     async def data_delete(self, params: Params) -> Json:
@@ -148,7 +185,11 @@ class Methods:
         deleted = await self._asker.ask(usage.DeleteUsage("DELETE"))
         await self._asker.try_ask(telemetry.ClearTelemetry())
         after = shapes.row_counts(await self._asker.ask(usage.DiagnoseUsage()))
-        return {"freedBytes": deleted.freed_bytes, "clearedRows": after, "writesBefore": before.activity.get("writes", 0)}
+        return {
+            "freedBytes": deleted.freed_bytes,
+            "clearedRows": after,
+            "writesBefore": before.activity.get("writes", 0),
+        }
 
     async def export(self, params: Params) -> Json:
         form, moment = one_of(params, "format", list(MIME_TYPES)), datetime.fromtimestamp(self._asker.now(), UTC)
@@ -158,7 +199,13 @@ class Methods:
         else:
             content = as_csv(rows, shapes.EXPORT_COLUMNS) if form == "csv" else as_ndjson(rows)
         name = f"dsh-usage-analytics-{moment.date()}.{form}"
-        return {"name": name, "mime": MIME_TYPES[form], "size": len(content.encode()), "content": content, "rows": len(rows)}
+        return {
+            "name": name,
+            "mime": MIME_TYPES[form],
+            "size": len(content.encode()),
+            "content": content,
+            "rows": len(rows),
+        }
 
     async def diagnostics(self, params: Params) -> Json:
         return shapes.diagnostics(await self._asker.ask(usage.DiagnoseUsage()), int(self._asker.now() * 1000), NAMES)

@@ -48,7 +48,9 @@ def window(given: object, default: int, today: date, most: int = MAX_DAYS) -> Wi
     found = None
     if isinstance(given, dict) and ("from" in given or "to" in given):
         with contextlib.suppress(TypeError, ValueError):
-            found = Window(date.fromisoformat(given.get("from", "")), date.fromisoformat(given.get("to", today.isoformat())))
+            found = Window(
+                date.fromisoformat(given.get("from", "")), date.fromisoformat(given.get("to", today.isoformat()))
+            )
     else:
         days = given.get("days") if isinstance(given, dict) else given
         if isinstance(days, str) and (digits := re.fullmatch(r"\s*(\d{1,6})[dD]?\s*", days)):
@@ -62,7 +64,9 @@ def window(given: object, default: int, today: date, most: int = MAX_DAYS) -> Wi
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300 and math.isfinite(value)
+    return (
+        isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300 and math.isfinite(value)
+    )
 
 
 def clamped(value: Any, default: int, least: int, most: int) -> int:
@@ -85,10 +89,18 @@ def settings_patch(patch: object) -> dict[str, Any]:
     given = patch if isinstance(patch, dict) else {}
     usable = {
         "mode": given.get("mode") if given.get("mode") in ("local", "remote", "opt-in") else None,
-        **{ours: float(given[theirs]) for theirs, ours in (("retentionDays", "retention_days"), ("sampleRate", "sample_rate")) if is_number(given.get(theirs))},
+        **{
+            ours: float(given[theirs])
+            for theirs, ours in (("retentionDays", "retention_days"), ("sampleRate", "sample_rate"))
+            if is_number(given.get(theirs))
+        },
         **{
             ours: given[theirs]
-            for theirs, ours in (("collect", "collect"), ("panelEnabled", "panel_enabled"), ("selfExclude", "self_exclude"))
+            for theirs, ours in (
+                ("collect", "collect"),
+                ("panelEnabled", "panel_enabled"),
+                ("selfExclude", "self_exclude"),
+            )
             if isinstance(given.get(theirs), bool)
         },
     }

@@ -17,7 +17,21 @@ EXPORT_COLUMNS = ("kind", "key", "day", "calls", "errors", "ms", "extra")
 
 Json = dict[str, Any]
 
-_SUMMED = ("toolCalls", "toolErrors", "turns", "sessions", "tokensIn", "tokensOut", "ms", "msSamples", "mcp", "skills", "steps", "cacheWriteTokens", "cacheReadTokens")
+_SUMMED = (
+    "toolCalls",
+    "toolErrors",
+    "turns",
+    "sessions",
+    "tokensIn",
+    "tokensOut",
+    "ms",
+    "msSamples",
+    "mcp",
+    "skills",
+    "steps",
+    "cacheWriteTokens",
+    "cacheReadTokens",
+)
 
 
 def percent(part: float, whole: float) -> float:
@@ -63,7 +77,13 @@ def tools(tables: DayTables) -> list[Json]:
         by_name[row.tool].append(row)
     everything = sum(row.calls for row in tables.tools)
     found = [
-        {"tool": name, "cap": rows[0].cap, **_sums(rows), "maxMs": max(row.max_ms for row in rows), "share": percent(sum(row.calls for row in rows), everything)}
+        {
+            "tool": name,
+            "cap": rows[0].cap,
+            **_sums(rows),
+            "maxMs": max(row.max_ms for row in rows),
+            "share": percent(sum(row.calls for row in rows), everything),
+        }
         for name, rows in by_name.items()
     ]
     return sorted(found, key=lambda tool: (-tool["calls"], tool["tool"]))
@@ -92,11 +112,23 @@ def export_rows(tables: DayTables) -> list[Json]:
     def row(*values: object) -> Json:
         return {column: value for column, value in zip(EXPORT_COLUMNS, values, strict=True) if value is not None}
 
-    extras = ({"turns": day.turns, "sessions": day.sessions, "tokensIn": day.tokens_in, "tokensOut": day.tokens_out} for day in tables.days)
+    extras = (
+        {"turns": day.turns, "sessions": day.sessions, "tokensIn": day.tokens_in, "tokensOut": day.tokens_out}
+        for day in tables.days
+    )
     return [
-        *(row("daily", one.day, one.day, one.tool_calls, one.tool_errors, one.ms, extra) for one, extra in zip(tables.days, extras, strict=True)),
-        *(row("tool_daily", one.tool, one.day, one.calls, one.errors, one.ms, {"cap": one.cap}) for one in tables.tools),
-        *(row("capability_daily", one.key, one.day, one.calls, one.errors, None, {"type": one.type}) for one in tables.capabilities),
+        *(
+            row("daily", one.day, one.day, one.tool_calls, one.tool_errors, one.ms, extra)
+            for one, extra in zip(tables.days, extras, strict=True)
+        ),
+        *(
+            row("tool_daily", one.tool, one.day, one.calls, one.errors, one.ms, {"cap": one.cap})
+            for one in tables.tools
+        ),
+        *(
+            row("capability_daily", one.key, one.day, one.calls, one.errors, None, {"type": one.type})
+            for one in tables.capabilities
+        ),
     ]
 
 
@@ -112,7 +144,12 @@ def settings(own: UsageSettings) -> Json:
 
 def row_counts(found: Diagnosis) -> Json:
     stored = found.stored
-    return {"daily": stored["days"], "tool_daily": stored["tool_days"], "cap_daily": stored["capability_days"], "sessions": stored["sessions"]}
+    return {
+        "daily": stored["days"],
+        "tool_daily": stored["tool_days"],
+        "cap_daily": stored["capability_days"],
+        "sessions": stored["sessions"],
+    }
 
 
 def storage(found: Diagnosis) -> Json:
@@ -145,7 +182,12 @@ def diagnostics(found: Diagnosis, now_ms: int, endpoints: Sequence[str]) -> Json
         "fence": "loopback host, same origin",
         "endpoints": endpoints,
         "storage": storage(found),
-        "collector": {**collector, "adopted": stored["sessions"], "errors": stored["unreadable_lines"], "lastEventAt": found.activity.get("last_event_at")},
+        "collector": {
+            **collector,
+            "adopted": stored["sessions"],
+            "errors": stored["unreadable_lines"],
+            "lastEventAt": found.activity.get("last_event_at"),
+        },
         "meta": {
             "installId": found.install_id,
             "createdAt": found.created_at,
@@ -158,7 +200,9 @@ def diagnostics(found: Diagnosis, now_ms: int, endpoints: Sequence[str]) -> Json
 
 
 def _sums(rows: Sequence[ToolDay]) -> Json:
-    calls, errors, ms, samples = (sum(getattr(row, name) for row in rows) for name in ("calls", "errors", "ms", "samples"))
+    calls, errors, ms, samples = (
+        sum(getattr(row, name) for row in rows) for name in ("calls", "errors", "ms", "samples")
+    )
     return {"calls": calls, "errors": errors, "avgMs": mean(ms, samples)}
 
 

@@ -15,8 +15,8 @@ from vagus.plugins.experience_collector import meanings
 from vagus.plugins.experience_collector.collecting import Collecting
 from vagus.plugins.experience_collector.cues import path_of
 from vagus.plugins.experience_collector.proposal import shorten
-from vagus.plugins.experience_collector.shelf import FOLDER
 from vagus.plugins.experience_collector.shape import tells_of_a_symptom
+from vagus.plugins.experience_collector.shelf import FOLDER
 from vagus.plugins.experience_collector.terms import without_platforms
 from vagus.plugins.toolkit.embeddings import EmbeddingsUnavailable, choose_embedder
 from vagus.plugins.toolkit.mentions import file_names
@@ -32,9 +32,9 @@ RETRY_SECONDS = 300.0
 #: The share of meaning in a score, when there is a model.
 MEANING = 0.62
 #: What an unasked recall needs, with and without a model. See docs/performance.md.
-SURE_WITH_MEANING, SURE_BY_WORDS = 0.48, 0.62
+SURE_WITH_MEANING, SURE_BY_WORDS = 0.55, 0.62
 #: A prompt that tells of a symptom needs this much less: lessons are about things going wrong.
-SYMPTOM = 0.15
+SYMPTOM = 0.23
 #: Below this, not even an explicit request gets it.
 PLAUSIBLE = 0.1
 
@@ -100,7 +100,9 @@ class ExperienceCollector(Collecting):
         if semantic and self._meanings is not None:
             near = self._meanings.nearest(text, scores)
             words = self.shelf.cues.by_words(wording, [name for name in near if name in self.shelf.parsed])
-            scores = {name: MEANING * near.get(name, 0) + (1 - MEANING) * words.get(name, 0) for name in {*near, *words}}
+            scores = {
+                name: MEANING * near.get(name, 0) + (1 - MEANING) * words.get(name, 0) for name in {*near, *words}
+            }
         sure = (SURE_WITH_MEANING if semantic else SURE_BY_WORDS) - SYMPTOM * tells_of_a_symptom(text[:2000])
         least = sure if unasked else PLAUSIBLE
         # Squeezed under 1 without changing the order, so that strong matches do not all tie.
@@ -125,10 +127,13 @@ class ExperienceCollector(Collecting):
         known = self._meanings
         assert known is not None
         version, lessons = await self.with_shelf(
-            lambda: (self.shelf.cues.version, {name: one.written for name, one in self.shelf.parsed.items()}), scan=False
+            lambda: (self.shelf.cues.version, {name: one.written for name, one in self.shelf.parsed.items()}),
+            scan=False,
         )
         texts = await trio.to_thread.run_sync(known.digests, lessons)
-        vectors: dict[bytes, bytes] = await self.store.read(lambda db: dict(db.execute("SELECT digest, vector FROM vectors")))
+        vectors: dict[bytes, bytes] = await self.store.read(
+            lambda db: dict(db.execute("SELECT digest, vector FROM vectors"))
+        )
         due = [digest for digest in texts if digest not in vectors]
         try:
             await trio.to_thread.run_sync(known.embed, [""], abandon_on_cancel=True)  # loads the model

@@ -78,7 +78,9 @@ class Collecting(Actor):
     async def collect(self, query: CollectLessons) -> Collected:
         comments = await trio.to_thread.run_sync(find_comments, query.text)
         context = await self._filled(query.context) if comments.objects else query.context
-        return replace(await self._collect([(fields, context) for fields in comments.objects]), unreadable=comments.unreadable)
+        return replace(
+            await self._collect([(fields, context) for fields in comments.objects]), unreadable=comments.unreadable
+        )
 
     @answers(RecordLesson)
     async def record(self, query: RecordLesson) -> Collected:
@@ -107,7 +109,9 @@ class Collecting(Actor):
         def work(queue: Queue) -> None:
             if not (query.ids or query.all):
                 raise Refused("Name the candidates to accept, or say --all.")
-            chosen = {one.id: one for one in [*queue.find(query.ids), *(queue.waiting(filtered=False) if query.all else ())]}
+            chosen = {
+                one.id: one for one in [*queue.find(query.ids), *(queue.waiting(filtered=False) if query.all else ())]
+            }
             replaces = None if query.replaces is None else tuple(map(self.shelf.name_of, query.replaces))
             try:
                 for candidate in chosen.values():
@@ -161,7 +165,9 @@ class Collecting(Actor):
 
     async def _with_queue(self, work: Callable[[Queue], T], positions: Mapping[str, str] | None = None) -> T:
         if self._queue is None:
-            loaded = await self.store.read(lambda db: Queue(self.project.root, self.shelf, store.candidates(db), self.log))
+            loaded = await self.store.read(
+                lambda db: Queue(self.project.root, self.shelf, store.candidates(db), self.log)
+            )
             self._queue = self._queue or loaded
         return await self.with_shelf(partial(work, self._queue), scan=True, positions=positions)
 
@@ -197,13 +203,21 @@ class Collecting(Actor):
 
     def _branch(self) -> str:
         try:
-            return run_git(self.project.root, "symbolic-ref", "--short", "-q", "HEAD", ok=(0, 1)).decode(errors="replace").strip()
+            return (
+                run_git(self.project.root, "symbolic-ref", "--short", "-q", "HEAD", ok=(0, 1))
+                .decode(errors="replace")
+                .strip()
+            )
         except GitError:
             return ""
 
-    def _shelve(self, queue: Queue, candidate: Candidate, replaces: tuple[str, ...] | None, *, merge: bool) -> Acceptance:
+    def _shelve(
+        self, queue: Queue, candidate: Candidate, replaces: tuple[str, ...] | None, *, merge: bool
+    ) -> Acceptance:
         proposal = read_proposal(mask_secrets_in(queue.entry(candidate.id)))
-        active = [(lesson, relation) for lesson, relation in self.shelf.relatives(proposal) if lesson.status == "active"]
+        active = [
+            (lesson, relation) for lesson, relation in self.shelf.relatives(proposal) if lesson.status == "active"
+        ]
         if replaces is None:
             replaces = tuple(lesson.file.rpartition("/")[2] for lesson, relation in active if relation == "contradicts")
         like = next((lesson for lesson, relation in active if relation != "contradicts"), None)
@@ -224,4 +238,6 @@ def _save(
 ) -> None:
     store.save(db, changed, positions.items())
     db.executemany("DELETE FROM parsed WHERE name = ?", [(name,) for name, row in parsed.items() if row is None])
-    db.executemany("INSERT OR REPLACE INTO parsed VALUES (?, ?, ?)", [(name, *row) for name, row in parsed.items() if row])
+    db.executemany(
+        "INSERT OR REPLACE INTO parsed VALUES (?, ?, ?)", [(name, *row) for name, row in parsed.items() if row]
+    )

@@ -66,10 +66,16 @@ def list_lessons(client: Client, filtered: bool) -> None:
 
     def as_text(terminal: "Terminal", found: LessonList) -> None:
         if found.candidates:
-            terminal.table(["=candidate", "=status", "decision"], [(one.id, _status(one), _remark(one)) for one in found.candidates])
+            terminal.table(
+                ["=candidate", "=status", "decision"],
+                [(one.id, _status(one), _remark(one)) for one in found.candidates],
+            )
             terminal.say()
         if found.lessons:
-            rows = [("stale" if one.stale and one.status == "active" else one.status, f"{one.title}\n  {one.id}") for one in found.lessons]
+            rows = [
+                ("stale" if one.stale and one.status == "active" else one.status, f"{one.title}\n  {one.id}")
+                for one in found.lessons
+            ]
             terminal.table(["=status", "lesson"], rows)
         if not (found.candidates or found.lessons):
             terminal.say("No lessons yet. Agents propose them, and `vagus init` tells them how.")
@@ -79,7 +85,11 @@ def list_lessons(client: Client, filtered: bool) -> None:
 
 
 def _status(candidate: Candidate) -> str:
-    return "doubtful" if candidate.status == "staged" and candidate.evaluation.requires_human_judgment else candidate.status
+    return (
+        "doubtful"
+        if candidate.status == "staged" and candidate.evaluation.requires_human_judgment
+        else candidate.status
+    )
 
 
 def _remark(candidate: Candidate) -> str:
@@ -105,7 +115,13 @@ def review(client: Client, filtered: bool) -> None:
         for label, text in fields:
             if text:
                 terminal.say(f"  {label + ':':<9}{' ' * (len(label) > 7)}{text}")
-        choices = ["accept", *["merge"] * bool(one.related and one.related.relation == "repeats"), "reject", "skip", "quit"]
+        choices = [
+            "accept",
+            *["merge"] * bool(one.related and one.related.relation == "repeats"),
+            "reject",
+            "skip",
+            "quit",
+        ]
         question = ", ".join(f"({choice[0]}){choice[1:]}" for choice in choices)
         letters = click.Choice([*(choice[0] for choice in choices), *choices], case_sensitive=False)
         answer = click.prompt(question, type=letters, default="s", show_choices=False)[0]
@@ -122,7 +138,9 @@ def review(client: Client, filtered: bool) -> None:
 @click.argument("ids", nargs=-1, metavar="ID...")
 @click.option("--all", "everything", is_flag=True, help="Every staged candidate.")
 @click.option("--merge", is_flag=True, help="Fold a near-repeat into the lesson that it repeats.")
-@click.option("--replaces", multiple=True, metavar="LESSON", help="Deprecate this, in place of any contradiction found.")
+@click.option(
+    "--replaces", multiple=True, metavar="LESSON", help="Deprecate this, in place of any contradiction found."
+)
 @pass_client
 def accept(client: Client, ids: tuple[str, ...], everything: bool, merge: bool, replaces: tuple[str, ...]) -> None:
     """Write candidates as lessons, into .workflow/context/experience/."""
@@ -143,7 +161,9 @@ def _accepted_as_text(terminal: "Terminal", done: Accepted) -> None:
 @pass_client
 def reject(client: Client, ids: tuple[str, ...]) -> None:
     """Turn candidates down. They are not staged again."""
-    client.show(client.ask(RejectLessons(ids)), lambda terminal, done: terminal.say(f"Rejected {', '.join(done.rejected)}."))
+    client.show(
+        client.ask(RejectLessons(ids)), lambda terminal, done: terminal.say(f"Rejected {', '.join(done.rejected)}.")
+    )
 
 
 @lessons.command()
@@ -153,7 +173,9 @@ def reject(client: Client, ids: tuple[str, ...]) -> None:
 @click.option("--limit", "--top", type=click.IntRange(1, 100), default=3, help="How many lessons.  [default: 3]")
 @click.option("--unasked", is_flag=True, help="Only sure matches, as a briefing gives them.")
 @pass_client
-def recall(client: Client, text: tuple[str, ...], files: tuple[str, ...], error: str, limit: int, unasked: bool) -> None:
+def recall(
+    client: Client, text: tuple[str, ...], files: tuple[str, ...], error: str, limit: int, unasked: bool
+) -> None:
     """Find the lessons for a task, a file or an error."""
 
     def as_text(terminal: "Terminal", found: Recalled) -> None:
@@ -165,4 +187,6 @@ def recall(client: Client, text: tuple[str, ...], files: tuple[str, ...], error:
             terminal.say("No lesson matches.")
         terminal.warn(filter(None, [found.note]))
 
-    client.show(client.ask(RecallLessons(" ".join(text), tuple(map(client.path, files)), error, limit, unasked)), as_text)
+    client.show(
+        client.ask(RecallLessons(" ".join(text), tuple(map(client.path, files)), error, limit, unasked)), as_text
+    )

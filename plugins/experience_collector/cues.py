@@ -59,7 +59,9 @@ def _error_shape(message: str) -> str:
 def _error_shapes(said: Proposal) -> set[str]:
     """Those that it was recorded against: as errors, or as what its signal or trigger is or quotes."""
     quoted = ["".join(found) for found in _QUOTED.findall(f"{said.signal} {said.trigger}")]
-    shapes = {shape for text in (*quoted, said.signal, said.trigger) if len(shape := _error_shape(text)) >= LEAST_ERROR_CHARS}
+    shapes = {
+        shape for text in (*quoted, said.signal, said.trigger) if len(shape := _error_shape(text)) >= LEAST_ERROR_CHARS
+    }
     return shapes | set(filter(None, map(_error_shape, said.errors)))
 
 
@@ -99,7 +101,11 @@ class Cues:
         whole, first = _NOISE.sub("", message[:QUESTION_CHARS].casefold()), _error_shape(message)
 
         def explains(shape: str) -> bool:
-            return shape == first or (len(shape) >= LEAST_ERROR_CHARS and shape in whole) or (len(first) >= 2 * LEAST_ERROR_CHARS and first in shape)
+            return (
+                shape == first
+                or (len(shape) >= LEAST_ERROR_CHARS and shape in whole)
+                or (len(first) >= 2 * LEAST_ERROR_CHARS and first in shape)
+            )
 
         likely = Counter(self.by_words(message)).most_common(10)
         return [name for name, _ in likely if any(map(explains, _error_shapes(self._said[name])))]
@@ -109,7 +115,9 @@ class Cues:
         count = max(len(self._terms), LEAST_LESSONS)
         held = {term: self._by_term.get(term, {}) for term in _terms(text[:QUESTION_CHARS])}
         weights = {
-            term: math.log(count / (len(names) + 0.5)) / math.log(count / 1.5) * (1 if term.isascii() or term[0] == IDEA else PAIR_WEIGHT)
+            term: math.log(count / (len(names) + 0.5))
+            / math.log(count / 1.5)
+            * (1 if term.isascii() or term[0] == IDEA else PAIR_WEIGHT)
             for term, names in held.items()
         }
         likely = dict.fromkeys(also)
@@ -118,5 +126,7 @@ class Cues:
         # A long question has more chances to match by luck, but most of it is not about any lesson.
         scale = 1.4 * math.sqrt(sum(weights.values()) + 2)
         known = [(term, max(weight, 0)) for term, weight in weights.items() if held[term]]
-        scores = {name: sum(weight * self._terms[name].get(term, 0) for term, weight in known) / scale for name in likely}
+        scores = {
+            name: sum(weight * self._terms[name].get(term, 0) for term, weight in known) / scale for name in likely
+        }
         return {name: score for name, score in scores.items() if score > 0}

@@ -39,13 +39,19 @@ _THIS_MACHINE = re.compile(
     r"(?i)/(?:home|Users)/\w+|\b[a-z]:\\\w+|~/[\w.]+|\blocalhost:\d+|\b\d{1,3}(?:\.\d{1,3}){3}\b|\bmy (?:machine|laptop)|本机|我的电脑"
 )
 _PATH = re.compile(r"(?<![\w./-])[\w.-]+(?:/[\w.-]+)+\.[A-Za-z]{1,5}\b")
-_LITERAL = re.compile(r"#[0-9a-fA-F]{3,8}\b|\bv?\d+\.\d+(?:\.\d+)?\b|(?<!\w)['\"“][^'\"”]{1,40}['\"”]|\bline \d+|第 ?\d+ ?行")
+_LITERAL = re.compile(
+    r"#[0-9a-fA-F]{3,8}\b|\bv?\d+\.\d+(?:\.\d+)?\b|(?<!\w)['\"“][^'\"”]{1,40}['\"”]|\bline \d+|第 ?\d+ ?行"
+)
 _RULE = re.compile(
     r"(?i)\b(?:always|never|only|every|any|whenever|instead of|rather than|in place of|not)\b|一律|总是|只|不要|而不是|任何|所有|不"
 )
-_CHECKABLE = re.compile(r"(?i)\b(?:always|never|must|forbid\w*|ban|lint\w*|pre-commit|assert)\b|一律|禁止|必须|不得|不允许")
+_CHECKABLE = re.compile(
+    r"(?i)\b(?:always|never|must|forbid\w*|ban|lint\w*|pre-commit|assert)\b|一律|禁止|必须|不得|不允许"
+)
 _PROCEDURE = re.compile(r"(?im)(?:^|\s)\d[.)、](?!\d)|\b(?:then|finally)\b|然后|接着|最后")
-_SERVICE = re.compile(r"(?i)\bservices?/[\w-]+|\b(?!(?:a|the|each|every|any|one)\b)[a-z]+[ -]service\b|\w{2}服务(?![器端])")
+_SERVICE = re.compile(
+    r"(?i)\bservices?/[\w-]+|\b(?!(?:a|the|each|every|any|one)\b)[a-z]+[ -]service\b|\w{2}服务(?![器端])"
+)
 _BENEFITS = {
     "experience": "The next agent in this situation starts from the answer, and skips the options that failed.",
     "rules": "A check would stop the mistake without anyone having to remember it.",

@@ -60,7 +60,11 @@ def parse_lesson(text: str, fallback_title: str) -> Written:
             elif (part := _part_named(words)) or level <= depth:
                 section = current = part or "notes"
                 depth = level
-        elif section in ("", "shape") and (label := _LABEL.fullmatch(line.strip())) and (part := _part_named(label[1] or label[2])):
+        elif (
+            section in ("", "shape")
+            and (label := _LABEL.fullmatch(line.strip()))
+            and (part := _part_named(label[1] or label[2]))
+        ):
             current = part if part in _LABELLED or not section else current
             parts[current].append(label[3])
         elif line.strip() != "---":
@@ -78,7 +82,9 @@ def parse_lesson(text: str, fallback_title: str) -> Written:
         notes=_joined([*parts["symptom"], *parts["notes"], *parts["shape"]]),
     )
     deprecated = _joined(parts["status"]).strip("`*\"' ").lower().startswith(("deprecated", "已废弃", "废弃"))
-    return Written(title, proposal, deprecated, tags_in(_joined(parts["replaces"])), tags_in(_joined(parts["replaced_by"])))
+    return Written(
+        title, proposal, deprecated, tags_in(_joined(parts["replaces"])), tags_in(_joined(parts["replaced_by"]))
+    )
 
 
 def write_lesson(proposal: Proposal, replaces: tuple[str, ...] = ()) -> str:

@@ -19,7 +19,10 @@ def is_installed() -> bool:
 def views_of(written: Written) -> tuple[str, str]:
     """A prompt tells either of a symptom or of a task, so each lesson has a text for both."""
     said = written.proposal
-    return f"{said.trigger}. {said.signal}. {' '.join(said.errors)}", f"{said.trigger}. {said.decision}. {said.solution}"
+    return (
+        f"{said.trigger}. {said.signal}. {' '.join(said.errors)}",
+        f"{said.trigger}. {said.decision}. {said.solution}",
+    )
 
 
 class Meanings:

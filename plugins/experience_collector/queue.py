@@ -82,9 +82,15 @@ class Queue:
         waiting = {one.id: one for one in self.waiting(filtered=True)}
         found = {}
         for start in starts:
-            ids = [start] if start in waiting else [id_ for id_ in waiting if start.strip() and id_.startswith(start.strip().lower())]
+            ids = (
+                [start]
+                if start in waiting
+                else [id_ for id_ in waiting if start.strip() and id_.startswith(start.strip().lower())]
+            )
             if len(ids) != 1:
-                problem = f"{len(ids)} candidates have ids that start with" if ids else "No waiting candidate has the id"
+                problem = (
+                    f"{len(ids)} candidates have ids that start with" if ids else "No waiting candidate has the id"
+                )
                 raise Refused(f"{problem} {start[:40]!r}. `vagus lessons list --filtered` shows them.")
             found[ids[0]] = waiting[ids[0]]
         return list(found.values())
@@ -95,7 +101,9 @@ class Queue:
     def settle(self, ids: Sequence[str], status: CandidateStatus) -> None:
         def remove(document: staging.Document) -> bool:
             before = document["candidates"]
-            document["candidates"] = [one for one in before if not (isinstance(one, dict) and staging.id_of(one) in gone)]
+            document["candidates"] = [
+                one for one in before if not (isinstance(one, dict) and staging.id_of(one) in gone)
+            ]
             return len(before) != len(document["candidates"])
 
         gone = set(ids)

@@ -25,17 +25,18 @@ _NEGATION = re.compile(
     r"(?i)\b(?:not|no|never|cannot|avoid\w*|stop|disabl\w+|disallow\w*|forbid|skip|off|without|remove|drop|exclude)\b|n['’]t\b"
     r"|不要|不再|不应该?|不用|不得|不能|禁止|禁用|关闭|避免|停止|去掉|移除|取消|无需|[勿别]|不(?![同断过仅])"
 )
-_RIVAL = re.compile(r"(?i)\b(?:instead of|rather than|in place of|over(?! (?:the|a|an|to)\b))\b|,\s*(?:and |but )?(?:not|never)\b|而不是|而非|[，,]\s*不[用要]")
+_RIVAL = re.compile(
+    r"(?i)\b(?:instead of|rather than|in place of|over(?! (?:the|a|an|to)\b))\b|,\s*(?:and |but )?(?:not|never)\b|而不是|而非|[，,]\s*不[用要]"
+)
 _FIGURE = re.compile(r"\d+")
-_EMPTY = {stem(word) for word in "use prefer choose adopt always should must need keep make go enable allow include all every".split()}
+_EMPTY = {
+    stem(word)
+    for word in ["use", "prefer", "choose", "adopt", "always", "should", "must", "need", "keep", "make", "go", "enable", "allow", "include", "all", "every"]
+}
 _EMPTY |= {"使用", "采用", "改用", "总是", "始终", "必须", "启用", "开启"}
 _OPPOSITES = [
     tuple(pair.split("/"))
-    for pair in (
-        "before/after first/last sync/async synchronous/asynchronous synchronously/asynchronously eager/lazy eagerly/lazily"
-        " increase/decrease raise/lower more/fewer more/less client/server inside/outside true/false min/max shared/separate"
-        " merge/split allow/deny accept/reject on/off 之前/之后 同步/异步 增加/减少 提高/降低 前端/后端 客户端/服务端 合并/拆分"
-    ).split()
+    for pair in ["before/after", "first/last", "sync/async", "synchronous/asynchronous", "synchronously/asynchronously", "eager/lazy", "eagerly/lazily", "increase/decrease", "raise/lower", "more/fewer", "more/less", "client/server", "inside/outside", "true/false", "min/max", "shared/separate", "merge/split", "allow/deny", "accept/reject", "on/off", "之前/之后", "同步/异步", "增加/减少", "提高/降低", "前端/后端", "客户端/服务端", "合并/拆分"]
 ]
 
 
@@ -56,7 +57,10 @@ class _Stance(NamedTuple):
 def _stance(text: str) -> _Stance:
     text = text[:1000]
     chosen, *rest = _RIVAL.split(text, maxsplit=1)
-    words = {*re.findall(r"[a-z]+", text.lower()), *(word for pair in _OPPOSITES for word in pair if not word.isascii() and word in text)}
+    words = {
+        *re.findall(r"[a-z]+", text.lower()),
+        *(word for pair in _OPPOSITES for word in pair if not word.isascii() and word in text),
+    }
     return _Stance(_terms(chosen), _terms("".join(rest)), len(_NEGATION.findall(chosen)) % 2 == 1, frozenset(words))
 
 
@@ -69,7 +73,9 @@ def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
 
 
 def _opposed(first: _Stance, second: _Stance) -> bool:
-    if (first.chosen - first.rival) & (second.rival - second.chosen) and (first.rival & second.chosen or not first.rival):
+    if (first.chosen - first.rival) & (second.rival - second.chosen) and (
+        first.rival & second.chosen or not first.rival
+    ):
         return True
     only_first, only_second = first.words - second.words, second.words - first.words
     swapped = any({a, b} & only_first and {a, b} & only_second for a, b in _OPPOSITES)
@@ -79,8 +85,14 @@ def _opposed(first: _Stance, second: _Stance) -> bool:
 def _takes_up(new: Proposal, old: Proposal) -> bool:
     """Whether the new decision is an option that the old one turned down."""
     own = _stance(new.decision).chosen - _stance(old.decision).chosen
-    options = (_stance(re.split(r"[(（:：;；，]|, | because ", one)[0]).terms - _stance(old.decision).chosen for one in old.alternatives)
-    return any(option and 2 * len(option & own) > min(len(option), len(own)) and 3 * len(option & own) >= len(option) for option in options)
+    options = (
+        _stance(re.split(r"[(（:：;；，]|, | because ", one)[0]).terms - _stance(old.decision).chosen
+        for one in old.alternatives
+    )
+    return any(
+        option and 2 * len(option & own) > min(len(option), len(own)) and 3 * len(option & own) >= len(option)
+        for option in options
+    )
 
 
 def relate(new: Proposal, old: Proposal) -> Relation | None:
@@ -130,7 +142,9 @@ class Known:
 
     def relatives(self, proposal: Proposal) -> Iterator[tuple[str, Relation]]:
         near: dict[str, None] = {}
-        for keys in sorted((self._by_term[term] for term in sorted(_index_terms(proposal)) if term in self._by_term), key=len):
+        for keys in sorted(
+            (self._by_term[term] for term in sorted(_index_terms(proposal)) if term in self._by_term), key=len
+        ):
             near.update(dict.fromkeys(keys[: MOST_COMPARED - len(near)]))
         for key in near:
             if key in self._proposals and (relation := relate(proposal, self._proposals[key])):

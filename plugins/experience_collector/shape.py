@@ -36,7 +36,9 @@ _REPORT = re.compile(
     r"|(?<![为除不多少忘])了(?![解就再才])"
 )
 _PAST_VERB = re.compile(rf"(?i)(?:^|[,;.] |\b(?:and|then|first|finally|i|we) ){_PAST}\b")
-_SEQUENCE = re.compile(r"(?i)(?:^|\s)\d[.)、](?!\d)|\b(?:then|afterwards|finally|step \d)\b|然后|接着|随后|最后|第[一二三]步|[①②③④]")
+_SEQUENCE = re.compile(
+    r"(?i)(?:^|\s)\d[.)、](?!\d)|\b(?:then|afterwards|finally|step \d)\b|然后|接着|随后|最后|第[一二三]步|[①②③④]"
+)
 
 _DOING_NOTHING = re.compile(
     r"(?i)^(?:not?\b|do(?:ing)? no(?:t|thing)|don't|leav|skip|ignor|omit|postpon|defer|stay|remain|without|neglect"
@@ -48,7 +50,9 @@ _ANOTHER_TIME = re.compile(
     r"|(?:other|opposite|reverse|different) order)\b|\w+ing\b.{0,40}\bfirst$"
     r"|明天|下周|下次|稍后|晚点|以后再|之后再|改天|下个迭代|周[一二三四五]再|^先.{1,12}再"
 )
-_MORE_WORK = re.compile(rf"(?i)^(?:also|then|next|additionally|i also|after that)\b|^(?:另外|还|顺便|顺手|同时也|然后|接着|也).*了|^{_PAST} the\b")
+_MORE_WORK = re.compile(
+    rf"(?i)^(?:also|then|next|additionally|i also|after that)\b|^(?:另外|还|顺便|顺手|同时也|然后|接着|也).*了|^{_PAST} the\b"
+)
 _OPTION_END = re.compile(r"[(（:：;；，。—]|, |\. | - | because | since | but ")
 
 _ASKED = re.compile(
@@ -74,14 +78,22 @@ _CONTRAST = re.compile(
     r"(?i)\b(?:but|only|even|although|though|despite|whereas|while|yet|still|whenever|never|until|versus|vs|exactly|same)\b"
     r"|却|但|只有|只在|仅|仍|反而|而|恰|每次|每当|总是|一直|才|同一"
 )
-_DENIAL = re.compile(r"(?i)\b(?:not|no|why|keeps?|sometimes|always|after|every time)\b|n't\b|为什么|没有?|不[了到对行见生]|偶尔|以后|怎么办|就")
+_DENIAL = re.compile(
+    r"(?i)\b(?:not|no|why|keeps?|sometimes|always|after|every time)\b|n't\b|为什么|没有?|不[了到对行见生]|偶尔|以后|怎么办|就"
+)
 _INSTRUMENT = re.compile(
     r"(?i)\b(?:profil\w+|traces?|logs?|flame ?graph|heap|dump|explain|benchmark\w*|bisect\w*|devtools|graph|measured|p\d\d)\b"
     r"|日志|抓包|火焰图|监控|压测|堆栈|执行计划|对账|实测|快照"
 )
-_FIGURE = re.compile(r"\d|(?i:\b(?:twice|half|double[ds]?|triple[ds]?|\w+fold|ten|dozens?|hundreds?)\b)|[两三四五六七八九十百千几半][倍成次秒笔条天分小万]")
-_NAME = re.compile(r"`[^`]+`|\b\w+(?:[_./:]\w+)+|\b[a-z]+[A-Z]\w*|\b[A-Z][a-z]+[A-Z]\w*|\w\(\)|(?<!\w)--?[a-z]\w*|(?<!\w)['\"“][^'\"”]{2,80}['\"”]")
-_HAPPENED = re.compile(rf"(?i)(?<!\bis )(?<!\bare )(?<!\bbe )(?<![-\w])(?:{_PAST}|was|were|had|came|rose|grew|fell)\b|显示|发现|出现|看到|返回|变成|收到|拿到")
+_FIGURE = re.compile(
+    r"\d|(?i:\b(?:twice|half|double[ds]?|triple[ds]?|\w+fold|ten|dozens?|hundreds?)\b)|[两三四五六七八九十百千几半][倍成次秒笔条天分小万]"
+)
+_NAME = re.compile(
+    r"`[^`]+`|\b\w+(?:[_./:]\w+)+|\b[a-z]+[A-Z]\w*|\b[A-Z][a-z]+[A-Z]\w*|\w\(\)|(?<!\w)--?[a-z]\w*|(?<!\w)['\"“][^'\"”]{2,80}['\"”]"
+)
+_HAPPENED = re.compile(
+    rf"(?i)(?<!\bis )(?<!\bare )(?<!\bbe )(?<![-\w])(?:{_PAST}|was|were|had|came|rose|grew|fell)\b|显示|发现|出现|看到|返回|变成|收到|拿到"
+)
 _MAXIM = re.compile(
     r"(?i)\b(?:can (?:cause|lead|result)|could be|important|essential|crucial|critical|vital|key to|matters?|generally|usually|tends? to|leads? to|in general|widely"
     r"|well[- ]known|every(?:one|body)|industry|experience shows|studies|best practices?|(?:is|are) (?:\w+ )?(?:better|easier|cheaper|harder|good|bad))\b"
@@ -104,7 +116,9 @@ _COSMETIC = re.compile(
     r"(?i)\b(?:typos?|misspel\w+|spelling|wording|copyright|colou?r|padding|margin|label|whitespace|indentation|caption|logo|line \d+)\b"
     r"|错别字|错字|拼写|文案|颜色|字号|间距|标题|版权|第 ?\d+ ?行"
 )
-_SUBSTITUTION = re.compile(r"(?i)\b(?:chang|renam|updat|correct|fix|set|replac|bump|mov)\w* .{1,80}\b(?:to|with)\b|改[成为]|换成|调[成到]|更新为")
+_SUBSTITUTION = re.compile(
+    r"(?i)\b(?:chang|renam|updat|correct|fix|set|replac|bump|mov)\w* .{1,80}\b(?:to|with)\b|改[成为]|换成|调[成到]|更新为"
+)
 _EMPTY_REASONING = Lexicon("""
 need necessary require must should would remain become became clear indicate show mean inspect look notice see seem found
 because reject therefore thus decide decision right correct choice chosen choose option best better way thing use add

@@ -63,7 +63,11 @@ class Shelf:
 
     def stamp(self) -> object:
         """Changes when a file is added, removed or saved by replacing it, and with the index."""
-        return [(status.st_mtime_ns, status.st_size) for status in map(_stat, (self._folder, self._folder / INDEX)) if status]
+        return [
+            (status.st_mtime_ns, status.st_size)
+            for status in map(_stat, (self._folder, self._folder / INDEX))
+            if status
+        ]
 
     def scan(self) -> None:
         found = self._list()
@@ -86,7 +90,9 @@ class Shelf:
     def lesson(self, name: str) -> Lesson:
         written, row = self.parsed[name].written, self._index.rows.get(name.lower(), {})
         said = written.proposal
-        paths = [path for path in map(path_of, said.pointers) if path and ("/" in path or "." in path) and "*" not in path]
+        paths = [
+            path for path in map(path_of, said.pointers) if path and ("/" in path or "." in path) and "*" not in path
+        ]
         paths = [path for path in paths if "/" in path or " " not in path or os.path.exists(self._root / path)]
         return Lesson(
             id=name[:-3],
@@ -143,7 +149,7 @@ class Shelf:
         cells = {"trigger": said.trigger, "surfacesignal": said.signal, "hiddenrisk": "; ".join(said.alternatives)}
         first = {
             **{column: shorten(text, CELL_LENGTH) for column, text in cells.items()},
-            **{"tag": name[:-3], "title": written.title, "status": "active", "strength": "hypothesis"},
+            "tag": name[:-3], "title": written.title, "status": "active", "strength": "hypothesis",
             "file": f"`{FOLDER}/{name}`",
         }
         self._index.put(name, changes if name.lower() in self._index.rows else first | changes)
@@ -164,7 +170,12 @@ class Shelf:
             with os.scandir(self._folder) as entries:
                 for entry in entries:
                     is_lesson = entry.name.lower().endswith(".md") and entry.name.lower() != "readme.md"
-                    if is_lesson and entry.name.isprintable() and entry.is_file(follow_symlinks=False) and (status := _stat(entry)):
+                    if (
+                        is_lesson
+                        and entry.name.isprintable()
+                        and entry.is_file(follow_symlinks=False)
+                        and (status := _stat(entry))
+                    ):
                         found[entry.name] = ProjectFile(entry.name, status.st_size, status.st_mtime_ns)
         return found
 

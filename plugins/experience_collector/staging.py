@@ -91,7 +91,9 @@ def _parse(raw: bytes | None) -> Document:
     if isinstance(document, list):
         document = {"candidates": document}
     if isinstance(document, dict):
-        document = {key.lower() if key.lower() in ("asked", "candidates") else key: value for key, value in document.items()}
+        document = {
+            key.lower() if key.lower() in ("asked", "candidates") else key: value for key, value in document.items()
+        }
     if not isinstance(document, dict) or not isinstance(document.get("candidates") or [], list):
         raise Unreadable(f'{FILE} is not an object with a list of "candidates".')
     return {"asked": False, **document, "candidates": document.get("candidates") or []}

@@ -35,9 +35,13 @@ def save(db: Connection, changed: Mapping[str, Remembered | None], positions: It
     for id_, remembered in changed.items():
         db.execute("DELETE FROM candidates WHERE id = ?", (id_,))
         if remembered:
-            db.execute("INSERT INTO candidates VALUES (?, ?, ?)", (id_, remembered[0], outside_json.encode(remembered[1])))
+            db.execute(
+                "INSERT INTO candidates VALUES (?, ?, ?)", (id_, remembered[0], outside_json.encode(remembered[1]))
+            )
     db.executemany("INSERT OR REPLACE INTO positions VALUES (?, ?)", positions)
-    latest = f"SELECT rowid FROM candidates WHERE status = 'filtered' ORDER BY rowid DESC LIMIT -1 OFFSET {KEPT_FILTERED}"
+    latest = (
+        f"SELECT rowid FROM candidates WHERE status = 'filtered' ORDER BY rowid DESC LIMIT -1 OFFSET {KEPT_FILTERED}"
+    )
     db.execute(f"DELETE FROM candidates WHERE rowid IN ({latest})")
 
 

@@ -13,7 +13,9 @@ IDEA = "~"
 _WORD = re.compile(rf"[^\W{HAN}]+|[{HAN}]+")
 _LATIN = re.compile(r"[a-z0-9]+")
 _HAN_RUN = re.compile(f"[{HAN}]+")
-_CHINESE_FILLER = re.compile("为什么|怎么样|怎么|怎样|如何|什么|一下|一个|这个|那个|我们|帮我|应该|应当|可以|需要|[的了吗呢吧啊是在和把就都也]")
+_CHINESE_FILLER = re.compile(
+    "为什么|怎么样|怎么|怎样|如何|什么|一下|一个|这个|那个|我们|帮我|应该|应当|可以|需要|[的了吗呢吧啊是在和把就都也]"
+)
 _FILLER = STOP_WORDS | {"s", "t", "ll", "ve", "re"}
 _PLATFORMS = """
 python javascript typescript java kotlin swift golang rust ruby php scala dart elixir bash shell powershell sql html css
@@ -24,7 +26,9 @@ postgres postgresql psql mysql sqlite mongodb redis elasticsearch kafka rabbitmq
 dockerfile compose kubernetes k8s kubectl helm terraform ansible jenkins git github gitlab actions aws azure gcp lambda s3
 linux ubuntu macos windows chrome safari firefox stripe prometheus grafana sentry
 """
-_PLATFORM = re.compile(rf"(?<![a-z0-9_])(?:{'|'.join(map(re.escape, _PLATFORMS.split()))})(?![a-z0-9_])|微信|小程序", re.I)
+_PLATFORM = re.compile(
+    rf"(?<![a-z0-9_])(?:{'|'.join(map(re.escape, _PLATFORMS.split()))})(?![a-z0-9_])|微信|小程序", re.I
+)
 
 
 def content_terms(text: str) -> list[str]:

@@ -61,7 +61,9 @@ class HotspotAnalyzer(Actor):
         for rank, path in enumerate(paths, 1):
             frequency, measure = ranking.frequency[path], ranking.measures[path]
             score = ranking.weights.score(frequency, measure.complexity)
-            spots.append(Hotspot(rank, path, score, frequency, measure.complexity, measure.worst_function(), coupled[path]))
+            spots.append(
+                Hotspot(rank, path, score, frequency, measure.complexity, measure.worst_function(), coupled[path])
+            )
         return Hotspots(
             hotspots=tuple(spots),
             days=query.days,
@@ -144,7 +146,9 @@ class HotspotAnalyzer(Actor):
         return await self._measurer.measure(own, self._report), warnings
 
     async def _measure_one(self, path: str) -> Measure:
-        return (await self._measurer.measure(list(stat_files(self.project.root, [path])), self._report)).get(path, Measure())
+        return (await self._measurer.measure(list(stat_files(self.project.root, [path])), self._report)).get(
+            path, Measure()
+        )
 
     async def _coupled(self, history: History, paths: list[str]) -> dict[str, tuple[CoupledFile, ...]]:
         partners = {other.file for path in paths for other in history.coupled(path, lambda file: True)}

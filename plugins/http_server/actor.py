@@ -41,7 +41,9 @@ class Server(Actor):
         config.max_app_queue_size = 2
         config.errorlog = self.log.getChild("hypercorn")
         # Copies, so that the port stays ours while this actor restarts.
-        self.spawn(self._serve, [trio.SocketListener(trio.socket.from_stdlib_socket(one.dup())) for one in door.sockets])
+        self.spawn(
+            self._serve, [trio.SocketListener(trio.socket.from_stdlib_socket(one.dup())) for one in door.sockets]
+        )
 
     def figures(self) -> Mapping[str, float]:
         return {"requests": self._gate.requests, "refusals": self._gate.refusals, "connections": len(self._open)}

@@ -139,7 +139,9 @@ def _preflight(route: Route, headers: Headers) -> Response:
         raise Refusal(403, "Pages of other origins may not use this route.")
     allowed = {
         "access-control-allow-methods": ", ".join(route.serves.methods),
-        "access-control-allow-headers": headers.get(b"access-control-request-headers", b"content-type").decode("latin-1"),
+        "access-control-allow-headers": headers.get(b"access-control-request-headers", b"content-type").decode(
+            "latin-1"
+        ),
         "access-control-allow-private-network": "true",
         "access-control-max-age": "600",
     }

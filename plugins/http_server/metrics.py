@@ -41,7 +41,11 @@ def _families(status: Status) -> Iterator[str]:
     for name, (kind, field, summary) in _OF_PLUGINS.items():
         yield _family(name, kind, summary, [({"plugin": one.name}, getattr(one, field)) for one in plugins])
     figures = [({"plugin": one.name, "name": name}, value) for one in plugins for name, value in one.figures.items()]
-    taken = [({**labels, "name": labels["name"][9:]}, value) for labels, value in figures if labels["name"][:9] == "ingested_"]
+    taken = [
+        ({**labels, "name": labels["name"][9:]}, value)
+        for labels, value in figures
+        if labels["name"][:9] == "ingested_"
+    ]
     yield _family("vagus_ingested_total", "counter", "Records taken in since the plugin started.", taken)
     yield _family("vagus_plugin_figure", "gauge", "The figures that plugins report of themselves.", figures)
 

@@ -60,7 +60,11 @@ def _place(place: Location | Frame) -> str:
 def _list_as_text(terminal: "Terminal", found: Incidents) -> None:
     if not found.incidents:
         past = sum(found.counts.values())
-        terminal.say(f"Nothing is open. --all shows {past} more." if past else "No incidents. `vagus doctor` checks that your page reports here.")
+        terminal.say(
+            f"Nothing is open. --all shows {past} more."
+            if past
+            else "No incidents. `vagus doctor` checks that your page reports here."
+        )
         return
     rows = []
     for one in found.incidents:

@@ -210,7 +210,9 @@ class Ledger:
         if len(self.cases) >= MAX_INCIDENTS:
             self._forget_some()
         is_placed = spot and not spot.location.likely and report.kind not in CONTROLS
-        id_ = short_hash(sighting.group, (spot.location.file, spot.code, spot.ordinal) if spot and is_placed else sighting.thrower)
+        id_ = short_hash(
+            sighting.group, (spot.location.file, spot.code, spot.ordinal) if spot and is_placed else sighting.thrower
+        )
         while id_ in self.cases:  # that incident has since moved to another line
             id_ = short_hash(id_)
         incident = Incident(id_, report.kind, "open", report.message, report.count, None, now, now, now, 0)

@@ -23,7 +23,9 @@ IDLE_MILLISECONDS = 30_000
 #: The trigger of every compile error.
 COMPILE = "compile"
 
-_PAGE_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind) if kind in ("render", "request", "resource", COMPILE)}
+_PAGE_KINDS: dict[str, Kind] = {
+    kind: kind for kind in get_args(Kind) if kind in ("render", "request", "resource", COMPILE)
+}
 _ERROR_NAME = re.compile(r"(?:Uncaught )?([\w$]{1,80}(?:Error|Exception)): ")
 
 
@@ -178,7 +180,9 @@ def _url_of(page: Page | None) -> str | None:
 
 def _short_action(action: Action) -> Action:
     name = _label(action.name) if action.name else None
-    return Action(action.type[:20], _label(action.selector), action.tag[:40], name, action.timestamp, _label(action.key))
+    return Action(
+        action.type[:20], _label(action.selector), action.tag[:40], name, action.timestamp, _label(action.key)
+    )
 
 
 def _frame(frame: StackFrame) -> Frame:

@@ -41,7 +41,9 @@ def save(
     db.executemany("INSERT OR REPLACE INTO positions VALUES (?, ?)", positions.items())
     if report_ids:
         db.executemany("INSERT OR IGNORE INTO server_reports (id) VALUES (?)", [(id_,) for id_ in report_ids])
-        db.execute(f"DELETE FROM server_reports WHERE place <= (SELECT max(place) - {KEPT_REPORT_IDS} FROM server_reports)")
+        db.execute(
+            f"DELETE FROM server_reports WHERE place <= (SELECT max(place) - {KEPT_REPORT_IDS} FROM server_reports)"
+        )
 
 
 def known_reports(db: Connection, ids: Iterable[str]) -> set[str]:

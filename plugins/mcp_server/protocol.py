@@ -15,7 +15,9 @@ def make_server(ask: Callable[[Query[Any]], Awaitable[Any]]) -> Server[Any]:
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         tools = await ask(ListTools())
         return types.ListToolsResult(
-            tools=[types.Tool(name=one.name, description=one.description, input_schema=one.input_schema) for one in tools]
+            tools=[
+                types.Tool(name=one.name, description=one.description, input_schema=one.input_schema) for one in tools
+            ]
         )
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:

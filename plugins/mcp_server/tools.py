@@ -51,7 +51,11 @@ def _trimmed(schema: dict[str, Any]) -> dict[str, Any]:
     choices = [choice for choice in schema.get("anyOf", ()) if choice != {"type": "null"}]
     if len(choices) == 1:
         schema = {key: value for key, value in schema.items() if key != "anyOf"} | choices[0]
-    kept = {key: value for key, value in schema.items() if key not in _UNHELPFUL and not (key == "default" and value in (None, "", [], ()))}
+    kept = {
+        key: value
+        for key, value in schema.items()
+        if key not in _UNHELPFUL and not (key == "default" and value in (None, "", [], ()))
+    }
     if "enum" in kept and all(isinstance(choice, str) for choice in kept["enum"]):
         kept["type"] = "string"
     if "properties" in kept:

@@ -74,7 +74,9 @@ class OtlpExport(Actor):
     @answers(telemetry.PreviewTelemetry)
     async def preview(self, query: object) -> telemetry.TelemetryPreview:
         body, machine = await self._next_body()
-        return telemetry.TelemetryPreview(await self._is_enabled(), otlp.FIELDS, body.decode(), otlp.compress(body), machine)
+        return telemetry.TelemetryPreview(
+            await self._is_enabled(), otlp.FIELDS, body.decode(), otlp.compress(body), machine
+        )
 
     @answers(telemetry.SendTelemetry)
     async def send_now(self, query: object) -> telemetry.TelemetrySent:
@@ -125,7 +127,9 @@ class OtlpExport(Actor):
             attempt = partial(otlp.deliver, settings.endpoint or "", oldest[1], settings.hmac_key, settings.headers)
             outcome = await trio.to_thread.run_sync(attempt, abandon_on_cancel=True)
             if outcome.problem and outcome.problem != self._problem:
-                self.log.warning("%s %s", outcome.problem, "It will be tried again." if outcome.retry else "It is not retried.")
+                self.log.warning(
+                    "%s %s", outcome.problem, "It will be tried again." if outcome.retry else "It is not retried."
+                )
             self._problem = outcome.problem
             if outcome.retry:
                 self._failures += 1

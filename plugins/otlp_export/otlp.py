@@ -21,7 +21,14 @@ RETRYABLE = (429, 502, 503, 504)
 _TOKEN_TYPES = ("input", "output", "cache_write", "cache_read")
 FIELDS = (
     *("vagus.tokens{model,type}", "vagus.cost{model}", "vagus.tool.calls{tool}", "vagus.tool.errors{tool}"),
-    *("vagus.turns{agent}", "vagus.sessions{agent}", "service.name", "service.version", "host.id", "service.instance.id"),
+    *(
+        "vagus.turns{agent}",
+        "vagus.sessions{agent}",
+        "service.name",
+        "service.version",
+        "host.id",
+        "service.instance.id",
+    ),
 )
 
 #: For each metric: its unit, and its points with their attributes.
@@ -29,7 +36,9 @@ Sums = dict[str, tuple[str, list[tuple[dict[str, str], float]]]]
 
 
 def sums_of(models: Sequence[Row], tools: Sequence[Row], agents: Sequence[Row]) -> Sums:
-    tokens: list[Any] = [({"model": row.key, "type": kind}, getattr(row, f"{kind}_tokens")) for row in models for kind in _TOKEN_TYPES]
+    tokens: list[Any] = [
+        ({"model": row.key, "type": kind}, getattr(row, f"{kind}_tokens")) for row in models for kind in _TOKEN_TYPES
+    ]
     return {
         "vagus.tokens": ("{token}", tokens),
         "vagus.cost": ("USD", [({"model": row.key}, row.cost_usd) for row in models if row.cost_usd is not None]),
@@ -49,13 +58,24 @@ def encode_report(sums: Sums, machine: str, start_ms: int, now_ms: int) -> bytes
         return {"attributes": _attributes(labels), **times, **number}
 
     metrics = [
-        {"name": name, "unit": unit, "sum": {"aggregationTemporality": 2, "isMonotonic": True, "dataPoints": [point(*one) for one in points]}}
+        {
+            "name": name,
+            "unit": unit,
+            "sum": {"aggregationTemporality": 2, "isMonotonic": True, "dataPoints": [point(*one) for one in points]},
+        }
         for name, (unit, points) in sums.items()
         if points
     ]
-    resource = {"service.name": "vagus", "service.version": vagus.__version__, "host.id": machine, "service.instance.id": machine}
+    resource = {
+        "service.name": "vagus",
+        "service.version": vagus.__version__,
+        "host.id": machine,
+        "service.instance.id": machine,
+    }
     scope = {"scope": {"name": "vagus.usage"}, "metrics": metrics}
-    return codec.encode({"resourceMetrics": [{"resource": {"attributes": _attributes(resource)}, "scopeMetrics": [scope]}]})
+    return codec.encode(
+        {"resourceMetrics": [{"resource": {"attributes": _attributes(resource)}, "scopeMetrics": [scope]}]}
+    )
 
 
 def compress(body: bytes) -> bytes:
@@ -78,7 +98,12 @@ def deliver(endpoint: str, payload: bytes, key: str | None, extra: Mapping[str, 
     import http.client
 
     url = urlsplit(endpoint)
-    headers = {**extra, "Content-Type": "application/json", "Content-Encoding": "gzip", "User-Agent": f"vagus/{vagus.__version__}"}
+    headers = {
+        **extra,
+        "Content-Type": "application/json",
+        "Content-Encoding": "gzip",
+        "User-Agent": f"vagus/{vagus.__version__}",
+    }
     if key:
         headers[SIGNATURE_HEADER] = "sha256=" + hmac.new(key.encode(), payload, hashlib.sha256).hexdigest()
     path = url.path if url.path.endswith("/v1/metrics") else url.path.rstrip("/") + "/v1/metrics"
@@ -94,7 +119,11 @@ def deliver(endpoint: str, payload: bytes, key: str | None, extra: Mapping[str, 
         connection.close()
     if 200 <= reply.status < 300:
         return Outcome(f"The receiver took only a part: {said[:200]}" if '"errorMessage"' in said else None)
-    return Outcome(f"{url.hostname} answered {reply.status}.", reply.status in RETRYABLE, _wait_in(reply.getheader("Retry-After", "")))
+    return Outcome(
+        f"{url.hostname} answered {reply.status}.",
+        reply.status in RETRYABLE,
+        _wait_in(reply.getheader("Retry-After", "")),
+    )
 
 
 def _wait_in(header: str) -> float:

@@ -142,7 +142,7 @@ def _short_names() -> Iterator[str]:
 def _spaced(tokens: list[str]) -> Iterator[str]:
     """The tokens, with a space only where two would fuse, and no separator that a closing bracket makes needless."""
     for token, following in itertools.pairwise([*tokens, ""]):
-        if token in {",", ";"} and following == "}" or token == "," and following in {")", "]"}:
+        if (token in {",", ";"} and following == "}") or (token == "," and following in {")", "]"}):
             continue
         yield token
         last, first = token[-1], following[:1]

@@ -50,7 +50,15 @@ class PatternLearner(Actor):
         conventions, warnings = await self._learn(None)
         moment = datetime.fromtimestamp(self.now(), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         patterns = tuple(
-            Pattern(pattern_id(one), one.name, one.type, one.description, len(one.kept), round(one.confidence, 3), _examples(one))
+            Pattern(
+                pattern_id(one),
+                one.name,
+                one.type,
+                one.description,
+                len(one.kept),
+                round(one.confidence, 3),
+                _examples(one),
+            )
             for one in conventions
         )
         learned = LearnedPatterns(generated_at=moment, learned_at=moment, patterns=patterns, warnings=warnings)
@@ -105,7 +113,9 @@ class PatternLearner(Actor):
 
     async def _refresh(self, paths: set[str] | None) -> tuple[str, ...]:
         root = self.project.root
-        found = await trio.to_thread.run_sync(lambda: list_files(root) if paths is None else list(stat_files(root, paths)))
+        found = await trio.to_thread.run_sync(
+            lambda: list_files(root) if paths is None else list(stat_files(root, paths))
+        )
         found = [file for file in found if _is_source(file.path) and file.size <= LARGEST_FILE]
         types, warnings = await boundaries_of(self, [file.path for file in found])
         own = {file.path: file for file in found if types.get(file.path, "user") == "user"}

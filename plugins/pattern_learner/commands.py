@@ -37,7 +37,10 @@ def learn(client: Client) -> None:
 @patterns.command()
 @click.argument("path", required=False)
 @click.option(
-    "--confidence-threshold", type=click.FloatRange(0, 1), default=0.85, help="The share that must conform.  [default: 0.85]"
+    "--confidence-threshold",
+    type=click.FloatRange(0, 1),
+    default=0.85,
+    help="The share that must conform.  [default: 0.85]",
 )
 @pass_client
 def check(client: Client, path: str | None, confidence_threshold: float) -> None:

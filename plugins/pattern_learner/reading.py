@@ -199,7 +199,9 @@ def _is_freely_named(function: "Node") -> bool:
     if holder.parent is not None and holder.parent.child_by_field_name("trait"):
         return False
     whole = holder if holder.type == "decorated_definition" else function
-    return not _BOUND_ELSEWHERE.search((whole.text or b"")[: body.start_byte - whole.start_byte].decode(errors="replace"))
+    return not _BOUND_ELSEWHERE.search(
+        (whole.text or b"")[: body.start_byte - whole.start_byte].decode(errors="replace")
+    )
 
 
 def _parent_class(node: "Node") -> str:

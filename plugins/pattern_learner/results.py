@@ -86,7 +86,7 @@ def _subject(call: Call, definitions: int, home: str) -> tuple[str, str, bool] |
         if home or not call.receiver:
             return call.name, home, definitions > 0
     # A name of one word, such as get or close, is on too many types to say which is meant.
-    if definitions == 1 and (not call.name.istitle() and not call.name.islower() or "_" in call.name.strip("_")):
+    if definitions == 1 and ((not call.name.istitle() and not call.name.islower()) or "_" in call.name.strip("_")):
         return call.name, "", True
     if call.receiver == "?" or call.receiver in _SELVES:
         return None

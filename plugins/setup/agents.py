@@ -27,7 +27,15 @@ EVENTS: dict[str, dict[str, str | None]] = {
     },
     "codex": dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop")),
     "cursor": dict.fromkeys(
-        ("sessionStart", "beforeSubmitPrompt", "postToolUse", "postToolUseFailure", "afterFileEdit", "afterAgentResponse", "stop")
+        (
+            "sessionStart",
+            "beforeSubmitPrompt",
+            "postToolUse",
+            "postToolUseFailure",
+            "afterFileEdit",
+            "afterAgentResponse",
+            "stop",
+        )
     ),
 }
 HOOK_SECONDS = 10
@@ -74,8 +82,14 @@ def mcp_file(agent: str) -> str:
 
 def changes_for(agent: str, programs: Programs | None, *, shared: bool) -> dict[str, Change]:
     """By file. Without `programs`, they take out what we put in."""
-    guide = {"claude": f"CLAUDE{'' if shared else '.local'}.md", "codex": "AGENTS.md", "cursor": ".cursor/rules/vagus.mdc"}[agent]
-    server = partial(_with_codex_server, programs) if agent == "codex" else partial(_in_json, partial(_set_server, programs))
+    guide = {
+        "claude": f"CLAUDE{'' if shared else '.local'}.md",
+        "codex": "AGENTS.md",
+        "cursor": ".cursor/rules/vagus.mdc",
+    }[agent]
+    server = (
+        partial(_with_codex_server, programs) if agent == "codex" else partial(_in_json, partial(_set_server, programs))
+    )
     return {
         hook_file(agent, shared=shared): partial(_in_json, partial(_set_hooks, agent, programs)),
         mcp_file(agent): server,
@@ -85,7 +99,12 @@ def changes_for(agent: str, programs: Programs | None, *, shared: bool) -> dict[
 
 def hook_commands(text: str) -> list[str]:
     """The commands of ours in a settings file."""
-    groups = [group for groups in _member(_parse(text), "hooks", dict).values() if isinstance(groups, list) for group in groups]
+    groups = [
+        group
+        for groups in _member(_parse(text), "hooks", dict).values()
+        if isinstance(groups, list)
+        for group in groups
+    ]
     handlers = [handler for group in groups if isinstance(group, dict) for handler in group.get("hooks") or [group]]
     return list(dict.fromkeys(handler["command"] for handler in handlers if _is_ours(handler)))
 
@@ -132,18 +151,27 @@ def _set_hooks(agent: str, programs: Programs | None, document: dict[str, Any]) 
         if programs is None and event not in hooks:
             continue
         groups = _member(hooks, event, list)
-        lists = [groups, *(group["hooks"] for group in groups if isinstance(group, dict) and isinstance(group.get("hooks"), list))]
+        lists = [
+            groups,
+            *(group["hooks"] for group in groups if isinstance(group, dict) and isinstance(group.get("hooks"), list)),
+        ]
         ours = [handler for handlers in lists for handler in handlers if _is_ours(handler)]
         if programs is None:
             for handlers in lists:
                 handlers[:] = [handler for handler in handlers if not _is_ours(handler)]
-            groups[:] = [group for group in groups if not (ours and isinstance(group, dict) and group.get("hooks") == [])]
+            groups[:] = [
+                group for group in groups if not (ours and isinstance(group, dict) and group.get("hooks") == [])
+            ]
             if ours and not groups:
                 del hooks[event]
                 if not hooks:
                     del document["hooks"]
             continue
-        command = f'"{programs.hook}" {agent}' if os.name == "nt" and " " in programs.hook else f"{shlex.quote(programs.hook)} {agent}"
+        command = (
+            f'"{programs.hook}" {agent}'
+            if os.name == "nt" and " " in programs.hook
+            else f"{shlex.quote(programs.hook)} {agent}"
+        )
         for handler in ours:
             handler["command"] = command
         if not ours and agent == "cursor":
@@ -155,8 +183,14 @@ def _set_hooks(agent: str, programs: Programs | None, document: dict[str, Any]) 
 
 def _set_server(programs: Programs | None, document: dict[str, Any]) -> None:
     if programs is not None:
-        _member(_member(document, "mcpServers", dict), "vagus", dict).update(command=programs.vagus, args=programs.mcp_arguments)
-    elif isinstance(servers := document.get("mcpServers"), dict) and servers.pop("vagus", None) is not None and not servers:
+        _member(_member(document, "mcpServers", dict), "vagus", dict).update(
+            command=programs.vagus, args=programs.mcp_arguments
+        )
+    elif (
+        isinstance(servers := document.get("mcpServers"), dict)
+        and servers.pop("vagus", None) is not None
+        and not servers
+    ):
         del document["mcpServers"]
 
 
@@ -184,7 +218,11 @@ def _with_block(text: str, marks: tuple[str, str], body: str | None) -> str:
     if found and not ended:
         raise Refused(f"has a line {marks[0]} but no line {marks[1]}")
     if body is None:
-        return (before.removesuffix("\n") if before.endswith("\n\n") else before) + after.removeprefix("\n") if found else text
+        return (
+            (before.removesuffix("\n") if before.endswith("\n\n") else before) + after.removeprefix("\n")
+            if found
+            else text
+        )
     block = f"{marks[0]}\n{body}{marks[1]}"
     gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
     return f"{before}{block}{after}" if found else f"{text}{gap}{block}\n"

@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option(
-    "--agent", "chosen", multiple=True, type=click.Choice(list(agents.SIGNS), case_sensitive=False), help="[default: those that the project uses]"
+    "--agent",
+    "chosen",
+    multiple=True,
+    type=click.Choice(list(agents.SIGNS), case_sensitive=False),
+    help="[default: those that the project uses]",
 )
 @click.option("--shared", is_flag=True, help="Write the files meant to be committed, with no path of this machine.")
 @click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
@@ -34,13 +38,21 @@ def init(client: Client, chosen: tuple[str, ...], shared: bool, dry_run: bool, u
     running, port = client.daemon(), None
     if undo:
         edits = plan.plan_undo(root, state)
-        own = {name for agent in chosen for both in (False, True) for name in agents.changes_for(agent, None, shared=both)}
+        own = {
+            name for agent in chosen for both in (False, True) for name in agents.changes_for(agent, None, shared=both)
+        }
         edits = {name: edit for name, edit in edits.items() if not chosen or name in own}
     else:
-        used = list(chosen) or [agent for agent, signs in agents.SIGNS.items() if any((root / sign).exists() for sign in signs)]
+        used = list(chosen) or [
+            agent for agent, signs in agents.SIGNS.items() if any((root / sign).exists() for sign in signs)
+        ]
         name, port, with_identity = plan.identity(root, running.port if running else None)
         programs = plan.find_programs(root, shared=shared)
-        changes = {file: change for agent in used for file, change in agents.changes_for(agent, programs, shared=shared).items()}
+        changes = {
+            file: change
+            for agent in used
+            for file, change in agents.changes_for(agent, programs, shared=shared).items()
+        }
         edits = plan.plan_edits(root, {SETTINGS_FILE: with_identity, **changes})
         report |= {"agents": used, "name": name, "port": port, "script_tag": script_tag(name, port)}
     if not dry_run:
@@ -57,7 +69,9 @@ def init(client: Client, chosen: tuple[str, ...], shared: bool, dry_run: bool, u
 def _init_as_text(terminal: "Terminal", report: dict[str, Any], edits: dict[str, plan.Edit]) -> None:
     for name, edit in edits.items():
         verb = "create" if edit.before is None else "remove" if edit.after is None else "update"
-        terminal.say(f"Would {verb} {name}" if report["dry_run"] else f"{verb.title()}d {name}", "bold" * report["dry_run"])
+        terminal.say(
+            f"Would {verb} {name}" if report["dry_run"] else f"{verb.title()}d {name}", "bold" * report["dry_run"]
+        )
         texts = [decode_text(side or b"").splitlines() for side in edit] if report["dry_run"] else [[], []]
         for line in list(difflib.unified_diff(texts[0], texts[1], n=0, lineterm=""))[2:]:
             if not line.startswith("@@"):
@@ -82,7 +96,9 @@ def doctor(client: Client) -> None:
 
     def as_text(terminal: "Terminal", report: dict[str, Any]) -> None:
         for check in checks:
-            terminal.say(f"{check.state:<5}{check.name}: {check.detail}", {"fail": "red", "note": "yellow"}.get(check.state, ""))
+            terminal.say(
+                f"{check.state:<5}{check.name}: {check.detail}", {"fail": "red", "note": "yellow"}.get(check.state, "")
+            )
             if check.fix:
                 terminal.say(f"     {check.fix}")
 

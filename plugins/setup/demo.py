@@ -27,7 +27,12 @@ SHOP = Path(__file__).with_name("shop")
 CART = "src/cart.js"
 SAFE_LINE, BROKEN_LINE = 'cart.items[0]?.price.currency ?? "EUR"', "cart.items[0].price.currency"
 #: The shop's past: each commit's age in days, its subject, and the first size of order that got a discount.
-HISTORY = ((20, "Open the shop", 10), (12, "Give the discount sooner", 6), (7, "Match the rival's discount", 4), (2, "Discount from three items", 3))
+HISTORY = (
+    (20, "Open the shop", 10),
+    (12, "Give the discount sooner", 6),
+    (7, "Match the rival's discount", 4),
+    (2, "Discount from three items", 3),
+)
 POLL_SECONDS = 0.7
 
 LESSON = RecordLesson(
@@ -57,7 +62,9 @@ def run_demo(*, open_browser: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="vagus-demo-", ignore_cleanup_errors=True) as folder:
         # Its state is its own, and it reads none of the user's agents' logs.
-        os.environ.update(dict.fromkeys(("VAGUS_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME"), f"{folder}/home"))
+        os.environ.update(
+            dict.fromkeys(("VAGUS_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME"), f"{folder}/home")
+        )
         os.environ.pop("USER_PROJECT_ROOT", None)
         client = Client(str(_make_shop(Path(folder, "shop"))))
         try:
@@ -70,9 +77,19 @@ def run_demo(*, open_browser: bool) -> None:
 def _make_shop(root: Path) -> Path:
     def git(*arguments: str, days_ago: int = 0) -> None:
         when = f"{int(time.time()) - days_ago * 86400} +0000"
-        who = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in (("NAME", "Demo"), ("EMAIL", "demo@example.com"), ("DATE", when))}
+        who = {
+            f"GIT_{role}_{key}": value
+            for role in ("AUTHOR", "COMMITTER")
+            for key, value in (("NAME", "Demo"), ("EMAIL", "demo@example.com"), ("DATE", when))
+        }
         environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        subprocess.run(["git", *arguments], cwd=root, env=environment | who | {"GIT_CONFIG_GLOBAL": os.devnull}, check=True, capture_output=True)
+        subprocess.run(
+            ["git", *arguments],
+            cwd=root,
+            env=environment | who | {"GIT_CONFIG_GLOBAL": os.devnull},
+            check=True,
+            capture_output=True,
+        )
 
     shutil.copytree(SHOP, root, copy_function=shutil.copyfile)
     (root / "vagus.toml").write_text('name = "shop"\nport = 0\n\n[experience_collector]\nsemantic = false\n')

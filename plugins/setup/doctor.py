@@ -48,7 +48,11 @@ def examine(client: Client) -> Iterator[Check]:
     yield from _agents(client)
     try:
         is_shallow = bool(describe_repository(client.root).shallow_commits)
-        yield Check("git", "note", "the clone is shallow", "Run `git fetch --unshallow`.") if is_shallow else Check("git", "ok", "history is readable")
+        yield (
+            Check("git", "note", "the clone is shallow", "Run `git fetch --unshallow`.")
+            if is_shallow
+            else Check("git", "ok", "history is readable")
+        )
     except GitError as error:
         yield Check("git", "note", f"no history for hotspots: {error}", "Install git, and commit the project.")
     try:
@@ -77,7 +81,12 @@ def _agents(client: Client) -> Iterator[Check]:
         hooked = True
         yield _hook_program(agent, commands[0], remedy)
         has_server = "vagus" in text_of(agents.mcp_file(agent))
-        yield Check(f"{agent} MCP", "ok" if has_server else "fail", f"{'in' if has_server else 'not in'} {agents.mcp_file(agent)}", remedy * (not has_server))
+        yield Check(
+            f"{agent} MCP",
+            "ok" if has_server else "fail",
+            f"{'in' if has_server else 'not in'} {agents.mcp_file(agent)}",
+            remedy * (not has_server),
+        )
     if not hooked:
         yield Check("hooks", "fail", "no agent has the hooks", "Run `vagus init`.")
 
@@ -111,10 +120,20 @@ def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:
                 one.close()
         except PortTaken:
             yield Check("port", "fail", f"another program or project has port {port}", elsewhere)
-        yield Check("daemon", "note", "not running; an agent's first hook starts it", "To check the rest, run `vagus serve --detach`.")
+        yield Check(
+            "daemon",
+            "note",
+            "not running; an agent's first hook starts it",
+            "To check the rest, run `vagus serve --detach`.",
+        )
         return
     if port and address.port != port:
-        yield Check("port", "fail", f"the daemon is on {address.port}, but pages post to {port}", f"{elsewhere} Then `vagus stop`.")
+        yield Check(
+            "port",
+            "fail",
+            f"the daemon is on {address.port}, but pages post to {port}",
+            f"{elsewhere} Then `vagus stop`.",
+        )
     yield Check("daemon", "ok", f"version {address.version}, port {address.port}")
     if not status.durable:
         yield Check("storage", "fail", f"{client.state} cannot be written", "Free some space, or set VAGUS_HOME.")
@@ -127,7 +146,12 @@ def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:
     if heard := states["agent_hooks"].figures.get("ingested_hooks"):
         yield Check("agent", "ok", f"{heard:.0f} hooks have arrived")
     else:
-        yield Check("agent", "note", "no hook has arrived yet", "Start a new conversation. Codex first asks you to trust the hooks.")
+        yield Check(
+            "agent",
+            "note",
+            "no hook has arrived yet",
+            "Start a new conversation. Codex first asks you to trust the hooks.",
+        )
     page = client.ask(AwaitPage()) if states["incident_tracker"].state == "running" else None
     if page and page.open:
         yield Check("page", "ok", f"{page.url} is reporting")

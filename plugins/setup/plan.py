@@ -62,7 +62,11 @@ def plan_edits(root: Path, changes: Mapping[str, agents.Change]) -> dict[str, Ed
 def plan_undo(root: Path, state: Path) -> dict[str, Edit]:
     """A file that is as init left it gets its old bytes back. From any other, our part is taken out."""
     recorded = _recorded(state)
-    exact = {name: Edit(edit.after, edit.before) for name, edit in recorded.items() if edit.after and _read(root, name) == edit.after}
+    exact = {
+        name: Edit(edit.after, edit.before)
+        for name, edit in recorded.items()
+        if edit.after and _read(root, name) == edit.after
+    }
     changes = {
         name: change
         for agent in agents.SIGNS
@@ -102,10 +106,18 @@ def apply(root: Path, state: Path, edits: Mapping[str, Edit], *, undo: bool) -> 
 
 def identity(root: Path, own_port: int | None) -> tuple[str, int, agents.Change]:
     """The project's name and port, and the change that puts in vagus.toml whichever it lacks."""
-    known = {fold(key): value for key, value in read_toml(root / SETTINGS_FILE).items()} if (root / SETTINGS_FILE).is_file() else {}
+    known = (
+        {fold(key): value for key, value in read_toml(root / SETTINGS_FILE).items()}
+        if (root / SETTINGS_FILE).is_file()
+        else {}
+    )
     name = known.get("name") or re.sub(r"[^\w.-]+", "-", root.name).strip("-") or "project"
     port = known["port"] if "port" in known else _free_port(root, own_port)
-    missing = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in (("name", name), ("port", port)) if key not in known)
+    missing = "".join(
+        f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
+        for key, value in (("name", name), ("port", port))
+        if key not in known
+    )
     return str(name), port, lambda text: missing + text  # top-level keys come before any table
 
 
@@ -156,4 +168,6 @@ def _read(root: Path, name: str) -> bytes | None:
 def _like(original: bytes, text: str) -> bytes:
     """With the line ends and the byte order mark that the file had."""
     mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
-    return mark + (text.replace("\n", "\r\n") if b"\r\n" in original.replace(b"\0", b"") else text).encode(errors="backslashreplace")
+    return mark + (text.replace("\n", "\r\n") if b"\r\n" in original.replace(b"\0", b"") else text).encode(
+        errors="backslashreplace"
+    )

@@ -39,7 +39,6 @@ def role_of(path: str) -> Role:
     return "example" if _EXAMPLE.search(_JAVA_PACKAGE_FOLDERS.sub("", path)) else "source"
 
 
-
 async def boundaries_of(asker: Actor, paths: Sequence[str]) -> tuple[dict[str, BoundaryType], tuple[str, ...]]:
     """Each path's type, and warnings. Without the boundary detector there are no types."""
     try:

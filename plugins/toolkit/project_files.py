@@ -5,7 +5,7 @@ import stat
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from vagus.bus.errors import Refused
 from vagus.bus.messages import Value

@@ -79,4 +79,6 @@ def result_row(pending: Pending, key: int, time: int, session: int, *, error: bo
     call = pending.pop(key, None)
     if call is None:
         return UsageRow(key + 1, Kind.RESULT, time, session, "unknown", error=error)
-    return UsageRow(key + 1, Kind.RESULT, time, session, call[1], call[2], 0, 0, 0, 0, 0, min(max(time - call[0], 0), MAX_MS), error)
+    return UsageRow(
+        key + 1, Kind.RESULT, time, session, call[1], call[2], 0, 0, 0, 0, 0, min(max(time - call[0], 0), MAX_MS), error
+    )

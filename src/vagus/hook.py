@@ -91,7 +91,11 @@ def _root_for(hook: dict[str, object]) -> str:
     if "--project-root" in sys.argv[2:-1]:
         return find_root(sys.argv[sys.argv.index("--project-root") + 1])[0]
     workspaces = hook.get("workspace_roots")
-    named = [hook.get("cwd"), *(workspaces if isinstance(workspaces, list) else ()), os.environ.get("CLAUDE_PROJECT_DIR")]
+    named = [
+        hook.get("cwd"),
+        *(workspaces if isinstance(workspaces, list) else ()),
+        os.environ.get("CLAUDE_PROJECT_DIR"),
+    ]
     folders = [folder for folder in named if isinstance(folder, str) and os.path.isdir(folder)] or [os.getcwd()]
     for folder in folders:
         root, is_marked = find_root(start=folder)

@@ -99,7 +99,9 @@ class _Translator:
         names = [one for one in document.occurrences if one.end > one.start]
         return sum(_aligned(*_split(lines, one, document)) for one in names) >= LEAST_ALIGNED * len(names)
 
-    def edges(self, db: sqlite3.Connection, documents: list[ScipDocument]) -> tuple[dict[int, str], list[tables.EdgeRow]]:
+    def edges(
+        self, db: sqlite3.Connection, documents: list[ScipDocument]
+    ) -> tuple[dict[int, str], list[tables.EdgeRow]]:
         catalogue = tables.StoredCatalogue(db)
         needs: dict[int, str] = {}
         rows: list[tables.EdgeRow] = []
@@ -118,7 +120,9 @@ class _Translator:
                 owners[first:last] = [definition.key] * (last - first)
             mentioned = set()
             for one in document.occurrences:
-                target = self._symbols.get(_unique(one, document)) or self._symbols.get(_CONSTRUCTOR.sub("", one.symbol))
+                target = self._symbols.get(_unique(one, document)) or self._symbols.get(
+                    _CONSTRUCTOR.sub("", one.symbol)
+                )
                 if one.defines or target is None or one.line >= len(lines):
                     continue
                 column = len(_split(lines, one, document)[0].encode(errors="replace"))
@@ -152,7 +156,9 @@ def _split(lines: list[str], one: Occurrence, document: ScipDocument) -> tuple[s
         return line[: one.start], line[one.start : one.end], line[one.end :]
     data, width = line.encode(document.encoding, "replace"), len("a".encode(document.encoding))
     start, end = one.start * width, one.end * width
-    before, name, after = (part.decode(document.encoding, "replace") for part in (data[:start], data[start:end], data[end:]))
+    before, name, after = (
+        part.decode(document.encoding, "replace") for part in (data[:start], data[start:end], data[end:])
+    )
     return before, name, after
 
 
@@ -175,4 +181,8 @@ def _definition_of(
         if starting:
             return starting[-1]
     names = [name.strip("`") for name in _DESCRIPTOR.findall(one.symbol.rpartition("/")[2].rpartition(" ")[2])]
-    return next((found for found in by_name.get(names[-1], []) if shown_name(found.key) == ".".join(names)), None) if names else None
+    return (
+        next((found for found in by_name.get(names[-1], []) if shown_name(found.key) == ".".join(names)), None)
+        if names
+        else None
+    )

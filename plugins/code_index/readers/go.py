@@ -16,7 +16,9 @@ _RECEIVER_TYPE = re.compile(r"\w+")
 
 
 class GoReader(Reader):
-    literals = frozenset({"interpreted_string_literal", "raw_string_literal", "int_literal", "float_literal", "comment"})
+    literals = frozenset(
+        {"interpreted_string_literal", "raw_string_literal", "int_literal", "float_literal", "comment"}
+    )
     wrappers = frozenset({"parenthesized_expression", "unary_expression", "pointer_type", "generic_type"})
 
     on_type_identifier = on_package_identifier = Reader.on_identifier

@@ -118,7 +118,9 @@ class RustReader(Reader):
         method = bool(self.scope.this) and self.scope.key in ("", self.scope.this)
         name = text(node.child_by_field_name("name"))
         inside = self.scope.this if method else None
-        self._function(node, self.define(name, "method" if method else "function", node, inside=inside, bind=not method))
+        self._function(
+            node, self.define(name, "method" if method else "function", node, inside=inside, bind=not method)
+        )
 
     on_function_signature_item = on_function_item
 

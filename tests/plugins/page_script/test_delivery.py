@@ -13,7 +13,9 @@ def counts(receiver):
 
 @pytest.mark.parametrize("message", ["'storm'", "`row ${i}`", "btoa(i * 1e6).replace(/\\d/g, 'x')"])
 def test_a_storm_is_counted_and_does_not_hide_the_error_after_it(visit, receiver, message):
-    page = visit(f"<script>for (let i = 0; i < 1000; i++) reportError(new Error({message})); throw Error('other')</script>")
+    page = visit(
+        f"<script>for (let i = 0; i < 1000; i++) reportError(new Error({message})); throw Error('other')</script>"
+    )
     eventually(page, lambda: "other" in counts(receiver))
     assert sum(counts(receiver).values()) == 1001
 
@@ -89,7 +91,9 @@ def test_the_project_is_passed_on_to_every_post(visit, receiver):
     page = visit("<button onclick='missing()'>Go</button>", query="?project=my%20shop")
     page.click("button")
     eventually(page, receiver.clicks)
-    assert {path for path, _ in receiver.posts} == {f"/{name}?project=my%20shop" for name in ("errors", "behaviors", "pages")}
+    assert {path for path, _ in receiver.posts} == {
+        f"/{name}?project=my%20shop" for name in ("errors", "behaviors", "pages")
+    }
 
 
 def test_another_projects_daemon_causes_one_warning_and_no_more_posts(visit, receiver):
@@ -124,7 +128,9 @@ def test_an_open_page_says_that_it_is_still_there(chromium, receiver):
 
 
 def test_the_script_also_works_as_a_module(visit, receiver):
-    receiver.documents["/module"] = f"<script type=module>await import('{receiver.script_url}'); throw Error('seen')</script>"
+    receiver.documents["/module"] = (
+        f"<script type=module>await import('{receiver.script_url}'); throw Error('seen')</script>"
+    )
     page = visit("")
     page.goto(f"{receiver.site}/module")
     assert eventually(page, lambda: counts(receiver)) == {"seen": 1}

@@ -15,7 +15,9 @@ def messages(records):
 
 
 def test_an_exception_has_its_place_and_the_actions_before_it(visit, receiver):
-    page = visit("<button>Look</button><button id=pay onclick='pay()'>Pay</button><script>\nfunction pay() { null.x }</script>")
+    page = visit(
+        "<button>Look</button><button id=pay onclick='pay()'>Pay</button><script>\nfunction pay() { null.x }</script>"
+    )
     page.click("text=Look")
     page.click("#pay")
     [record] = eventually(page, lambda: receiver.records("errors"))
@@ -53,7 +55,11 @@ def test_console_formats_are_filled_in(visit, receiver):
         console.error('%s and %s', Symbol('one'));
         console.error('saving:', new RangeError('full'));"""
     records = errors_from(visit, receiver, code)
-    assert messages(records) == ["stock has 3 left, 5%: {sku: [1]} more", "Symbol(one) and %s", "saving: RangeError: full"]
+    assert messages(records) == [
+        "stock has 3 left, 5%: {sku: [1]} more",
+        "Symbol(one) and %s",
+        "saving: RangeError: full",
+    ]
     assert "vagus.js" not in json.dumps(records)
 
 
@@ -103,7 +109,9 @@ def test_what_was_typed_is_never_sent(visit, receiver):
     page.click("#go")
     eventually(page, lambda: "submitted" in messages(receiver.records("errors")))
     sent = json.dumps(receiver.posts, ensure_ascii=False).lower()
-    assert [word for word in ("zelda", "hyrule", "tr1f0rce", "秘密", "quokka", "wombat", "axolotl") if word in sent] == []
+    assert [
+        word for word in ("zelda", "hyrule", "tr1f0rce", "秘密", "quokka", "wombat", "axolotl") if word in sent
+    ] == []
     assert "no user [typed]" in messages(receiver.records("errors"))
 
 
@@ -124,7 +132,9 @@ def test_the_page_sees_what_it_would_see_without_the_script(visit, receiver):
 
 
 def test_a_failed_fetch_is_still_an_unhandled_rejection_for_the_page(visit):
-    page = visit("<script>onunhandledrejection = e => window.heard = e.reason.name; fetch('http://localhost:1/')</script>")
+    page = visit(
+        "<script>onunhandledrejection = e => window.heard = e.reason.name; fetch('http://localhost:1/')</script>"
+    )
     assert eventually(page, lambda: page.evaluate("window.heard")) == "TypeError"
 
 
