@@ -57,7 +57,9 @@ class Commands(click.Group):
             return None
         near = get_close_matches(cmd_name, self._summaries(), 1)
         broken = [f"\n{found.problem}" for found in discovery.find_all() if found.problem]
-        ctx.fail(f"No such command {cmd_name!r}." + (f" Did you mean {near[0]}?" if near else "") + "".join(broken))
+        raise click.UsageError(
+            f"No such command {cmd_name!r}." + (f" Did you mean {near[0]}?" if near else "") + "".join(broken)
+        )
 
     def _summaries(self) -> dict[str, str]:
         summaries = {name: summary for name, (_, summary) in OWN.items()}

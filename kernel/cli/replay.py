@@ -7,7 +7,7 @@ from trio.testing import MockClock
 
 from vagus.bus import codec
 from vagus.bus.errors import Refused
-from vagus.bus.messages import matches
+from vagus.bus.messages import Event, matches
 from vagus.kernel import discovery
 from vagus.kernel.cli.client import Client, pass_client
 from vagus.kernel.cli.event_commands import as_line, read_envelopes
@@ -93,7 +93,7 @@ async def _run_until(kernel: TestKernel, moment: float, output: list[codec.Envel
 
 def _collect(kernel: TestKernel, output: list[codec.Envelope], played: object = None) -> None:
     # Trio runs different plugins in a random order, so only the order within a topic means anything.
-    for event in sorted(kernel.published("*"), key=lambda event: event.topic):
+    for event in sorted(kernel.published(Event), key=lambda event: event.topic):
         if event is not played and not event.topic.startswith("kernel."):
             fields = codec.encode(event).replace(codec.encode(str(kernel.root))[1:-1], b".")
             output.append(codec.Envelope(event.topic, msgspec.json.decode(fields), round(kernel.now(), 3)))

@@ -51,7 +51,7 @@ class AgentLogs(Actor):
 
     def _replies(self, query: ReadReplies) -> Replies:
         found: list[AgentReplied] = []
-        moved = {}
+        moved: dict[str, str] = {}
         for log in find_logs().logs:
             name, version = f"{key_of(log.path):x}", (log.size, log.mtime_ns)
             bookmark = msgspec.json.decode(query.positions.get(name, "[]"), type=Bookmark)

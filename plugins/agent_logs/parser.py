@@ -103,8 +103,10 @@ class Parser:
                     yield self.decoder.decode(line)
             except (msgspec.MsgspecError, RecursionError, UnicodeError):
                 try:
-                    yield codec.decode(line.strip(b"\0"), self.decoder.type)  # it mends half an emoji
-                except Refused as error:
+                    yield self.decoder.decode(
+                        codec.encode(codec.decode(line.strip(b"\0"), object))
+                    )  # it mends half an emoji
+                except (Refused, msgspec.MsgspecError, RecursionError) as error:
                     if not self.is_foreign(line):
                         self.complain(f"{number}: {str(error)[:120]}")
 

@@ -128,19 +128,29 @@ class AnalyticsCollector(Importing):
             tables = day_tables.tabulate(db, Span(FIRST_DAY, LAST_DAY, None))
             logs, unreadable = db.execute("SELECT count(*), total(unreadable) FROM logs").fetchone()
             stored = {
-
-                    "days": len(tables.days),
-                    "tool_days": len(tables.tools),
-                    "capability_days": len(tables.capabilities)
-                ,
-                "sessions": tables.sessions, "positions": logs, "unreadable_lines": int(unreadable),
-                "sampled": store.note(db, "sampled", 0), "dropped": sum(day.dropped for day in tables.days),
+                "days": len(tables.days),
+                "tool_days": len(tables.tools),
+                "capability_days": len(tables.capabilities),
+                "sessions": tables.sessions,
+                "positions": logs,
+                "unreadable_lines": int(unreadable),
+                "sampled": store.note(db, "sampled", 0),
+                "dropped": sum(day.dropped for day in tables.days),
             }
             activity = {**self.activity, "pending": len(self.pending), "waiting": len(self.waiting)}
-            times = (store.note(db, "created", 0), self.started_at)
-            state = (len(store.MIGRATIONS), self.store.durable, store.note(db, "cutoff", 0))
+            profile, source = profile_of(self.settings)
             return usage.Diagnosis(
-                self.settings_in(db), *profile_of(self.settings), self.salt, *times, *state, stored, activity
+                settings=self.settings_in(db),
+                profile=profile,
+                profile_source=source,
+                install_id=self.salt,
+                created_at=store.note(db, "created", 0),
+                started_at=self.started_at,
+                schema_version=len(store.MIGRATIONS),
+                durable=self.store.durable,
+                cutoff=store.note(db, "cutoff", 0),
+                stored=stored,
+                activity=activity,
             )
 
         return await self._read_current(read)

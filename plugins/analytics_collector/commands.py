@@ -116,7 +116,10 @@ def _cells(row: Totals) -> list[object]:
 
 def _name(row: Any) -> str:
     if row.agent:
-        return f"{row.key[:6]} {time.strftime('%m-%d %H:%M', time.localtime(row.last / 1000))}\n {row.agent} {Path(row.project).name}"
+        return (
+            f"{row.key[:6]} {time.strftime('%m-%d %H:%M', time.localtime(row.last / 1000))}\n {row.agent} "
+            f"{Path(row.project).name}"
+        )
     home = str(Path.home())
     return "~" + row.key[len(home) :] if row.key.startswith(home + os.sep) else str(row.key)
 

@@ -51,7 +51,7 @@ def tabulate(db: Connection, span: Span) -> DayTables:
     return DayTables(
         tuple(Day(day, **days[day]) for day in sorted(days)),
         tuple(ToolDay(day, tool, capability_of(tool)[0], **tools[day, tool]) for day, tool in sorted(tools)),
-        tuple(CapabilityDay(*key, **capabilities[key]) for key in sorted(capabilities)),
+        tuple(CapabilityDay(day, kind, key, **sums) for (day, kind, key), sums in sorted(capabilities.items())),
         len(starts),
     )
 
@@ -63,16 +63,17 @@ def latest_sessions(db: Connection, limit: int) -> tuple[Session, ...]:
 def _sessions(db: Connection, limit: int | None) -> list[Session]:
     """With a limit, each also has its model."""
     select = (
-        f"SELECT session, min(first), max(last), sum(n * (kind = {Kind.TURN})), sum(n * (kind = {Kind.CALL})), sum(errors)"
+        f"SELECT session, min(first), max(last), sum(n * (kind = {Kind.TURN})), sum(n * (kind = "
+        f"{Kind.CALL})), sum(errors)"
         " FROM rollups GROUP BY 1 ORDER BY 3 DESC LIMIT ?"
     )
     pseudo = dsh_file.pseudo_sessions(db)
     rows = db.execute(select, (limit + len(pseudo) if limit else -1,)).fetchall()
     own = [
-        Session(session_label(row[0]), *row[1:6], model=model_of(db, row[0]) if limit else "")
-        for row in rows
-        if row[0] not in pseudo
-    ]  # type: ignore[misc]
+        Session(session_label(id_), first, last, turns, calls, errors, model_of(db, id_) if limit else "")
+        for id_, first, last, turns, calls, errors in rows
+        if id_ not in pseudo
+    ]
     return [*own, *dsh_file.sessions_without_logs(db)]
 
 

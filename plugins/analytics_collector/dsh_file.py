@@ -64,8 +64,11 @@ def read_data_file(path: str) -> DataFile:
     sessions = [
         Session(
             text_in(row, "id")[:16],
-            *(_time(row.get(name)) for name in ("first", "last")),
-            *(count(row.get(name)) for name in ("turns", "toolCalls", "errors")),
+            _time(row.get("first")),
+            _time(row.get("last")),
+            count(row.get("turns")),
+            count(row.get("toolCalls")),
+            count(row.get("errors")),
             text_in(row, "model")[:MODEL_CHARS],
         )
         for row in rows("sessions")

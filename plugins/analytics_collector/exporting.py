@@ -40,7 +40,8 @@ def export(db: Connection, span: Span, query: ExportUsage, now: float) -> Export
 
 def _details(db: Connection, span: Span) -> list[dict[str, Any]]:
     select = (
-        f"SELECT day.key, agent, project, session, iif(kind = {Kind.RESPONSE}, name, ''), iif({reports.TOOLS}, name, ''),"
+        f"SELECT day.key, agent, project, session, iif(kind = {Kind.RESPONSE}, name, ''), "
+        f"iif({reports.TOOLS}, name, ''),"
         f" {reports.FIGURES} FROM {reports.BY_DAY} JOIN sessions ON sessions.id = session GROUP BY 1, 4, 5, 6"
     )
     rows = []

@@ -19,7 +19,10 @@ FIGURES = f"""
     total(errors), total(n * (kind = {Kind.TURN})), count(DISTINCT session)
 """
 #: Each day of the JSON list that is its parameter, joined to its rollups.
-BY_DAY = "json_each(?) AS day CROSS JOIN rollups ON slot >= json_extract(value, '$[0]') AND slot < json_extract(value, '$[1]')"
+BY_DAY = (
+    "json_each(?) AS day CROSS JOIN rollups ON slot >= json_extract(value, '$[0]') AND slot < "
+    "json_extract(value, '$[1]')"
+)
 IN_SPAN = "slot >= ? AND slot < ?"
 TOOLS = f"kind IN ({Kind.CALL}, {Kind.RESULT})"
 
@@ -141,7 +144,10 @@ def _sessions(db: Connection, span: Span, top: int | None) -> tuple[Row, ...]:
 
 
 def _tools(db: Connection, span: Span) -> tuple[Row, ...]:
-    select = f"SELECT name, json_group_array(ms) FROM events WHERE kind = {Kind.RESULT} AND ms IS NOT NULL AND time >= ? AND time < ? GROUP BY 1"
+    select = (
+        f"SELECT name, json_group_array(ms) FROM events WHERE kind = {Kind.RESULT} AND ms IS NOT NULL AND time >= "
+        "? AND time < ? GROUP BY 1"
+    )
     percentiles: dict[str, dict[str, Any]] = {}
     for name, listed in db.execute(select, [slot * SLOT_MS for slot in span.slots]):
         durations = sorted(msgspec.json.decode(listed))

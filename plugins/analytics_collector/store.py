@@ -46,7 +46,8 @@ MIGRATIONS: list[Any] = [
         whole INTEGER            -- nothing that it holds was passed over or deleted
     );
     CREATE TABLE live_days (day TEXT PRIMARY KEY, events INTEGER NOT NULL, dropped INTEGER NOT NULL) WITHOUT ROWID;
-    CREATE TABLE counters (slot INTEGER, name TEXT, caller TEXT, n INTEGER, PRIMARY KEY (slot, name, caller)) WITHOUT ROWID;
+    CREATE TABLE counters (slot INTEGER, name TEXT, caller TEXT, n INTEGER, PRIMARY KEY (slot, name, caller)) WITHOUT
+    ROWID;
     CREATE TABLE dsh_files (install TEXT PRIMARY KEY, json BLOB NOT NULL);
     CREATE TABLE aliases (install TEXT, session INTEGER, hash TEXT, PRIMARY KEY (install, session)) WITHOUT ROWID;
     CREATE TABLE notes (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
@@ -60,12 +61,14 @@ _MERGE = """
         input = CASE WHEN excluded.cache_write > cache_write THEN excluded.input
                      WHEN excluded.cache_write < cache_write THEN input ELSE max(input, excluded.input) END,
         output = max(output, excluded.output), cache_write = max(cache_write, excluded.cache_write),
-        cache_write_1h = max(cache_write_1h, excluded.cache_write_1h), cache_read = max(cache_read, excluded.cache_read),
+        cache_write_1h = max(cache_write_1h, excluded.cache_write_1h), cache_read = max(cache_read,
+        excluded.cache_read),
         name = iif(name = 'unknown', excluded.name, name), detail = iif(detail = '', excluded.detail, detail),
         ms = coalesce(ms, excluded.ms), error = max(error, excluded.error), time = min(time, excluded.time)
     WHERE excluded.output > output OR excluded.input > input OR excluded.cache_write > cache_write
         OR excluded.cache_read > cache_read OR excluded.error > error OR (ms IS NULL AND excluded.ms IS NOT NULL)
-        OR (name = 'unknown' AND excluded.name != name) OR (detail = '' AND excluded.detail != '') OR excluded.time < time
+        OR (name = 'unknown' AND excluded.name != name) OR (detail = '' AND excluded.detail != '') OR excluded.time <
+        time
 """
 
 
@@ -117,7 +120,8 @@ def add_session(db: Connection, facts: SessionFacts) -> bool:
         drop_session(db, facts.id)  # a new format may number the same events differently
     db.execute(
         "INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
-        " project = iif(project = '', excluded.project, project), generation = coalesce(excluded.generation, generation)",
+        " project = iif(project = '', excluded.project, project), generation = coalesce(excluded.generation, "
+        "generation)",
         (facts.id, facts.agent, facts.project[:500], facts.generation),
     )
     db.executemany(

@@ -24,7 +24,7 @@ class BoundaryDetector(Actor):
     @answers(ClassifyPaths)
     async def classify(self, query: ClassifyPaths) -> PathTypes:
         if not is_enabled(self.project.root, "boundary_detection"):
-            return PathTypes(("user",) * len(query.paths))
+            return PathTypes(tuple("user" for _ in query.paths))
         return await trio.to_thread.run_sync(self._classify, query.paths)
 
     def _detect(self, query: DetectBoundary) -> Boundary:

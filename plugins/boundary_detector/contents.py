@@ -32,7 +32,8 @@ _HEADER = re.compile(
       \ (?:auto(?:matically)?[ -]?|machine[ -])?generated\b
     | ^(?:code\ |file\ )?(?:auto(?:matically)?[ -]?|machine[ -])generated(?:\ (?:by|from|file|code|with)\b|\W*$)
     | ^code\ generated\ by\b
-    | (?:文件|代码)[^，。]{0,30}自动生成 | (?:请勿|请不要|不要|禁止)(?:手动|手工|直接)?(?:修改|编辑)(?:[此本该]文件)?(?:$|\W)
+    | (?:文件|代码)[^，。]{0,30}自动生成 |
+    (?:请勿|请不要|不要|禁止)(?:手动|手工|直接)?(?:修改|编辑)(?:[此本该]文件)?(?:$|\W)
     """,
     re.VERBOSE,
 )

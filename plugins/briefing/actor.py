@@ -100,7 +100,7 @@ class Briefer(Actor):
         return Briefing(told.text, told.hold) if told else Briefing()
 
     async def _recall_conversation(self, id_: int) -> tuple[_Live, Conversation]:
-        live = self._live[id_] = self._live.pop(id_, None) or _Live()
+        live = self._live[id_] = self._live.pop(id_, _Live())
         if len(self._live) > KEPT_IN_MEMORY:
             self._live.popitem(last=False)
         if live.remembered is None:

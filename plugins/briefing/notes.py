@@ -38,7 +38,10 @@ class Notes:
         found = await self._asker.try_ask(DetectBoundary(path))
         if found and found.type in ("generated", "library"):
             fate = "the next build" if found.type == "generated" else "the next install or upgrade"
-            text = f"{plain(path)} is {found.type} code (rule {plain(found.matched_rule, 60)}), so {fate} may undo an edit."
+            text = (
+                f"{plain(path)} is {found.type} code (rule {plain(found.matched_rule, 60)}), so {fate} may undo "
+                "an edit."
+            )
             self._add(0, f"boundary {path}", text)
 
     async def lessons(self, path: str) -> None:
@@ -68,7 +71,10 @@ class Notes:
         # An edit that only takes something away can break a pair, and the line at fault is then not in it.
         ours = [(one, code) for one, code in coded if not new or any(line in code or code in line for line in new)]
         for one, code in ours[:MOST_NOTES]:
-            text = f"{plain(path)}:{one.line} breaks a pattern of this project: {plain(one.message, 220)}, as in {listed(one.examples[:1])}."
+            text = (
+                f"{plain(path)}:{one.line} breaks a pattern of this project: {plain(one.message, 220)}, as in "
+                f"{listed(one.examples[:1])}."
+            )
             self._add(2, f"pattern {path} {one.pattern_id} {code[:80]}", text)
 
     async def prompt(self, text: str, earlier: Sequence[str], edited: Sequence[str]) -> None:

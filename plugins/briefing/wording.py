@@ -51,7 +51,10 @@ def describe(detail: IncidentDetail, conversation: str, *, again: bool) -> list[
     if (action := one.action) and one.kind not in ("dead_click", "rage_click"):
         control = action.tag if _WORD.fullmatch(action.tag) else "element"
         verb = action.type if action.type in ("click", "edit", "scroll", "hover") else "action"
-        first += f", after {'an' if verb[0] in 'ae' else 'a'} {verb} on {control} {quoted(action.name or action.selector, 60)}"
+        first += (
+            f", after {'an' if verb[0] in 'ae' else 'a'} {verb} on {control} "
+            f"{quoted(action.name or action.selector, 60)}"
+        )
     elif one.kind == "server":
         first += ", on the server"
     if one.status == "regressed":

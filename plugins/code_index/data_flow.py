@@ -167,7 +167,10 @@ class FlowTracer:
             yield from self._origins(path, source, trail, binding)
 
     def _callee(self, path: str, call: "Node") -> Row | None:
-        select = "SELECT symbols.id FROM files JOIN symbols ON symbols.id BETWEEN files.id << 32 AND (files.id + 1 << 32) - 1"
+        select = (
+            "SELECT symbols.id FROM files JOIN symbols ON symbols.id BETWEEN files.id << 32 AND (files.id + 1 << "
+            "32) - 1"
+        )
         line = call.start_point.row + 1
         for (owner,) in self._db.execute(
             f"{select} WHERE path = ? AND ? BETWEEN line AND end_line", (path, line)

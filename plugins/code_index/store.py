@@ -90,7 +90,10 @@ def as_list(values: Iterable[object]) -> str:
 
 
 def insert(db: sqlite3.Connection, into: str, rows: Sequence[Sequence[object]]) -> None:
-    """Many rows a statement. ``executemany`` gives up the GIL at each row, and busy readers are slow to hand it back."""
+    """Many rows a statement.
+
+    ``executemany`` gives up the GIL at each row, and busy readers are slow to hand it back.
+    """
     width = len(rows[0]) if rows else 1
     count = _PARAMETERS // width
     for start in range(0, len(rows), count):

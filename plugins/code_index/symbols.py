@@ -65,7 +65,8 @@ def at_position(db: sqlite3.Connection, path: str, line: int) -> Row | None:
     """The innermost definition around a line."""
     file = db.execute("SELECT id FROM files WHERE path = ?", (path,)).fetchone()
     select = (
-        f"SELECT {_COLUMNS} FROM symbols {_FILE} WHERE symbols.id BETWEEN ? AND ? AND ? BETWEEN symbols.line AND end_line"
+        f"SELECT {_COLUMNS} FROM symbols {_FILE} WHERE symbols.id BETWEEN ? AND ? AND ? BETWEEN symbols.line "
+        "AND end_line"
         " AND key != ? ORDER BY end_line - symbols.line LIMIT 1"
     )
     row = db.execute(select, (*id_range(file[0]), line, MODULE)).fetchone() if file else None
@@ -106,5 +107,6 @@ def file_links(db: sqlite3.Connection, paths: Iterable[str]) -> list[FileLink]:
                     f" WHERE {near} BETWEEN ? AND ? AND id != ? AND NOT guess GROUP BY id"
                 )
                 for other, calls, refs in db.execute(select, (*id_range(file), file)):
-                    links.add(FileLink(*((path, other) if near == "origin" else (other, path)), calls, refs))
+                    origin, target = (path, other) if near == "origin" else (other, path)
+                    links.add(FileLink(origin, target, calls, refs))
     return sorted(links, key=lambda link: (link.origin, link.target))

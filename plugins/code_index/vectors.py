@@ -20,7 +20,8 @@ from vagus.plugins.toolkit.redaction import mask_secrets
 from vagus.plugins.toolkit.syntax import read_source
 
 FILES_PER_BATCH = 10
-#: Of each file, the longest passages. Tests and data are left to keywords: they are most of the text and few of the answers.
+#: Of each file, the longest passages. Tests and data are left to keywords: they are most of the text and few of the
+#: answers.
 MOST_PASSAGES = 24
 PASSAGE_CHARS = 700
 NEAREST = 100
@@ -66,7 +67,10 @@ def fuse(db: sqlite3.Connection, question: Question, vector: Vector, keyword: li
     floor = min(nearest[best[-1]][0], top / 2)
     strongest = max((place.score for place in keyword), default=1.0) or 1.0
     places = {one.path: one._replace(score=(1 - MEANING) * one.score / strongest) for one in keyword}
-    select = "SELECT id, files.path, role, passages FROM files JOIN texts ON file = id WHERE id IN (SELECT value FROM json_each(?))"
+    select = (
+        "SELECT id, files.path, role, passages FROM files JOIN texts ON file = id WHERE id IN (SELECT value FROM "
+        "json_each(?))"
+    )
     for file, path, role, packed in db.execute(select, (tables.as_list(best),)):
         cosine, index = nearest[file]
         score = MEANING * question.role_weight(role) * (cosine - floor) / (top - floor or 1)

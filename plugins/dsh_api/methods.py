@@ -46,12 +46,13 @@ class Methods:
         wanted = str(params.get("q") or "").lower()
         rows = [
             {
-                "pluginId": tool["tool"], "kind": tool["cap"], "calls": tool["calls"], "errors": tool["errors"],
-
-                    "avgMs": tool["avgMs"],
-                    "state": "enabled",
-                    "source": "builtin" if tool["cap"] == "native" else tool["cap"]
-                ,
+                "pluginId": tool["tool"],
+                "kind": tool["cap"],
+                "calls": tool["calls"],
+                "errors": tool["errors"],
+                "avgMs": tool["avgMs"],
+                "state": "enabled",
+                "source": "builtin" if tool["cap"] == "native" else tool["cap"],
             }
             for tool in shapes.tools(await self.tables(self.window(params, 7)))
             if wanted in tool["tool"].lower()

@@ -52,7 +52,7 @@ def window(given: object, default: int, today: date, most: int = MAX_DAYS) -> Wi
                 date.fromisoformat(given.get("from", "")), date.fromisoformat(given.get("to", today.isoformat()))
             )
     else:
-        days = given.get("days") if isinstance(given, dict) else given
+        days: Any = given.get("days") if isinstance(given, dict) else given
         if isinstance(days, str) and (digits := re.fullmatch(r"\s*(\d{1,6})[dD]?\s*", days)):
             days = int(digits[1])
         days = default if days in (None, "") else days

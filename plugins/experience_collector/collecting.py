@@ -227,7 +227,9 @@ class Collecting(Actor):
         scope = {"high": "broad", "medium": "medium", "low": "narrow"}[candidate.evaluation.reusability.overall]
         lesson = self.shelf.add(proposal, scope, replaces)
         deprecated = tuple(name[:-3] for name in replaces)
-        return Acceptance(candidate.id, lesson.id, lesson.title, lesson.file, False, deprecated, like and like.id)
+        return Acceptance(
+            candidate.id, lesson.id, lesson.title, lesson.file, False, deprecated, like.id if like else None
+        )
 
 
 def _save(

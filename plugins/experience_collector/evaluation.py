@@ -33,17 +33,20 @@ _ONCE = re.compile(
     r"|(?-i:\b(?!UTF|SHA|ISO|RFC|AES|CVE)[A-Z]{2,8}-\d{2,}\b)|今天|明天|临时|暂时|本次|本迭代"
 )
 _THIS_PROJECT = re.compile(
-    r"(?i)\b(?:(?:this|our) (?:repo\w*|project|codebase|team|company|app)|our|in-house|legacy)\b|本项目|本仓库|我们|公司|团队|现有|存量"
+    r"(?i)\b(?:(?:this|our) (?:repo\w*|project|codebase|team|company|app)|our|in-house|legacy)\b|本项目"
+    r"|本仓库|我们|公司|团队|现有|存量"
 )
 _THIS_MACHINE = re.compile(
-    r"(?i)/(?:home|Users)/\w+|\b[a-z]:\\\w+|~/[\w.]+|\blocalhost:\d+|\b\d{1,3}(?:\.\d{1,3}){3}\b|\bmy (?:machine|laptop)|本机|我的电脑"
+    r"(?i)/(?:home|Users)/\w+|\b[a-z]:\\\w+|~/[\w.]+|\blocalhost:\d+|\b\d{1,3}(?:\.\d{1,3}){3}\b"
+    r"|\bmy (?:machine|laptop)|本机|我的电脑"
 )
 _PATH = re.compile(r"(?<![\w./-])[\w.-]+(?:/[\w.-]+)+\.[A-Za-z]{1,5}\b")
 _LITERAL = re.compile(
     r"#[0-9a-fA-F]{3,8}\b|\bv?\d+\.\d+(?:\.\d+)?\b|(?<!\w)['\"“][^'\"”]{1,40}['\"”]|\bline \d+|第 ?\d+ ?行"
 )
 _RULE = re.compile(
-    r"(?i)\b(?:always|never|only|every|any|whenever|instead of|rather than|in place of|not)\b|一律|总是|只|不要|而不是|任何|所有|不"
+    r"(?i)\b(?:always|never|only|every|any|whenever|instead of|rather than|in place of|not)\b|一律|总是|只"
+    r"|不要|而不是|任何|所有|不"
 )
 _CHECKABLE = re.compile(
     r"(?i)\b(?:always|never|must|forbid\w*|ban|lint\w*|pre-commit|assert)\b|一律|禁止|必须|不得|不允许"

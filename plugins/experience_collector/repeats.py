@@ -26,18 +26,20 @@ _NEGATION = re.compile(
     r"|不要|不再|不应该?|不用|不得|不能|禁止|禁用|关闭|避免|停止|去掉|移除|取消|无需|[勿别]|不(?![同断过仅])"
 )
 _RIVAL = re.compile(
-    r"(?i)\b(?:instead of|rather than|in place of|over(?! (?:the|a|an|to)\b))\b|,\s*(?:and |but )?(?:not|never)\b|而不是|而非|[，,]\s*不[用要]"
+    r"(?i)\b(?:instead of|rather than|in place of|over(?! (?:the|a|an|to)\b))\b|,\s*(?:and |but )?(?:not"
+    r"|never)\b|而不是|而非|[，,]\s*不[用要]"
 )
 _FIGURE = re.compile(r"\d+")
-_EMPTY = {
-    stem(word)
-    for word in ["use", "prefer", "choose", "adopt", "always", "should", "must", "need", "keep", "make", "go", "enable", "allow", "include", "all", "every"]
-}
+_EMPTY_VERBS = "use prefer choose adopt always should must need keep make go enable allow include all every"
+_EMPTY = set(map(stem, _EMPTY_VERBS.split()))
 _EMPTY |= {"使用", "采用", "改用", "总是", "始终", "必须", "启用", "开启"}
-_OPPOSITES = [
-    tuple(pair.split("/"))
-    for pair in ["before/after", "first/last", "sync/async", "synchronous/asynchronous", "synchronously/asynchronously", "eager/lazy", "eagerly/lazily", "increase/decrease", "raise/lower", "more/fewer", "more/less", "client/server", "inside/outside", "true/false", "min/max", "shared/separate", "merge/split", "allow/deny", "accept/reject", "on/off", "之前/之后", "同步/异步", "增加/减少", "提高/降低", "前端/后端", "客户端/服务端", "合并/拆分"]
-]
+_PAIRS = """
+before/after first/last sync/async synchronous/asynchronous synchronously/asynchronously eager/lazy eagerly/lazily
+increase/decrease raise/lower more/fewer more/less client/server inside/outside true/false min/max shared/separate
+merge/split allow/deny accept/reject on/off
+之前/之后 同步/异步 增加/减少 提高/降低 前端/后端 客户端/服务端 合并/拆分
+"""
+_OPPOSITES = [tuple(pair.split("/")) for pair in _PAIRS.split()]
 
 
 class _Stance(NamedTuple):

@@ -29,8 +29,10 @@ _PAST = (
 )
 _REPORT = re.compile(
     rf"(?i)^(?:(?:i|we|just|first|then|today|also|successfully),? )*"
-    rf"(?!(?:decided|opted|picked|preferred|settled|kept)\b){_PAST}\b(?! \w+ (?:are|is|must|should|need|go|stay|belong))"
-    r"|\b(?:ha(?:s|ve) been|(?:is|are) now|was|were) \w+ed\b|\b(?:is|are) (?:now )?(?:done|complete|finished|ready|merged|live)\b"
+    rf"(?!(?:decided|opted|picked|preferred|settled|kept)\b){_PAST}\b(?! \w+ (?:are|is|must|should|need|go"
+    r"|stay|belong))"
+    r"|\b(?:ha(?:s|ve) been|(?:is|are) now|was|were) \w+ed\b|\b(?:is|are) (?:now )?(?:done|complete|finished"
+    r"|ready|merged|live)\b"
     r"|\bon track\b|\d+ ?% (?:done|complete)"
     r"|已经?(?:完成|全部|提交|合并|上线|发布|部署|修复|处理|更新|通过)|完毕|[做写改修跑]完|^完成|^今[天日]|^本周|进度"
     r"|(?<![为除不多少忘])了(?![解就再才])"
@@ -51,19 +53,24 @@ _ANOTHER_TIME = re.compile(
     r"|明天|下周|下次|稍后|晚点|以后再|之后再|改天|下个迭代|周[一二三四五]再|^先.{1,12}再"
 )
 _MORE_WORK = re.compile(
-    rf"(?i)^(?:also|then|next|additionally|i also|after that)\b|^(?:另外|还|顺便|顺手|同时也|然后|接着|也).*了|^{_PAST} the\b"
+    r"(?i)^(?:also|then|next|additionally|i also|after that)\b|^(?:另外|还|顺便|顺手|同时也|然后|接着|也).*了"
+    rf"|^{_PAST} the\b"
 )
 _OPTION_END = re.compile(r"[(（:：;；，。—]|, |\. | - | because | since | but ")
 
 _ASKED = re.compile(
-    r"(?i)\b(?:ask(?:ed|s)|requested|told (?:me|us)|assigned|mentioned|pointed (?:it )?out|wanted|said (?:so|to)|prefers|preferred|liked"
-    r"|tickets?|jira|sprint|backlog|stand-?up|checklist|to-?do list|in slack|the task|(?:spec|mock-?up|design|plan) (?:says|lists|said|shows))\b"
+    r"(?i)\b(?:ask(?:ed|s)|requested|told (?:me|us)|assigned|mentioned|pointed (?:it )?out|wanted|said (?:so"
+    r"|to)|prefers|preferred|liked"
+    r"|tickets?|jira|sprint|backlog|stand-?up|checklist|to-?do list|in slack|the task|(?:spec|mock-?up|design"
+    r"|plan) (?:says|lists|said|shows))\b"
     r"|(?:用户|产品|经理|领导|老板|同事|同学|设计师?|运营|客户|组长|测试|评审人?|法务).{0,4}(?:说|要求|让|提出|提到|提了|指出|希望|通知)"
     r"|需求(?:文档|单|里)|工单|排期|看板|迭代|任务(?:单|要求|列表)|群里|设计稿|站会"
 )
 _ROUTINE = re.compile(
-    r"(?i)\b(?:pass(?:ed|es|ing)?|succe(?:eded|ss|ssful|ssfully)|complet(?:ed|e)|finished|green|approv\w+|merged|done|as expected"
-    r"|usual|up to date|exit(?:ed)? (?:with )?(?:code )?0|(?:no|0|zero|without) (?:\w+ )?(?:errors?|fail\w+|warnings?|issues?|conflicts?|problems?))\b"
+    r"(?i)\b(?:pass(?:ed|es|ing)?|succe(?:eded|ss|ssful|ssfully)|complet(?:ed|e)|finished|green|approv\w+"
+    r"|merged|done|as expected"
+    r"|usual|up to date|exit(?:ed)? (?:with )?(?:code )?0|(?:no|0|zero|without) (?:\w+ )?(?:errors?|fail\w+"
+    r"|warnings?|issues?|conflicts?|problems?))\b"
     r"|成功|通过|完成|完毕|正常|顺利|全绿|(?:没有|无)(?:任何)?(?:报错|异常|问题|冲突|告警)"
 )
 _TROUBLE = Lexicon("""
@@ -71,7 +78,8 @@ fail failure error exception crash panic hang hung stall stuck freeze froze time
 duplicate twice stale wrong broke broken corrupt garbled overflow spike slow latency flaky race drift mismatch differ
 block wait kill oom restart outage reproduce vanish disappear hidden truncate exceed grow grew climb rose jump drop
 deny refuse reject invalid undefined nan blank empty flicker overwrite overwrote exhaust throttle regress skew unbounded
-失败 报错 异常 崩溃 卡死 卡顿 卡住 超时 死锁 泄漏 泄露 丢失 丢 重复 两次 错乱 乱码 溢出 尖峰 飙 变慢 耗时 延迟 不一致 对不上 差额 阻塞
+失败 报错 异常 崩溃 卡死 卡顿 卡住 超时 死锁 泄漏 泄露 丢失 丢 重复 两次 错乱 乱码 溢出 尖峰 飙 变慢 耗时 延迟 不一致
+对不上 差额 阻塞
 等待 重启 复现 消失 截断 超过 暴涨 上涨 下降 打满 占满 耗尽 白屏 闪 覆盖掉 堆积 积压 抖动 误 漏 错位 残
 """)
 _CONTRAST = re.compile(
@@ -79,10 +87,12 @@ _CONTRAST = re.compile(
     r"|却|但|只有|只在|仅|仍|反而|而|恰|每次|每当|总是|一直|才|同一"
 )
 _DENIAL = re.compile(
-    r"(?i)\b(?:not|no|why|keeps?|sometimes|always|after|every time)\b|n't\b|为什么|没有?|不[了到对行见生]|偶尔|以后|怎么办|就"
+    r"(?i)\b(?:not|no|why|keeps?|sometimes|always|after|every time)\b|n't\b|为什么|没有?|不[了到对行见生]"
+    r"|偶尔|以后|怎么办|就"
 )
 _INSTRUMENT = re.compile(
-    r"(?i)\b(?:profil\w+|traces?|logs?|flame ?graph|heap|dump|explain|benchmark\w*|bisect\w*|devtools|graph|measured|p\d\d)\b"
+    r"(?i)\b(?:profil\w+|traces?|logs?|flame ?graph|heap|dump|explain|benchmark\w*|bisect\w*|devtools|graph"
+    r"|measured|p\d\d)\b"
     r"|日志|抓包|火焰图|监控|压测|堆栈|执行计划|对账|实测|快照"
 )
 _FIGURE = re.compile(
@@ -92,11 +102,14 @@ _NAME = re.compile(
     r"`[^`]+`|\b\w+(?:[_./:]\w+)+|\b[a-z]+[A-Z]\w*|\b[A-Z][a-z]+[A-Z]\w*|\w\(\)|(?<!\w)--?[a-z]\w*|(?<!\w)['\"“][^'\"”]{2,80}['\"”]"
 )
 _HAPPENED = re.compile(
-    rf"(?i)(?<!\bis )(?<!\bare )(?<!\bbe )(?<![-\w])(?:{_PAST}|was|were|had|came|rose|grew|fell)\b|显示|发现|出现|看到|返回|变成|收到|拿到"
+    rf"(?i)(?<!\bis )(?<!\bare )(?<!\bbe )(?<![-\w])(?:{_PAST}|was|were|had|came|rose|grew|fell)\b|显示|发现"
+    r"|出现|看到|返回|变成|收到|拿到"
 )
 _MAXIM = re.compile(
-    r"(?i)\b(?:can (?:cause|lead|result)|could be|important|essential|crucial|critical|vital|key to|matters?|generally|usually|tends? to|leads? to|in general|widely"
-    r"|well[- ]known|every(?:one|body)|industry|experience shows|studies|best practices?|(?:is|are) (?:\w+ )?(?:better|easier|cheaper|harder|good|bad))\b"
+    r"(?i)\b(?:can (?:cause|lead|result)|could be|important|essential|crucial|critical|vital|key to|matters?"
+    r"|generally|usually|tends? to|leads? to|in general|widely"
+    r"|well[- ]known|every(?:one|body)|industry|experience shows|studies|best practices?|(?:is"
+    r"|are) (?:\w+ )?(?:better|easier|cheaper|harder|good|bad))\b"
     r"|重要|有助于|有利于|众所周知|业界|越来越|一般来说|通常|往往|普遍|至关|是.{0,12}的(?:基础|关键|保障|前提|核心|基石)|(?:提升|提高|降低|保障)"
 )
 _VIRTUES = Lexicon("""
@@ -108,22 +121,29 @@ leverage synergy agile stakeholder align alignment culture mindset communicate c
 simplicity complexity clarity meaningful comprehensive adequate gracefully mind seriously prioritize prioritise value
 satisfaction experience success excellence continuous continuously improve improvement industry standard proactive
 balance wisely strive embrace foster ensure overall strategy strategic secure friendly understand debt innovation trust
-重视 注重 注意 兼顾 合理 适当 恰当 良好 充分 认真 仔细 全面 完善 规范 清晰 整洁 优雅 健壮 可读 可维护 可扩展 高可用 高内聚 低耦合
-质量 最佳实践 原则 重要 效率 体验 满意度 竞争力 赋能 闭环 抓手 沉淀 打造 坚持 长期主义 持续 规划 沟通 协作 意识 习惯 加强 提升
-提高 保障 确保 稳定性 安全性 灵活 价值 体系 理念 思维 生态 协同 对齐 及时 做好 养成 尽量 各种 因地制宜 过度 随意 混乱 先进 降本增效
+重视 注重 注意 兼顾 合理 适当 恰当 良好 充分 认真 仔细 全面 完善 规范 清晰 整洁 优雅 健壮 可读 可维护 可扩展 高可用
+高内聚 低耦合
+质量 最佳实践 原则 重要 效率 体验 满意度 竞争力 赋能 闭环 抓手 沉淀 打造 坚持 长期主义 持续 规划 沟通 协作 意识 习惯
+加强 提升
+提高 保障 确保 稳定性 安全性 灵活 价值 体系 理念 思维 生态 协同 对齐 及时 做好 养成 尽量 各种 因地制宜 过度 随意 混乱
+先进 降本增效
 """)
 _COSMETIC = re.compile(
-    r"(?i)\b(?:typos?|misspel\w+|spelling|wording|copyright|colou?r|padding|margin|label|whitespace|indentation|caption|logo|line \d+)\b"
+    r"(?i)\b(?:typos?|misspel\w+|spelling|wording|copyright|colou?r|padding|margin|label|whitespace"
+    r"|indentation|caption|logo|line \d+)\b"
     r"|错别字|错字|拼写|文案|颜色|字号|间距|标题|版权|第 ?\d+ ?行"
 )
 _SUBSTITUTION = re.compile(
-    r"(?i)\b(?:chang|renam|updat|correct|fix|set|replac|bump|mov)\w* .{1,80}\b(?:to|with)\b|改[成为]|换成|调[成到]|更新为"
+    r"(?i)\b(?:chang|renam|updat|correct|fix|set|replac|bump|mov)\w* .{1,80}\b(?:to|with)\b|改[成为]|换成"
+    r"|调[成到]|更新为"
 )
 _EMPTY_REASONING = Lexicon("""
-need necessary require must should would remain become became clear indicate show mean inspect look notice see seem found
+need necessary require must should would remain become became clear indicate show mean inspect look notice see seem
+found
 because reject therefore thus decide decision right correct choice chosen choose option best better way thing use add
 enable disable currently already yet exist missing lack absent present without set configuration turn off case obvious
-需要 必须 应该 说明 表明 发现 检查 查看 因为 所以 因此 放弃 决定 选择 正确 合适 更好 使用 添加 开启 启用 目前 当前 尚未 没有 缺少 配置
+需要 必须 应该 说明 表明 发现 检查 查看 因为 所以 因此 放弃 决定 选择 正确 合适 更好 使用 添加 开启 启用 目前 当前 尚未
+没有 缺少 配置
 不 未 没 加 用 经 后
 """)
 

@@ -149,7 +149,10 @@ class Shelf:
         cells = {"trigger": said.trigger, "surfacesignal": said.signal, "hiddenrisk": "; ".join(said.alternatives)}
         first = {
             **{column: shorten(text, CELL_LENGTH) for column, text in cells.items()},
-            "tag": name[:-3], "title": written.title, "status": "active", "strength": "hypothesis",
+            "tag": name[:-3],
+            "title": written.title,
+            "status": "active",
+            "strength": "hypothesis",
             "file": f"`{FOLDER}/{name}`",
         }
         self._index.put(name, changes if name.lower() in self._index.rows else first | changes)

@@ -19,11 +19,14 @@ _CHINESE_FILLER = re.compile(
 _FILLER = STOP_WORDS | {"s", "t", "ll", "ve", "re"}
 _PLATFORMS = """
 python javascript typescript java kotlin swift golang rust ruby php scala dart elixir bash shell powershell sql html css
-node nodejs node.js deno bun react vue angular svelte next.js nextjs nuxt express django flask fastapi rails laravel spring
-boot flutter android ios electron tailwind redux vite webpack babel eslint prettier npm pnpm yarn pip poetry gradle maven
+node nodejs node.js deno bun react vue angular svelte next.js nextjs nuxt express django flask fastapi rails laravel
+spring
+boot flutter android ios electron tailwind redux vite webpack babel eslint prettier npm pnpm yarn pip poetry gradle
+maven
 cargo pytest jest vitest playwright cypress selenium junit pandas numpy pytorch tensorflow spark pyspark airflow jupyter
 postgres postgresql psql mysql sqlite mongodb redis elasticsearch kafka rabbitmq graphql grpc nginx apache docker
-dockerfile compose kubernetes k8s kubectl helm terraform ansible jenkins git github gitlab actions aws azure gcp lambda s3
+dockerfile compose kubernetes k8s kubectl helm terraform ansible jenkins git github gitlab actions aws azure gcp lambda
+s3
 linux ubuntu macos windows chrome safari firefox stripe prometheus grafana sentry
 """
 _PLATFORM = re.compile(

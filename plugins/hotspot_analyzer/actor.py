@@ -109,7 +109,9 @@ class HotspotAnalyzer(Actor):
             frequency=ranking.frequency[path],
             complexity=measure.complexity,
             coupled=(await self._coupled(history, [path]))[path],
-            last_commit=commit and LastCommit(commit.id, commit.time, commit.author, commit.message.partition("\n")[0]),
+            last_commit=LastCommit(commit.id, commit.time, commit.author, commit.message.partition("\n")[0])
+            if commit
+            else None,
             function=function,
         )
 

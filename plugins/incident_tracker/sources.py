@@ -1,4 +1,7 @@
-"""The project's own files, as stacks and source maps name them. Every call may block, and reads only inside the root."""
+"""The project's own files, as stacks and source maps name them.
+
+Every call may block, and reads only inside the root.
+"""
 
 import functools
 import hashlib

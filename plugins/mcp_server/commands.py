@@ -47,8 +47,8 @@ def mcp(client: Client) -> None:
         from vagus.plugins.mcp_server.protocol import make_server
 
         server = make_server(ask)
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     threading.Thread(target=keep_awake, daemon=True).start()
     trio.run(serve)

@@ -46,7 +46,7 @@ LESSON = RecordLesson(
 
 
 class _Pages(http.server.SimpleHTTPRequestHandler):
-    extensions_map = {".js": "text/javascript"}  # noqa: RUF012
+    extensions_map = {".js": "text/javascript"}
 
     def end_headers(self) -> None:
         self.send_header("Cache-Control", "no-store")

@@ -95,7 +95,10 @@ HARMLESS = {
 FRUSTRATING = {
     "no handler": (button(""), click, "dead_click"),
     "only a log line": (button("console.log(1)"), click, "dead_click"),
-    "the same class again": (button("this.className = 'a'", "<script>it.className = 'a'</script>"), click, "dead_click"),
+    "the same class again": (button("this.className = 'a'", (
+        "<script>it.className = "
+        "'a'</script>"
+    )), click, "dead_click"),
     "Enter": (button(""), press("Enter"), "dead_click"),
     "Space": (button(""), press("Space"), "dead_click"),
     "a role, by keyboard": ("<div id=it role=button tabindex=0>Go</div>", press("Enter"), "dead_click"),
@@ -106,9 +109,15 @@ FRUSTRATING = {
     "in shadow DOM": ("<p><template shadowrootmode=open><button id=it>Go</button></template>", click, "dead_click"),
     "a fast clock": (ticking("setInterval(() => out.textContent = ++n, 50)"), click, "dead_click"),
     "a clock of a second": (ticking("setInterval(() => out.textContent = ++n, 1000)"), click, "dead_click"),
-    "a clock of time-outs": (ticking("(function t() { out.innerHTML = `<b>${++n}`; setTimeout(t, 1000) })()"), click, "dead_click"),
+    "a clock of time-outs": (ticking(
+        "(function t() { out.innerHTML = `<b>${++n}`; "
+        "setTimeout(t, 1000) })()"
+    ), click, "dead_click"),
     "a clock in a field": (ticking("setInterval(() => field.value = ++n, 1000)"), click, "dead_click"),
-    "an animated canvas": (ticking("(function t() { art.getContext('2d').fill(); requestAnimationFrame(t) })()"), click, "dead_click"),
+    "an animated canvas": (ticking(
+        "(function t() { art.getContext('2d').fill(); "
+        "requestAnimationFrame(t) })()"
+    ), click, "dead_click"),
     "polling": (ticking("setInterval(() => fetch('/api/x?' + ++n), 300)"), click, "dead_click"),
     "five clicks": (button(""), hammer, "rage_click"),
     "five clicks beside a clock": (button("", CLOCK), hammer, "rage_click"),

@@ -38,7 +38,8 @@ def leave_after_errors(page, count, destination):
     page.evaluate(
         """([count, destination]) => {
             addEventListener('beforeunload', () => {
-                for (let i = 0; i < count; i++) console.error(i.toString(2).replace(/./g, bit => 'ab'[bit]), '长'.repeat(900));
+                for (let i = 0; i < count; i++) console.error(i.toString(2).replace(/./g, bit => 'ab'[bit]),
+                '长'.repeat(900));
             });
             const leave = Object.assign(document.createElement('a'), {href: destination});
             leave.click();

@@ -88,8 +88,10 @@ def test_failed_requests_and_resources_are_errors_but_aborts_are_not(visit, rece
 
 def test_what_was_typed_is_never_sent(visit, receiver):
     page = visit("""
-        <form><input name=mail><input name=pass type=password><textarea name=note></textarea><button id=go>Go</button></form>
-        <div contenteditable id=rich></div><button id=echo onclick="this.textContent = rich.innerText; leak()">Echo</button>
+        <form><input name=mail><input name=pass type=password><textarea name=note></textarea><button
+        id=go>Go</button></form>
+        <div contenteditable id=rich></div><button id=echo onclick="this.textContent = rich.innerText;
+        leak()">Echo</button>
         <script>
           function leak() {
             const fields = Object.fromEntries(new FormData(document.forms[0]));
@@ -123,9 +125,11 @@ def test_the_page_sees_what_it_would_see_without_the_script(visit, receiver):
         addEventListener('error', event => seen.push(event.message));
         console.error(hostile, {get broken() { throw 4 }});
         class Socket extends WebSocket { own = true }
-        seen.push(new Socket('ws://' + location.host).own, WebSocket.OPEN, fetch.name, (await fetch('/api/broken')).status);
+        seen.push(new Socket('ws://' + location.host).own, WebSocket.OPEN, fetch.name, (await
+        fetch('/api/broken')).status);
         seen.push(await fetch().catch(error => error.name));
-        seen.push(await new Promise(done => { const id = setInterval(word => (clearInterval(id), done(word)), 1000, 'tick') }));
+        seen.push(await new Promise(done => { const id = setInterval(word => (clearInterval(id), done(word)), 1000,
+        'tick') }));
         return seen;
     }""")
     assert seen == [True, 1, "fetch", 500, "TypeError", "tick"]

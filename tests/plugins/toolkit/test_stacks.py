@@ -43,7 +43,10 @@ def test_awkward_lines(line, frame):
 
 
 def test_a_native_frame_does_not_split_a_trace():
-    text = "log\r\nTypeError: no\r\n more\r\n    at a (/a.js:1:1)\r\n    at Array.map (<anonymous>)\r\n    at b (/b.js:2:2)\r\n"
+    text = (
+        "log\r\nTypeError: no\r\n more\r\n    at a (/a.js:1:1)\r\n    at Array.map (<anonymous>)\r\n    at b "
+        "(/b.js:2:2)\r\n"
+    )
     (trace,) = find_traces(text)
     assert (trace.message, [frame.function for frame in trace.frames]) == ("TypeError: no", ["a", "b"])
 
