@@ -140,7 +140,7 @@ class Engine:
 
 
 @asynccontextmanager
-async def run_engine(plan: Plan) -> AsyncIterator[Engine]:
+async def run_engine(plan: Plan, before_start: Callable[[Engine], object] = id) -> AsyncIterator[Engine]:
     """The engine lives in a shielded task, so that it shuts down in good order even when its host is cancelled."""
     engines: list[Engine] = []
     ready, leaving = trio.Event(), trio.Event()
@@ -150,6 +150,7 @@ async def run_engine(plan: Plan) -> AsyncIterator[Engine]:
             async with trio.open_nursery() as nursery:
                 engine = Engine(plan, nursery)
                 stack.callback(engine.bus.close)
+                before_start(engine)
                 await engine.start()
                 if not plan.on_demand:  # there, importing a plugin would count as blocking
                     stack.enter_context(LoopWatch(engine.roster.owner_of))

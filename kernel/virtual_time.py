@@ -132,8 +132,10 @@ async def open_test_kernel(
         clock.rate, clock.autojump_threshold = 0, math.inf
         folder = root or stack.enter_context(tempfile.TemporaryDirectory(prefix="vagus-"))
         plan = stack.enter_context(plan_embedding(folder, choices, settings, state, ambient=False))
-        async with run_engine(dataclasses.replace(plan, now=lambda: offset + clock.current_time())) as engine:
-            kernel = TestKernel(engine, clock)
+        plan = dataclasses.replace(plan, now=lambda: offset + clock.current_time())
+        made: list[TestKernel] = []
+        async with run_engine(plan, lambda engine: made.append(TestKernel(engine, clock))):
+            [kernel] = made
             try:
                 await kernel.settle()
                 yield kernel

@@ -1,4 +1,4 @@
-"""Finds the lessons that agents propose, stages the good ones for review, and recalls accepted ones when they matter."""
+"""Finds the lessons that agents propose, stages the good ones for review, and recalls those accepted."""
 
 from typing import TYPE_CHECKING
 

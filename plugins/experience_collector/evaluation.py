@@ -1,4 +1,4 @@
-"""The verdict on a candidate: whether it is complete, whether it is a judgment, how far it carries, where it belongs."""
+"""The verdict on a candidate: whether it is complete and a judgment, how far it carries, where it belongs."""
 
 import re
 from collections import defaultdict

@@ -7,7 +7,10 @@ from vagus.plugins.toolkit.ranking import STOP_WORDS, stem
 
 HAN = "\u3400-\u9fff"
 #: Chinese characters that only hold a sentence together.
-HAN_FILLER = "的了着过吗呢吧啊是在和与及或也都就还又很更最把被让给对从向为以于而且但并这那哪其此之个些我你他它们有要会能可一地得所等"
+HAN_FILLER = (
+    "的了着过吗呢吧啊是在和与及或也都就还又很更最把被让给对从向为"
+    "以于而且但并这那哪其此之个些我你他它们有要会能可一地得所等"
+)
 #: A Chinese word is about this many characters long.
 HAN_PER_WORD = 2
 

@@ -90,10 +90,9 @@ def _with_own_names(scope: Node, outer: dict[str, str]) -> dict[str, str]:
 
 def _constant(statement: Node) -> tuple[str, str] | None:
     """The name and value of a top-level number, which is shorter written in place."""
-    if statement.type == "lexical_declaration" and statement.parent and statement.parent.type == "program":
-        if found := re.fullmatch(r"const (\w+) = (\d+);", _text(statement)):
-            return found[1], found[2]
-    return None
+    is_top = statement.type == "lexical_declaration" and statement.parent and statement.parent.type == "program"
+    found = re.fullmatch(r"const (\w+) = (\d+);", _text(statement)) if is_top else None
+    return (found[1], found[2]) if found else None
 
 
 def _is_cast(brackets: Node) -> bool:

@@ -119,9 +119,7 @@ async def test_misuse_says_what_to_do(mock_clock):
             kernel.subscribe(Count)
 
 
-@pytest.mark.parametrize(
-    ("data", "cause"), [({"number": "1"}, r"\$\.number"), ({"numbre": 1}, "Did you mean number")]
-)
+@pytest.mark.parametrize(("data", "cause"), [({"number": "1"}, r"\$\.number"), ({"numbre": 1}, "Did you mean number")])
 def test_json_from_outside_is_validated(data, cause):
     with pytest.raises(Refused, match=cause):
         codec.build(Ping, data)

@@ -19,7 +19,9 @@ def keeper(migrations=FIRST):
 
         @on(Ping)
         async def keep(self, ping):
-            await self.store.write(lambda db: db.execute("INSERT INTO pings (number) VALUES (?)", (ping.number,)).rowcount)
+            await self.store.write(
+                lambda db: db.execute("INSERT INTO pings (number) VALUES (?)", (ping.number,)).rowcount
+            )
 
         @answers(Count)
         async def count(self, query):

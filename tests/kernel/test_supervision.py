@@ -108,7 +108,11 @@ def timed(timer, poke):
 
 @pytest.mark.parametrize(
     ("timer", "poke", "expected"),
-    [(Cooldown, "trigger", [0, 10, 34]), (Flusher, "touch", [10, 44]), (Sampler, "fire_early", [10, 20, 30, 40, 50, 60])],
+    [
+        (Cooldown, "trigger", [0, 10, 34]),
+        (Flusher, "touch", [10, 44]),
+        (Sampler, "fire_early", [10, 20, 30, 40, 50, 60]),
+    ],
 )
 async def test_each_timer_keeps_its_rhythm(mock_clock, timer, poke, expected):
     actor, moments = timed(timer, poke)

@@ -29,12 +29,25 @@ def site(tmp_path, monkeypatch):
 def pip_install(package, site):
     if not (PROGRAMS / "hatchling").exists():
         pytest.skip("needs hatchling")
-    command = ["-m", "pip", "install", "-q", "--no-deps", "--no-index", "--no-build-isolation", "--target", site, package]
+    command = [
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+        "--target",
+        site,
+        package,
+    ]
     subprocess.run([sys.executable, *command], check=True, capture_output=True)
 
 
 def run_its_tests(package):
-    done = subprocess.run([sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"], cwd=package, capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"], cwd=package, capture_output=True
+    )
     assert done.returncode == 0, done.stdout.decode()
 
 
@@ -81,6 +94,8 @@ def test_the_example_plugin_works_as_its_own_package(project, site, tmp_path):
     pip_install(package, site)
     project.serve()
     for tool, ms in (("Bash", 30_000), ("Task", 90_000)):
-        project.publish("agent.tool_finished", agent="claude", conversation="c", call_id="", tool=tool, time=1, duration_ms=ms)
+        project.publish(
+            "agent.tool_finished", agent="claude", conversation="c", call_id="", tool=tool, time=1, duration_ms=ms
+        )
     assert project.json("slow_tools.list", "--top", "1") == [{"tool": "Task", "calls": 1, "seconds": 90}]
     assert "$.top" in project.run("slow_tools.list", "--top", "many", status=1).stderr

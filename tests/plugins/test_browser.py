@@ -38,23 +38,44 @@ def test_the_routes_of_the_contract(daemon):
     summary = http.get("/errors/summary").json()
     assert (summary["totalErrors"], summary["consoleErrorCount"], summary["recentErrors"][1]) == (3, 1, odd)
 
-    http.post("/behaviors", json={"behaviors": [*(behavior() for _ in range(7)), behavior("dead_click", "a"), behavior("scroll", "a")]})
-    assert http.get("/behaviors/summary").json() == {"totalInteractions": 9, "frustrationScore": 13, "rageClickCount": 0, "deadClickCount": 1}
+    http.post(
+        "/behaviors",
+        json={"behaviors": [*(behavior() for _ in range(7)), behavior("dead_click", "a"), behavior("scroll", "a")]},
+    )
+    assert http.get("/behaviors/summary").json() == {
+        "totalInteractions": 9,
+        "frustrationScore": 13,
+        "rageClickCount": 0,
+        "deadClickCount": 1,
+    }
     assert http.get("/hotspots?limit=1").json() == [{"selector": "button#pay", "name": "Pay", "interactionCount": 7}]
     assert http.get("/health").json()["totalInteractions"] == 9
-    eventually(lambda: daemon.read_json(".agent-aware/detail/behaviors.json") == {"version": "1.0", "behaviors": http.get("/behaviors").json()})
+    eventually(
+        lambda: (
+            daemon.read_json(".agent-aware/detail/behaviors.json")
+            == {"version": "1.0", "behaviors": http.get("/behaviors").json()}
+        )
+    )
     assert http.delete("/errors").json() == {"ok": True} and http.get("/errors").json() == []
     assert http.get("/issues").status_code == 404
 
 
 def test_500_concurrent_posts_outlast_a_kill(daemon):
     with httpx.Client(base_url=daemon.url, trust_env=False, timeout=60) as http, ThreadPoolExecutor(50) as pool:
-        replies = list(pool.map(lambda record: http.post("/errors", json={"errors": [record]}), [error() for _ in range(500)]))
+        replies = list(
+            pool.map(lambda record: http.post("/errors", json={"errors": [record]}), [error() for _ in range(500)])
+        )
     daemon.kill()
     assert [reply.json()["count"] for reply in replies] == [1] * 500
     assert len({one["id"] for one in daemon.serve().http.get("/errors?limit=1000").json()}) == 500
     assert [one["count"] for one in daemon.incidents()] == [500]
-    eventually(lambda: len(daemon.read_json(".agent-aware/detail/errors.json")["errors"]) == 500 if daemon.read_json(".agent-aware/detail/errors.json") else 0)
+    eventually(
+        lambda: (
+            len(daemon.read_json(".agent-aware/detail/errors.json")["errors"]) == 500
+            if daemon.read_json(".agent-aware/detail/errors.json")
+            else 0
+        )
+    )
     eventually(lambda: daemon.read_json(".agent-aware/alert/error.json")["alerts"][-1]["details"]["totalErrors"] == 500)
 
 

@@ -95,7 +95,11 @@ def test_a_slow_reader_loses_only_its_own_events_and_is_told_how_many(daemon):
         return got, lost
 
     batch = [{**ALERT, "data": {"severity": "warning", "summary": "x" * 1500}}] * 500
-    with open_stream(daemon, "topic=alerts.*") as slow, open_stream(daemon, "topic=alerts.*") as quick, ThreadPoolExecutor(1) as pool:
+    with (
+        open_stream(daemon, "topic=alerts.*") as slow,
+        open_stream(daemon, "topic=alerts.*") as quick,
+        ThreadPoolExecutor(1) as pool,
+    ):
         reading = pool.submit(account, quick)
         for _ in range(40):
             daemon.http.post("/api/events", json=batch, headers=daemon.bearer)

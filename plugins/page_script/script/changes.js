@@ -8,11 +8,11 @@ const EFFECT_EVENTS =
 
 /** Calls whose effect does not show in the DOM, by the global that has them. */
 const EFFECT_CALLS = {
-  window: "open alert confirm prompt print scrollTo showOpenFilePicker showSaveFilePicker",
+  window: "open alert confirm prompt print scroll scrollBy scrollTo showOpenFilePicker showSaveFilePicker",
   Document: "execCommand",
   Clipboard: "write writeText",
   Navigator: "share sendBeacon",
-  Element: "animate scrollIntoView scrollTo",
+  Element: "animate scrollIntoView scrollBy scrollTo",
   HTMLElement: "click focus",
   HTMLInputElement: "showPicker",
   HTMLMediaElement: "play",

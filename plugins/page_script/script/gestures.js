@@ -58,7 +58,8 @@ const onClick = (event) => {
   const watch = byKey ? last : begin(element, "click");
   if (!byKey) watch.clicks++;
   const dragged = event.isTrusted && event.detail && Math.hypot(event.x - press.x, event.y - press.y) > DRAG_PIXELS;
-  const selecting = !element.matches("button,a,[role]") && getSelection()?.containsNode(element, true) && `${getSelection()}`;
+  // Two or three clicks select a word or a line. More are impatience.
+  const selecting = event.detail < 4 && !element.matches("button,a,[role]") && getSelection()?.containsNode(element, true) && `${getSelection()}`;
   watch.owed = !!control && isPlain(event) && owesResponse(control) && !dragged && !selecting;
   if (event.detail) watch.record.position = { x: event.x, y: event.y };
   // Only after the page's handlers is it known whether the browser will follow a link.

@@ -43,19 +43,18 @@ const watchFetch = () =>
       const [input, options] = args;
       const end = safely(() => follow(options?.method ?? input.method ?? "GET", input.url ?? input));
       const reply = Reflect.apply(original, self, args);
-      // The page gets the derived promise. Given the first, which now has a handler, its rejection would go unnoticed.
-      return !end
-        ? reply
-        : reply.then(
-            (/** @type {Response} */ response) => (end(response?.status || undefined), response),
-            (/** @type {any} */ error) => {
-              // An abort may give any reason. The network's own failure is always a TypeError.
-              const calledOff = !/^(Type|Timeout)Error/.test(error?.name);
-              safely(() => reported.set(error, { kind: "request", at: now() }));
-              end(calledOff ? undefined : 0);
-              throw error;
-            },
-          );
+      if (!end) return reply;
+      reply.then(
+        (/** @type {Response} */ response) => end(response?.status || undefined),
+        (/** @type {any} */ error) => {
+          safely(() => reported.set(error, { kind: "request", at: now() }));
+          // An abort may give any reason. The network's own failure is always a TypeError.
+          end(/^(Type|Timeout)Error/.test(error?.name) ? 0 : undefined);
+        },
+      );
+      // The first promise now has a handler, so the page gets another, whose rejection it can still be told of.
+      // Browsers keep quiet about one that a script of another origin rejects, so we must not throw it ourselves.
+      return reply.then();
     },
   });
 

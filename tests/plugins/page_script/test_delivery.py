@@ -50,7 +50,7 @@ def leave_after_errors(page, count, destination):
 
 def test_more_than_a_beacon_holds_survives_leaving_for_another_site(visit, receiver):
     page = visit("")
-    leave_after_errors(page, 40, "about:blank")
+    leave_after_errors(page, 40, page.url.replace("localhost", "127.0.0.1") + "/elsewhere")
     eventually(page, lambda: len(counts(receiver)) == 40)
     eventually(page, lambda: receiver.records("pages")[-1]["type"] == "close")
 

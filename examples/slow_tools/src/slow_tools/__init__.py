@@ -37,7 +37,9 @@ class SlowToolWatch(Actor):
     @on(ToolFinished)
     async def check(self, call: ToolFinished) -> None:
         if call.duration_ms > self.settings.limit_ms:
-            await self.store.write(lambda db: db.execute("INSERT INTO calls VALUES (?, ?)", (call.tool, call.duration_ms)))
+            await self.store.write(
+                lambda db: db.execute("INSERT INTO calls VALUES (?, ?)", (call.tool, call.duration_ms))
+            )
             self.unreported.add(call.tool)
             self.cooldown.trigger()
 

@@ -1,0 +1,16 @@
+"""Candidates as an agent writes them."""
+
+import json
+
+EMPTY_CART = {
+    "decision": "An empty cart is a valid state",
+    "alternatives": ["Disabling Pay on an empty cart (rejected: a cart also empties when its last item expires)"],
+    "signal": "Checkout crashed for 3% of visitors, but only when cart.items was empty",
+    "trigger": "Reading the first item of a cart",
+    "solution": "Give every read of cart.items[0] a fallback",
+    "pointers": ["src/cart.ts"],
+}
+
+
+def comment(fields=EMPTY_CART, **changes):
+    return f"<!-- EXP-CANDIDATE {json.dumps(fields | changes, ensure_ascii=False)} -->"

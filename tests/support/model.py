@@ -1,0 +1,12 @@
+"""The local embedding model, which needs the `semantic` extra and one download."""
+
+import pytest
+
+from vagus.plugins.toolkit.embeddings import EmbeddingsUnavailable, choose_embedder
+
+
+def need_model():
+    try:
+        choose_embedder("local", environment={}).embed(["ready"])
+    except EmbeddingsUnavailable as error:
+        pytest.skip(f"needs the embedding model: {error}")
