@@ -39,22 +39,26 @@ const follow = (verb, address) => {
 
 const watchFetch = () =>
   wrap(window, "fetch", {
-    apply(original, self, args) {
+    apply: function traced(original, self, args) {
       const [input, options] = args;
       const end = safely(() => follow(options?.method ?? input.method ?? "GET", input.url ?? input));
       const reply = Reflect.apply(original, self, args);
       if (!end) return reply;
-      reply.then(
-        (/** @type {Response} */ response) => end(response?.status || undefined),
+      // Chrome hides an unhandled rejection from the page if the error's first frame is in a script of another origin,
+      // as ours is. So the page gets an error like the browser's own, but whose stack starts at its call.
+      const failure = TypeError();
+      /** @type {any} */ (Error).captureStackTrace?.(failure, traced);
+      // The page gets the derived promise. Given the first, which now has a handler, its rejection would go unnoticed.
+      return reply.then(
+        (/** @type {Response} */ response) => (end(response?.status || undefined), response),
         (/** @type {any} */ error) => {
+          if (error?.message === "Failed to fetch") error = Object.assign(failure, { message: error.message });
           safely(() => reported.set(error, { kind: "request", at: now() }));
           // An abort may give any reason. The network's own failure is always a TypeError.
           end(/^(Type|Timeout)Error/.test(error?.name) ? 0 : undefined);
+          throw error;
         },
       );
-      // The first promise now has a handler, so the page gets another, whose rejection it can still be told of.
-      // Browsers keep quiet about one that a script of another origin rejects, so we must not throw it ourselves.
-      return reply.then();
     },
   });
 

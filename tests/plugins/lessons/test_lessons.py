@@ -62,7 +62,7 @@ def recalled(kernel, *text, **cues):
 
 def test_every_sample_reply_yields_its_count(kernel):
     for sample in samples("given/parse.jsonl"):
-        assert kernel.ask(CollectLessons(sample["text"])).found == sample["expect"], sample
+        assert kernel.ask(CollectLessons(sample["reply"])).found == sample["expect"], sample
 
 
 @pytest.mark.parametrize("name", ["given", "second"])

@@ -34,8 +34,8 @@ async def test_what_comes_both_live_and_from_a_log_counts_once(mock_clock, home)
     write_files(home, logs)
     async with open_test_kernel(PLUGINS) as kernel:
         play(kernel, dsh_events() * 2)
-        for agent in ("claude", "cursor"):
-            kernel.publish(ToolFinished(agent, "s1", "t1", "Bash", kernel.now()))
+        for agent, conversation in (("claude", "s1"), ("cursor", "s2")):
+            kernel.publish(ToolFinished(agent, conversation, "t1", "Bash", kernel.now()))
         report = await kernel.ask(ReportUsage("agent"))
     assert {row.key: row.tool_calls for row in report.rows} == {"claude": 1, "cursor": 1, "dsh": 1}
 

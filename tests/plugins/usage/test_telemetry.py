@@ -2,13 +2,12 @@ import gzip
 import hashlib
 import hmac
 import json
-import re
 import shutil
 import socket
 import subprocess
 import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -39,10 +38,16 @@ def receiver(statuses=()):
         def log_message(self, *arguments):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}", requests
         server.shutdown()
+
+
+@pytest.fixture
+def sink():
+    with receiver() as found:
+        yield found
 
 
 def exporting(url):
@@ -84,30 +89,33 @@ async def test_retries_follow_the_specification_and_stop_with_consent(mock_clock
             assert (len(requests), (await kernel.ask(GetTelemetry())).queued) == (attempts, 0)
 
 
-def test_three_machines_have_exact_totals_across_a_restart_of_a_real_receiver(tmp_path, monkeypatch):
+def test_three_machines_have_exact_totals_across_a_restart_of_a_real_receiver(tmp_path, monkeypatch, sink):
     if not (spec := find_spec("rotel")):
         pytest.skip("needs rotel")
     program = next(file for file in Path(spec.origin).parent.glob("rotel-agent*"))
-    port, output = free_port(), tmp_path / "received"
+    otlp = pytest.importorskip("opentelemetry.proto.collector.metrics.v1.metrics_service_pb2")
+    port = free_port()
+    sink_url, forwarded = sink
 
     def start_receiver():
         endpoints = ["--otlp-http-endpoint", f"127.0.0.1:{port}", "--otlp-grpc-endpoint", f"127.0.0.1:{free_port()}"]
-        files = ["--exporter", "file", "--file-exporter-format", "json", "--file-exporter-output-dir", output]
-        return subprocess.Popen(
-            [program, "start", *endpoints, *files, "--file-exporter-flush-interval", "200ms"], cwd=tmp_path
-        )
+        onward = [
+            "--otlp-exporter-endpoint",
+            sink_url,
+            "--otlp-exporter-protocol",
+            "http",
+            "--otlp-exporter-compression",
+            "gzip",
+        ]
+        return subprocess.Popen([program, "start", *endpoints, *onward], cwd=tmp_path)
 
     def received():
         latest = {}
-        for file in output.rglob("*.json"):
-            try:
-                batches = json.loads(file.read_text())
-            except ValueError:  # still being written
-                continue
-            for batch in batches:
-                machine = re.search(r"machine-\d", json.dumps(batch["resource"]))[0]
-                [calls] = [one for one in batch["scopeMetrics"][0]["metrics"] if one["name"] == "vagus.tool.calls"]
-                latest[machine] = max(latest.get(machine, 0), int(calls["sum"]["dataPoints"][0]["asInt"]))
+        for _, _, body in forwarded:
+            for batch in otlp.ExportMetricsServiceRequest.FromString(gzip.decompress(body)).resource_metrics:
+                [machine] = [one.value.string_value for one in batch.resource.attributes if one.key == "host.id"]
+                [calls] = [one for one in batch.scope_metrics[0].metrics if one.name == "vagus.tool.calls"]
+                latest[machine] = calls.sum.data_points[0].as_int
         return latest
 
     def work(first_turn):

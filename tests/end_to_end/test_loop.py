@@ -1,0 +1,81 @@
+"""The whole loop, through the installed programs."""
+
+import re
+import signal
+import subprocess
+
+import pytest
+
+from tests.support import apps
+from tests.support.agents import Agent
+from tests.support.lessons import comment
+from tests.support.project import PROGRAMS, commit, eventually
+
+BROKEN, SAFE = "cart.items[0].price.cents", "cart.items[0]?.price.cents ?? 0"
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "cursor"])
+def test_an_edit_breaks_the_page_and_the_agent_is_told(project, page, name):
+    def page_is_current():
+        since = (project.root / "src/cart.ts").stat().st_mtime
+        return project.ask("incidents.await_page", since=since, wait=5)["current"]
+
+    project.run("init", "--agent", name)
+    agent = Agent(project, name)
+    agent.hook("SessionStart")
+    project.connect()
+    apps.copy_app("vite-shop", project.root, f"http://localhost:{project.port}/vagus.js?project=my-project")
+    commit(project.root, {"src/cart.ts": (project.root / "src/cart.ts").read_text().replace(BROKEN, SAFE)})
+    with apps.vite_dev(project.root) as url:
+        page.goto(url)
+        eventually(page_is_current)
+        assert agent.use() == agent.stop() == ""
+
+        agent.edit("src/cart.ts", SAFE, BROKEN)
+        eventually(page_is_current)
+        page.click("#pay")
+        eventually(project.incidents)
+        told = agent.use()
+        assert told.startswith("vagus: 1 new problem") and 'after a click on button "Pay"' in told
+        assert f"src/cart.ts:11 in total()   const first = {BROKEN};" in told and "You edited this file" in told
+        assert agent.use() == ""
+        assert "src/cart.ts:11" in agent.stop() and agent.stop() == ""
+
+        agent.edit("src/cart.ts", BROKEN, SAFE)
+        eventually(page_is_current)
+        page.click("#pay")
+        assert "verified as fixed" in eventually(agent.use)
+
+        agent.edit("src/App.tsx", "  return (", '  if (!paid) throw new Error("no receipt");\n  return (')
+        assert "no receipt" in agent.stop(comment())
+    eventually(lambda: project.json("lessons", "accept", "--all")["accepted"])
+    assert "Lesson: An empty cart is a valid state" in Agent(project, name, "second").edit(
+        "src/cart.ts", "?? 0", "?? 1"
+    )
+    [briefing] = [plugin for plugin in project.json("status")["plugins"] if plugin["name"] == "briefing"]
+    assert briefing["figures"]["characters_injected"] > len(told)
+
+
+def test_the_demo_tells_what_a_click_broke(page, tmp_path):
+    def read_until(text):
+        lines = []
+        while text not in "".join(lines[-1:]):
+            lines.append(demo.stdout.readline())
+            assert lines[-1], "".join(lines)
+        return "".join(lines)
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([PROGRAMS / "vagus", "demo", "--no-open"], cwd=tmp_path, **pipes) as demo:
+        try:
+            page.goto(re.search(r"http://localhost:\d+/", read_until("Click Pay"))[0])
+            page.click("#pay")
+            told = read_until("Lesson:")
+            assert "src/cart.js:4 in total()" in told and "usually changes with src/cart.test.js" in told
+            print(file=demo.stdin, flush=True)
+            read_until("Reload")
+            page.reload()
+            page.click("#pay")
+            read_until("verified as fixed")
+        finally:
+            demo.send_signal(signal.SIGINT)
+    assert demo.returncode == 0

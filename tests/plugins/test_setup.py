@@ -1,0 +1,94 @@
+import json
+import tomllib
+
+import pytest
+
+from tests.support.project import PROGRAMS, Project
+
+THEIRS = {
+    ".claude/settings.local.json": '\ufeff{\r\n\t"permissions": {"allow": ["读取"]},\r\n\t"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}\r\n}',
+    ".codex/config.toml": '# mine\nmodel = "o"\n\n[mcp_servers.other]\ncommand = "x"',
+    ".cursor/mcp.json": '{"mcpServers": {"other": {"command": "x"}}}',
+    "AGENTS.md": "# Rules\n",
+    "vagus.toml": "[briefing]\nhold_stop = false\n",
+}
+
+
+def snapshot(project):
+    return {
+        path.relative_to(project.root).as_posix(): path.is_file() and path.read_bytes()
+        for path in project.root.rglob("*")
+    }
+
+
+def test_init_keeps_what_is_there_repeats_nothing_and_can_be_undone(project):
+    project.write(THEIRS)
+    before = snapshot(project)
+    assert "+[mcp_servers.vagus]" in project.run("init", "--dry-run").stdout and snapshot(project) == before
+
+    report = project.json("init")
+    assert report["agents"] == ["claude", "codex", "cursor"]
+    assert (
+        report["script_tag"] == f'<script src="http://localhost:{report["port"]}/vagus.js?project=my-project"></script>'
+    )
+    claude = project.read_json(".claude/settings.local.json")
+    assert claude["permissions"] == {"allow": ["读取"]}
+    assert [group["hooks"][0]["command"] for group in claude["hooks"]["Stop"]] == [
+        "say done",
+        f"{PROGRAMS}/vagus-hook claude",
+    ]
+    assert tomllib.loads((project.root / ".codex/config.toml").read_text())["mcp_servers"].keys() == {"other", "vagus"}
+    assert tomllib.loads((project.root / "vagus.toml").read_text()) == {
+        "name": "my-project",
+        "port": report["port"],
+        "briefing": {"hold_stop": False},
+    }
+
+    after = snapshot(project)
+    assert project.json("init")["changed"] == [] and snapshot(project) == after
+    project.run("init", "--undo")
+    assert snapshot(project) == before
+
+
+def test_undo_keeps_what_was_added_since(project):
+    project.run("init", "--agent", "claude", "--shared")
+    assert str(PROGRAMS) not in str(snapshot(project))
+    project.write({".claude/settings.json": json.dumps(project.read_json(".claude/settings.json") | {"model": "m"})})
+    project.write({"CLAUDE.md": (project.root / "CLAUDE.md").read_text() + "Mine.\n"})
+    project.run("init", "--undo")
+    assert snapshot(project) == {
+        ".claude": False,
+        ".claude/settings.json": b'{\n  "model": "m"\n}\n',
+        "CLAUDE.md": b"Mine.\n",
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [(".cursor/mcp.json", "{oops"), (".cursor/hooks.json", '{"hooks": []}'), (".codex/config.toml", "a = ")],
+)
+def test_a_file_that_cannot_be_parsed_stops_init_whole(project, name, content):
+    project.write({**THEIRS, name: content})
+    before = snapshot(project)
+    assert name in project.run("init", status=1).stderr and snapshot(project) == before
+
+
+def test_each_project_gets_a_port_of_its_own(project, tmp_path):
+    assert project.json("init")["port"] != Project(tmp_path / "other").json("init")["port"]
+
+
+def test_doctor_names_each_broken_link_and_its_fix(project):
+    def failures(status):
+        return {
+            check["name"]: check["fix"]
+            for check in project.json("doctor", status=status)["checks"]
+            if check["state"] == "fail"
+        }
+
+    assert failures(1) == {"settings": "Run `vagus init`.", "hooks": "Run `vagus init`."}
+    project.run("init", "--agent", "codex")
+    assert project.serve() and failures(0) == {}
+    project.write(
+        {".codex/hooks.json": (project.root / ".codex/hooks.json").read_text().replace(str(PROGRAMS), "/moved")}
+    )
+    assert failures(1) == {"codex hooks": "Run `vagus init --agent codex`."}
