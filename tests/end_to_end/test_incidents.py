@@ -1,6 +1,5 @@
 """Real apps in Chromium, from a fault to its line of source."""
 
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -37,8 +36,6 @@ def serve(daemon, how):
     """The app is one folder of a monorepo, beside a package with files of the same names."""
     folder = daemon.root / "apps/shop"
     apps.copy_app("next-shop" if how == "next" else "vite-shop", folder, f"http://localhost:{daemon.port}/vagus.js")
-    if how == "next":
-        shutil.copytree(apps.APPS / "vite-shop/src", folder / "src")
     commit(
         daemon.root,
         {".gitignore": "node_modules\ndist\n.next\n", "apps/admin/src/cart.ts": "export const other = 1;\n"},

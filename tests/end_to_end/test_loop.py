@@ -46,7 +46,7 @@ def test_an_edit_breaks_the_page_and_the_agent_is_told(project, page, name):
         page.click("#pay")
         assert "verified as fixed" in eventually(agent.use)
 
-        agent.edit("src/App.tsx", "  return (", '  if (!paid) throw new Error("no receipt");\n  return (')
+        agent.edit("src/App.tsx", "  return (", '  if (paid) throw new Error("no receipt");\n  return (')
         assert "no receipt" in agent.stop(comment())
     eventually(lambda: project.json("lessons", "accept", "--all")["accepted"])
     assert "Lesson: An empty cart is a valid state" in Agent(project, name, "second").edit(

@@ -54,6 +54,8 @@ const worked = new Map();
 /** @type {Event | undefined} */
 let userEvent;
 let slowClockTicking = false;
+/** Looks at what gives no notice of its changes. */
+let look = () => {};
 
 /** The newest watch, if one of the user's events is being handled right now. That includes its microtasks. */
 export const handling = () => (userEvent?.eventPhase ? watches.at(-1) : undefined);
@@ -105,7 +107,8 @@ export const finish = (watch, cutShort) => {
   const { record, element, key, clicks, errors } = watch;
   const identity = key + record.target.selector;
   const responded = watch.responded || watch.suspects.size > 0 || watch.besideHeight !== heightBeside(element);
-  const excused = cutShort || errors || worked.get(identity) === record.page.codeAt;
+  const justWorked = watches.some((other) => other.element === element && other.responded);
+  const excused = cutShort || errors || justWorked || worked.get(identity) === record.page.codeAt;
   watches = watches.filter((other) => other !== watch);
   if (responded) worked.set(identity, record.page.codeAt);
   else if (watch.owed && !excused) {
@@ -123,7 +126,7 @@ export const finish = (watch, cutShort) => {
 const observe = () => {
   const stop = new AbortController();
   const { signal } = stop;
-  const look = watchChanges(changed, signal);
+  look = watchChanges(changed, signal);
   for (const name of ["setTimeout", "requestAnimationFrame", "setInterval", "clearInterval"]) {
     const noteTimer = (/** @type {any[]} */ [first, delay]) => {
       const cause = handling();
@@ -188,10 +191,12 @@ export const trackCauses = () => {
     if (args[1] >= RESPONSE_MS) {
       args[0] = new Proxy(args[0], {
         apply(tick, self, rest) {
+          if (observing) safely(look);
           slowClockTicking = true;
           try {
             return Reflect.apply(tick, self, rest);
           } finally {
+            if (observing) safely(look);
             channel.port2.postMessage(0);
           }
         },

@@ -1,0 +1,81 @@
+"""Importing and reporting beside ccusage. Arguments: ccusage's native program, megabytes, and how many logs."""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+
+from tests.benchmarks.measuring import compare, medians, quietly, scratch, serving
+from tests.support.logs import NOON, stamp
+from tests.support.project import PROGRAMS
+
+TEXT = json.dumps('const first = cart.items[0].price; // "quoted", with\ttabs and 中文\n' * 2000, ensure_ascii=False)[
+    1:-1
+]
+LINE = len(TEXT) // 2000
+
+
+def write_log(path, session, size, chance):
+    """As measured on real logs: 18 KB for each response, which takes two lines, with 1.3 tool calls and their output."""
+    at, written, count = NOON + chance.randrange(300) * 86400, 0, 0
+    with path.open("w", encoding="utf-8") as log:
+        while written < size:
+            at, count = at + chance.randrange(20), count + 1
+            name = f"{session[:8]}{count:016}"
+            head = f'{{"parentUuid":"{session}","isSidechain":false,"cwd":"/work/shop{session[0]}","sessionId":"{session}","version":"2.1.39","timestamp":"{stamp(at)}"'
+            counts = f'"input_tokens":{chance.randrange(30)},"cache_creation_input_tokens":{chance.randrange(4000)},"cache_read_input_tokens":{chance.randrange(150_000)}'
+            lines = []
+            blocks = [f'{{"type":"text","text":"{TEXT[: LINE * chance.randrange(1, 12)]}"}}'] * (count % 10 < 7)
+            calls = [f"toolu_{name}{number}" for number in range(1 + (count % 10 < 3))]
+            tool = chance.choice(["Bash", "Read", "Edit", "Grep"])
+            blocks += [
+                f'{{"type":"tool_use","id":"{call}","name":"{tool}","input":{{"text":"{TEXT[: LINE * 8]}"}}}}'
+                for call in calls
+            ]
+            for place, block in enumerate(blocks, 1):
+                message = f'"model":"claude-opus-4-6","id":"msg_{name}","role":"assistant","content":[{block}],"usage":{{{counts},"output_tokens":{place * 90}}}'
+                lines.append(
+                    f'{head},"type":"assistant","uuid":"{name}{place}","requestId":"req_{name}","message":{{{message}}}}}\n'
+                )
+            for call in calls:
+                output = TEXT[: LINE * min(int(chance.expovariate(1 / 68)), 2000)]
+                result = f'{{"type":"tool_result","tool_use_id":"{call}","content":"{output}","is_error":false}}'
+                lines.append(
+                    f'{head},"type":"user","uuid":"{call}","message":{{"role":"user","content":[{result}]}},"toolUseResult":{{"stdout":"{output}"}}}}\n'
+                )
+            written += len("".join(lines).encode())
+            log.writelines(lines)
+
+
+def cost(*command, cwd):
+    """CPU seconds, peak megabytes and output."""
+    process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    output = process.stdout.read()
+    used = os.wait4(process.pid, 0)[2]
+    return used.ru_utime + used.ru_stime, used.ru_maxrss / 1000, json.loads(output)["totals"]
+
+
+with scratch() as folder:
+    ccusage, size, logs = [sys.argv[1], "daily", "--offline", "--json"], int(sys.argv[2]) * 10**6, int(sys.argv[3])
+    ours, chance = [PROGRAMS / "vagus", "usage", "--format", "json"], random.Random(1)
+    (folder / ".claude/projects/shop").mkdir(parents=True)
+    (root := folder / "shop").mkdir()
+    for _ in range(logs):
+        session = f"{chance.getrandbits(128):032x}"
+        write_log(folder / f".claude/projects/shop/{session}.jsonl", session, size // logs, chance)
+    runs = []
+    for _ in range(3 if size < 10**9 else 1):
+        shutil.rmtree(folder / "vagus", ignore_errors=True)
+        runs.append((cost(*ours, cwd=root), cost(*ccusage, cwd=root)))
+    first, peer = (sorted(side, key=lambda run: run[0])[len(side) // 2] for side in zip(*runs, strict=True))
+    assert (first[2]["output_tokens"], first[2]["cache_read_tokens"]) == (
+        peer[2]["outputTokens"],
+        peer[2]["cacheReadTokens"],
+    )
+    compare(f"CPU of the first import (peak {first[1]:.0f} MB)", first[0], "ccusage", peer[0], "s")
+    with serving(root) as daemon:
+        daemon.ask("index.manage", action="build")
+        later, theirs = medians(quietly(*ours, cwd=root), quietly(*ccusage), rounds=5)
+        compare("a later report, with the daemon", later, "ccusage", theirs, "s")
