@@ -53,7 +53,8 @@ def encode_report(sums: Sums, machine: str, start_ms: int, now_ms: int) -> bytes
     """The sums are cumulative, so a report that arrives twice, or not at all, leaves the totals right."""
 
     def point(labels: Mapping[str, str], value: float) -> dict[str, Any]:
-        number = {"asDouble": value} if isinstance(value, float) else {"asInt": str(value)}
+        # The specification prefers a string for a 64-bit integer, but some receivers silently drop that form.
+        number = {"asDouble" if isinstance(value, float) else "asInt": value}
         times = {"startTimeUnixNano": f"{min(start_ms, now_ms)}000000", "timeUnixNano": f"{now_ms}000000"}
         return {"attributes": _attributes(labels), **times, **number}
 

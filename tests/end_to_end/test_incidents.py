@@ -94,8 +94,8 @@ def test_harmless_use_raises_nothing_and_each_fault_is_caught_at_its_line(daemon
             assert (found["location"]["file"], found["location"]["line"]) == (f"apps/shop/src/{file}", line)
             assert found["kind"] == kind if kind else found["kind"] in ("render", "console", "runtime")
         assert len(daemon.incidents()) == len(THROWN) + len(OTHERS) + 1
-    for name in ("error", "behavior"):
-        eventually(lambda name=name: daemon.read_json(f".agent-aware/alert/{name}.json"))
+    daemon.run("stop")
+    assert daemon.read_json(".agent-aware/alert/error.json")["alerts"][-1]["location"]["file"] == "apps/shop/src/Faults.tsx"
 
 
 @pytest.mark.parametrize("how", ["dev", "next"])

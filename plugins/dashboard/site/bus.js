@@ -4,7 +4,7 @@ import { ask } from "./daemon.js";
 import { badge, card, h, moment, number, scroller, table, titled } from "./elements.js";
 import { t } from "./words.js";
 
-const [WIDTH, HEIGHT, ROW] = [150, 36, 50];
+const [WIDTH, HEIGHT, ROW] = [150, 36, 76];
 const MOST_COLUMNS = 5;
 
 /** @type {{time: number, counts: Map<string, number>}} */
@@ -44,12 +44,12 @@ const columnsOf = (names, links) => {
   for (const [from, to] of flows) if (!reaches(to, from)) next.get(from)?.add(to);
   /** @type {(name: string) => number} */
   const depth = (name) => Math.max(-1, ...names.filter((other) => next.get(other)?.has(name)).map(depth)) + 1;
-  /** @type {string[][]} */
-  const columns = Array.from({ length: MOST_COLUMNS }, () => []);
-  const isAlone = (/** @type {string} */ name) => !flows.some((flow) => flow.includes(name));
-  for (const name of names)
-    columns[isAlone(name) ? MOST_COLUMNS - 1 : Math.min(depth(name), MOST_COLUMNS - 1)].push(name);
-  return columns.filter((column) => column.length);
+  const ranks = new Map(
+    names.map((name) => [name, flows.some((flow) => flow.includes(name)) ? depth(name) : names.length]),
+  );
+  const ordered = names.toSorted((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
+  const size = Math.ceil(names.length / MOST_COLUMNS);
+  return Array.from({ length: Math.ceil(names.length / size) }, (_, at) => ordered.slice(at * size, (at + 1) * size));
 };
 
 /** @type {(plugins: any[], all: any[], rates: Map<string, number>, room: number) => Node} */

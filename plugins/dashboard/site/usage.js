@@ -193,7 +193,7 @@ export const usage = {
       [
         "total_tokens",
         "Tokens",
-        totals.total_tokens < 1e9 ? number(totals.total_tokens) : compact(totals.total_tokens),
+        totals.total_tokens < 1e6 ? number(totals.total_tokens) : compact(totals.total_tokens),
       ],
       ["tool_calls", "Tool calls", number(totals.tool_calls)],
       ["error_rate", "Error rate", `${totals.error_rate}%`],
