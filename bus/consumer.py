@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from inspect import isawaitable
+from itertools import repeat
 from time import perf_counter
 from typing import Any
 
@@ -15,6 +16,9 @@ Handler = Callable[[Any], object]
 
 #: Events handled before the other tasks get a turn.
 BATCH = 128
+#: Handlers that take less than `QUICK_SECONDS` each get longer turns, since a turn costs as much as fifty of them.
+LARGEST_BATCH = 2048
+QUICK_SECONDS = 1e-6
 
 _NOT_FAULTS = (trio.Cancelled, KeyboardInterrupt, GeneratorExit)
 
@@ -70,6 +74,9 @@ class Consumer:
         mailbox = self.mailbox
         queue, rescued, take = mailbox.queue, mailbox.rescued, mailbox.queue.popleft
         handlers: dict[type, Handler] = {}
+        kind: type | None = None
+        handler: Handler = id
+        batch = BATCH
         while not mailbox.closed:
             mailbox.busy = False
             mailbox.announce_change()
@@ -78,20 +85,22 @@ class Consumer:
             began = perf_counter()
             while rescued:
                 await self._run_call(rescued.popleft())
-            for _ in range(min(len(queue), BATCH)):
+            done = 0  # counted in a local, and added up wherever another task could look
+            for _ in repeat(None, min(len(queue), batch)):
                 try:
                     item = take()
-                    handler = handlers[type(item)]
                 except IndexError:  # unsubscribed, or another thread's overflow got there first
                     break
-                except KeyError:
+                if type(item) is not kind:
                     if type(item) is Call:
+                        self.handled, done = self.handled + done, 0
                         await self._run_call(item)
                         continue
-                    handler = handlers[type(item)] = find_handler(type(item))
+                    kind = type(item)
+                    handler = handlers.get(kind) or handlers.setdefault(kind, find_handler(kind))
                 try:
-                    result = handler(item)
-                    if result is not None and isawaitable(result):
+                    if (result := handler(item)) is not None and isawaitable(result):
+                        self.handled, done = self.handled + done, 0
                         self.waiting_on = item
                         self.waits += 1
                         if not self.watched:
@@ -102,8 +111,10 @@ class Consumer:
                     self.failed += 1
                     self._report(item, error)
                 else:
-                    self.handled += 1
-            self.seconds += perf_counter() - began
+                    done += 1
+            self.handled += done
+            self.seconds += (taken := perf_counter() - began)
+            batch = LARGEST_BATCH if done >= BATCH and taken < done * QUICK_SECONDS else BATCH
 
     async def _run_call(self, call: Call) -> None:
         try:

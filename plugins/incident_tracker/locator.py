@@ -161,7 +161,7 @@ class Locator:
         return _foreign(frame, unknown=True)
 
     def _mapped_step(self, frame: Frame, script: Script) -> _Step:
-        original = script.map.find(frame.line, frame.column) if script.map else None
+        original = script.map.find(frame.line + script.line_offset, frame.column) if script.map else None
         if original is None:
             return _foreign(frame)
         path = _source_path(original.source, script.base)

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
+from urllib.parse import quote, unquote_plus, unquote_to_bytes, urljoin, urlsplit
 
 from vagus.bus.errors import Refused
 from vagus.bus.messages import Value
@@ -50,6 +50,8 @@ class Script:
     map: SourceMap | None = None
     #: What the map's relative sources are relative to.
     base: str = ""
+    #: Lines of the mapped file that come before this script's first.
+    line_offset: int = 0
     lines: tuple[str, ...] | None = None
     #: The script names a map that could not be used, so its lines are not the source's.
     map_is_missing: bool = False
@@ -127,9 +129,8 @@ class Scripts:
             script.base = urljoin(address, reference)
         except ValueError:
             return b""
-        # Turbopack sends a hot update as one module of a chunk, `chunk.js?id=MODULE`, with a map of its own.
         if "/_next/" in address and "?id=" in address:
-            script.base = _without_query(script.base) + address[address.index("?") :]
+            script.line_offset = _lines_before_module(got.body, address.partition("?id=")[2])
         external = self._get(script.base)
         return external.body if external else b""
 
@@ -144,6 +145,13 @@ class Scripts:
     def _ask_next(self, address: str, origin: str) -> Download | None:
         """webpack's modules are evaluated text with no URL of their own, but Next.js serves their maps."""
         return download(f"{origin}/__nextjs_source-map?filename={quote(address, safe='')}", self._allows)
+
+
+def _lines_before_module(chunk: bytes, module: str) -> int:
+    """Turbopack runs a hot update as `chunk.js?id=MODULE`, with lines counted from the module's start in the chunk."""
+    name = unquote_to_bytes(unquote_plus(module))
+    start = re.search(rb'"%s", ?\(?\(?(?:function ?\()?__turbopack' % re.escape(name), chunk)
+    return chunk.count(b"\n", 0, start.start() if start else len(chunk))
 
 
 def _data_in(url: str) -> bytes:

@@ -1,5 +1,6 @@
 """The bus beside blinker, pyee, pykka and trio's channels: 5 subscribers, with supervision and counters on."""
 
+import logging
 import os
 import statistics
 import time
@@ -149,6 +150,7 @@ async def with_one_stuck():
 
 
 with scratch():
+    logging.disable()  # the stuck subscriber is meant
     runs = {
         "burst": lambda: trio.run(ours, 100, EVENTS),
         "lone": lambda: trio.run(ours, 1, 5000),
