@@ -18,14 +18,17 @@ LAUNCH_FILE = "launched"
 class Address:
     """A running daemon. Its port is 0 if it serves no HTTP."""
 
-    def __init__(self, port: int, pid: int, version: str, token: str) -> None:
+    def __init__(self, port: int, pid: int, version: str, token: str, shortcuts: dict[str, str] | None = None) -> None:
         self.port = port
         self.pid = pid
         self.version = version
         self.token = token
+        #: As in the manifests of its plugins.
+        self.shortcuts = shortcuts or {}
 
     def as_text(self) -> str:
-        return f"{self.port}\n{self.pid}\n{self.version}\n{self.token}\n"
+        pairs = "".join(f"{command}={topic}\n" for command, topic in self.shortcuts.items())
+        return f"{self.port}\n{self.pid}\n{self.version}\n{self.token}\n{pairs}"
 
 
 def is_older(version: str, than: str) -> bool:
@@ -37,8 +40,8 @@ def find_daemon(state: str) -> Address | None:
     """The daemon that holds this state folder. A killed one leaves its address behind, but not its lock."""
     try:
         with open(os.path.join(state, ADDRESS_FILE), "rb") as file:
-            port, pid, version, token = file.read().decode().split()[:4]
-        address = Address(int(port), int(pid), version, token)
+            port, pid, version, token, *pairs = file.read().decode().split()
+        address = Address(int(port), int(pid), version, token, dict(pair.partition("=")[::2] for pair in pairs))
     except (OSError, ValueError):
         return None
     return address if Lock(state).is_held() else None

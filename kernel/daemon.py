@@ -75,7 +75,8 @@ def serve(launch: Launch, on_ready: Callable[[Address], None]) -> None:
     listens = any(entry.manifest and entry.manifest.listens and settings.is_enabled(entry.name) for entry in entries)
     sockets = _bind(launch, own.port) if listens else []
     port = sockets[0].getsockname()[1] if sockets else None
-    address = Address(port or 0, os.getpid(), vagus.__version__, read_token(state))
+    shortcuts = {name: topic for entry in entries if entry.manifest for name, topic in entry.manifest.shortcuts.items()}
+    address = Address(port or 0, os.getpid(), vagus.__version__, read_token(state), shortcuts)
     daemon = Daemon(state, lock, address, idle_limit=IDLE_SECONDS if launch.automatic else None)
     project = Project(launch.root, own, state, Path(data_home()), daemon=True, port=port)
     plan = Plan(project, settings, entries, door=Door(sockets, address.token, daemon.keep_awake))

@@ -128,16 +128,18 @@ class Database:
         outcomes: list[Outcome] = []
         db.execute("BEGIN IMMEDIATE")
         with db:
+            # A savepoint has SQLite copy each page that changes, so a lone write goes without.
+            begin, undo = ("SAVEPOINT work", "ROLLBACK TO work") if len(works) > 1 else ("", "ROLLBACK")
             for work in works:
-                db.execute("SAVEPOINT work")
+                db.execute(begin)
                 try:
                     outcomes.append((work(db), None))
                 except Exception as error:
                     if _code(error) in _BUSY | _CORRUPT | _UNWRITABLE or not db.in_transaction:
                         raise
-                    db.execute("ROLLBACK TO work")
+                    db.execute(undo)
                     outcomes.append((None, error))
-                db.execute("RELEASE work")
+                db.execute(begin and "RELEASE work")
         return outcomes
 
     def _read_from_disk(self, work: Callable[[sqlite3.Connection], T]) -> T:

@@ -28,6 +28,8 @@ class Manifest(Value):
     asks: tuple[str, ...] = ()
     #: Each command's name and one line of help, so that `vagus --help` imports no plugin.
     commands: dict[str, str] = msgspec.field(default_factory=dict)
+    #: Commands whose options are just the text fields of one query, and whose JSON is its answer: each one's topic.
+    shortcuts: dict[str, str] = msgspec.field(default_factory=dict)
     #: Never started for a single command.
     daemon_only: bool = False
     #: Acts for the outside world, so it gets `self.kernel` and may pass on any message.

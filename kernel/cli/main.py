@@ -1,5 +1,6 @@
-"""The entry point. A command's code is imported only when it is used, so a broken plugin spoils only its own."""
+"""The command line. A command's code is imported only when it is used, so a broken plugin spoils only its own."""
 
+import gc
 import importlib
 import logging
 import os
@@ -108,4 +109,5 @@ def run(program: Callable[[], object], name: str = "vagus") -> None:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # indexing and importing make millions of objects, and hardly a cycle
     run(lambda: cli(prog_name="vagus"))

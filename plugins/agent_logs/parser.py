@@ -65,6 +65,7 @@ class Parser:
         self.unreadable = 0
         self.problems: list[str] = []
         self.retracts = False
+        self._stamp: object = None
 
     def take(self, line: Any) -> None:
         raise NotImplementedError
@@ -77,12 +78,13 @@ class Parser:
     def feed(self, text: bytes) -> None:
         try:
             lines = self.decoder.decode_lines(text)
+            count = len(lines)  # short of any blank lines, but counting those would cost half as much as parsing
         except (msgspec.MsgspecError, RecursionError, UnicodeError):
-            lines = list(self._one_by_one(text))
+            lines, count = list(self._one_by_one(text)), text.count(b"\n")
         take = self.take
         for line in lines:
             take(line)
-        self.state.line += text.count(b"\n")
+        self.state.line += count
 
     def complain(self, problem: str) -> None:
         self.unreadable += 1
@@ -91,9 +93,8 @@ class Parser:
 
     def moment(self, stamp: object) -> int:
         """A line with no usable time takes that of the line before."""
-        time = milliseconds(stamp)
-        if time is not None:
-            self.state.time = time
+        if stamp != self._stamp and (time := milliseconds(stamp)) is not None:
+            self._stamp, self.state.time = stamp, time
         return self.state.time
 
     def _one_by_one(self, text: bytes) -> Iterator[Any]:

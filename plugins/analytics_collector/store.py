@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from sqlite3 import Connection
 from typing import Any
 
@@ -12,6 +13,9 @@ from vagus.bus.topics.logs import Kind, SessionFacts, UsageRow
 
 #: Rollups are by the quarter hour, which every time zone's midnight falls on.
 SLOT_MS = 15 * 60 * 1000
+ROWS_PER_STATEMENT = 64
+
+_MARKS = f"({', '.join('?' * len(UsageRow.__struct_fields__))})"
 
 
 def _name_this_install(db: Connection) -> None:
@@ -74,6 +78,7 @@ _MERGE = """
 
 def prepare(db: Connection) -> None:
     db.execute("PRAGMA cache_size = -16000")  # keys are random, so an import touches pages all over the file
+    db.execute("PRAGMA temp_store = MEMORY")  # for the journal of each statement
 
 
 def note(db: Connection, name: str, default: Any = None) -> Any:
@@ -100,8 +105,12 @@ def add_rows(db: Connection, rows: Sequence[UsageRow]) -> None:
             extra.append(row)
         if row.time < earliest.get(row.session, row.time + 1):
             earliest[row.session] = row.time
-    ordered = map(astuple, [*(merged[key] for key in sorted(merged)), *extra])
-    db.executemany(f"INSERT INTO events VALUES ({', '.join('?' * 15)}) {_MERGE}", ordered)
+    ordered = list(map(astuple, [*(merged[key] for key in sorted(merged)), *extra]))
+    for start in range(0, len(ordered), ROWS_PER_STATEMENT):
+        some = ordered[start : start + ROWS_PER_STATEMENT]
+        db.execute(
+            f"INSERT INTO events VALUES {', '.join([_MARKS] * len(some))} {_MERGE}", [*chain.from_iterable(some)]
+        )
     outdate(db, ((session, time // SLOT_MS) for session, time in earliest.items()))
 
 

@@ -3,6 +3,7 @@
 from fnmatch import fnmatchcase
 from typing import Any
 
+import msgspec
 import trio
 from starlette.requests import Request
 from starlette.responses import Response
@@ -66,7 +67,10 @@ class Api(Actor):
         except Refused as error:
             return json_reply({"ok": False, "error": str(error), "kind": "NoAnswerer"}, 404)
         query = codec.build(kind, codec.decode((await request.body()).strip() or b"{}", dict[str, Any]))
-        return json_reply(codec.encode(await self.kernel.ask(query)))
+        answer = codec.encode(await self.kernel.ask(query))
+        return json_reply(
+            msgspec.json.format(answer, indent=2) if request.scope["query_string"] == b"indent" else answer
+        )
 
 
 class _Stream(Response):

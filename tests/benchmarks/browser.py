@@ -15,10 +15,15 @@ from tests.support.chromium import open_chromium
 from tests.support.project import eventually
 from tests.support.records import behavior, error
 
-STACK = "TypeError: x is undefined" + "".join(
-    f"\n    at step{n} (/srv/app/node_modules/lib/index.js:{n}:9)" for n in range(1, 11)
-)
-KINDS = {"errors": lambda: error("x is undefined", STACK), "behaviors": behavior}
+#: Records of the size that agent-aware's library sends from a React app: about 1,100 and 430 bytes.
+SCRIPT = "https://shop.invalid/assets/index-0123abcd.js"
+STACK = "TypeError: x is undefined" + "".join(f"\n    at step{n} ({SCRIPT}:9:{n}1576)" for n in range(1, 11))
+HINTS = {"semanticHints": ["这是页面发给智能体的一条提示文字"]}
+DETAIL = {"position": {"x": 28, "y": 16}, "data": {"clickCount": 1, "frustrations": [], "hasPageActivity": True}}
+KINDS = {
+    "errors": lambda: error("x is undefined", STACK, context={"url": SCRIPT, "line": 9, "column": 11576}, **HINTS),
+    "behaviors": lambda: behavior(**DETAIL, **HINTS),
+}
 
 
 def cost_of_posts(port, pid, kind, count):
@@ -68,5 +73,6 @@ with scratch() as folder, serving(folder / "shop") as daemon:
             assert found["location"]
             delays.append(found["first_seen"] - page.evaluate("thrownAt"))
         print(
-            f"from a throw to a located incident: median {statistics.median(delays) * 1000:.0f} ms, worst {max(delays) * 1000:.0f} ms"
+            f"from a throw to a located incident: median {statistics.median(delays) * 1000:.0f} ms, worst "
+            f"{max(delays) * 1000:.0f} ms"
         )

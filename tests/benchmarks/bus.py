@@ -89,7 +89,7 @@ async def run_sync_soon(count):
 
     began = time.perf_counter()
     await trio.to_thread.run_sync(flood)
-    while tallies[0].seen < count:  # noqa: ASYNC110
+    while tallies[0].seen < count:
         await trio.lowlevel.checkpoint()
     return (time.perf_counter() - began) / count
 

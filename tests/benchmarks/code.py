@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 from tests.benchmarks.measuring import clone, compare, medians, megabytes, poster, quietly, scratch, seconds, serving
 from tests.support.project import PROGRAMS, commit, eventually
@@ -76,8 +77,8 @@ def index(root):
             post(f"/api/{topic}", query)
             time.sleep(1)
             ours, theirs = medians(
-                lambda: post(f"/api/{topic}", query), quietly("rg", "createServer", ".", cwd=root), rounds=15
-            )  # noqa: B023
+                partial(post, f"/api/{topic}", query), quietly("rg", "createServer", ".", cwd=root), rounds=15
+            )
             compare(topic, ours, "rg", theirs)
         delays, file = [], root / max(sources, key=lambda path: "server/index" in path)
         for word in ("aardvark", "bandicoot", "capybara", "dugong", "echidna"):
@@ -88,7 +89,8 @@ def index(root):
             delays.append(time.perf_counter() - began)
             time.sleep(1)
         print(
-            f"from a write to a search that finds it, with the watcher's 40 to 80 ms: median {sorted(delays)[2] * 1000:.0f} ms"
+            "from a write to a search that finds it, with the watcher's 40 to 80 ms: median "
+            f"{sorted(delays)[2] * 1000:.0f} ms"
         )
 
 

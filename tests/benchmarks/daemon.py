@@ -41,7 +41,8 @@ def soak(daemon, minutes):
             sizes.append(round(megabytes(daemon.pid)))
     dropped = sum(plugin["dropped"] for plugin in daemon.ask("kernel.status")["plugins"])
     print(
-        f"soak: {sent / elapsed:.0f} events a second, {dropped} dropped, {(cpu(daemon.pid) - before) / elapsed:.0%} of a core"
+        f"soak: {sent / elapsed:.0f} events a second, {dropped} dropped, "
+        f"{(cpu(daemon.pid) - before) / elapsed:.0%} of a core"
     )
     print(f"megabytes at each minute: {[*sizes, round(megabytes(daemon.pid))]}")
 

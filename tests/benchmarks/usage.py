@@ -7,46 +7,46 @@ import shutil
 import subprocess
 import sys
 
+import msgspec
+
 from tests.benchmarks.measuring import compare, medians, quietly, scratch, serving
 from tests.support.logs import NOON, stamp
 from tests.support.project import PROGRAMS
 
-TEXT = json.dumps('const first = cart.items[0].price; // "quoted", with\ttabs and 中文\n' * 2000, ensure_ascii=False)[
-    1:-1
-]
-LINE = len(TEXT) // 2000
+CODE = 'const first = cart.items[0].price; // "quoted", with\ttabs and 中文\n'
+
+
+def response(name, count, chance):
+    """The lines of one response and of its tools' results, less the fields that all lines share."""
+    usage = {
+        "input_tokens": chance.randrange(30),
+        "cache_creation_input_tokens": chance.randrange(4000),
+        "cache_read_input_tokens": chance.randrange(150_000),
+    }
+    calls = [f"toolu_{name}{number}" for number in range(1 + (count % 10 < 3))]
+    tool = chance.choice(["Bash", "Read", "Edit", "Grep"])
+    blocks = [{"type": "text", "text": CODE * chance.randrange(1, 12)}] * (count % 10 < 7)
+    blocks += [{"type": "tool_use", "id": call, "name": tool, "input": {"text": CODE * 8}} for call in calls]
+    for place, block in enumerate(blocks, 1):
+        message = {"model": "claude-opus-4-6", "id": f"msg_{name}", "role": "assistant", "content": [block]}
+        message["usage"] = {**usage, "output_tokens": place * 90}
+        yield {"type": "assistant", "uuid": f"{name}{place}", "requestId": f"req_{name}", "message": message}
+    for call in calls:
+        output = CODE * min(int(chance.expovariate(1 / 68)), 2000)
+        result = {"type": "tool_result", "tool_use_id": call, "content": output, "is_error": False}
+        message = {"role": "user", "content": [result]}
+        yield {"type": "user", "uuid": call, "message": message, "toolUseResult": {"stdout": output}}
 
 
 def write_log(path, session, size, chance):
-    """As measured on real logs: 18 KB for each response, which takes two lines, with 1.3 tool calls and their output."""
-    at, written, count = NOON + chance.randrange(300) * 86400, 0, 0
-    with path.open("w", encoding="utf-8") as log:
-        while written < size:
+    """As measured on real logs: 18 KB for each response, in two lines, with 1.3 tool calls and their output."""
+    at, count = NOON + chance.randrange(300) * 86400, 0
+    shared = {"parentUuid": session, "isSidechain": False, "cwd": f"/home/ada/shop{session[0]}", "sessionId": session}
+    with path.open("wb") as log:
+        while log.tell() < size:
             at, count = at + chance.randrange(20), count + 1
-            name = f"{session[:8]}{count:016}"
-            head = f'{{"parentUuid":"{session}","isSidechain":false,"cwd":"/work/shop{session[0]}","sessionId":"{session}","version":"2.1.39","timestamp":"{stamp(at)}"'
-            counts = f'"input_tokens":{chance.randrange(30)},"cache_creation_input_tokens":{chance.randrange(4000)},"cache_read_input_tokens":{chance.randrange(150_000)}'
-            lines = []
-            blocks = [f'{{"type":"text","text":"{TEXT[: LINE * chance.randrange(1, 12)]}"}}'] * (count % 10 < 7)
-            calls = [f"toolu_{name}{number}" for number in range(1 + (count % 10 < 3))]
-            tool = chance.choice(["Bash", "Read", "Edit", "Grep"])
-            blocks += [
-                f'{{"type":"tool_use","id":"{call}","name":"{tool}","input":{{"text":"{TEXT[: LINE * 8]}"}}}}'
-                for call in calls
-            ]
-            for place, block in enumerate(blocks, 1):
-                message = f'"model":"claude-opus-4-6","id":"msg_{name}","role":"assistant","content":[{block}],"usage":{{{counts},"output_tokens":{place * 90}}}'
-                lines.append(
-                    f'{head},"type":"assistant","uuid":"{name}{place}","requestId":"req_{name}","message":{{{message}}}}}\n'
-                )
-            for call in calls:
-                output = TEXT[: LINE * min(int(chance.expovariate(1 / 68)), 2000)]
-                result = f'{{"type":"tool_result","tool_use_id":"{call}","content":"{output}","is_error":false}}'
-                lines.append(
-                    f'{head},"type":"user","uuid":"{call}","message":{{"role":"user","content":[{result}]}},"toolUseResult":{{"stdout":"{output}"}}}}\n'
-                )
-            written += len("".join(lines).encode())
-            log.writelines(lines)
+            for line in response(f"{session[:8]}{count:016}", count, chance):
+                log.write(msgspec.json.encode({**shared, "version": "2.1.39", "timestamp": stamp(at), **line}) + b"\n")
 
 
 def cost(*command, cwd):

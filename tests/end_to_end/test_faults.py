@@ -155,7 +155,10 @@ def test_git_is_missing(project):
 
 
 def test_the_clock_jumps(project, tmp_path):
-    jumping = f"import time, pathlib\nreal = time.time\ntime.time = lambda: real() + int(pathlib.Path({str(tmp_path / 'skew')!r}).read_text() or 0)\n"
+    jumping = (
+        "import time, pathlib\nreal = time.time\ntime.time = lambda: real() + "
+        f"int(pathlib.Path({str(tmp_path / 'skew')!r}).read_text() or 0)\n"
+    )
     write_files(tmp_path, {"site/sitecustomize.py": jumping, "skew": "0"})
     project.serve(env={"PYTHONPATH": str(tmp_path / "site")})
     for count, skew in enumerate((0, 400 * 86400, -400 * 86400), 1):

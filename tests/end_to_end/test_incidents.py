@@ -95,7 +95,10 @@ def test_harmless_use_raises_nothing_and_each_fault_is_caught_at_its_line(daemon
             assert found["kind"] == kind if kind else found["kind"] in ("render", "console", "runtime")
         assert len(daemon.incidents()) == len(THROWN) + len(OTHERS) + 1
     daemon.run("stop")
-    assert daemon.read_json(".agent-aware/alert/error.json")["alerts"][-1]["location"]["file"] == "apps/shop/src/Faults.tsx"
+    assert (
+        daemon.read_json(".agent-aware/alert/error.json")["alerts"][-1]["location"]["file"]
+        == "apps/shop/src/Faults.tsx"
+    )
 
 
 @pytest.mark.parametrize("how", ["dev", "next"])
@@ -163,7 +166,8 @@ def test_sentrys_own_sdks_report_server_errors(daemon, monkeypatch, sdk):
         apps.link_packages(daemon.root)
         name = "server.mjs"
         source = (
-            "import * as Sentry from '@sentry/node';\nSentry.init({});\nfunction charge() {\n  throw new Error('card');\n}\n"
+            "import * as Sentry from '@sentry/node';\nSentry.init({});\nfunction charge() {\n  throw new "
+            "Error('card');\n}\n"
             "try { charge() } catch (error) { Sentry.captureException(error) }\nawait Sentry.flush(5000);\n"
         )
         command = [apps.node_program(), name]

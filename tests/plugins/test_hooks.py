@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.agents import Agent
-from tests.support.project import PROGRAMS, commit, eventually, git
+from tests.support.project import PROGRAMS, commit, git
 from tests.support.records import error
 from tests.support.shop_code import FILES
 
@@ -113,7 +113,10 @@ def test_cursor_running_both_sets_of_hooks_is_briefed_and_counted_once(shop):
 def test_a_failed_command_is_an_incident_that_is_not_repeated_and_holds_no_stop(shop):
     agent = Agent(shop, "claude")
     agent.edit("app/tree.py", "in node]", "in node.kids]")
-    trace = f'private output\nTraceback (most recent call last):\n  File "{shop.root}/app/tree.py", line 2, in walk\nAttributeError: kids'
+    trace = (
+        f'private output\nTraceback (most recent call last):\n  File "{shop.root}/app/tree.py", line 2, in '
+        "walk\nAttributeError: kids"
+    )
     told = agent.use("Bash", "PostToolUseFailure", tool_input={"command": "pytest"}, error=trace) or agent.use()
     assert "You edited this file" in told and "AttributeError" not in told and agent.stop() == ""
     assert [(one["kind"], one["message"]) for one in shop.incidents()] == [("command", "AttributeError: kids")]

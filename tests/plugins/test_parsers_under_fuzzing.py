@@ -56,7 +56,8 @@ def damaged(draw, *values):
 @QUICK
 @given(
     damaged(
-        b'Error: x\n    at f (http://a/b.js:1:2)\nf@http://a/b.js:3:4\nTraceback (most recent call last):\n  File "a.py", line 5, in f\nE: y'
+        b"Error: x\n    at f (http://a/b.js:1:2)\nf@http://a/b.js:3:4\nTraceback (most recent call last):\n  "
+        b'File "a.py", line 5, in f\nE: y'
     )
 )
 def test_stacks(data):

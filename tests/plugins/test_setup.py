@@ -6,7 +6,10 @@ import pytest
 from tests.support.project import PROGRAMS, Project
 
 THEIRS = {
-    ".claude/settings.local.json": '\ufeff{\r\n\t"permissions": {"allow": ["读取"]},\r\n\t"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}\r\n}',
+    ".claude/settings.local.json": (
+        '\ufeff{\r\n\t"permissions": {"allow": ["读取"]},\r\n\t"hooks": {"Stop": [{"hooks": [{"type": "command", '
+        '"command": "say done"}]}]}\r\n}'
+    ),
     ".codex/config.toml": '# mine\nmodel = "o"\n\n[mcp_servers.other]\ncommand = "x"',
     ".cursor/mcp.json": '{"mcpServers": {"other": {"command": "x"}}}',
     "AGENTS.md": "# Rules\n",
