@@ -7,6 +7,9 @@ from vagus.bus.topics.incidents import Edit
 KEPT_EDITS = 500
 #: An older edit is not worth naming as the possible cause.
 CAUSE_SECONDS = 3600.0
+#: Saving empties a file and then fills it. A dev server announces the first step and serves the second, so a page
+#: may have heard of an edit this long before the file's own time.
+SAVING_SECONDS = 0.1
 
 
 class Edits:

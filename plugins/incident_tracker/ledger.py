@@ -26,7 +26,7 @@ from vagus.bus.topics.incidents import (
     Status,
     Transition,
 )
-from vagus.plugins.incident_tracker.edits import Edits
+from vagus.plugins.incident_tracker.edits import SAVING_SECONDS, Edits
 from vagus.plugins.incident_tracker.fingerprints import short_hash
 from vagus.plugins.incident_tracker.reports import COMPILE
 from vagus.plugins.incident_tracker.sightings import CONTROLS, Sighting
@@ -228,7 +228,7 @@ class Ledger:
             return False
         spot = sighting.traced.spot
         is_unbuilt = spot is not None and spot.ran == case.ran != case.files.get(spot.location.file, spot.ran)
-        return is_unbuilt or code_at < case.changed_at
+        return is_unbuilt or code_at + SAVING_SECONDS < case.changed_at
 
     def _describe(self, case: Case, sighting: Sighting, code_at: float, now: float) -> None:
         report, traced, before = sighting.report, sighting.traced, case.incident
@@ -276,16 +276,17 @@ class Ledger:
         incident = case.incident
         if code_at <= case.code_at:
             return None
+        until = code_at + SAVING_SECONDS
         if case.changed_at is not None:
-            return case.changed_at if case.changed_at <= code_at else None
+            return case.changed_at if case.changed_at <= until else None
         if trigger == COMPILE or incident.kind == "command":  # installing a package can mend these
             return code_at
         # Where the stack does not show the cause, any edit may be the fix. Elsewhere that would call an error that
         # depends on the app's state fixed, just because it did not happen this time.
         has_no_clear_cause = incident.location is None or incident.location.likely or trigger.startswith("load")
         if has_no_clear_cause or incident.kind in ("request", "resource", *CONTROLS):
-            return self.edits.latest(case.code_at, code_at)
-        return self.edits.latest(case.code_at, code_at, incident.edit.path) if incident.edit else None
+            return self.edits.latest(case.code_at, until)
+        return self.edits.latest(case.code_at, until, incident.edit.path) if incident.edit else None
 
     def _move(self, case: Case, status: Status, now: float) -> None:
         opened_at = now if status in ("open", "regressed") else case.incident.opened_at

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from vagus.bus.topics.browser import PageChanged
 from vagus.bus.topics.incidents import PageState
+from vagus.plugins.incident_tracker.edits import SAVING_SECONDS
 
 #: A page reports every 10 s, but browsers slow a hidden tab's timers to one a minute.
 OPEN_SECONDS = 75.0
@@ -43,5 +44,5 @@ class Pages:
         """Whether a page is open, and whether one has run the code as it was at ``since``."""
         # The upper bound is for a clock that was set back.
         tabs = [tab for tab in self._tabs.values() if 0 < tab.open_until - now <= OPEN_SECONDS]
-        current = [tab for tab in tabs if tab.settled and tab.settled >= since]
+        current = [tab for tab in tabs if tab.settled and tab.settled + SAVING_SECONDS >= since]
         return PageState(open=bool(tabs), current=bool(current), url=(current or tabs)[-1].url if tabs else None)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.plugins import install
-from tests.support.project import PROGRAMS, eventually
+from tests.support.plugins import install, pip_install
+from tests.support.project import eventually
 
 HANDLER = "class Main(Actor):\n    @on(AlertRaised)\n    def take(self, alert):\n        {}\n"
 SUBSCRIBES = 'subscribes = ["alerts.raised"]'
@@ -24,24 +24,6 @@ BROKEN = {
 def site(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     return tmp_path / "site"
-
-
-def pip_install(package, site):
-    if not (PROGRAMS / "hatchling").exists():
-        pytest.skip("needs hatchling")
-    command = [
-        "-m",
-        "pip",
-        "install",
-        "-q",
-        "--no-deps",
-        "--no-index",
-        "--no-build-isolation",
-        "--target",
-        site,
-        package,
-    ]
-    subprocess.run([sys.executable, *command], check=True, capture_output=True)
 
 
 def run_its_tests(package):

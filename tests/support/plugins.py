@@ -1,5 +1,10 @@
 """Third-party plugins, laid out as an installer would leave them."""
 
+import subprocess
+import sys
+
+import pytest
+
 from tests.support.project import write_files
 
 HEAD = """
@@ -23,3 +28,10 @@ def install(folder, name, code, manifest="", api=1):
         f"{name}-1.dist-info/entry_points.txt": f"[vagus]\n{name} = {name}\n",
     }
     write_files(folder, files)
+
+
+def pip_install(package, folder):
+    """Build and install it with no network."""
+    pytest.importorskip("hatchling")
+    flags = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-compile", "--target", folder]
+    subprocess.run([sys.executable, "-m", "pip", "install", *flags, package], check=True, capture_output=True)

@@ -61,6 +61,26 @@ def test_data_flows_through_assignments_returns_and_callers(kernel):
         assert [step.symbol for step in flow.steps] == ["3", "count", "count", "n"]
 
 
+def test_a_scip_index_gives_the_edges_of_unchanged_files(kernel):
+    def field(number, content):
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    def document(path, span, defines):
+        symbol = field(2, b"npm shop 1 src/`pay.ts`/lonely().")
+        return field(2, field(1, path) + field(2, field(1, bytes(span)) + symbol + bytes([3 << 3, defines])))
+
+    # Only a compiler could know what `injected` is.
+    write_files(kernel.root, {"src/run.ts": "export function run() {\n  injected();\n}\n"})
+    assert callers(kernel, "lonely") == []
+    scip = document(b"src/pay.ts", (3, 16, 22), True) + document(b"src/run.ts", (1, 2, 10), False)
+    write_files(kernel.root, {"index.scip": scip})
+    assert callers(kernel, "lonely") == [("src/run.ts::run", False)]
+    write_files(kernel.root, {"src/run.ts": "export function run() {}\n"})
+    assert callers(kernel, "lonely") == []
+    write_files(kernel.root, {"index.scip": scip[:-3]})
+    assert "index.scip is not used" in str(kernel.ask(ManageIndex("build")))
+
+
 def test_subgraphs(kernel):
     graph = kernel.ask(ExploreGraph("cartTotal", depth=9))
     assert "src/cart.ts::cartTotal --calls--> src/money.ts::roundCents" in [

@@ -249,3 +249,16 @@ def test_a_kill_in_mid_import_and_two_daemons_change_no_total(project, home, tmp
             assert max(map(len, other.run("usage", "--by", by).stdout.splitlines())) <= 80
     finally:
         other.kill()
+
+
+def test_a_report_is_the_same_with_the_daemon_as_without(project, home):
+    def reports():
+        return [project.json("usage", *flags) for flags in ((), ("--by", "tool"), ("--since", "2026-01-26"))]
+
+    write_files(home, {".claude/projects/p/a.jsonl": jsonl(*tool_call("a"), *tool_call("b", "工具", NOON + 86400))})
+    alone = reports()
+    assert [report["totals"]["tool_calls"] for report in alone] == [2, 2, 1]
+    project.serve()
+    assert reports() == alone
+    assert "colour" in project.run("usage", "--by", "colour", "--format", "json", status=2).stderr
+    assert "--typo" in project.run("usage", "--typo", "1", "--format", "json", status=2).stderr

@@ -1,0 +1,41 @@
+# Needs only Python 3.11 or newer, git and make.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: run serve test lint reference
+
+run: .venv/product
+	$(BIN)/vagus demo
+
+serve: .venv/product
+	$(BIN)/vagus serve
+
+test: .venv/tests
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+lint: .venv/linters
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rewrites the parts of the docs that come from the code.
+reference: .venv/product
+	$(BIN)/python -m tests.support.reference
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/product: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/tests: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[test]'
+	touch $@
+
+# mypy reads the types of the semantic extra's packages too.
+.venv/linters: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[lint,semantic]'
+	touch $@

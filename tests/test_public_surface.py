@@ -1,0 +1,77 @@
+"""What programs may rely on. A line of the listing is never removed or changed; a new one is added on purpose."""
+
+import inspect
+from pathlib import Path
+
+import click
+import msgspec
+
+import vagus
+import vagus.testing
+from vagus.bus.messages import reply_type
+from vagus.kernel import discovery
+from vagus.kernel.catalog import built_in_types
+from vagus.kernel.cli.main import cli
+from vagus.kernel.loading import Loader
+from vagus.kernel.manifest import Manifest
+from vagus.kernel.settings import ProjectSettings
+from vagus.kernel.wiring import read_wiring
+
+LISTING = Path(__file__).parent / "data/public_surface.txt"
+
+
+def parameters(function):
+    return " ".join(name for name in inspect.signature(function).parameters if name != "self")
+
+
+def names():
+    for module in (vagus, vagus.testing):
+        for name in module.__all__:
+            value = getattr(module, name)
+            yield f"name {module.__name__}.{name} {parameters(value) if inspect.isfunction(value) else ''}".strip()
+            for member, function in inspect.getmembers(value) if inspect.isclass(value) else ():
+                if not member.startswith("_") and inspect.isfunction(function):
+                    yield f"method {name}.{member} {parameters(function)}".strip()
+
+
+def commands(command=cli, path="vagus"):
+    context = click.Context(command)
+    yield f"command {path}"
+    for option in command.params:
+        if isinstance(option, click.Option) and not option.hidden:
+            yield from (f"flag {path} {name}" for name in option.opts)
+    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+        yield from commands(command.get_command(context, name), f"{path} {name}")
+
+
+def messages():
+    for kind in built_in_types():
+        yield f"topic {kind.topic} {kind.__module__}.{kind.__name__}"
+        yield from (f"field {kind.topic} {name}" for name in kind.__struct_encode_fields__)
+        if issubclass(kind, vagus.Query):
+            yield from [f"tool {kind.agent_tool}"] * bool(kind.agent_tool)
+            reply = reply_type(kind)
+            if inspect.isclass(reply) and issubclass(reply, msgspec.Struct):
+                yield from (f"reply {kind.topic} {name}" for name in reply.__struct_encode_fields__)
+
+
+def plugins():
+    yield from (f"manifest {name}" for name in Manifest.__struct_fields__)
+    yield from (f"setting {name}" for name in ProjectSettings.__struct_fields__)
+    for manifest in (found.manifest for found in discovery.find_built_in()):
+        yield f"plugin {manifest.name}"
+        for wiring in map(read_wiring, Loader().call(manifest, "vagus_actors")):
+            fields = wiring.settings.__struct_fields__ if wiring.settings else ()
+            yield from (f"setting {manifest.name}.{name}" for name in fields)
+            for serves, _ in wiring.routes:
+                yield from (f"route {method} {serves.path} {serves.access}" for method in serves.methods)
+
+
+def surface():
+    return {*names(), *commands(), *messages(), *plugins()}
+
+
+def test_the_public_surface_is_the_listed_one():
+    listed, offered = set(LISTING.read_text("utf-8").splitlines()), surface()
+    assert sorted(listed - offered) == [], "this breaks programs that use it"
+    assert sorted(offered - listed) == [], f"if it is meant to be public for good, add it to {LISTING.name}"

@@ -1,0 +1,54 @@
+"""Each folder of tests/data/formats/ holds what one version stored. All must open whole, for good."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support.lessons import comment
+
+FORMATS = sorted((Path(__file__).parent / "data/formats").iterdir(), key=lambda folder: int(folder.name))
+
+
+def versions(*folders):
+    def version_of(file):
+        with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as db:
+            return db.execute("PRAGMA user_version").fetchone()[0]
+
+    return {file.name: version_of(file) for folder in folders for file in folder.glob("*.sqlite")}
+
+
+@pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
+def test_stored_data_opens_whole(stored, project, home):
+    for part, folder in (("root", project.root), ("project", project.state), ("user", home / "vagus")):
+        shutil.copytree(stored / part, folder, dirs_exist_ok=True)
+    project.serve()
+    assert [one["error"]["message"] for one in project.http.get("/errors").json()] == ["no price"]
+    assert project.http.get("/behaviors/summary").json()["deadClickCount"] == 2
+    assert {one["kind"]: one["count"] for one in project.incidents()} == {"runtime": 1, "dead_click": 2}
+    assert "src/cart.ts:2" in project.ask("briefing.list")[0]["text"]
+    assert not project.ask("briefing.brief", agent="claude", conversation="c", moment="after_tool")["text"]
+
+    totals = project.json("usage")["totals"]
+    assert (totals["input_tokens"], totals["tool_calls"], totals["tool_errors"]) == (20, 2, 1)
+    assert project.ask("telemetry.status")["queued"] == 1
+
+    assert project.json("hotspots")["hotspots"][0]["complexity"] == 2
+    assert project.json("search", "total")["candidates"][0]["file"] == "src/cart.ts"
+
+    [lesson] = project.json("lessons", "recall", "--file", "src/cart.ts")["lessons"]
+    assert lesson["decision"] == "An empty cart is a valid state"
+    assert len(project.json("lessons", "list")["candidates"]) == 1
+    rejected = comment(decision="Shard the orders table by tenant", trigger="Slow orders")
+    assert project.ask("lessons.collect", text=rejected)["duplicates"] == 1
+
+    project.run("stop")
+    assert [len(project.read_json(file)["alerts"]) for file in project.root.glob(".agent-aware/alert/*")] == [1, 1]
+    assert not list((home / "vagus").rglob("*.corrupt*"))
+
+
+def test_the_present_format_has_its_fixture(daemon, home):
+    daemon.run("stop")
+    assert versions(daemon.state, home / "vagus") == versions(FORMATS[-1] / "project", FORMATS[-1] / "user")
