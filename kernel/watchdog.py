@@ -65,6 +65,8 @@ class LoopWatch:
 
     def _watch(self) -> None:
         while not self._stopped.wait(PING_SECONDS):
+            if not self._plugin_frames():  # waking an idle loop to ask it would be much of an idle daemon's work
+                continue
             self._answered.clear()
             try:
                 self._token.run_sync_soon(self._answered.set)

@@ -34,14 +34,14 @@ class Block(Struct, gc=False):
 
 
 class CacheWrites(Struct, gc=False):
-    ephemeral_1h_input_tokens: float | None = 0
+    ephemeral_1h_input_tokens: int | float | None = 0
 
 
 class Usage(Struct, gc=False):
-    input_tokens: float | None = 0
-    output_tokens: float | None = 0
-    cache_creation_input_tokens: float | None = 0
-    cache_read_input_tokens: float | None = 0
+    input_tokens: int | float | None = 0
+    output_tokens: int | float | None = 0
+    cache_creation_input_tokens: int | float | None = 0
+    cache_read_input_tokens: int | float | None = 0
     cache_creation: CacheWrites | None = None
     speed: str | None = None
 

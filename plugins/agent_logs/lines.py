@@ -56,7 +56,10 @@ class Lines:
             left = len(piece) - cut
             if cut:
                 oversized = skipping or len(rest) + piece.find(b"\n") > MAX_LINE_BYTES
-                text = piece[piece.find(b"\n") : cut] if oversized else rest + memoryview(piece)[:cut]
+                if oversized:
+                    text = piece[piece.find(b"\n") : cut]
+                else:
+                    text = rest + memoryview(piece)[:cut] if rest or left else piece
                 # A line that began in an earlier zstd frame is read again from there.
                 end = self._place(offset, skip - left) if left <= skip or not self._compressed else end
                 yield Block(text.removeprefix(codecs.BOM_UTF8) if is_first else text, end, int(oversized))

@@ -21,8 +21,9 @@ from vagus.plugins.toolkit.usage_rows import key_of
 
 KEPT_PROBLEMS = 10
 KEPT_FOLDERS = 50
-#: Small logs share a transaction, up to this many rows.
-GROUP_ROWS = 10_000
+#: Batches share a transaction, up to this many rows (15 MB). Keys are random, so each commit rewrites many pages.
+GROUP_ROWS = 50_000
+PROGRESS_BYTES = 16 * 1024 * 1024
 
 
 class _Known(NamedTuple):
@@ -154,9 +155,11 @@ class Importing(Collecting):
             run.problems += [f"line {problem} in {log.path}" for problem in batch.problems][
                 : KEPT_PROBLEMS - len(run.problems)
             ]
-            if batch.more or run.counts["unsaved"] >= GROUP_ROWS:
+            if run.counts["unsaved"] >= GROUP_ROWS:
                 await self._save(run)
-                self.publish(Progress("Reading agents' logs", run.counts["bytes"], max(run.total, run.counts["bytes"])))
+            if (done := run.counts["bytes"]) >= run.counts["shown"] + PROGRESS_BYTES:
+                run.counts["shown"] = done
+                self.publish(Progress("Reading agents' logs", done, max(run.total, done)))
             if not batch.more:
                 return
             stored = position = batch.position

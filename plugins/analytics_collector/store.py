@@ -7,9 +7,9 @@ from sqlite3 import Connection
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
-from vagus.bus.topics.logs import Kind, SessionFacts, UsageRow
+from vagus.bus.topics.logs import SessionFacts, UsageRow
 
 #: Rollups are by the quarter hour, which every time zone's midnight falls on.
 SLOT_MS = 15 * 60 * 1000
@@ -101,8 +101,12 @@ def add_rows(db: Connection, rows: Sequence[UsageRow]) -> None:
     extra = []
     for row in rows:
         known = merged.setdefault(row.key, row)
-        if known is not row and (known.kind != Kind.RESPONSE or astuple(known)[4:] != astuple(row)[4:]):
-            extra.append(row)
+        if known is not row:
+            # Streaming repeats a response with more output. Any other repeat is for `_MERGE` to settle.
+            if row.time >= known.time and replace(row, time=known.time, output=known.output) == known:
+                merged[row.key] = replace(known, output=max(known.output, row.output))
+            else:
+                extra.append(row)
         if row.time < earliest.get(row.session, row.time + 1):
             earliest[row.session] = row.time
     ordered = list(map(astuple, [*(merged[key] for key in sorted(merged)), *extra]))

@@ -1,6 +1,7 @@
 """What pages, servers and commands report, in the one form that the tracker works with."""
 
 import re
+from functools import lru_cache
 from typing import get_args
 
 from vagus.bus.messages import Value
@@ -79,7 +80,7 @@ def from_page_error(error: PageError) -> Report:
     kind = _PAGE_KINDS.get(error.kind, error.error_type)
     # Chrome starts a stack with the message, which may itself quote something that looks like a frame.
     stack = error.stack.replace(error.message, "", 1) if "\n" in error.message else error.stack
-    frames = tuple(map(_frame, parse_stack(stack))) if kind != COMPILE else ()
+    frames = _frames_in(stack) if kind != COMPILE else ()
     if not frames and error.file and (error.line or kind == COMPILE):
         frames = (Frame(error.file, error.line or 0, error.column),)
     trigger, delay = (COMPILE, 0.0) if kind == COMPILE else _trigger_of(error)
@@ -110,7 +111,7 @@ def from_behavior(behavior: Behavior) -> Report | None:
     return Report(
         behavior.type,
         f"{control} did nothing when clicked{' repeatedly' if behavior.type == 'rage_click' else ''}",
-        tuple(map(_frame, parse_stack(behavior.stack))),
+        _frames_in(behavior.stack),
         clues=tuple(control_clues(action.selector, behavior.element_id, behavior.test_id, action.name)),
         id=behavior.id,
         trigger=action_trigger(behavior),
@@ -183,6 +184,11 @@ def _short_action(action: Action) -> Action:
     return Action(
         action.type[:20], _label(action.selector), action.tag[:40], name, action.timestamp, _label(action.key)
     )
+
+
+@lru_cache(maxsize=64)  # a broken page sends the same stack again and again
+def _frames_in(stack: str) -> tuple[Frame, ...]:
+    return tuple(map(_frame, parse_stack(stack)))
 
 
 def _frame(frame: StackFrame) -> Frame:

@@ -1,10 +1,12 @@
 """Locates reports in the source. This is all of the tracker's slow work, so it runs in a thread."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
 from vagus.bus.messages import Value
+from vagus.bus.topics.incidents import Frame, Kind
 from vagus.plugins.incident_tracker import fingerprints
 from vagus.plugins.incident_tracker.dev_server import origin_of
 from vagus.plugins.incident_tracker.locator import Locator, Traced
@@ -95,6 +97,9 @@ class Sightings:
 def _sighting(report: Report, traced: Traced) -> Sighting:
     if report.kind in CONTROLS:
         return Sighting(report, traced, fingerprints.short_hash(report.trigger), "", noise=False)
-    group = fingerprints.group_of(report.kind, report.message)
-    noise = fingerprints.is_noise(report.message, report.frames)
-    return Sighting(report, traced, group, fingerprints.thrower_of(report.frames), noise)
+    return Sighting(report, traced, *_fingerprint(report.kind, report.message, report.frames))
+
+
+@lru_cache(maxsize=KEPT_TRACES)
+def _fingerprint(kind: Kind, message: str, frames: tuple[Frame, ...]) -> tuple[str, str, bool]:
+    return fingerprints.group_of(kind, message), fingerprints.thrower_of(frames), fingerprints.is_noise(message, frames)

@@ -1,6 +1,7 @@
 """Making usage rows. Logs, hooks and live events share this, so that one call gets one key however it is reported."""
 
 import re
+from functools import lru_cache
 from hashlib import blake2b, sha256
 
 import msgspec
@@ -25,6 +26,7 @@ _SKILL_NAME = re.compile(r'"(?:name|skill)"\s*:\s*("(?:[^"\\]|\\.){1,400}")')
 Pending = dict[int, tuple[int, str, str]]
 
 
+@lru_cache(maxsize=64)  # a response's next line, or a call's result, is never far
 def key_of(identity: str) -> int:
     """An even number. The result of a call has the odd one after its key."""
     return int.from_bytes(blake2b(identity.encode(errors="replace"), digest_size=8).digest(), signed=True) & ~1
@@ -52,7 +54,7 @@ def label(text: object, limit: int) -> str:
 
 
 def count(value: object) -> int:
-    return int(value) if type(value) in (int, float) and 0 < value < MAX_TOKENS else 0  # type: ignore[call-overload, operator]
+    return int(value) if (type(value) is int or type(value) is float) and 0 < value < MAX_TOKENS else 0
 
 
 def skill_in(arguments: object) -> str:

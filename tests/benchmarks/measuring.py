@@ -22,6 +22,7 @@ def scratch():
     with tempfile.TemporaryDirectory(prefix="vagus-benchmark-") as folder:
         for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME", "XDG_CONFIG_HOME", "USER_PROJECT_ROOT"):
             os.environ.pop(name, None)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy has its bytecode
         os.environ.update(HOME=folder, VAGUS_HOME=f"{folder}/vagus", VAGUS_PORT="0")
         yield Path(folder)
 
