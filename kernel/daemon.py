@@ -41,6 +41,8 @@ LOCK_SECONDS = 600.0
 #: If shutdown takes longer, some thread or blocked loop will never let it end.
 EXIT_SECONDS = 12.0
 LOG_BYTES = 2_000_000
+#: While a thread indexes, the loop waits this long for the GIL after each of a request's dozens of system calls.
+SWITCH_SECONDS = 0.001
 
 log = logging.getLogger("vagus")
 
@@ -81,6 +83,7 @@ def serve(launch: Launch, on_ready: Callable[[Address], None]) -> None:
     project = Project(launch.root, own, state, Path(data_home()), daemon=True, port=port)
     plan = Plan(project, settings, entries, door=Door(sockets, address.token, daemon.keep_awake))
     _allow_many_connections()
+    sys.setswitchinterval(SWITCH_SECONDS)
     trio.run(daemon.run, plan, on_ready, restrict_keyboard_interrupt_to_checkpoints=True)
 
 

@@ -1,5 +1,6 @@
 """Hotspots, the index and hooks on a large repository. Arguments: its path, and how many copies to make of it."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ import time
 from functools import partial
 
 from tests.benchmarks.measuring import clone, compare, medians, megabytes, poster, quietly, scratch, seconds, serving
-from tests.support.project import PROGRAMS, commit, eventually
+from tests.support.project import PROGRAMS, commit
 from tests.support.records import error
 from vagus.plugins.toolkit.project_files import list_files
 from vagus.plugins.toolkit.syntax import language_of, parse
@@ -81,17 +82,16 @@ def index(root):
             )
             compare(topic, ours, "rg", theirs)
         delays, file = [], root / max(sources, key=lambda path: "server/index" in path)
-        for word in ("aardvark", "bandicoot", "capybara", "dugong", "echidna"):
-            with file.open("a") as out:
-                out.write(f"\nexport function {word}() {{}}\n")
-            began = time.perf_counter()
-            eventually(lambda word=word: post("/api/index.search", {"query": word})["candidates"])
-            delays.append(time.perf_counter() - began)
-            time.sleep(1)
-        print(
-            "from a write to a search that finds it, with the watcher's 40 to 80 ms: median "
-            f"{sorted(delays)[2] * 1000:.0f} ms"
-        )
+        with daemon.http.stream("GET", "/api/events?topic=files.changed", headers=daemon.bearer) as stream:
+            changes = (json.loads(line[5:])["data"] for line in stream.iter_lines() if "files.changed" in line)
+            for word in ("aardvark", "bandicoot", "capybara", "dugong", "echidna"):
+                time.sleep(1)
+                with file.open("a") as out:
+                    out.write(f"\nexport function {word}() {{}}\n")
+                noticed = next(changes)["at"]
+                assert post("/api/index.search", {"query": word})["candidates"]
+                delays.append(time.time() - noticed)
+        print(f"from the watcher's event to the reply of a search that finds it: {sorted(delays)[2] * 1000:.0f} ms")
 
 
 with scratch() as folder:
