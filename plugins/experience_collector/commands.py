@@ -77,7 +77,7 @@ def list_lessons(client: Client, filtered: bool) -> None:
                 for one in found.lessons
             ]
             terminal.table(["=status", "lesson"], rows)
-        if not (found.candidates or found.lessons):
+        if not (found.candidates or found.lessons or found.problems):
             terminal.say("No lessons yet. Agents propose them, and `vagus init` tells them how.")
         terminal.warn(found.problems)
 

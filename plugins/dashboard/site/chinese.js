@@ -47,6 +47,7 @@ export const CHINESE = {
   "Copy as a prompt": "复制为提示词",
   "Open again": "重新打开",
   Dismiss: "忽略",
+  likely: "可能在",
   "Likely source": "可能的源码位置",
   Source: "源码",
   "The location is unknown.": "位置未知。",

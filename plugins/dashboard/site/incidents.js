@@ -145,7 +145,7 @@ export const incidents = {
           "a",
           { href: link(one.id, page), "aria-current": one.id === chosen && "true" },
           h("span.clamp", {}, one.message),
-          one.location && h("span.mono.quiet", {}, placeOf(one.location)),
+          one.location && h("span.mono.quiet", {}, one.location.likely && `${t("likely")} `, placeOf(one.location)),
           h(
             "span.row.quiet",
             {},
