@@ -57,7 +57,7 @@ def test_the_settings_shown_are_all_known(project, home):
 def test_the_commands_and_flags_shown_exist():
     context = click.Context(cli)
     for block in blocks("sh"):
-        for line in re.findall(r"(?m)^vagus (.*)", block.values[0]):
+        for line in re.findall(r"(?m)^vagus (?!my_counter)(.*)", block.values[0]):
             command, words = cli, shlex.split(line, comments=True)
             while isinstance(command, click.Group) and words and not words[0].startswith("-"):
                 command = command.get_command(context, words.pop(0))

@@ -62,7 +62,12 @@ _NOT_AGENTS = frozenset({"header", "folder", "footer", "letter", "corner", "bann
 
 @cache
 def _snowball() -> Callable[[str], str]:
-    import Stemmer  # type: ignore[import-not-found]
+    try:
+        import Stemmer  # type: ignore[import-not-found]
+    except ImportError:
+        import snowballstemmer  # type: ignore[import-not-found]
+
+        return lambda word: str(snowballstemmer.stemmer("english").stemWord(word))  # one is not for two threads
 
     stem_word: Callable[[str], str] = Stemmer.Stemmer("english", 0).stemWord
     return stem_word
