@@ -171,7 +171,7 @@ class Database:
                 time.sleep(0.01)
 
     def _connect(self, path: Path | None) -> sqlite3.Connection:
-        db = sqlite3.connect(path or ":memory:", BUSY_STEP, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(path or ":memory:", timeout=BUSY_STEP, isolation_level=None, check_same_thread=False)
         try:
             if self._setup is not None:
                 self._setup(db)
