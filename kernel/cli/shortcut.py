@@ -19,7 +19,7 @@ PATIENCE_SECONDS = 1.0
 def main() -> None:
     try:
         answer = _ask_at_once(sys.argv[1:])
-    except (OSError, ValueError):
+    except (OSError, ValueError, ImportError):
         answer = None
     if answer is None:
         from vagus.kernel.cli.main import main as in_full

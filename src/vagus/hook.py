@@ -48,7 +48,7 @@ class _Clock:
 
 
 class _JsonOptions:
-    strict, object_hook, object_pairs_hook = False, None, None
+    strict, object_hook, object_pairs_hook, array_hook = False, None, None, None
     parse_float, parse_int, parse_constant = float, str, str
 
 
@@ -79,9 +79,15 @@ def _relay(agent: str, clock: _Clock) -> bytes:
 
 
 def _parse(body: bytes) -> dict[str, object]:
-    from _json import make_scanner
+    text = body.decode(errors="replace").lstrip("\ufeff \t\r\n")
+    try:
+        from _json import make_scanner
 
-    found = make_scanner(_JsonOptions)(body.decode(errors="replace").lstrip("\ufeff \t\r\n"), 0)[0]  # type: ignore[arg-type]
+        found = make_scanner(_JsonOptions)(text, 0)[0]  # type: ignore[arg-type]
+    except (ImportError, AttributeError, TypeError):  # that module is private, so a later Python may change it
+        import json
+
+        found = json.loads(text, strict=False)
     if not isinstance(found, dict) or not found:
         raise ValueError("the input is not a JSON object")
     return found
