@@ -93,6 +93,8 @@ class PageError(Value):
     actions: tuple[Action, ...] = ()
     trigger: Trigger | None = None
     page: Page | None = None
+    #: For a compile error, the text of its line, if the compiler quoted it.
+    code: str = ""
 
 
 class BehaviorsRecorded(Event):

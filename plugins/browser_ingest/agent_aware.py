@@ -92,6 +92,7 @@ def _error(record: dict[str, Any]) -> PageError:
         actions=tuple(map(_action, objects_in(record, "actions")[-MAX_ACTIONS:])),
         trigger=Trigger(cause, text_in(trigger, "key"), number_in(trigger, "delay")) if cause else None,
         page=_page(record),
+        code=text_in(context, "code"),
     )
 
 

@@ -82,7 +82,7 @@ def from_page_error(error: PageError) -> Report:
     stack = error.stack.replace(error.message, "", 1) if "\n" in error.message else error.stack
     frames = _frames_in(stack) if kind != COMPILE else ()
     if not frames and error.file and (error.line or kind == COMPILE):
-        frames = (Frame(error.file, error.line or 0, error.column),)
+        frames = (Frame(error.file, error.line or 0, error.column, code=error.code or None),)
     trigger, delay = (COMPILE, 0.0) if kind == COMPILE else _trigger_of(error)
     by_action = [action for action in error.actions if error.trigger and action.key == error.trigger.key]
     return Report(

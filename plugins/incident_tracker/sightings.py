@@ -78,7 +78,7 @@ class Sightings:
     def _trace(self, report: Report, search: MarkupSearch) -> Traced:
         if report.kind == "compile" and report.frames:
             place = report.frames[0]
-            return self._locator.trace_source(place.file, place.line or None, place.column)
+            return self._locator.trace_source(place.file, place.line or None, place.column, place.code)
         page = report.page
         build = Build(origin_of(page.url), page.code_at, page.id) if page else Build(session=report.id or "")
         traced = self._locator.trace(report.frames, replace(build, changes=self._changes), report.cwd)

@@ -17,6 +17,7 @@ MODULES = Path(__file__).with_name("script")
 
 _SCOPES = {"program", "arrow_function", "function_expression", "function_declaration", "method_definition"}
 _SHORTHANDS = {"shorthand_property_identifier", "shorthand_property_identifier_pattern"}
+_SHORTER = {"const": "let", "true": "!0", "false": "!1"}
 _VERBATIM = {"string", "regex", "string_fragment", "escape_sequence"}
 #: The field in which each kind of node declares names.
 _DECLARING_FIELD = {
@@ -71,10 +72,17 @@ def _tokens(node: Node, names: dict[str, str]) -> Iterator[str]:
     elif node.type == "parenthesized_expression" and _is_cast(node):
         yield from _tokens(node.children[1], names)
     elif node.type in _VERBATIM or not node.children:
-        yield "let" if node.type == "const" else _text(node)
+        yield _SHORTER.get(node.type) or _text(node)
     else:
+        joined: list[str] = []
+        previous = ""
         for child in node.children:
-            yield from _tokens(child, names)
+            if tokens := list(_tokens(child, names)):
+                if previous == child.type == "lexical_declaration":  # `let a; let b` becomes `let a, b`
+                    joined[-1], tokens = ",", tokens[1:]
+                joined += tokens
+                previous = child.type
+        yield from joined
 
 
 def _with_own_names(scope: Node, outer: dict[str, str]) -> dict[str, str]:

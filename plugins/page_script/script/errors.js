@@ -22,7 +22,7 @@ const REACT_RENDERING = /renderWithHooks|react.stack.bottom.frame/;
  * @property {string} message
  * @property {string} [name]
  * @property {string} [stack]
- * @property {{url: string, line?: number, column?: number}} [context]
+ * @property {{url: string, line?: number, column?: number, code?: string}} [context]
  * @property {{method?: string, url: string, status?: number}} [request]
  */
 

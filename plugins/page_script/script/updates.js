@@ -47,8 +47,13 @@ const compiled = (problem) => {
   // The lines before the excerpt of source, less those that only give the place or announce a failure.
   const lines = text.split("\n").map((part) => part.trim());
   code.broken = lines.find((part) => part && !/^\.\/|^(Transform|Module build) failed/.test(part)) ?? "Compile error";
-  // Vite counts columns from 0.
-  const context = url && { url, line: +line || place?.line, column: +column || place?.column + 1 || undefined };
+  // Vite counts columns from 0. Next.js names the file from the app's folder, so the marked line must tell which it is.
+  const context = url && {
+    url,
+    line: +line || place?.line,
+    column: +column || place?.column + 1 || undefined,
+    code: text.match(/^> *\d+ \|(.*)/m)?.[1],
+  };
   compileError = { kind: "compile", message: code.broken, context };
 };
 
