@@ -192,7 +192,7 @@ class ExploreGraph(Query[CodeGraph]):
 
     def agent_text(self, reply: CodeGraph) -> str:
         graph = reply.subgraph
-        count = f"{len(graph.nodes)} symbols, {len(graph.edges)} edges, {len(reply.hits)} files"
+        count = f"symbols: {len(graph.nodes)}, edges: {len(graph.edges)}, files: {len(reply.hits)}"
         edges = [edge.as_text() for edge in graph.edges]
         return "\n".join(
             [count, *edges, *(hit.as_text() for hit in reply.hits), *warning_lines(reply.warnings)]

@@ -60,7 +60,7 @@ class BugLocator(Actor):
         others = await self.try_ask(MatchFiles(text, 10, ("test", "example", "data"), wait=False))
         if source is None or others is None:
             warnings.append("The code index is not available, so only frames and history were used.")
-        evidence.weigh_words(suspects, [*(source.files if source else ()), *(others.files if others else ())])
+        evidence.weigh_words(suspects, text, [*(source.files if source else ()), *(others.files if others else ())])
         if source is not None:
             headline = await self.ask(
                 MatchFiles(" ".join(text.split()[:HEADLINE_WORDS]), MATCHED_FILES, ("source",), False)

@@ -97,7 +97,9 @@ class Past:
         return found
 
 
-def weigh_words(suspects: Suspects, matches: Sequence[FileMatch]) -> None:
+def weigh_words(suspects: Suspects, text: str, matches: Sequence[FileMatch]) -> None:
+    # A term is a stem, so a reason names the shortest word of the report that has it.
+    spelt = {term: word for word in sorted(re.findall(r"(?a)\w+", text), key=len)[::-1] for term in tokenize(word)}
     own = [match for match in matches if match.role == "source"] or matches
     best_text = max((match.text_score for match in own), default=0) or 1
     best_passage = max((match.passage_score for match in own), default=0) or 1
@@ -105,7 +107,8 @@ def weigh_words(suspects: Suspects, matches: Sequence[FileMatch]) -> None:
         suspect = suspects[match.path]
         suspect.symbol, suspect.lines = match.symbol, match.line_range
         suspect.add("text", min(match.text_score / best_text, 1.2))
-        suspect.add("passage", min(match.passage_score / best_passage, 1.2), f"matches {', '.join(match.terms[:4])}")
+        words = dict.fromkeys(spelt.get(term, term) for term in match.terms[:4])
+        suspect.add("passage", min(match.passage_score / best_passage, 1.2), f"matches {', '.join(words)}")
         suspect.add("names", min(match.name_score / best_text, 1))
         suspect.add("path", min(match.path_score / best_text, 1), "its path has words of the report")
 

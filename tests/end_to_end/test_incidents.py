@@ -1,5 +1,6 @@
 """Real apps in Chromium, from a fault to its line of source."""
 
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import pytest
 from tests.support import apps
 from tests.support.project import commit, eventually
 from tests.support.records import behavior, error
+from tests.support.reference import DOCS
 
 #: For each button that throws: its incident's kind, a part of its message, and the file and text of its line.
 THROWN = {
@@ -136,6 +138,18 @@ def test_one_bug_goes_from_open_to_edited_fixed_and_regressed(daemon, page, how)
         eventually(lambda: compile_errors() == [("open", "apps/shop/src/cart.ts")], 40)
         edit(daemon, "return return first", "return first")
         eventually(lambda: compile_errors() == [("fixed", "apps/shop/src/cart.ts")], 40)
+
+
+@pytest.mark.parametrize("language", ["js", "html"], ids=["vite", "plain"])
+def test_the_docs_ways_of_loading_the_script_work(daemon, page, language):
+    snippet = re.search(rf"(?s)```{language}\n(.*?)```", (DOCS / "incidents.md").read_text("utf-8"))[1]
+    snippet = snippet.replace("4100", str(daemon.port)).replace("=shop", "=my project")
+    markup = f"<head>{snippet * (language == 'html')}</head><script>null.price</script>"
+    daemon.write({"index.html": markup, "vite.config.js": snippet if language == "js" else "export default {}"})
+    apps.link_packages(daemon.root)
+    with apps.vite_dev(daemon.root) as url:
+        page.goto(url)
+        assert incident(daemon, "reading 'price'")["kind"] == "runtime"
 
 
 def test_a_page_of_another_origin_can_post_by_beacon(daemon, page):
