@@ -167,8 +167,8 @@ class Importing(Collecting):
     async def _save(self, run: _Run) -> None:
         def work(db: Connection) -> Counter[str]:
             settings, counts = self.settings_in(db), Counter[str]()
-            for id_, log, start, batch in batches:
-                if settings.collect or not run.automatic:
+            with store.large_cache(db):
+                for id_, log, start, batch in batches if settings.collect or not run.automatic else ():
                     counts += admitting.save_batch(db, id_, log, start, batch, settings, automatic=run.automatic)
             return counts
 

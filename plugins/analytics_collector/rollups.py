@@ -22,6 +22,15 @@ def refresh(db: Connection, prices: Prices) -> None:
         " (SELECT 1 FROM events AS parent WHERE parent.key = events.twin AND parent.time <= events.seq)"
     )
     db.create_function("cost", 8, prices.cost, deterministic=True)
+    with store.large_cache(db):
+        _roll_up(db)
+    if db.execute("SELECT 1 FROM outdated JOIN sessions ON id = session WHERE agent = 'dsh'").fetchone():
+        dsh_file.add_remainders(db)
+    db.execute("DELETE FROM outdated")
+    store.add_to_note(db, "revision", 1)
+
+
+def _roll_up(db: Connection) -> None:
     for session, slot in db.execute("SELECT session, slot FROM outdated").fetchall():
         db.execute("DELETE FROM rollups WHERE session = ? AND slot >= ?", (session, slot))
         db.execute(
@@ -35,7 +44,3 @@ def refresh(db: Connection, prices: Prices) -> None:
             """,
             (session, slot * SLOT_MS),
         )
-    if db.execute("SELECT 1 FROM outdated JOIN sessions ON id = session WHERE agent = 'dsh'").fetchone():
-        dsh_file.add_remainders(db)
-    db.execute("DELETE FROM outdated")
-    store.add_to_note(db, "revision", 1)

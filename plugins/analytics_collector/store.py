@@ -1,7 +1,8 @@
 """The usage tables, and the changes to them. Several processes share the file, so each change is idempotent."""
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from sqlite3 import Connection
 from typing import Any
@@ -14,6 +15,7 @@ from vagus.bus.topics.logs import SessionFacts, UsageRow
 #: Rollups are by the quarter hour, which every time zone's midnight falls on.
 SLOT_MS = 15 * 60 * 1000
 ROWS_PER_STATEMENT = 64
+LARGE_CACHE_KB = 48_000
 
 _MARKS = f"({', '.join('?' * len(UsageRow.__struct_fields__))})"
 
@@ -77,8 +79,18 @@ _MERGE = """
 
 
 def prepare(db: Connection) -> None:
-    db.execute("PRAGMA cache_size = -16000")  # keys are random, so an import touches pages all over the file
     db.execute("PRAGMA temp_store = MEMORY")  # for the journal of each statement
+
+
+@contextmanager
+def large_cache(db: Connection) -> Iterator[None]:
+    """Keys are random, so bulk work touches pages all over the file. A daemon should not keep them afterwards."""
+    usual = db.execute("PRAGMA cache_size").fetchone()[0]
+    db.execute(f"PRAGMA cache_size = -{LARGE_CACHE_KB}")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA cache_size = {usual}")
 
 
 def note(db: Connection, name: str, default: Any = None) -> Any:

@@ -1,28 +1,21 @@
 """Recall among 100 and 10,000 lessons, and scanning replies that are full of unclosed comments."""
 
-import json
 import random
 import time
-from pathlib import Path
 
 from tests.benchmarks.measuring import compare, medians, poster, scratch, serving
+from tests.support.lessons import samples
 from tests.support.project import write_files
 from vagus.plugins.experience_collector.comments import find_comments
 from vagus.plugins.experience_collector.lesson_file import write_lesson
 from vagus.plugins.experience_collector.proposal import Proposal, read_proposal
 from vagus.plugins.experience_collector.shelf import FOLDER
 
-SAMPLES = Path(__file__).parents[1] / "data/lessons/given"
-
-
-def samples(name):
-    return [json.loads(line) for line in (SAMPLES / name).read_text("utf-8").splitlines()]
-
 
 def write_lessons(root, count):
     """Each mixes the fields of several samples, so that common words are as common as they can be."""
     chance = random.Random(1)
-    good = [read_proposal(one["candidate"]) for one in samples("evaluate.jsonl") if one["label"] == "keep"]
+    good = [read_proposal(one["candidate"]) for one in samples("given/evaluate.jsonl") if one["label"] == "keep"]
     for number in range(count):
         fields = {
             name: getattr(chance.choice(good), name)
@@ -37,7 +30,7 @@ def recalling(daemon):
     daemon.http.timeout = 900
     daemon.ask("index.manage", action="build")
     print("by meaning too:", daemon.ask("lessons.recall", text="warm up")["semantic"])
-    prompts = [one["query"] for one in samples("recall.jsonl")]
+    prompts = [one["query"] for one in samples("given/recall.jsonl")]
 
     def recall_all():
         post = poster(daemon.port, daemon.bearer)

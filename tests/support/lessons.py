@@ -1,6 +1,7 @@
 """Candidates as an agent writes them."""
 
 import json
+from pathlib import Path
 
 EMPTY_CART = {
     "decision": "An empty cart is a valid state",
@@ -14,3 +15,9 @@ EMPTY_CART = {
 
 def comment(fields=EMPTY_CART, **changes):
     return f"<!-- EXP-CANDIDATE {json.dumps(fields | changes, ensure_ascii=False)} -->"
+
+
+def samples(name):
+    """A file of tests/data/lessons/. Every sample there is model-written and model-labelled."""
+    path = Path(__file__).parents[1] / "data/lessons" / name
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]

@@ -1,11 +1,10 @@
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from tests.support.lessons import EMPTY_CART, comment
+from tests.support.lessons import EMPTY_CART, comment, samples
 from tests.support.logs import claude, jsonl, response, tool_call
 from tests.support.model import need_model
 from tests.support.project import commit, eventually, write_files
@@ -18,7 +17,6 @@ from vagus.plugins.experience_collector.repeats import relate
 from vagus.plugins.experience_collector.shelf import FOLDER
 from vagus.plugins.experience_collector.staging import FILE
 
-SAMPLES = Path(__file__).parents[2] / "data/lessons"
 BY_HAND = """\ufeff# 重试只放在一层\r
 \r
 ## 触发条件（When to load）\r
@@ -30,10 +28,6 @@ BY_HAND = """\ufeff# 重试只放在一层\r
 ## Decision Shape（判断结构）\r
 - **Decision being made**：重试只放在最外层\r
 """
-
-
-def samples(name):
-    return [json.loads(line) for line in (SAMPLES / name).read_text("utf-8").splitlines()]
 
 
 def start(root, semantic=False):
