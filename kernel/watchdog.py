@@ -85,7 +85,7 @@ class LoopWatch:
         """The plugins' frames on the loop's stack, innermost first."""
         found = []
         frame = sys._current_frames().get(self._loop_thread)
-        while frame is not None:
+        while frame is not None and frame.f_code is not trio.run.__code__:  # below it is the host's start-up
             if owner := self._owner_of(frame):
                 found.append((owner, frame))
             frame = frame.f_back
