@@ -10,6 +10,7 @@ import msgspec
 
 from vagus.bus import codec
 from vagus.bus.errors import AnswerFailed, Refused
+from vagus.bus.words import counted, cut
 from vagus.kernel.address import Address
 from vagus.kernel.cli import remote
 from vagus.kernel.cli.client import Client, pass_client, read_input
@@ -42,7 +43,7 @@ def tail(client: Client, topics: tuple[str, ...], private: bool) -> None:
     with contextlib.suppress(KeyboardInterrupt):
         for name, data in remote.stream(_running(client), parameters):
             if name == "dropped":
-                click.echo(f"note: {data['count']} events were lost, because this reader is slow.", err=True)
+                click.echo(f"note: this reader is slow, and lost {counted(data['count'], 'event')}.", err=True)
             elif name == "ready":
                 click.echo(f"Following {', '.join(topics) or 'every topic'}. Ctrl-C ends it.", err=True)
             elif client.format == "json":
@@ -54,8 +55,7 @@ def tail(client: Client, topics: tuple[str, ...], private: bool) -> None:
 
 def as_line(moment: float, topic: str, data: object) -> str:
     fields = harmless(codec.encode(data).decode())
-    shown = fields if len(fields) <= LINE_CHARS else fields[:LINE_CHARS] + "…"
-    return f"{time.strftime('%H:%M:%S', time.localtime(moment))} {topic} {shown}"
+    return f"{time.strftime('%H:%M:%S', time.localtime(moment))} {topic} {cut(fields, LINE_CHARS)}"
 
 
 def read_envelopes(name: str) -> Iterator[tuple[int, codec.Envelope]]:
@@ -100,7 +100,7 @@ def publish(client: Client, topic: str | None, fields: str | None) -> None:
                 count += msgspec.json.decode(reply.read())["count"]
         except Refused as error:
             raise Refused(f"{error} (after {count} were published)" if count else str(error)) from None
-    client.show({"count": count}, lambda terminal, _: terminal.say(f"Published {count} event{'s' * (count != 1)}."))
+    client.show({"count": count}, lambda terminal, _: terminal.say(f"Published {counted(count, 'event')}."))
 
 
 def _batches(envelopes: list[codec.Envelope]) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ from trio.testing import MockClock
 from vagus.bus import codec
 from vagus.bus.errors import Refused
 from vagus.bus.messages import Event, matches
+from vagus.bus.words import counted
 from vagus.kernel import discovery
 from vagus.kernel.cli.client import Client, pass_client
 from vagus.kernel.cli.event_commands import as_line, read_envelopes
@@ -45,7 +46,7 @@ def replay(client: Client, file: str, chosen: tuple[str, ...]) -> None:
             click.echo(codec.encode(envelope))
         else:
             click.echo(as_line(envelope.time or 0, envelope.topic, envelope.data))
-    click.echo(f"Played {len(recording)} events through {', '.join(names) or 'no plugin'}.", err=True)
+    click.echo(f"Played {counted(len(recording), 'event')} through {', '.join(names) or 'no plugin'}.", err=True)
 
 
 def _subscribers(recording: Recording) -> list[str]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -49,7 +50,11 @@ class Terminal:
         self._out.print(table)
 
 
-def _cell(value: object) -> Text:
+def _cell(value: object) -> RenderableType:
     if isinstance(value, int) and not isinstance(value, bool):
         return Text(f"{value:,}")
-    return Text("-" if value is None else harmless(value))
+    text = "-" if value is None else harmless(value)
+    if "\n " not in text:
+        return Text(text)
+    # An indented line keeps its indent where it wraps.
+    return Group(*(Padding.indent(Text(line.lstrip()), len(line) - len(line.lstrip())) for line in text.split("\n")))

@@ -19,6 +19,7 @@ from vagus.bus.topics.usage import (
     Totals,
     UsageReport,
 )
+from vagus.bus.words import counted
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal
@@ -53,8 +54,8 @@ def import_logs(client: Client, paths: tuple[str, ...]) -> None:
 
     def as_text(terminal: "Terminal", done: Imported) -> None:
         terminal.say(
-            f"Read {done.bytes_read / 1e6:,.1f} MB of {done.files:,} files: "
-            f"{done.responses:,} new responses and {done.tool_calls:,} new tool calls."
+            f"Read {done.bytes_read / 1e6:,.1f} MB of {counted(done.files, 'file')}: "
+            f"{counted(done.responses, 'new response')} and {counted(done.tool_calls, 'new tool call')}."
         )
         notes = {
             "lines could not be read.": done.unreadable_lines,
@@ -87,7 +88,7 @@ def export(client: Client, output: str | None, **options: Any) -> None:
         Path(output).write_text(exported.content, "utf-8")
     except OSError as error:
         raise Refused(f"{output} cannot be written: {error.strerror}.") from None
-    click.echo(f"Wrote {exported.rows:,} rows to {output}.", err=True)
+    click.echo(f"Wrote {counted(exported.rows, 'row')} to {output}.", err=True)
 
 
 @usage.command()
@@ -95,7 +96,9 @@ def export(client: Client, output: str | None, **options: Any) -> None:
 @pass_client
 def delete(client: Client, confirm: str) -> None:
     """Delete all stored usage. What the logs hold up to now is not read again unless you import it."""
-    client.show(client.ask(DeleteUsage(confirm)), lambda terminal, done: terminal.say(f"Deleted {done.rows:,} events."))
+    client.show(
+        client.ask(DeleteUsage(confirm)), lambda terminal, done: terminal.say(f"Deleted {counted(done.rows, 'event')}.")
+    )
 
 
 def _short(number: float) -> str:
@@ -152,7 +155,9 @@ def _report_as_text(terminal: "Terminal", report: UsageReport) -> None:
             headings[shown], [[_name(row), *_cells(row)][shown] for row in rows], ["total", *_cells(total)][shown]
         )
     if len(report.rows) > len(rows):
-        terminal.say(f"The total includes {len(report.rows) - len(rows):,} more rows; --format json lists all.")
+        terminal.say(
+            f"The total includes {counted(len(report.rows) - len(rows), 'more row')}; --format json lists all."
+        )
     if report.by == "tool" and report.capabilities:
         terminal.say()
         terminal.table(
@@ -164,8 +169,8 @@ def _report_as_text(terminal: "Terminal", report: UsageReport) -> None:
         terminal.table(["counter", "caller", ">count"], [(one.name, one.caller, one.count) for one in report.counters])
     notes = {
         f"the cost leaves out models with no known price: {', '.join(report.unpriced_models)}.": report.unpriced_models,
-        f"{report.unreadable_lines:,} lines of logs could not be read.": report.unreadable_lines,
-        f"{report.refused_counts:,} calls of track() were over the rate, or not in track_names.": report.refused_counts,
+        f"{counted(report.unreadable_lines, 'line')} of logs could not be read.": report.unreadable_lines,
+        f"track() refused {counted(report.refused_counts, 'call')}, by rate or track_names.": report.refused_counts,
         f"tool calls are a {report.sample_rate:.0%} sample.": report.sample_rate < 1,
         "collecting is switched off.": not report.collecting,
         "the disk cannot be written, so new usage is only in memory.": not report.durable,

@@ -8,6 +8,7 @@ from vagus import Actor
 from vagus.bus.topics.code import CheckPatterns, DescribeFile, DetectBoundary
 from vagus.bus.topics.index import ReadIntent
 from vagus.bus.topics.lessons import RecallLessons
+from vagus.bus.words import counted
 from vagus.plugins.briefing.memory import Note
 from vagus.plugins.briefing.wording import lesson_line, listed, plain
 from vagus.plugins.toolkit.syntax import read_source
@@ -54,7 +55,7 @@ class Notes:
             return
         is_top = facts.rank and facts.rank <= min(TOP_HOTSPOTS, max(FEWEST_TOP, facts.ranked // 10))
         if is_top and facts.frequency >= LEAST_COMMITS and facts.complexity >= LEAST_COMPLEXITY:
-            figures = f"{facts.frequency} recent commits, complexity {facts.complexity}"
+            figures = f"{counted(facts.frequency, 'recent commit')}, complexity {facts.complexity}"
             self._add(3, f"hotspot {path}", f"{plain(path)} is hotspot {facts.rank} of {facts.ranked} ({figures}).")
         if edited is not None and (others := [other.file for other in facts.coupled if other.file not in edited]):
             self._add(

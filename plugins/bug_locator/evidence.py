@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from vagus.bus.topics.index import FileLink, FileMatch, Symbol
+from vagus.bus.words import cut
 from vagus.plugins.toolkit.git import Commit
 from vagus.plugins.toolkit.own_code import role_of
 from vagus.plugins.toolkit.ranking import STOP_WORDS, Bm25, query_terms, split_identifier, stem, tokenize
@@ -150,7 +151,7 @@ def weigh_past(suspects: Suspects, past: Past, similar: Mapping[str, tuple[float
     for path, suspect in suspects.items():
         if path in similar:
             score, commit = similar[path]
-            subject = commit.message.partition("\n")[0][:60]
+            subject = cut(commit.message.partition("\n")[0], 60)
             suspect.add(
                 "similar", math.sqrt(score / best), f'changed by the similar commit {commit.id[:7]} "{subject}"'
             )

@@ -10,6 +10,7 @@ from vagus.bus import codec
 from vagus.bus.topics.briefing import GetConversation
 from vagus.bus.topics.graph import CallChain, CallNode, ExploreGraph, TraceCalls
 from vagus.bus.topics.index import Intent, ManageIndex, ReadIntent, SearchCode, SearchResults
+from vagus.bus.words import cut
 from vagus.kernel.cli.client import read_input
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def search(client: Client, text: tuple[str, ...], limit: int, mode: Any) -> None
         for hit in results.candidates:
             terminal.say(f"{hit.file}:{hit.line_range[0]}  {hit.symbol or ''}".rstrip(), "bold")
             for line in hit.lines:
-                terminal.say(f"{line.line:>6}  {line.text}"[: max(terminal.width, 60)])
+                terminal.say(cut(f"{line.line:>6}  {line.text}", max(terminal.width, 60)))
         if not results.candidates:
             terminal.say("No matches.")
         terminal.warn(results.warnings)

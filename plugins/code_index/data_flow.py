@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vagus.bus.topics.graph import DataFlow, FlowStep
+from vagus.bus.words import cut
 from vagus.plugins.code_index import flow_syntax as syntax
 from vagus.plugins.code_index.symbols import Row, at_position, neighbours
 from vagus.plugins.toolkit.syntax import language_of, parse, read_source, text_of
@@ -200,5 +201,4 @@ def _step(symbol: str, transform: Any, path: str, node: "Node") -> FlowStep:
 
 
 def _short(text: str) -> str:
-    text = " ".join(text[: 10 * LONGEST_TEXT].split())
-    return text if len(text) <= LONGEST_TEXT else text[: LONGEST_TEXT - 1] + "…"
+    return cut(" ".join(text[: 10 * LONGEST_TEXT].split()), LONGEST_TEXT)

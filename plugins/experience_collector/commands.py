@@ -18,6 +18,7 @@ from vagus.bus.topics.lessons import (
     RecallLessons,
     RejectLessons,
 )
+from vagus.bus.words import counted
 from vagus.kernel.cli.client import read_input
 from vagus.kernel.files import decode_text
 
@@ -50,7 +51,7 @@ def collect(client: Client, file: str, **context: Any) -> None:
     def as_text(terminal: "Terminal", got: Collected) -> None:
         terminal.say(f"Found {got.found}: {got.staged} staged, {got.filtered} filtered, {got.duplicates} repeated.")
         terminal.warn(got.notes)
-        terminal.warn([f"{got.unreadable} comments do not hold a JSON object."] * bool(got.unreadable))
+        terminal.warn([f"skipped {counted(got.unreadable, 'comment')} with no JSON object."] * bool(got.unreadable))
         if got.staged:
             terminal.say("`vagus lessons review` goes through them.")
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from vagus.bus.messages import Value
+from vagus.bus.words import cut
 
 SUMMARY_LENGTH = 160
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -79,8 +80,7 @@ def one_line(text: str) -> str:
 
 
 def shorten(text: str, length: int) -> str:
-    text = one_line(text)
-    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+    return cut(one_line(text), length)
 
 
 def wording(text: str) -> str:

@@ -6,6 +6,7 @@ import click
 
 from vagus import Client, pass_client
 from vagus.bus.topics.code import Complexity, Hotspot, Hotspots, MeasureComplexity, RankHotspots
+from vagus.bus.words import counted
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal
@@ -39,7 +40,8 @@ def _hotspots_as_text(terminal: "Terminal", found: Hotspots) -> None:
             [">#", ">score", ">commits", ">complexity", "file"],
             [(spot.rank, spot.score, spot.frequency, spot.complexity, _about(spot)) for spot in found.hotspots],
         )
-        terminal.say(f"{found.changed_files:,} files changed in {found.commits:,} commits over {found.days} days.")
+        files, commits = counted(found.changed_files, "file"), counted(found.commits, "commit")
+        terminal.say(f"{files} changed in {commits} over {counted(found.days, 'day')}.")
     else:
         terminal.say("There are no source files here.")
     terminal.warn(found.warnings)
@@ -61,5 +63,5 @@ def _complexity_as_text(terminal: "Terminal", found: Complexity) -> None:
     if rows:
         terminal.table([">complexity", "function", ">lines"] if worst else [">complexity", "file"], rows[:SHOWN_ROWS])
     if len(rows) > SHOWN_ROWS:
-        terminal.say(f"and {len(rows) - SHOWN_ROWS:,} simpler ones; --format json lists all.")
+        terminal.say(f"and {counted(len(rows) - SHOWN_ROWS, 'simpler one')}; --format json lists all.")
     terminal.warn(found.warnings)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from vagus.bus.topics.code import CoupledFile
+from vagus.bus.words import counted
 from vagus.plugins.toolkit.git import Commit, GitError, Repository, describe_repository, read_commits
 
 DAY = 86_400
@@ -56,7 +57,7 @@ class History:
         if self.repository.shallow_commits:
             found.append("This is a shallow clone, so older commits are not counted. Run `git fetch --unshallow`.")
         if not self.window(now - days * DAY):
-            empty = f"No commits in the last {days} day{'s' * (days != 1)}, so every frequency is 0."
+            empty = f"No commits in the last {counted(days, 'day')}, so every frequency is 0."
             if self.commits:
                 age = int((now - max(commit.time for commit in self.commits)) // DAY)
                 empty += f" The newest is {age} days old: try `--days {age + 30}`."

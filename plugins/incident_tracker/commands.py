@@ -15,6 +15,7 @@ from vagus.bus.topics.incidents import (
     ListIncidents,
     Location,
 )
+from vagus.bus.words import cut
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal
@@ -68,8 +69,7 @@ def _list_as_text(terminal: "Terminal", found: Incidents) -> None:
         return
     rows = []
     for one in found.incidents:
-        message = " ".join(one.message.split())
-        short = message if len(message) <= MESSAGE_LENGTH else message[:MESSAGE_LENGTH] + "…"
+        short = cut(" ".join(one.message.split()), MESSAGE_LENGTH)
         problem = f"{short}\n  {_place(one.location)}" if one.location else short
         rows.append((one.id[:ID_LENGTH], "noise" if one.noise else one.status, one.count, problem))
     terminal.table(["=id", "=status", ">count", "problem"], rows)

@@ -7,6 +7,7 @@ from typing import get_args
 from vagus.bus.messages import Value
 from vagus.bus.topics.browser import Action, Behavior, Page, PageError
 from vagus.bus.topics.incidents import Frame, Kind, ServerError
+from vagus.bus.words import cut
 from vagus.plugins.incident_tracker.fingerprints import short_hash
 from vagus.plugins.incident_tracker.markup import Clue, control_clues, resource_clues
 from vagus.plugins.toolkit.outside_json import well_formed
@@ -167,8 +168,7 @@ def _headline(error: PageError) -> str:
 
 
 def _message(text: str) -> str:
-    text = mask_secrets(text[: 8 * MAX_MESSAGE]).strip()
-    return text if len(text) <= MAX_MESSAGE else text[: MAX_MESSAGE - 1] + "…"
+    return cut(mask_secrets(text[: 8 * MAX_MESSAGE]).strip(), MAX_MESSAGE)
 
 
 def _label(text: str) -> str:

@@ -84,7 +84,8 @@ class PatternLearner(Actor):
                 place.path,
                 place.line,
                 pattern_id(one),
-                f"{place.fault}. {one.description} ({len(one.kept)} of {len(one.kept) + len(one.broken)} places)",
+                f"{place.fault}. The convention, in {len(one.kept)} of {len(one.kept) + len(one.broken)} places: "
+                f"{one.description}",
                 round(one.confidence, 3),
                 _examples(one),
             )

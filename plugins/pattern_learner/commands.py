@@ -6,6 +6,7 @@ import click
 
 from vagus import Client, pass_client
 from vagus.bus.topics.code import CheckPatterns, LearnedPatterns, LearnPatterns, PatternCheck
+from vagus.bus.words import counted
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal
@@ -28,7 +29,9 @@ def learn(client: Client) -> None:
         if found:
             rows = [(one.occurrences, f"{one.confidence:.0%}", one.description) for one in found[:SHOWN_PATTERNS]]
             terminal.table([">places", ">share", "convention"], rows)
-        terminal.say(learned.message or f"{len(found)} conventions are in .devbooks/learned-patterns.json.")
+        terminal.say(
+            learned.message or f"Wrote {counted(len(found), 'convention')} to .devbooks/learned-patterns.json."
+        )
         terminal.warn(learned.warnings)
 
     client.show(client.ask(LearnPatterns()), as_text)
@@ -50,7 +53,8 @@ def check(client: Client, path: str | None, confidence_threshold: float) -> None
         for one in found.anomalies:
             terminal.say(f"{one.file_path}:{one.line}", "bold")
             terminal.say(f"  {one.message}\n  as in {', '.join(one.examples[:2])}")
-        terminal.say(found.message or f"{len(found.anomalies)} departures from {found.patterns_checked} conventions.")
+        departures = counted(len(found.anomalies), "departure")
+        terminal.say(found.message or f"{departures} from {counted(found.patterns_checked, 'convention')}.")
         terminal.warn(found.warnings)
 
     client.show(client.ask(CheckPatterns(client.path(path) if path else ".", confidence_threshold)), as_text)

@@ -54,7 +54,7 @@ def init(client: Client, chosen: tuple[str, ...], shared: bool, dry_run: bool, u
             for file, change in agents.changes_for(agent, programs, shared=shared).items()
         }
         edits = plan.plan_edits(root, {SETTINGS_FILE: with_identity, **changes})
-        report |= {"agents": used, "name": name, "port": port, "script_tag": script_tag(name, port)}
+        report |= {"agents": used, "name": name, "port": port, "script_tag": script_tag(name, port), "shared": shared}
     if not dry_run:
         plan.apply(root, state, edits, undo=undo)
         if port is not None:
@@ -85,6 +85,8 @@ def _init_as_text(terminal: "Terminal", report: dict[str, Any], edits: dict[str,
     terminal.say("\nThen start a new conversation with your agent. `vagus doctor` checks each link.")
     if not report["agents"]:
         terminal.warn(["no agent's files were found, so no hooks were added. Name one: vagus init --agent claude"])
+    elif edits and not report["shared"]:
+        terminal.warn(["the hooks and the MCP server have this machine's paths. For files to commit, use --shared."])
     if "codex" in report["agents"]:
         terminal.warn(["Codex runs the hooks only once you have trusted them, and the project."])
 

@@ -12,6 +12,7 @@ from vagus.bus.topics.incidents import AwaitPage
 from vagus.bus.topics.kernel import GetStatus
 from vagus.bus.topics.logs import ListLogs
 from vagus.bus.topics.tools import ListTools
+from vagus.bus.words import counted
 from vagus.kernel import discovery
 from vagus.kernel.files import decode_text
 from vagus.kernel.listening import DEFAULT_PORT, PortTaken, listen
@@ -144,7 +145,7 @@ def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:
     if states["mcp_server"].state == "running":
         yield Check("MCP", "ok", f"{len(client.ask(ListTools()))} tools")
     if heard := states["agent_hooks"].figures.get("ingested_hooks"):
-        yield Check("agent", "ok", f"{heard:.0f} hooks have arrived")
+        yield Check("agent", "ok", f"{counted(int(heard), 'hook')} arrived")
     else:
         yield Check(
             "agent",
@@ -159,4 +160,4 @@ def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:
         tag = script_tag(own.name or client.root.name, address.port)
         yield Check("page", "note", "no open page is reporting", f"Put {tag} first in its <head>, and open it.")
     if states["agent_logs"].state == "running":
-        yield Check("logs", "ok", f"{len(client.ask(ListLogs()).logs)} logs of agents found")
+        yield Check("logs", "ok", f"{counted(len(client.ask(ListLogs()).logs), 'log')} of agents found")
