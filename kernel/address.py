@@ -23,7 +23,7 @@ class Address:
         self.pid = pid
         self.version = version
         self.token = token
-        #: As in the manifests of its plugins.
+        #: The topic for each ``COMMAND:FORMAT``, from the manifests of its plugins.
         self.shortcuts = shortcuts or {}
 
     def as_text(self) -> str:

@@ -77,7 +77,12 @@ def serve(launch: Launch, on_ready: Callable[[Address], None]) -> None:
     listens = any(entry.manifest and entry.manifest.listens and settings.is_enabled(entry.name) for entry in entries)
     sockets = _bind(launch, own.port) if listens else []
     port = sockets[0].getsockname()[1] if sockets else None
-    shortcuts = {name: topic for entry in entries if entry.manifest for name, topic in entry.manifest.shortcuts.items()}
+    shortcuts = {
+        f"{name}:{form}": topic
+        for manifest in filter(None, (entry.manifest for entry in entries))
+        for form, table in (("json", manifest.shortcuts), ("text", manifest.text_shortcuts))
+        for name, topic in table.items()
+    }
     address = Address(port or 0, os.getpid(), vagus.__version__, read_token(state), shortcuts)
     daemon = Daemon(state, lock, address, idle_limit=IDLE_SECONDS if launch.automatic else None)
     project = Project(launch.root, own, state, Path(data_home()), daemon=True, port=port)

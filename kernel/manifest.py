@@ -30,6 +30,8 @@ class Manifest(Value):
     commands: dict[str, str] = msgspec.field(default_factory=dict)
     #: Commands whose options are just the text fields of one query, and whose JSON is its answer: each one's topic.
     shortcuts: dict[str, str] = msgspec.field(default_factory=dict)
+    #: The same for their text: the query also takes `columns` and `styled`, and answers with `out` and `err`.
+    text_shortcuts: dict[str, str] = msgspec.field(default_factory=dict)
     #: Never started for a single command.
     daemon_only: bool = False
     #: Acts for the outside world, so it gets `self.kernel` and may pass on any message.

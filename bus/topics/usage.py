@@ -141,6 +141,27 @@ class ReportUsage(Query[UsageReport]):
     wait: Wait = True
 
 
+class DrawnUsage(Value):
+    """For standard output and standard error."""
+
+    out: str
+    err: str
+
+
+class DrawUsage(Query[DrawnUsage]):
+    """Draw the report as `vagus usage` prints it."""
+
+    topic = "usage.draw"
+    time_limit = READING_TIME
+
+    by: Grouping = "day"
+    since: Since = None
+    until: Until = None
+    timezone: Timezone = None
+    columns: Annotated[int, msgspec.Meta(ge=20, le=10_000)] = 80
+    styled: Annotated[bool, msgspec.Meta(description="With a terminal's codes for bold and colour")] = False
+
+
 class UsageOverview(Caveats, kw_only=True):
     totals: Totals
     #: Oldest first, with the idle days in between as zeros.

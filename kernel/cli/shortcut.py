@@ -1,4 +1,4 @@
-"""The entry point. Where a command only prints one query's answer as JSON, and the daemon runs, it is asked at once.
+"""The entry point. Where a command only prints one query's answer, and the daemon runs, it is asked at once.
 
 Importing the real command line takes five times as long as such an answer. Anything unusual, and any error,
 is left to that.
@@ -9,7 +9,7 @@ import os
 import sys
 
 from vagus import __version__
-from vagus.kernel.address import find_daemon
+from vagus.kernel.address import Address, find_daemon
 from vagus.kernel.places import find_root, state_folder
 
 #: A slower answer needs the progress display.
@@ -18,32 +18,56 @@ PATIENCE_SECONDS = 1.0
 
 def main() -> None:
     try:
-        answer = _ask_at_once(sys.argv[1:])
-    except (OSError, ValueError, ImportError):
-        answer = None
-    if answer is None:
+        printed = _ask_at_once(sys.argv[1:])
+    except (OSError, ValueError, LookupError, ImportError):
+        printed = None
+    if printed is None:
         from vagus.kernel.cli.main import main as in_full
 
         in_full()
         return
     try:
-        sys.stdout.buffer.write(answer + b"\n")
-        sys.stdout.flush()
+        for stream, text in zip((sys.stdout, sys.stderr), printed, strict=True):
+            stream.buffer.write(text)
+            stream.flush()
     finally:
         os._exit(0)
 
 
-def _ask_at_once(words: list[str]) -> bytes | None:
+def _ask_at_once(words: list[str]) -> tuple[bytes, bytes] | None:
+    """What goes to standard output and to standard error."""
     from _json import encode_basestring_ascii as quote
 
     flags = dict(zip(words[1::2], words[2::2], strict=True))
-    if flags.pop("--format", None) != "json" or not all(flag.startswith("--") for flag in flags):
+    if not all(flag.startswith("--") and flag not in ("--columns", "--styled") for flag in flags):
         return None
+    form = flags.pop("--format", "text")
     address = find_daemon(state_folder(find_root(flags.pop("--project-root", None))[0]))
-    if address is None or address.version != __version__ or words[0] not in address.shortcuts:
+    if address is None or address.version != __version__:
         return None
-    body = "{" + ",".join(f"{quote(flag[2:])}:{quote(value)}" for flag, value in flags.items()) + "}"
-    head = f"POST /api/{address.shortcuts[words[0]]}?indent HTTP/1.0\r\nHost: 127.0.0.1\r\nContent-Length: {len(body)}"
+    topic = address.shortcuts[f"{words[0]}:{form}"]
+    fields = [f"{quote(flag[2:])}:{quote(value)}" for flag, value in flags.items()]
+    if form == "json":
+        return _post(address, topic, fields) + b"\n", b""
+    if os.name != "posix" or sys.stdout.encoding.lower() != "utf-8":
+        return None
+    import json
+
+    drawn = json.loads(_post(address, topic, fields + _describe_terminal()))
+    return drawn["out"].encode(), drawn["err"].encode()
+
+
+def _describe_terminal() -> list[str]:
+    terminals = [descriptor for descriptor in (0, 1, 2) if os.isatty(descriptor)]
+    columns = int(os.environ.get("COLUMNS") or (terminals and os.get_terminal_size(terminals[0]).columns) or 80)
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") in ("dumb", "unknown")
+    styled = 1 in terminals and 2 in terminals and not is_plain
+    return [f'"columns":{columns}', f'"styled":{str(styled).lower()}']
+
+
+def _post(address: Address, topic: str, fields: list[str]) -> bytes:
+    body = "{" + ",".join(fields) + "}"
+    head = f"POST /api/{topic}?indent HTTP/1.0\r\nHost: 127.0.0.1\r\nContent-Length: {len(body)}"
     connection = _socket.socket()
     try:
         connection.settimeout(PATIENCE_SECONDS)
@@ -52,4 +76,6 @@ def _ask_at_once(words: list[str]) -> bytes | None:
         status, _, answer = b"".join(iter(lambda: connection.recv(1 << 20), b"")).partition(b"\r\n\r\n")
     finally:
         connection.close()
-    return answer if status[9:12] == b"200" and answer.endswith(b"\n}") else None
+    if status[9:12] != b"200" or not answer.endswith(b"\n}"):
+        raise ValueError("The daemon gave no whole answer.")
+    return answer

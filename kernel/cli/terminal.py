@@ -1,5 +1,6 @@
 """Text for people. Whatever is printed stays text: no markup, and no control characters."""
 
+import io
 import re
 from collections.abc import Iterable, Sequence
 
@@ -48,6 +49,24 @@ class Terminal:
         for row in rows:
             table.add_row(*map(_cell, row))
         self._out.print(table)
+
+
+class Sheet(Terminal):
+    """Keeps what is printed, for a terminal that another process has."""
+
+    def __init__(self, columns: int, *, styled: bool) -> None:
+        self.out, self.err = io.StringIO(), io.StringIO()
+        self._out, self._err = (
+            Console(
+                file=file,
+                width=columns,
+                height=25,  # without both, our own TERM could overrule the width
+                color_system="standard" if styled else None,
+                no_color=False,
+                legacy_windows=False,
+            )
+            for file in (self.out, self.err)
+        )
 
 
 def _cell(value: object) -> RenderableType:

@@ -7,6 +7,7 @@ from sqlite3 import Connection
 from typing import Any, TypeVar, cast
 
 import msgspec
+import trio
 
 from vagus import Refused, answers
 from vagus.bus.topics import usage, usage_tables
@@ -15,6 +16,7 @@ from vagus.plugins.analytics_collector import day_tables, exporting, reports, ro
 from vagus.plugins.analytics_collector.days import FIRST_DAY, LAST_DAY, Span, read_span
 from vagus.plugins.analytics_collector.importing import Importing
 from vagus.plugins.analytics_collector.prices import Prices
+from vagus.plugins.analytics_collector.report_text import report_as_text
 from vagus.plugins.analytics_collector.settings import profile_of
 from vagus.plugins.toolkit.usage_rows import MAX_TIME
 
@@ -41,6 +43,18 @@ class AnalyticsCollector(Importing):
             return usage.UsageReport(by=query.by, rows=rows, **parts, **self._caveats(db))
 
         return await self._read_current(read, wait=query.wait)
+
+    @answers(usage.DrawUsage)
+    async def draw(self, query: usage.DrawUsage) -> usage.DrawnUsage:
+        def as_text() -> usage.DrawnUsage:
+            from vagus.kernel.cli.terminal import Sheet  # rich is large, and most daemons never need it
+
+            sheet = Sheet(query.columns, styled=query.styled)
+            report_as_text(sheet, report, query.timezone)
+            return usage.DrawnUsage(sheet.out.getvalue(), sheet.err.getvalue())
+
+        report = await self.report(usage.ReportUsage(query.by, query.since, query.until, query.timezone))
+        return await trio.to_thread.run_sync(as_text)
 
     @answers(usage.SummarizeUsage)
     async def summarize(self, query: usage.SummarizeUsage) -> usage.UsageOverview:

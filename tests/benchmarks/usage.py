@@ -77,5 +77,6 @@ with scratch() as folder:
     compare(f"CPU of the first import (peak {first[1]:.0f} MB)", first[0], "ccusage", peer[0], "s")
     with serving(root) as daemon:
         daemon.ask("index.manage", action="build")
-        later, theirs = medians(quietly(*ours, cwd=root), quietly(*ccusage), rounds=5)
-        compare("a later report, with the daemon", later, "ccusage", theirs, "s")
+        for form, mine, peers in (("JSON", ours, ccusage), ("table", ours[:-2], ccusage[:-1])):
+            later, theirs = medians(quietly(*mine, cwd=root), quietly(*peers), rounds=5)
+            compare(f"a later {form}, with the daemon", later, "ccusage", theirs, "s")

@@ -262,3 +262,22 @@ def test_a_report_is_the_same_with_the_daemon_as_without(project, home):
     assert reports() == alone
     assert "colour" in project.run("usage", "--by", "colour", "--format", "json", status=2).stderr
     assert "--typo" in project.run("usage", "--typo", "1", "--format", "json", status=2).stderr
+
+
+def test_the_daemon_draws_the_same_table_without_the_command_line_being_imported(project, home):
+    def printed(**env):
+        asked = ((), ("--by", "tool"), ("--by", "session", "--timezone", "+08:00"), ("--since", "2099-01-01"))
+        return [
+            (done.stdout, done.stderr)
+            for columns in ("", "44")
+            for done in (project.run("usage", *flags, env={"COLUMNS": columns, **env}) for flags in asked)
+        ]
+
+    log = jsonl(*tool_call("a", "[red]工具\x1b"), response("b", model="home-made")) + b'{"type":"assistant",\n'
+    write_files(home, {".claude/projects/p/a.jsonl": log})
+    alone = printed()
+    assert "home-made" in alone[0][1] and "[red]工具" in alone[1][0] and " 20:00" in alone[2][0]
+    project.serve()
+    assert printed() == alone
+    assert "click" not in project.run("usage", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "--columns" in project.run("usage", "--columns", "50", status=2).stderr
