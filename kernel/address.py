@@ -30,6 +30,14 @@ class Address:
         pairs = "".join(f"{command}={topic}\n" for command, topic in self.shortcuts.items())
         return f"{self.port}\n{self.pid}\n{self.version}\n{self.token}\n{pairs}"
 
+    def request(self, method: str, path: str, body: bytes) -> bytes:
+        """What to send. With HTTP/1.0 the reply is not chunked, and ends when the connection does."""
+        head = (
+            f"{method} {path} HTTP/1.0\r\nHost: 127.0.0.1:{self.port}\r\nAuthorization: Bearer {self.token}\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
+        )
+        return head.encode() + body
+
 
 def is_older(version: str, than: str) -> bool:
     first, second = ([int(part) if part.isdecimal() else 0 for part in one.split(".")] for one in (version, than))

@@ -129,17 +129,19 @@ class Database:
         db.execute("BEGIN IMMEDIATE")
         with db:
             # A savepoint has SQLite copy each page that changes, so a lone write goes without.
-            begin, undo = ("SAVEPOINT work", "ROLLBACK TO work") if len(works) > 1 else ("", "ROLLBACK")
+            shares = len(works) > 1
             for work in works:
-                db.execute(begin)
+                if shares:
+                    db.execute("SAVEPOINT work")
                 try:
                     outcomes.append((work(db), None))
                 except Exception as error:
                     if _code(error) in _BUSY | _CORRUPT | _UNWRITABLE or not db.in_transaction:
                         raise
-                    db.execute(undo)
+                    db.execute("ROLLBACK TO work" if shares else "ROLLBACK")
                     outcomes.append((None, error))
-                db.execute(begin and "RELEASE work")
+                if shares:
+                    db.execute("RELEASE work")
         return outcomes
 
     def _read_from_disk(self, work: Callable[[sqlite3.Connection], T]) -> T:

@@ -11,6 +11,7 @@ import vagus
 from vagus.bus.topics.kernel import GetStatus, Status
 from vagus.kernel.address import LOG_FILE, Address, find_daemon, is_older
 from vagus.kernel.cli.client import Client, pass_client
+from vagus.kernel.places import SETTINGS_FILE
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal
@@ -42,7 +43,7 @@ def serve(client: Client, port: int | None, detach: bool, background: bool, auto
         return
     if automatic and (running := find_daemon(client.state)) and is_older(running.version, vagus.__version__):
         client.stop_daemon()
-    marked = client.marked and not (background and not (client.root / "vagus.toml").exists())
+    marked = client.marked and not (background and not (client.root / SETTINGS_FILE).exists())
     try:
         daemon.serve(daemon.Launch(client.root, marked, port, automatic, background), announce)
     except daemon.AlreadyRunning:

@@ -32,10 +32,6 @@ def request(
     """The reply's body, or the error that it names."""
     if not address.port:
         raise errors.NoAnswerer("The daemon runs without a plugin that listens, so commands cannot reach it.")
-    head = (
-        f"{method} {path} HTTP/1.0\r\nHost: 127.0.0.1:{address.port}\r\nAuthorization: Bearer {address.token}\r\n"
-        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
-    )
     with socket.socket() as connection:
         connection.settimeout(timeout)
         try:
@@ -44,7 +40,7 @@ def request(
             raise DaemonGone(f"The daemon does not listen on port {address.port}.") from None
         with connection.makefile("rb") as reply:
             try:
-                connection.sendall(head.encode() + body)
+                connection.sendall(address.request(method, path, body))
                 status = reply.readline().split()[1:2]
                 while reply.readline().strip():
                     pass

@@ -67,12 +67,11 @@ def _describe_terminal() -> list[str]:
 
 def _post(address: Address, topic: str, fields: list[str]) -> bytes:
     body = "{" + ",".join(fields) + "}"
-    head = f"POST /api/{topic}?indent HTTP/1.0\r\nHost: 127.0.0.1\r\nContent-Length: {len(body)}"
     connection = _socket.socket()
     try:
         connection.settimeout(PATIENCE_SECONDS)
         connection.connect(("127.0.0.1", address.port))
-        connection.sendall(f"{head}\r\nAuthorization: Bearer {address.token}\r\n\r\n{body}".encode())
+        connection.sendall(address.request("POST", f"/api/{topic}?indent", body.encode()))
         status, _, answer = b"".join(iter(lambda: connection.recv(1 << 20), b"")).partition(b"\r\n\r\n")
     finally:
         connection.close()

@@ -87,7 +87,7 @@ class AgentHooks(Actor):
         root = self.project.root
         path = Path(os.path.realpath(root / cwd / file))
         for folder in path.parents:
-            if folder == root or (os.path.isfile(folder / ".git") and main_work_tree(str(folder)) == str(root)):
+            if folder == root or main_work_tree(str(folder)) == str(root):
                 return path.relative_to(folder).as_posix()
         return None
 

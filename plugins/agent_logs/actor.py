@@ -24,7 +24,7 @@ KEPT_OPEN = 2
 class AgentLogs(Actor):
     async def start(self) -> None:
         self._open: dict[tuple[str, str, str], Iterator[LogBatch]] = {}
-        self._seen: int | None = None
+        self._seen = hash(())  # of no logs
         if self.project.daemon:
             self._looking = Sampler(self, LOOK_SECONDS, self._look)
 
@@ -74,6 +74,6 @@ class AgentLogs(Actor):
 
         seen, cost = await trio.to_thread.run_sync(look)
         self._looking.seconds = min(max(LOOK_SECONDS, cost / LOOKING_SHARE), SLOWEST_LOOK_SECONDS)
-        if seen != (hash(()) if self._seen is None else self._seen):
+        if seen != self._seen:
             self.publish(LogsGrew())
         self._seen = seen

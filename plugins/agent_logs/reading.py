@@ -11,6 +11,7 @@ import msgspec
 from vagus import Refused
 from vagus.bus.topics.agent import AgentReplied
 from vagus.bus.topics.logs import LogBatch, ReadLog
+from vagus.kernel.places import SETTINGS_FILE
 from vagus.plugins.agent_logs.claude import ClaudeParser
 from vagus.plugins.agent_logs.codex import CodexParser
 from vagus.plugins.agent_logs.dsh import DshParser
@@ -143,5 +144,5 @@ def _is_in(cwd: str, root: Path) -> bool:
     folder = Path(os.path.realpath(cwd))
     between = [one for one in (folder, *folder.parents) if one != root and one.is_relative_to(root)]
     return folder.is_relative_to(root) and not any(
-        os.path.exists(one / "vagus.toml") or os.path.isdir(one / ".git") for one in between
+        os.path.exists(one / SETTINGS_FILE) or os.path.isdir(one / ".git") for one in between
     )

@@ -82,8 +82,8 @@ def read_data_file(path: str) -> DataFile:
 def save(db: Connection, file: DataFile) -> None:
     db.execute("INSERT OR REPLACE INTO dsh_files VALUES (?, ?)", (file.install, msgspec.json.encode(file)))
     db.execute("UPDATE logs SET whole = 0 WHERE agent = 'dsh'")  # to learn their sessions' hashes under its salt
-    store.add_session(db, SessionFacts(_session_of(file), "dsh", ""))
-    store.outdate(db, [(_session_of(file), 0)])
+    store.add_session(db, SessionFacts(_session_of(file.install), "dsh", ""))
+    store.outdate(db, [(_session_of(file.install), 0)])
 
 
 def installs(db: Connection) -> tuple[str, ...]:
@@ -99,7 +99,7 @@ def prune(db: Connection, time: int) -> None:
 
 def pseudo_sessions(db: Connection) -> set[int]:
     """The sessions that stand for data files in the rollups."""
-    return {key_of(f"dsh file {install}") for install in installs(db)}
+    return set(map(_session_of, installs(db)))
 
 
 def sessions_without_logs(db: Connection) -> Iterator[Session]:
@@ -110,7 +110,7 @@ def sessions_without_logs(db: Connection) -> Iterator[Session]:
 
 def add_remainders(db: Connection) -> None:
     for file in list(_files(db)):
-        session, held = _session_of(file), _held_by_logs(db, file)
+        session, held = _session_of(file.install), _held_by_logs(db, file)
         db.execute("DELETE FROM rollups WHERE session = ?", (session,))
         for day, figures in file.days.items():
             noon = _noon(day)
@@ -184,8 +184,8 @@ def _files(db: Connection) -> Iterator[DataFile]:
     return (msgspec.json.decode(json, type=DataFile) for (json,) in db.execute("SELECT json FROM dsh_files").fetchall())
 
 
-def _session_of(file: DataFile) -> int:
-    return key_of(f"dsh file {file.install}")
+def _session_of(install: str) -> int:
+    return key_of(f"dsh file {install}")
 
 
 def _time(value: object) -> int:

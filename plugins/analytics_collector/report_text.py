@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from vagus.bus.topics.usage import Totals, UsageReport
 from vagus.bus.words import counted
-from vagus.plugins.analytics_collector.days import read_span
+from vagus.plugins.analytics_collector.days import read_zone
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal
@@ -42,7 +42,7 @@ def _name(row: Any, zone: tzinfo | None) -> str:
 
 
 def report_as_text(terminal: "Terminal", report: UsageReport, timezone: str | None) -> None:
-    zone = read_span(None, None, timezone, 0).zone
+    zone = read_zone(timezone)
     total = report.totals
     rows: Any = report.rows[-SHOWN_ROWS:] if report.by == "day" else report.rows[:SHOWN_ROWS]
     if not rows:

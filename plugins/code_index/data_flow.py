@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from vagus.bus.topics.graph import DataFlow, FlowStep
 from vagus.bus.words import cut
 from vagus.plugins.code_index import flow_syntax as syntax
+from vagus.plugins.code_index.store import id_range
 from vagus.plugins.code_index.symbols import Row, at_position, neighbours
 from vagus.plugins.toolkit.syntax import language_of, parse, read_source, text_of
 
@@ -168,14 +169,10 @@ class FlowTracer:
             yield from self._origins(path, source, trail, binding)
 
     def _callee(self, path: str, call: "Node") -> Row | None:
-        select = (
-            "SELECT symbols.id FROM files JOIN symbols ON symbols.id BETWEEN files.id << 32 AND (files.id + 1 << "
-            "32) - 1"
-        )
         line = call.start_point.row + 1
-        for (owner,) in self._db.execute(
-            f"{select} WHERE path = ? AND ? BETWEEN line AND end_line", (path, line)
-        ).fetchall():
+        file = self._db.execute("SELECT id FROM files WHERE path = ?", (path,)).fetchone()
+        select = "SELECT id FROM symbols WHERE id BETWEEN ? AND ? AND ? BETWEEN line AND end_line"
+        for (owner,) in self._db.execute(select, (*id_range(file[0]), line)).fetchall() if file else ():
             for edge in neighbours(self._db, owner, incoming=False, calls_only=True):
                 if (
                     line <= edge.line <= call.end_point.row + 1

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from functools import partial
 
 import trio
@@ -19,6 +18,7 @@ from vagus.plugins.toolkit.embeddings import Embedder, EmbeddingsUnavailable, Pr
 from vagus.plugins.toolkit.features import SWITCH_FILE, is_enabled
 from vagus.plugins.toolkit.own_code import WARM_UP_SECONDS, boundaries_of, is_worth_watching
 from vagus.plugins.toolkit.project_files import ignored_paths
+from vagus.plugins.toolkit.timestamps import iso_time
 
 #: A question waits this long for a small update, and then takes the index as it is.
 CATCH_UP_SECONDS = 0.5
@@ -124,7 +124,7 @@ class Upkeep(Actor):
             finally:
                 self._progress = None
             if changed or not self._built:
-                await self.store.write(partial(_stamp, moment=datetime.fromtimestamp(self.now(), UTC)))
+                await self.store.write(partial(_stamp, moment=iso_time(self.now(), "seconds")))
             self._built = True
             self._files_changed = changed
         if changed:
@@ -181,7 +181,6 @@ class Upkeep(Actor):
         )
 
 
-def _stamp(db: sqlite3.Connection, moment: datetime) -> None:
-    text = moment.strftime("%Y-%m-%dT%H:%M:%SZ")
-    tables.set_note(db, "created", tables.note(db, "created") or text)
-    tables.set_note(db, "updated", text)
+def _stamp(db: sqlite3.Connection, moment: str) -> None:
+    tables.set_note(db, "created", tables.note(db, "created") or moment)
+    tables.set_note(db, "updated", moment)

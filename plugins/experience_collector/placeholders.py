@@ -55,7 +55,6 @@ _DENIED = re.compile(
     r"|consider (?:any|other))\b"
     r"|(?:本次|这次|当时)?(?:并?没有?|暂?无|未)(?:什么)?(?:考虑|评估|对比|其他|其它|别的|备选|特别|特殊|具体))"
 )
-_SAMPLE_PATH = re.compile(r"(?i)(?:^|/)(?:path/to|your|some)/|\.\.\.$|…")
 
 
 def unfilled_fields(proposal: Proposal) -> dict[str, str]:
@@ -79,12 +78,6 @@ def unfilled_fields(proposal: Proposal) -> dict[str, str]:
         elif all(_is_template(item, slotted, formal) for item in items):
             unfilled[name] = "is a placeholder"
     return unfilled
-
-
-def is_sample_path(pointer: str) -> bool:
-    """Whether a pointer is the template's, such as ``path/to/file``."""
-    named = "/" in pointer or "." in pointer.strip(".")
-    return bool(_SAMPLE_PATH.search(pointer) or _SLOT.fullmatch(pointer) or (not named and not _FORM.rest(pointer)))
 
 
 def _has_open_slot(text: str) -> bool:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from vagus.plugins.experience_collector.repeats import Known
 from vagus.plugins.experience_collector.shelf import Shelf
 from vagus.plugins.experience_collector.store import Remembered
 from vagus.plugins.toolkit.redaction import mask_secrets_in
+from vagus.plugins.toolkit.timestamps import iso_time
 
 MOST_NOTES = 20
 
@@ -187,7 +187,7 @@ def _entry(fields: dict[str, Any], context: LessonContext, now: float) -> dict[s
     stage = as_text(fields.get("stage")) or context.stage or "work"
     ours = {
         "id": proposal.id,
-        "timestamp": datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "timestamp": iso_time(now),
         "summary": proposal.summary,
         "sourceStage": stage,
         "source": {"req": context.req_id, "stage": stage} if context.req_id else {"stage": stage},

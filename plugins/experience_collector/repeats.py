@@ -139,9 +139,6 @@ class Known:
     def discard(self, key: str) -> None:
         self._proposals.pop(key, None)
 
-    def keys(self) -> set[str]:
-        return set(self._proposals)
-
     def relatives(self, proposal: Proposal) -> Iterator[tuple[str, Relation]]:
         near: dict[str, None] = {}
         for keys in sorted(

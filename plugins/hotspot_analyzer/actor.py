@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import trio
 
-from vagus import Actor, Flusher, Job, Refused, answers
+from vagus import Actor, Flusher, Job, answers
 from vagus.bus.topics.code import (
     Complexity,
     CoupledFile,
@@ -24,7 +24,14 @@ from vagus.plugins.hotspot_analyzer.weights import Weights, read_weights
 from vagus.plugins.toolkit.features import FEATURE_DISABLED, disabled_message, is_enabled
 from vagus.plugins.toolkit.git import GitError, last_commit
 from vagus.plugins.toolkit.own_code import NOT_OURS, WARM_UP_SECONDS, boundaries_of, is_worth_watching
-from vagus.plugins.toolkit.project_files import ProjectFile, is_under, list_files, relative_path, stat_files
+from vagus.plugins.toolkit.project_files import (
+    ProjectFile,
+    existing_path,
+    is_under,
+    list_files,
+    relative_path,
+    stat_files,
+)
 from vagus.plugins.toolkit.syntax import language_of
 
 DEFAULT_DAYS = 30
@@ -54,7 +61,7 @@ class HotspotAnalyzer(Actor):
         if not is_enabled(self.project.root, "enhanced_hotspot"):
             return Hotspots(error=FEATURE_DISABLED, message=disabled_message("enhanced_hotspot"))
         began, top = trio.current_time(), query.top_n or query.top
-        ranking = await self._rank(self._existing(query.path), query.days, top)
+        ranking = await self._rank(existing_path(self.project.root, query.path), query.days, top)
         paths = list(ranking.measures)[:top]
         coupled = await self._coupled(ranking.history, paths)
         spots = []
@@ -76,7 +83,7 @@ class HotspotAnalyzer(Actor):
 
     @answers(MeasureComplexity)
     async def measure_complexity(self, query: MeasureComplexity) -> Complexity:
-        root, path = self.project.root, self._existing(query.path)
+        root, path = self.project.root, existing_path(self.project.root, query.path)
         if (root / path).is_dir():
             files = await trio.to_thread.run_sync(list_files, root)
             wanted = [file for file in files if is_under(file.path, path) and language_of(file.path)]
@@ -148,9 +155,8 @@ class HotspotAnalyzer(Actor):
         return await self._measurer.measure(own, self._report), warnings
 
     async def _measure_one(self, path: str) -> Measure:
-        return (await self._measurer.measure(list(stat_files(self.project.root, [path])), self._report)).get(
-            path, Measure()
-        )
+        measures = await self._measurer.measure(list(stat_files(self.project.root, [path])), self._report)
+        return measures.get(path, Measure())
 
     async def _coupled(self, history: History, paths: list[str]) -> dict[str, tuple[CoupledFile, ...]]:
         partners = {other.file for path in paths for other in history.coupled(path, lambda file: True)}
@@ -158,12 +164,6 @@ class HotspotAnalyzer(Actor):
         types, _ = await boundaries_of(self, present) if present else ({}, ())
         own = {path for path in present if types.get(path) not in NOT_OURS}
         return {path: history.coupled(path, own.__contains__) for path in paths}
-
-    def _existing(self, given: str) -> str:
-        path = relative_path(self.project.root, given)
-        if not (self.project.root / path).exists():
-            raise Refused(f"There is no file or folder {path} in {self.project.root}.")
-        return path
 
     def _report(self, done: int, total: int) -> None:
         self.publish(Progress("Measuring complexity", done, total))

@@ -1,10 +1,9 @@
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import msgspec
 import trio
 
-from vagus import Actor, Refused, answers, on, write_file
+from vagus import Actor, answers, on, write_file
 from vagus.bus import codec
 from vagus.bus.topics.code import Anomaly, CheckPatterns, LearnedPatterns, LearnPatterns, Pattern, PatternCheck
 from vagus.bus.topics.files import FilesChanged
@@ -14,8 +13,16 @@ from vagus.plugins.pattern_learner.learning import learn, pattern_id
 from vagus.plugins.pattern_learner.reading import read_facts
 from vagus.plugins.toolkit.features import FEATURE_DISABLED, disabled_message, is_enabled
 from vagus.plugins.toolkit.own_code import boundaries_of, role_of
-from vagus.plugins.toolkit.project_files import ProjectFile, is_settled, is_under, list_files, relative_path, stat_files
+from vagus.plugins.toolkit.project_files import (
+    ProjectFile,
+    existing_path,
+    is_settled,
+    is_under,
+    list_files,
+    stat_files,
+)
 from vagus.plugins.toolkit.syntax import language_of, read_source
+from vagus.plugins.toolkit.timestamps import iso_time
 
 PATTERNS_FILE = ".devbooks/learned-patterns.json"
 #: Larger files are bundles or data.
@@ -48,7 +55,7 @@ class PatternLearner(Actor):
         if not is_enabled(self.project.root, "pattern_learning"):
             return LearnedPatterns(error=FEATURE_DISABLED, message=disabled_message("pattern_learning"))
         conventions, warnings = await self._learn(None)
-        moment = datetime.fromtimestamp(self.now(), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        moment = iso_time(self.now(), "seconds")
         patterns = tuple(
             Pattern(
                 pattern_id(one),
@@ -74,9 +81,7 @@ class PatternLearner(Actor):
         root = self.project.root
         if not is_enabled(root, "pattern_learning"):
             return PatternCheck(error=FEATURE_DISABLED, message=disabled_message("pattern_learning"))
-        path = relative_path(root, query.path)
-        if not (root / path).exists():
-            raise Refused(f"There is no file or folder {path} in {root}.")
+        path = existing_path(root, query.path)
         conventions, warnings = await self._learn(path if (root / path).is_file() else None)
         firm = [one for one in conventions if one.confidence >= query.confidence_threshold]
         anomalies = {

@@ -20,6 +20,7 @@ from typing import Any
 from vagus import Client, Refused, VagusError
 from vagus.bus.topics.dashboard import MakeLink
 from vagus.bus.topics.lessons import AcceptLessons, RecordLesson
+from vagus.kernel.places import SETTINGS_FILE
 from vagus.plugins.setup.doctor import script_tag
 from vagus.plugins.setup.plan import find_programs
 
@@ -92,7 +93,7 @@ def _make_shop(root: Path) -> Path:
         )
 
     shutil.copytree(SHOP, root, copy_function=shutil.copyfile)
-    (root / "vagus.toml").write_text('name = "shop"\nport = 0\n\n[experience_collector]\nsemantic = false\n')
+    (root / SETTINGS_FILE).write_text('name = "shop"\nport = 0\n\n[experience_collector]\nsemantic = false\n')
     cart, test = (root / CART).read_text("utf-8"), (root / "src/cart.test.js").read_text("utf-8")
     git("init")
     for days_ago, subject, size in HISTORY:

@@ -16,6 +16,7 @@ from vagus.bus.words import counted
 from vagus.kernel import discovery
 from vagus.kernel.files import decode_text
 from vagus.kernel.listening import DEFAULT_PORT, PortTaken, listen
+from vagus.kernel.places import SETTINGS_FILE
 from vagus.kernel.settings import ProjectSettings, load_settings
 from vagus.plugins.setup import agents
 from vagus.plugins.setup.plan import find_programs
@@ -42,7 +43,7 @@ def examine(client: Client) -> Iterator[Check]:
     except Refused as error:
         yield Check("settings", "fail", str(error), "Correct that line.")
         return
-    if (client.root / "vagus.toml").exists():
+    if (client.root / SETTINGS_FILE).exists():
         yield Check("settings", "ok", f"project {own.name or client.root.name}, at {client.root}")
     else:
         yield Check("settings", "fail", f"there is no vagus.toml in {client.root}", "Run `vagus init`.")

@@ -1,7 +1,6 @@
 """The files under ``.agent-aware/``. Everything here blocks."""
 
 import os
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,6 @@ from vagus.plugins.toolkit.syntax import read_bytes
 FOLDER = ".agent-aware"
 KEPT_ALERTS = 100
 MAX_FILE_BYTES = 64 * 1024 * 1024
-
-
-def iso_time(seconds: float) -> str:
-    """As JavaScript writes it: with milliseconds, and Z."""
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def read_own(root: Path, name: str) -> bytes | None:

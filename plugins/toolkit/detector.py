@@ -9,9 +9,10 @@ import trio
 from vagus import Actor, Cooldown, Flusher, Refused
 from vagus.bus.topics.alerts import AlertRaised, Severity
 from vagus.bus.topics.incidents import LocateRecords, Location
-from vagus.plugins.toolkit.agent_aware_files import add_alert, iso_time
+from vagus.plugins.toolkit.agent_aware_files import add_alert
 from vagus.plugins.toolkit.browser_summaries import WINDOW
 from vagus.plugins.toolkit.streams import Batch, Follower
+from vagus.plugins.toolkit.timestamps import iso_time
 
 COOLDOWN_SECONDS = 10.0
 #: An alert waits no longer than this for the line of source.

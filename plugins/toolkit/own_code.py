@@ -7,6 +7,7 @@ from pathlib import Path
 from vagus import Actor, NoAnswerer
 from vagus.bus.topics.code import BoundaryType, ClassifyPaths
 from vagus.bus.topics.index import Role
+from vagus.kernel.places import SETTINGS_FILE
 from vagus.plugins.toolkit.syntax import language_of
 
 #: Code of these boundary types is nobody's to edit.
@@ -50,7 +51,7 @@ async def boundaries_of(asker: Actor, paths: Sequence[str]) -> tuple[dict[str, B
 
 def is_home_folder(root: Path) -> bool:
     """A daemon started there by accident must not read and watch all that the user has."""
-    return root in (Path.home(), root.parent) and not (root / "vagus.toml").exists()
+    return root in (Path.home(), root.parent) and not (root / SETTINGS_FILE).exists()
 
 
 def is_worth_watching(actor: Actor) -> bool:

@@ -85,6 +85,14 @@ def relative_path(root: Path, given: str) -> str:
     return "" if inside == "." else inside
 
 
+def existing_path(root: Path, given: str) -> str:
+    """`relative_path`, of a file or folder that must be there."""
+    path = relative_path(root, given)
+    if not (root / path).exists():
+        raise Refused(f"There is no file or folder {path} in {root}.")
+    return path
+
+
 def is_under(path: str, folder: str) -> bool:
     """Whether ``path`` is ``folder`` or lies in it. Both are as `relative_path` gives them."""
     return not folder or path == folder or path.startswith(folder + "/")

@@ -129,13 +129,9 @@ def _launch(root: str, state: str) -> None:
 
 
 def _post(address: Address, agent: str, body: bytes, clock: _Clock) -> bytes:
-    head = (
-        f"POST /hooks/{agent} HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {address.token}\r\n"
-        f"Content-Length: {len(body)}\r\n\r\n"
-    )
     connection = _socket.socket()
     connection.connect(("127.0.0.1", address.port))
-    connection.sendall(head.encode() + body)
+    connection.sendall(address.request("POST", f"/hooks/{agent}", body))
     reply = b""
     while chunk := connection.recv(65536):
         if not reply and b"x-vagus-waiting" in chunk:
