@@ -19,7 +19,7 @@ from tests.support.records import behavior, error
 from tests.support.shop_code import FILES
 from vagus.kernel.discovery import built_in_names
 
-#: The promise was checked with 100.
+#: The long form has 100, which is too slow for every run.
 KILL_ROUNDS = int(os.environ.get("KILL_ROUNDS", "5"))
 
 #: Makes one built-in plugin raise or hang in every handler, answer and route. The daemon imports it at its start.

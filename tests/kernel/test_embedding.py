@@ -10,6 +10,7 @@ import pytest
 import trio
 
 from tests.support.messages import Count, Ping
+from tests.support.project import eventually
 from vagus import Actor, NoAnswerer, Refused, answers, on, open_kernel, start_in_thread
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -35,6 +36,7 @@ def test_a_thread_host_publishes_subscribes_and_asks(tmp_path):
         kernel.publish(Ping(1))
         assert next(pings) == Ping(1)
         assert kernel.ask(Count()) == 1
+        assert eventually(lambda: called) == [True]
         kernel.subscribe(Ping, lambda ping: 1 / 0)
         kernel.publish(Ping(2))
         assert next(pings) == Ping(2)

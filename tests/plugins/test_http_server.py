@@ -1,8 +1,12 @@
+import contextlib
 import gzip
 import json
+import re
 import socket
+import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -131,3 +135,27 @@ def test_a_thousand_idle_slow_and_half_open_clients_hold_nobody_up(daemon):
     eventually(lambda: 'name="connections"} 1\n' in daemon.http.get("/metrics").text)
     for client in clients:
         client.close()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def test_a_flood_of_large_bodies_and_bombs_stays_under_a_memory_cap(daemon):
+    def peak_megabytes():
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[1]) / 1024
+
+    def hoard(_):
+        client = socket.create_connection(("127.0.0.1", daemon.port), timeout=40)
+        with contextlib.suppress(ConnectionError):  # it was refused
+            client.sendall(b"POST /errors HTTP/1.1\r\nHost: localhost\r\nContent-Length: 4000000\r\n\r\n" + unfinished)
+        return client
+
+    def explode(_):
+        return daemon.http.post("/errors", content=bomb, headers={"Content-Encoding": "deflate"}).status_code
+
+    unfinished, bomb = b" " * 3_900_000, zlib.compress(b" " * 200_000_000)
+    before = peak_megabytes()
+    with ThreadPoolExecutor(20) as pool, contextlib.ExitStack() as clients:
+        for client in pool.map(hoard, range(200)):
+            clients.enter_context(client)
+        assert set(pool.map(explode, range(100))) <= {413, 503}
+        assert good_post(daemon).status_code == 200
+    assert peak_megabytes() - before < 150  # 780 MB were sent, and 20 GB once inflated
