@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run serve test lint reference
+.PHONY: run serve test test-apps test-agents lint reference
 
 run: .venv/product
 	$(BIN)/vagus demo
@@ -13,6 +13,14 @@ serve: .venv/product
 
 test: .venv/tests
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+# The check against real dev servers. Needs a browser, and `npm install --prefix tests/node`.
+test-apps: .venv/tests
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile tests/real_apps
+
+# The makers' own agents against a scripted model. Needs Linux, npm, and the right to make a network namespace.
+test-agents: .venv/tests
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 tests/real_agents
 
 lint: .venv/linters
 	$(BIN)/ruff check .

@@ -1,4 +1,11 @@
-"""Counts and long texts as they are shown to people and agents."""
+"""Counts and outside text as they are shown to people and agents."""
+
+import json
+import re
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_TAG_START = re.compile("<(?! )")
+_UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
 
 
 def counted(count: int, noun: str) -> str:
@@ -9,3 +16,19 @@ def counted(count: int, noun: str) -> str:
 def cut(text: str, length: int) -> str:
     """At most ``length`` characters, with an ellipsis where some are left out."""
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def harmless(text: object) -> str:
+    """For a terminal: no control character but line ends and tabs."""
+    return _CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
+
+
+def plain(text: str, limit: int = 160) -> str:
+    """For a name in a briefing: one short line, with nothing invisible in it and no tag that the agent's host reads."""
+    line = " ".join(_UNSEEN.sub(" ", text[: 8 * limit]).split())
+    return _TAG_START.sub("‹", cut(line, limit))
+
+
+def quoted(text: str, limit: int = 200) -> str:
+    """For prose or code in a briefing: `plain`, as a JSON string, so the text cannot end its own quotation."""
+    return json.dumps(plain(text, limit), ensure_ascii=False).replace("<", "‹").replace(">", "›")

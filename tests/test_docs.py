@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.reference import DOCS, PAGES
 from vagus.kernel.cli.main import cli
-from vagus.kernel.toml_files import parse_toml
+from vagus.kernel.loading.toml_files import parse_toml
 
 MANUAL = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 

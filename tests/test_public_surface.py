@@ -7,15 +7,17 @@ import click
 import msgspec
 
 import vagus
+import vagus.codec
 import vagus.testing
+import vagus.text
 from vagus.bus.messages import reply_type
-from vagus.kernel import discovery
-from vagus.kernel.catalog import built_in_types
+from vagus.kernel.actors.wiring import read_wiring
 from vagus.kernel.cli.main import cli
-from vagus.kernel.loading import Loader
-from vagus.kernel.manifest import Manifest
-from vagus.kernel.settings import ProjectSettings
-from vagus.kernel.wiring import read_wiring
+from vagus.kernel.loading import discovery
+from vagus.kernel.loading.catalog import built_in_types
+from vagus.kernel.loading.loader import Loader
+from vagus.kernel.loading.manifest import Manifest
+from vagus.kernel.loading.settings import ProjectSettings
 
 LISTING = Path(__file__).parent / "data/public_surface.txt"
 
@@ -25,7 +27,7 @@ def parameters(function):
 
 
 def names():
-    for module in (vagus, vagus.testing):
+    for module in (vagus, vagus.codec, vagus.testing, vagus.text):
         for name in module.__all__:
             value = getattr(module, name)
             yield f"name {module.__name__}.{name} {parameters(value) if inspect.isfunction(value) else ''}".strip()

@@ -17,11 +17,19 @@ import vagus
 from vagus.bus import codec
 from vagus.bus.errors import AnswerFailed, Refused, VagusError
 from vagus.bus.messages import Query, Reply
-from vagus.kernel.address import ADDRESS_FILE, LOG_FILE, STARTUP_FILE, Address, find_daemon, is_older, launch_daemon
 from vagus.kernel.cli import remote
 from vagus.kernel.cli.progress import ProgressDisplay
-from vagus.kernel.lock import Lock
-from vagus.kernel.places import find_root, make_private_folder, state_folder
+from vagus.kernel.daemon.address import (
+    ADDRESS_FILE,
+    LOG_FILE,
+    STARTUP_FILE,
+    Address,
+    find_daemon,
+    is_older,
+    launch_daemon,
+)
+from vagus.kernel.daemon.lock import Lock
+from vagus.kernel.daemon.places import find_root, make_private_folder, state_folder
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal

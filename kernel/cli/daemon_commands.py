@@ -9,9 +9,9 @@ import click
 
 import vagus
 from vagus.bus.topics.kernel import GetStatus, Status
-from vagus.kernel.address import LOG_FILE, Address, find_daemon, is_older
 from vagus.kernel.cli.client import Client, pass_client
-from vagus.kernel.places import SETTINGS_FILE
+from vagus.kernel.daemon.address import LOG_FILE, Address, find_daemon, is_older
+from vagus.kernel.daemon.places import SETTINGS_FILE
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @pass_client
 def serve(client: Client, port: int | None, detach: bool, background: bool, automatic: bool) -> None:
     """Run the daemon for this project."""
-    from vagus.kernel import daemon
+    from vagus.kernel.daemon import process as daemon
 
     def announce(address: Address) -> None:
         if client.format == "json":
@@ -98,7 +98,7 @@ def token(client: Client) -> None:
     if running := find_daemon(client.state):
         secret = running.token
     else:
-        from vagus.kernel.daemon import read_token
+        from vagus.kernel.daemon.process import read_token
 
         secret = read_token(Path(client.state))
     if client.format == "json":

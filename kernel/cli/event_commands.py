@@ -10,12 +10,11 @@ import msgspec
 
 from vagus.bus import codec
 from vagus.bus.errors import AnswerFailed, Refused
-from vagus.bus.words import counted, cut
-from vagus.kernel.address import Address
+from vagus.bus.words import counted, cut, harmless
 from vagus.kernel.cli import remote
 from vagus.kernel.cli.client import Client, pass_client, read_input
-from vagus.kernel.cli.terminal import harmless
-from vagus.kernel.files import decode_text
+from vagus.kernel.daemon.address import Address
+from vagus.kernel.storage.files import decode_text
 
 MAX_INPUT_BYTES = 256 * 2**20
 #: Well under the daemon's limit for one request.

@@ -12,9 +12,9 @@ import click
 
 import vagus
 from vagus.bus.errors import PluginError, VagusError
-from vagus.kernel import discovery
 from vagus.kernel.cli.client import project_root_option
-from vagus.kernel.manifest import Manifest
+from vagus.kernel.loading import discovery
+from vagus.kernel.loading.manifest import Manifest
 
 #: The kernel's own commands: the module of each, and its line of help.
 OWN = {
@@ -71,7 +71,7 @@ class Commands(click.Group):
 
 
 def _plugin_command(manifest: Manifest, name: str) -> click.Command:
-    from vagus.kernel.loading import Loader
+    from vagus.kernel.loading.loader import Loader
 
     for command in Loader().call(manifest, "vagus_commands"):
         if isinstance(command, click.Command) and command.name == name:
@@ -101,7 +101,7 @@ def run(program: Callable[[], object], name: str = "vagus") -> None:
     try:
         program()
     except VagusError as error:
-        from vagus.kernel.cli.terminal import harmless
+        from vagus.bus.words import harmless
 
         sys.exit(f"{name}: {harmless(error)}")
     except BrokenPipeError:  # such as `| head`

@@ -8,13 +8,13 @@ import trio
 
 from vagus.bus.messages import Query, Reply
 from vagus.bus.topics.kernel import Progress
-from vagus.kernel import discovery
-from vagus.kernel.engine import Plan, run_engine
-from vagus.kernel.kernel import Kernel
-from vagus.kernel.places import data_home
-from vagus.kernel.project import Project
-from vagus.kernel.roster import enrol
-from vagus.kernel.settings import load_settings
+from vagus.kernel.daemon.places import data_home
+from vagus.kernel.hosting.engine import Plan, run_engine
+from vagus.kernel.hosting.kernel import Kernel
+from vagus.kernel.hosting.project import Project
+from vagus.kernel.loading import discovery
+from vagus.kernel.loading.roster import enrol
+from vagus.kernel.loading.settings import load_settings
 
 
 def plan_command(root: Path, state: Path | None) -> Plan:

@@ -45,10 +45,10 @@ def _time(plugin: PluginStatus) -> str:
 
 def _try_loading(client: Client, statuses: tuple[PluginStatus, ...]) -> tuple[PluginStatus, ...]:
     from vagus.bus.errors import VagusError
-    from vagus.kernel import discovery
-    from vagus.kernel.loading import Loader
-    from vagus.kernel.settings import load_settings
-    from vagus.kernel.wiring import hold_to_manifest, read_wiring
+    from vagus.kernel.actors.wiring import hold_to_manifest, read_wiring
+    from vagus.kernel.loading import discovery
+    from vagus.kernel.loading.loader import Loader
+    from vagus.kernel.loading.settings import load_settings
 
     manifests = {found.name: found.manifest for found in discovery.find_all()}
     settings = load_settings(client.root)
@@ -76,7 +76,7 @@ def _try_loading(client: Client, statuses: tuple[PluginStatus, ...]) -> tuple[Pl
 @pass_client
 def graph(client: Client) -> None:
     """Print the topic graph as Mermaid: solid arrows are events, dotted ones queries."""
-    from vagus.kernel.graph import as_mermaid
+    from vagus.kernel.loading.graph import as_mermaid
 
     client.show(client.ask(GetTopicGraph()), lambda terminal, graph: click.echo(as_mermaid(graph)))
 

@@ -7,8 +7,8 @@ import time
 from typing import Any, Self
 
 from vagus.bus.errors import VagusError
-from vagus.kernel.address import Address
 from vagus.kernel.cli import remote
+from vagus.kernel.daemon.address import Address
 
 #: Quicker work shows nothing.
 QUIET_SECONDS = 0.5

@@ -9,10 +9,10 @@ import msgspec.inspect as shapes
 
 from vagus.bus import codec
 from vagus.bus.errors import Refused
+from vagus.kernel.actors.wiring import hold_to_manifest, read_wiring
 from vagus.kernel.cli.client import Client, pass_client
-from vagus.kernel.loading import Loader
-from vagus.kernel.manifest import Manifest
-from vagus.kernel.wiring import hold_to_manifest, read_wiring
+from vagus.kernel.loading.loader import Loader
+from vagus.kernel.loading.manifest import Manifest
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal

@@ -10,7 +10,7 @@ import msgspec
 
 from vagus.bus import codec, errors
 from vagus.bus.messages import Query, Reply, reply_type
-from vagus.kernel.address import Address
+from vagus.kernel.daemon.address import Address
 
 #: Beyond the query's own limit, which the daemon enforces.
 GRACE_SECONDS = 5.0

@@ -9,11 +9,11 @@ from vagus.bus import codec
 from vagus.bus.errors import Refused
 from vagus.bus.messages import Event, matches
 from vagus.bus.words import counted
-from vagus.kernel import discovery
 from vagus.kernel.cli.client import Client, pass_client
 from vagus.kernel.cli.event_commands import as_line, read_envelopes
-from vagus.kernel.kernel import Gateway
-from vagus.kernel.virtual_time import START_TIME, TestKernel, open_test_kernel
+from vagus.kernel.hosting.kernel import Gateway
+from vagus.kernel.hosting.virtual_time import START_TIME, TestKernel, open_test_kernel
+from vagus.kernel.loading import discovery
 
 #: The clock runs on this long after the last event, so that cooldowns and flushes end.
 AFTERMATH_SECONDS = 60.0

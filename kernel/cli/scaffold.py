@@ -8,8 +8,8 @@ from pathlib import Path
 from string import Template
 
 from vagus.bus.errors import Refused
-from vagus.kernel import discovery
-from vagus.kernel.manifest import API_VERSION
+from vagus.kernel.loading import discovery
+from vagus.kernel.loading.manifest import API_VERSION
 
 _FILES = {
     "pyproject.toml": """\

@@ -9,8 +9,8 @@ import os
 import sys
 
 from vagus import __version__
-from vagus.kernel.address import Address, find_daemon
-from vagus.kernel.places import find_root, state_folder
+from vagus.kernel.daemon.address import Address, find_daemon
+from vagus.kernel.daemon.places import find_root, state_folder
 
 #: A slower answer needs the progress display.
 PATIENCE_SECONDS = 1.0

@@ -1,7 +1,6 @@
 """Text for people. Whatever is printed stays text: no markup, and no control characters."""
 
 import io
-import re
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -10,11 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def harmless(text: object) -> str:
-    return _CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
+from vagus.bus.words import harmless
 
 
 class Terminal:

@@ -10,16 +10,15 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from vagus import Actor, Refused, route
-from vagus.bus import codec
+from vagus import Actor, Refused, codec, route
 from vagus.bus.topics.agent import AgentReplied, FileEdited, PromptSubmitted, ToolExchanged, ToolFinished, TurnStarted
 from vagus.bus.topics.briefing import Brief, Briefing, Moment
 from vagus.bus.topics.incidents import ReportCommand
-from vagus.kernel.places import main_work_tree
+from vagus.kernel.daemon.places import main_work_tree
 from vagus.plugins.agent_hooks.formats import Hook, read_hook, write_answer
-from vagus.plugins.toolkit import outside_json
-from vagus.plugins.toolkit.redaction import mask_secrets
-from vagus.plugins.toolkit.replies import json_reply
+from vagus.plugins.toolkit.formats import outside_json
+from vagus.plugins.toolkit.web.replies import json_reply
+from vagus.text import mask_secrets
 
 #: The hook program gives up after 0.75 s. These two add up to less.
 COMMAND_SECONDS, BRIEF_SECONDS = 0.15, 0.55

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from vagus import Refused, Value
 from vagus.bus.topics.briefing import Briefing
-from vagus.plugins.toolkit import outside_json
-from vagus.plugins.toolkit.outside_json import number_in, object_in, objects_in, text_in, well_formed
-from vagus.plugins.toolkit.usage_rows import SKILL_TOOLS, skill_in
+from vagus.plugins.toolkit.formats import outside_json
+from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in, well_formed
+from vagus.plugins.toolkit.usage.rows import SKILL_TOOLS, skill_in
 
 Step = Literal["start", "prompt", "before_tool", "after_tool", "edited", "replied", "stop", "other"]
 

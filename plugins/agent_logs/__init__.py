@@ -1,15 +1,10 @@
 """Finds, follows and reads the logs of Claude Code, Codex and dsh, for whoever keeps a position in them."""
 
-from typing import TYPE_CHECKING
-
-from vagus import hookimpl
-
-if TYPE_CHECKING:
-    from vagus import Actor
+import vagus
 
 
-@hookimpl
-def vagus_actors() -> "list[type[Actor]]":
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.agent_logs.actor import AgentLogs
 
     return [AgentLogs]

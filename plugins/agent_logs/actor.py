@@ -10,7 +10,7 @@ from vagus.bus.topics.agent import AgentReplied, LogsGrew, ReadReplies, Replies
 from vagus.bus.topics.logs import ListLogs, LogBatch, LogFiles, ReadLog
 from vagus.plugins.agent_logs.finding import find_logs
 from vagus.plugins.agent_logs.reading import Bookmark, read_batches, read_replies
-from vagus.plugins.toolkit.usage_rows import key_of
+from vagus.plugins.toolkit.usage.rows import key_of
 
 LOOK_SECONDS = 2.0
 #: With many logs we look less often, so that looking takes at most this share of a core.

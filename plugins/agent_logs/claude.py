@@ -7,8 +7,8 @@ from msgspec import Raw, Struct
 
 from vagus.bus.topics.logs import Kind, SessionFacts, UsageRow
 from vagus.plugins.agent_logs.parser import Parser, Reply, milliseconds, plain
-from vagus.plugins.toolkit.outside_json import object_in, objects_in, text_in
-from vagus.plugins.toolkit.usage_rows import (
+from vagus.plugins.toolkit.formats.outside_json import object_in, objects_in, text_in
+from vagus.plugins.toolkit.usage.rows import (
     MODEL_CHARS,
     SKILL_TOOLS,
     call_row,

@@ -7,9 +7,9 @@ from msgspec import Raw, Struct
 
 from vagus.bus.topics.logs import Kind, SessionFacts
 from vagus.plugins.agent_logs.parser import Parser, Reply, milliseconds, plain
-from vagus.plugins.toolkit.dsh_events import TYPES, dsh_rows
-from vagus.plugins.toolkit.outside_json import object_in, objects_in, text_in
-from vagus.plugins.toolkit.usage_rows import key_of, session_hash, session_number
+from vagus.plugins.toolkit.formats.outside_json import object_in, objects_in, text_in
+from vagus.plugins.toolkit.usage.dsh_events import TYPES, dsh_rows
+from vagus.plugins.toolkit.usage.rows import key_of, session_hash, session_number
 
 
 class Line(Struct, gc=False, rename="camel"):

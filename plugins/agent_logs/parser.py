@@ -6,11 +6,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
-from vagus import Refused
-from vagus.bus import codec
+from vagus import Refused, codec
 from vagus.bus.topics.logs import SessionFacts, UsageRow
 from vagus.plugins.agent_logs.lines import Place
-from vagus.plugins.toolkit.usage_rows import MAX_TIME, Pending
+from vagus.plugins.toolkit.usage.rows import MAX_TIME, Pending
 
 KEPT_PROBLEMS = 5
 

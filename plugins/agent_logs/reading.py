@@ -11,15 +11,15 @@ import msgspec
 from vagus import Refused
 from vagus.bus.topics.agent import AgentReplied
 from vagus.bus.topics.logs import LogBatch, ReadLog
-from vagus.kernel.places import SETTINGS_FILE
+from vagus.kernel.daemon.places import SETTINGS_FILE
 from vagus.plugins.agent_logs.claude import ClaudeParser
 from vagus.plugins.agent_logs.codex import CodexParser
 from vagus.plugins.agent_logs.dsh import DshParser
 from vagus.plugins.agent_logs.finding import generation_of
 from vagus.plugins.agent_logs.lines import MAX_LINE_BYTES, Lines, Place
 from vagus.plugins.agent_logs.parser import Parser, State, plain
-from vagus.plugins.toolkit.outside_json import object_in, text_in
-from vagus.plugins.toolkit.usage_rows import session_number
+from vagus.plugins.toolkit.formats.outside_json import object_in, text_in
+from vagus.plugins.toolkit.usage.rows import session_number
 
 #: Text read for one batch, which is one transaction.
 BATCH_BYTES = 32 * 1024 * 1024

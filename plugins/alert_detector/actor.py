@@ -8,8 +8,8 @@ from vagus import on
 from vagus.bus.topics.alerts import AlertRaised, Severity
 from vagus.bus.topics.browser import ErrorsRecorded, PageError
 from vagus.bus.topics.incidents import Location
-from vagus.plugins.toolkit.browser_summaries import RECENT_ERRORS, WINDOW, summarise_errors
-from vagus.plugins.toolkit.detector import Detector
+from vagus.plugins.toolkit.browser.detector import Detector
+from vagus.plugins.toolkit.browser.summaries import RECENT_ERRORS, WINDOW, summarise_errors
 
 
 class AlertDetector(Detector[ErrorsRecorded]):

@@ -18,7 +18,7 @@ from vagus.plugins.analytics_collector.importing import Importing
 from vagus.plugins.analytics_collector.prices import Prices
 from vagus.plugins.analytics_collector.report_text import report_as_text
 from vagus.plugins.analytics_collector.settings import profile_of
-from vagus.plugins.toolkit.usage_rows import MAX_TIME
+from vagus.plugins.toolkit.usage.rows import MAX_TIME
 
 T = TypeVar("T")
 

@@ -17,9 +17,9 @@ from vagus.bus.topics.logs import Kind, SessionFacts, UsageRow
 from vagus.bus.topics.usage import DshEvent, FlushUsage, UsageChanged, UsageSettings
 from vagus.plugins.analytics_collector import admitting, dsh_file, store
 from vagus.plugins.analytics_collector.settings import Settings, in_force, profile_of
-from vagus.plugins.toolkit import usage_rows
-from vagus.plugins.toolkit.dsh_events import TYPES, dsh_rows
-from vagus.plugins.toolkit.usage_rows import MAX_MS, MAX_TIME, MODEL_CHARS, call_key, key_of, label, session_number
+from vagus.plugins.toolkit.usage import rows as usage_rows
+from vagus.plugins.toolkit.usage.dsh_events import TYPES, dsh_rows
+from vagus.plugins.toolkit.usage.rows import MAX_MS, MAX_TIME, MODEL_CHARS, call_key, key_of, label, session_number
 
 PRUNE_SECONDS = 3600.0
 #: This many waiting rows are stored without waiting for the flusher.

@@ -17,11 +17,11 @@ from vagus.bus.topics.usage import (
     ImportUsage,
     ReportUsage,
 )
-from vagus.bus.words import counted
 from vagus.plugins.analytics_collector.report_text import report_as_text
+from vagus.text import counted
 
 if TYPE_CHECKING:
-    from vagus.kernel.cli.terminal import Terminal
+    from vagus import Terminal
 
 GROUPINGS = click.Choice(get_args(Grouping), case_sensitive=False)
 

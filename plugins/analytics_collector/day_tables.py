@@ -10,7 +10,7 @@ from vagus.plugins.analytics_collector import dsh_file
 from vagus.plugins.analytics_collector.days import Span
 from vagus.plugins.analytics_collector.reports import BY_DAY, capability_of, day_list, model_of
 from vagus.plugins.analytics_collector.store import SLOT_MS
-from vagus.plugins.toolkit.usage_rows import session_label
+from vagus.plugins.toolkit.usage.rows import session_label
 
 _COUNTED = {Kind.CALL: "tool_calls", Kind.TURN: "turns", Kind.STEP: "steps", Kind.COMMAND: "commands"}
 

@@ -13,15 +13,14 @@ from typing import Any
 
 import msgspec
 
-from vagus import Refused, Value
-from vagus.bus import codec
+from vagus import Refused, Value, codec
 from vagus.bus.topics.logs import Kind, SessionFacts
 from vagus.bus.topics.usage_tables import Session
-from vagus.kernel.files import decode_text
 from vagus.plugins.analytics_collector import store
-from vagus.plugins.toolkit.outside_json import object_in, text_in
-from vagus.plugins.toolkit.syntax import read_bytes
-from vagus.plugins.toolkit.usage_rows import MAX_TIME, MODEL_CHARS, SKILL_CHARS, TOOL_CHARS, count, key_of, label
+from vagus.plugins.toolkit.formats.outside_json import object_in, text_in
+from vagus.plugins.toolkit.source.syntax import read_bytes
+from vagus.plugins.toolkit.usage.rows import MAX_TIME, MODEL_CHARS, SKILL_CHARS, TOOL_CHARS, count, key_of, label
+from vagus.text import decode_text
 
 MAX_BYTES = 32 * 1024 * 1024
 

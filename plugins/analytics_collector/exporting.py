@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from vagus.bus import codec
+from vagus import codec
 from vagus.bus.topics.logs import Kind
 from vagus.bus.topics.usage import Export, ExportUsage, Totals
 from vagus.plugins.analytics_collector import reports
 from vagus.plugins.analytics_collector.days import Span
-from vagus.plugins.toolkit.exports import MIME_TYPES, as_csv, as_ndjson
-from vagus.plugins.toolkit.usage_rows import session_label
+from vagus.plugins.toolkit.usage.exports import MIME_TYPES, as_csv, as_ndjson
+from vagus.plugins.toolkit.usage.rows import session_label
 
 _PLACE = ("day", "agent", "project", "session", "model", "tool")
 _SUMMABLE = tuple(name for name in Totals.__struct_fields__ if name not in ("error_rate", "sessions"))

@@ -17,7 +17,7 @@ from vagus.bus.topics.logs import Kind, ListLogs, LogBatch, LogFile, ReadLog
 from vagus.bus.topics.usage import Imported, ImportUsage
 from vagus.plugins.analytics_collector import admitting, dsh_file, store
 from vagus.plugins.analytics_collector.collecting import Collecting
-from vagus.plugins.toolkit.usage_rows import key_of
+from vagus.plugins.toolkit.usage.rows import key_of
 
 KEPT_PROBLEMS = 10
 KEPT_FOLDERS = 50

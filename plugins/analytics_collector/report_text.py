@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vagus.bus.topics.usage import Totals, UsageReport
-from vagus.bus.words import counted
 from vagus.plugins.analytics_collector.days import read_zone
+from vagus.text import counted
 
 if TYPE_CHECKING:
-    from vagus.kernel.cli.terminal import Terminal
+    from vagus import Terminal
 
 SHOWN_ROWS = 60
 

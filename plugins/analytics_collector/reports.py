@@ -12,7 +12,7 @@ from vagus.bus.topics.logs import Kind
 from vagus.bus.topics.usage import Capability, Counter, Grouping, Row, Totals
 from vagus.plugins.analytics_collector.days import Span
 from vagus.plugins.analytics_collector.store import SLOT_MS
-from vagus.plugins.toolkit.usage_rows import SKILL_TOOLS, session_label
+from vagus.plugins.toolkit.usage.rows import SKILL_TOOLS, session_label
 
 FIGURES = f"""
     total(input), total(output), total(cache_write), total(cache_read), sum(cost), total(n * (kind = {Kind.CALL})),

@@ -6,8 +6,8 @@ from vagus.bus.topics.alerts import AlertRaised, Severity
 from vagus.bus.topics.browser import BehaviorsRecorded
 from vagus.bus.topics.incidents import Location
 from vagus.plugins.behavior_detector import rules
-from vagus.plugins.toolkit.browser_summaries import WINDOW, summarise_behaviors
-from vagus.plugins.toolkit.detector import Detector
+from vagus.plugins.toolkit.browser.detector import Detector
+from vagus.plugins.toolkit.browser.summaries import WINDOW, summarise_behaviors
 
 
 class BehaviorDetector(Detector[BehaviorsRecorded]):

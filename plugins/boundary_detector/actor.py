@@ -5,8 +5,8 @@ from vagus import Actor, Refused, answers
 from vagus.bus.topics.code import Boundary, ClassifyPaths, DetectBoundary, PathTypes
 from vagus.plugins.boundary_detector.classifier import Classifier
 from vagus.plugins.boundary_detector.rule_file import load_rules
-from vagus.plugins.toolkit.features import FEATURE_DISABLED, disabled_message, is_enabled
-from vagus.plugins.toolkit.project_files import is_under, list_files, relative_path
+from vagus.plugins.toolkit.repository.features import FEATURE_DISABLED, disabled_message, is_enabled
+from vagus.plugins.toolkit.repository.project_files import is_under, list_files, relative_path
 
 
 class BoundaryDetector(Actor):

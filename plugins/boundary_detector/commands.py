@@ -9,7 +9,7 @@ from vagus import Client, pass_client
 from vagus.bus.topics.code import Boundary, DetectBoundary
 
 if TYPE_CHECKING:
-    from vagus.kernel.cli.terminal import Terminal
+    from vagus import Terminal
 
 
 @click.command()

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vagus.bus.errors import Refused
+from vagus import Refused
 from vagus.bus.topics.code import BoundaryType
 from vagus.plugins.boundary_detector.globs import Glob
 from vagus.plugins.boundary_detector.verdicts import Verdict
-from vagus.plugins.toolkit.yaml_files import plain_keys, read_yaml
+from vagus.plugins.toolkit.repository.yaml_files import plain_keys, read_yaml
 
 RULE_FILE = "config/boundaries.yaml"
 

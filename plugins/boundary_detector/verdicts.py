@@ -1,6 +1,6 @@
 """What a rule says about a path."""
 
-from vagus.bus.messages import Value
+from vagus import Value
 from vagus.bus.topics.code import BoundaryType
 
 

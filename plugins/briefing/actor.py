@@ -5,15 +5,14 @@ from functools import partial
 
 import trio
 
-from vagus import Actor, ProjectSafe, Value, answers
-from vagus.bus import codec
+from vagus import Actor, ProjectSafe, Value, answers, codec
 from vagus.bus.topics.briefing import Brief, Briefed, Briefing, ConversationSoFar, GetConversation, ListBriefings
 from vagus.bus.topics.incidents import AwaitPage, Incident, IncidentDetail, InspectIncident, ListIncidents
 from vagus.plugins.briefing import memory, wording
 from vagus.plugins.briefing.memory import Conversation, Note
 from vagus.plugins.briefing.notes import MOST_FILES, Notes
 from vagus.plugins.briefing.wording import MAX_CHARS
-from vagus.plugins.toolkit.usage_rows import key_of
+from vagus.plugins.toolkit.usage.rows import key_of
 
 #: What the other plugins get, of the 0.55 s that the hook waits for us.
 GATHER_SECONDS = 0.42

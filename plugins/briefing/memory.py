@@ -4,7 +4,7 @@ from sqlite3 import Connection
 
 import msgspec
 
-from vagus.bus import codec
+from vagus import codec
 from vagus.bus.topics.briefing import Briefed
 from vagus.bus.topics.incidents import Status
 

@@ -8,10 +8,10 @@ from vagus import Actor
 from vagus.bus.topics.code import CheckPatterns, DescribeFile, DetectBoundary
 from vagus.bus.topics.index import ReadIntent
 from vagus.bus.topics.lessons import RecallLessons
-from vagus.bus.words import counted
 from vagus.plugins.briefing.memory import Note
-from vagus.plugins.briefing.wording import lesson_line, listed, plain
-from vagus.plugins.toolkit.syntax import read_source
+from vagus.plugins.briefing.wording import lesson_line, listed
+from vagus.plugins.toolkit.source.syntax import read_source
+from vagus.text import counted, plain
 
 #: A top hotspot is among this many, or among the top tenth if that is fewer. One change is no habit.
 TOP_HOTSPOTS, FEWEST_TOP = 10, 3

@@ -1,15 +1,10 @@
 """Takes the errors and behaviors that pages post, numbers and stores them, and then publishes them."""
 
-from typing import TYPE_CHECKING
-
-from vagus import hookimpl
-
-if TYPE_CHECKING:
-    from vagus import Actor
+import vagus
 
 
-@hookimpl
-def vagus_actors() -> "list[type[Actor]]":
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.browser_ingest.routes import BrowserIngest
 
     return [BrowserIngest]

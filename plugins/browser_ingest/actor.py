@@ -12,8 +12,8 @@ from vagus import Actor, Flusher, Refused, answers
 from vagus.bus.topics.browser import ReadBehaviors, ReadErrors, Receipt, SubmitRecords
 from vagus.plugins.browser_ingest import records, store
 from vagus.plugins.browser_ingest.agent_aware import KINDS, Kind
-from vagus.plugins.toolkit.agent_aware_files import read_own, write_own
-from vagus.plugins.toolkit.browser_summaries import WINDOW
+from vagus.plugins.toolkit.browser.agent_aware_files import read_own, write_own
+from vagus.plugins.toolkit.browser.summaries import WINDOW
 
 #: Detail files may be a second behind, and the write takes some of that.
 DETAIL_SECONDS = 0.6

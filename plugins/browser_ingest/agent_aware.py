@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, get_args
 
-from vagus.bus.errors import Refused
+from vagus import Refused
 from vagus.bus.topics.browser import (
     Action,
     Behavior,
@@ -14,7 +14,7 @@ from vagus.bus.topics.browser import (
     PageEventType,
     Trigger,
 )
-from vagus.plugins.toolkit.outside_json import number_in, object_in, objects_in, text_in, well_formed
+from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in, well_formed
 
 Kind = Literal["behaviors", "errors"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

@@ -4,12 +4,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from vagus.bus.errors import Refused
-from vagus.bus.messages import Value
+from vagus import Refused, Value
 from vagus.bus.topics.browser import Behavior, PageError, Rejection
 from vagus.plugins.browser_ingest.agent_aware import Kind, read_record
-from vagus.plugins.toolkit import outside_json
-from vagus.plugins.toolkit.redaction import mask_secrets, mask_secrets_in
+from vagus.plugins.toolkit.formats import outside_json
+from vagus.text import mask_secrets, mask_secrets_in
 
 MAX_BATCH = 20_000
 MAX_DEPTH = 64

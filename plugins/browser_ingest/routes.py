@@ -10,9 +10,9 @@ from vagus import Refused, route
 from vagus.plugins.browser_ingest import records, store
 from vagus.plugins.browser_ingest.actor import Recorder
 from vagus.plugins.browser_ingest.agent_aware import Kind, read_page_event
-from vagus.plugins.toolkit import outside_json
-from vagus.plugins.toolkit.browser_summaries import RECENT_ERRORS, WINDOW, summarise_behaviors, summarise_errors
-from vagus.plugins.toolkit.replies import json_reply
+from vagus.plugins.toolkit.browser.summaries import RECENT_ERRORS, WINDOW, summarise_behaviors, summarise_errors
+from vagus.plugins.toolkit.formats import outside_json
+from vagus.plugins.toolkit.web.replies import json_reply
 
 #: A larger body is parsed and masked in a thread, so that it does not hold up the loop.
 LARGE_BYTES = 64 * 1024

@@ -8,8 +8,8 @@ from typing import Any
 from vagus.bus.topics.browser import Behavior, BehaviorsRecorded, ErrorsRecorded
 from vagus.plugins.browser_ingest.agent_aware import Kind, read_record
 from vagus.plugins.browser_ingest.records import Record
-from vagus.plugins.toolkit import outside_json
-from vagus.plugins.toolkit.browser_summaries import WINDOW
+from vagus.plugins.toolkit.browser.summaries import WINDOW
+from vagus.plugins.toolkit.formats import outside_json
 
 Batch = BehaviorsRecorded | ErrorsRecorded
 

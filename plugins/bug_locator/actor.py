@@ -10,12 +10,12 @@ from vagus.bus.topics.code import BugCandidate, BugLocations, LocateBug, RankHot
 from vagus.bus.topics.index import MAX_TEXT, FileMatch, FindSymbols, LinkFiles, MatchFiles
 from vagus.plugins.bug_locator import evidence
 from vagus.plugins.bug_locator.evidence import WEIGHTS, Past, Suspect, Suspects
-from vagus.plugins.toolkit.git import GitError, Repository, describe_repository, read_commits
-from vagus.plugins.toolkit.mentions import code_names, file_names
-from vagus.plugins.toolkit.own_code import NOT_OURS, boundaries_of
-from vagus.plugins.toolkit.project_files import SKIPPED_FOLDERS, stat_files
-from vagus.plugins.toolkit.stacks import parse_stack
-from vagus.plugins.toolkit.syntax import read_source
+from vagus.plugins.toolkit.repository.git import GitError, Repository, describe_repository, read_commits
+from vagus.plugins.toolkit.repository.own_code import NOT_OURS, boundaries_of
+from vagus.plugins.toolkit.repository.project_files import SKIPPED_FOLDERS, stat_files
+from vagus.plugins.toolkit.search.mentions import code_names, file_names
+from vagus.plugins.toolkit.source.stacks import parse_stack
+from vagus.plugins.toolkit.source.syntax import read_source
 
 SEARCHED_COMMITS = 3000
 MATCHED_FILES = 60

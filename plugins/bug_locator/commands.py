@@ -9,10 +9,10 @@ from vagus import Client, NoAnswerer, pass_client
 from vagus.bus.topics.code import BugLocations, LocateBug
 from vagus.bus.topics.index import ManageIndex
 from vagus.kernel.cli.client import read_input
-from vagus.kernel.files import decode_text
+from vagus.text import decode_text
 
 if TYPE_CHECKING:
-    from vagus.kernel.cli.terminal import Terminal
+    from vagus import Terminal
 
 
 @click.command()

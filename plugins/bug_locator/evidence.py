@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from vagus.bus.topics.index import FileLink, FileMatch, Symbol
-from vagus.bus.words import cut
-from vagus.plugins.toolkit.git import Commit
-from vagus.plugins.toolkit.own_code import role_of
-from vagus.plugins.toolkit.ranking import STOP_WORDS, Bm25, query_terms, split_identifier, stem, tokenize
-from vagus.plugins.toolkit.syntax import language_of
+from vagus.plugins.toolkit.repository.git import Commit
+from vagus.plugins.toolkit.repository.own_code import role_of
+from vagus.plugins.toolkit.search.ranking import STOP_WORDS, Bm25, query_terms, split_identifier, stem, tokenize
+from vagus.plugins.toolkit.source.syntax import language_of
+from vagus.text import cut
 
 #: Log-odds for a full measure of each. See docs/performance.md for how they were set.
 WEIGHTS = {

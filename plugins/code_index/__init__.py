@@ -2,23 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from vagus import hookimpl
+import vagus
 
 if TYPE_CHECKING:
     import click
 
-    from vagus import Actor
 
-
-@hookimpl
-def vagus_actors() -> "list[type[Actor]]":
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.code_index.actor import CodeIndex
     from vagus.plugins.code_index.intent import IntentReader
 
     return [CodeIndex, IntentReader]
 
 
-@hookimpl
+@vagus.hookimpl
 def vagus_commands() -> "list[click.Command]":
     from vagus.plugins.code_index import commands
 

@@ -33,9 +33,9 @@ from vagus.bus.topics.index import (
 from vagus.plugins.code_index import call_chains, search, subgraphs, symbols, vectors
 from vagus.plugins.code_index.data_flow import FlowTracer
 from vagus.plugins.code_index.upkeep import Upkeep
-from vagus.plugins.toolkit.embeddings import EmbeddingsUnavailable, Vector
-from vagus.plugins.toolkit.features import disabled_message, is_enabled
-from vagus.plugins.toolkit.outside_json import well_formed
+from vagus.plugins.toolkit.formats.outside_json import well_formed
+from vagus.plugins.toolkit.repository.features import disabled_message, is_enabled
+from vagus.plugins.toolkit.search.embeddings import EmbeddingsUnavailable, Vector
 
 GRAPH_HITS = 10
 #: Hotspots only nudge the order of files, so old ones will do.

@@ -11,8 +11,8 @@ from vagus import Client
 from vagus.bus.topics.index import SearchCode
 from vagus.kernel.cli.client import project_root_option
 from vagus.kernel.cli.main import run
-from vagus.kernel.cli.terminal import harmless
 from vagus.plugins.code_index.commands import wait_for_index
+from vagus.text import harmless
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})

@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from vagus import Client, NoAnswerer, VagusError, pass_client
-from vagus.bus import codec
+from vagus import Client, NoAnswerer, VagusError, codec, pass_client
 from vagus.bus.topics.briefing import GetConversation
 from vagus.bus.topics.graph import CallChain, CallNode, ExploreGraph, TraceCalls
 from vagus.bus.topics.index import Intent, ManageIndex, ReadIntent, SearchCode, SearchResults
-from vagus.bus.words import cut
 from vagus.kernel.cli.client import read_input
+from vagus.text import cut
 
 if TYPE_CHECKING:
-    from vagus.kernel.cli.terminal import Terminal
+    from vagus import Terminal
 
 
 def wait_for_index(client: Client) -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vagus.bus.topics.graph import DataFlow, FlowStep
-from vagus.bus.words import cut
 from vagus.plugins.code_index import flow_syntax as syntax
 from vagus.plugins.code_index.store import id_range
 from vagus.plugins.code_index.symbols import Row, at_position, neighbours
-from vagus.plugins.toolkit.syntax import language_of, parse, read_source, text_of
+from vagus.plugins.toolkit.source.syntax import language_of, parse, read_source, text_of
+from vagus.text import cut
 
 if TYPE_CHECKING:
     from tree_sitter import Node

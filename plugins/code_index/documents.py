@@ -10,10 +10,10 @@ import msgspec
 from vagus.bus.topics.index import Role
 from vagus.plugins.code_index.facts import MODULE, Definition, Interface, Site, shown_name
 from vagus.plugins.code_index.readers import read_code
-from vagus.plugins.toolkit.own_code import role_of
-from vagus.plugins.toolkit.project_files import ProjectFile
-from vagus.plugins.toolkit.ranking import terms_by_line
-from vagus.plugins.toolkit.syntax import decode_source, read_bytes
+from vagus.plugins.toolkit.repository.own_code import role_of
+from vagus.plugins.toolkit.repository.project_files import ProjectFile
+from vagus.plugins.toolkit.search.ranking import terms_by_line
+from vagus.plugins.toolkit.source.syntax import decode_source, read_bytes
 
 #: Past this a file is data or a bundle. It can still be found by its path.
 LARGEST_FILE = 1024 * 1024

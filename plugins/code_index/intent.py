@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from vagus import Actor, answers
 from vagus.bus.topics.incidents import Incident, ListIncidents
 from vagus.bus.topics.index import FileMatch, FindSymbols, Intent, MatchFiles, ReadIntent, RelevantFile, Signal, Symbols
-from vagus.plugins.toolkit.features import FEATURE_DISABLED, disabled_message, is_enabled
-from vagus.plugins.toolkit.mentions import code_names, file_names
-from vagus.plugins.toolkit.ranking import query_terms
+from vagus.plugins.toolkit.repository.features import FEATURE_DISABLED, disabled_message, is_enabled
+from vagus.plugins.toolkit.search.mentions import code_names, file_names
+from vagus.plugins.toolkit.search.ranking import query_terms
 
 READ_CHARS = 8000
 MOST_FILES = 5

@@ -12,8 +12,8 @@ from vagus.plugins.code_index.documents import Document
 from vagus.plugins.code_index.edges.linker import Named
 from vagus.plugins.code_index.edges.modules import CONFIGURATION, place_names
 from vagus.plugins.code_index.facts import Interface, changed_names, short_name
-from vagus.plugins.toolkit.ranking import terms_by_line
-from vagus.plugins.toolkit.syntax import language_of
+from vagus.plugins.toolkit.search.ranking import terms_by_line
+from vagus.plugins.toolkit.source.syntax import language_of
 
 MIGRATIONS = [
     """

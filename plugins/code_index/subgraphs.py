@@ -6,12 +6,12 @@ import sqlite3
 from collections.abc import Mapping
 from pathlib import Path
 
-from vagus.bus import codec
+from vagus import codec
 from vagus.bus.topics.graph import CodeGraph, GraphCandidate, GraphEdge, GraphMetadata, GraphNode, Subgraph
 from vagus.bus.topics.index import SearchHit
 from vagus.plugins.code_index.symbols import Row, at_position, definitions, neighbours
-from vagus.plugins.toolkit.mentions import code_names
-from vagus.plugins.toolkit.syntax import read_source
+from vagus.plugins.toolkit.search.mentions import code_names
+from vagus.plugins.toolkit.source.syntax import read_source
 
 MAX_DEPTH = 5
 #: JSON with paths in it is denser than prose.

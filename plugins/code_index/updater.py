@@ -22,8 +22,8 @@ from vagus.plugins.code_index.edges.linker import Linker
 from vagus.plugins.code_index.edges.modules import Modules
 from vagus.plugins.code_index.edges.scip import apply_scip
 from vagus.plugins.code_index.facts import Site
-from vagus.plugins.toolkit.own_code import NOT_OURS, role_of
-from vagus.plugins.toolkit.project_files import ProjectFile, is_settled, list_files, stat_files
+from vagus.plugins.toolkit.repository.own_code import NOT_OURS, role_of
+from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled, list_files, stat_files
 
 if TYPE_CHECKING:
     from vagus import Store

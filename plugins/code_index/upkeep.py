@@ -14,11 +14,11 @@ from vagus.bus.topics.kernel import Progress
 from vagus.plugins.code_index import store as tables
 from vagus.plugins.code_index import vectors
 from vagus.plugins.code_index.updater import Updater
-from vagus.plugins.toolkit.embeddings import Embedder, EmbeddingsUnavailable, Provider, choose_embedder
-from vagus.plugins.toolkit.features import SWITCH_FILE, is_enabled
-from vagus.plugins.toolkit.own_code import WARM_UP_SECONDS, boundaries_of, is_worth_watching
-from vagus.plugins.toolkit.project_files import ignored_paths
-from vagus.plugins.toolkit.timestamps import iso_time
+from vagus.plugins.toolkit.formats.timestamps import iso_time
+from vagus.plugins.toolkit.repository.features import SWITCH_FILE, is_enabled
+from vagus.plugins.toolkit.repository.own_code import WARM_UP_SECONDS, boundaries_of, is_worth_watching
+from vagus.plugins.toolkit.repository.project_files import ignored_paths
+from vagus.plugins.toolkit.search.embeddings import Embedder, EmbeddingsUnavailable, Provider, choose_embedder
 
 #: A question waits this long for a small update, and then takes the index as it is.
 CATCH_UP_SECONDS = 0.5

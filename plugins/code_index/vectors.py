@@ -14,10 +14,10 @@ from vagus import Store
 from vagus.plugins.code_index import store as tables
 from vagus.plugins.code_index.documents import Passage
 from vagus.plugins.code_index.search import Place, Question
-from vagus.plugins.toolkit.embeddings import Embedder, Vector, similarity
-from vagus.plugins.toolkit.ranking import split_identifier
-from vagus.plugins.toolkit.redaction import mask_secrets
-from vagus.plugins.toolkit.syntax import read_source
+from vagus.plugins.toolkit.search.embeddings import Embedder, Vector, similarity
+from vagus.plugins.toolkit.search.ranking import split_identifier
+from vagus.plugins.toolkit.source.syntax import read_source
+from vagus.text import mask_secrets
 
 FILES_PER_BATCH = 10
 #: Of each file, the longest passages. Tests and data are left to keywords: they are most of the text and few of the

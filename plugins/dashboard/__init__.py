@@ -2,22 +2,20 @@
 
 from typing import TYPE_CHECKING
 
-from vagus import hookimpl
+import vagus
 
 if TYPE_CHECKING:
     import click
 
-    from vagus import Actor
 
-
-@hookimpl
-def vagus_actors() -> "list[type[Actor]]":
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.dashboard.actor import Dashboard
 
     return [Dashboard]
 
 
-@hookimpl
+@vagus.hookimpl
 def vagus_commands() -> "list[click.Command]":
     from vagus.plugins.dashboard import commands
 

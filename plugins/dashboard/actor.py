@@ -6,11 +6,10 @@ import trio
 from starlette.requests import Request
 from starlette.responses import Response
 
-from vagus import Actor, Refused, answers, route
-from vagus.bus import codec
+from vagus import Actor, Refused, answers, codec, route
 from vagus.bus.topics.dashboard import DashboardLink, MakeLink
 from vagus.bus.topics.usage import GetUsageSettings
-from vagus.plugins.toolkit.replies import json_reply
+from vagus.plugins.toolkit.web.replies import json_reply
 
 SITE = Path(__file__).with_name("site")
 LINK_SECONDS = 600.0

@@ -1,15 +1,10 @@
 """Serves the API of dsh-plugin-usage-analytics, for its clients, from what the analytics collector stores."""
 
-from typing import TYPE_CHECKING
-
-from vagus import hookimpl
-
-if TYPE_CHECKING:
-    from vagus import Actor
+import vagus
 
 
-@hookimpl
-def vagus_actors() -> "list[type[Actor]]":
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.dsh_api.actor import DshApi
 
     return [DshApi]

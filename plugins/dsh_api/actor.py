@@ -6,16 +6,15 @@ import trio
 from starlette.requests import Request
 from starlette.responses import Response
 
-from vagus import Actor, NoAnswerer, Refused, VagusError, route
-from vagus.bus import codec
+from vagus import Actor, NoAnswerer, Refused, VagusError, codec, route
 from vagus.bus.topics.usage import FlushUsage
 from vagus.bus.topics.usage_tables import ListSessions, TabulateUsage
 from vagus.plugins.dsh_api import shapes
 from vagus.plugins.dsh_api.methods import NAMES, Methods
 from vagus.plugins.dsh_api.parameters import ApiError, clamped, window
 from vagus.plugins.dsh_api.shapes import PLUGIN, PREFIX
-from vagus.plugins.toolkit.exports import MIME_TYPES, as_ndjson
-from vagus.plugins.toolkit.replies import json_reply
+from vagus.plugins.toolkit.usage.exports import MIME_TYPES, as_ndjson
+from vagus.plugins.toolkit.web.replies import json_reply
 
 MAX_BODY = 64 * 1024
 POSTS_PER_SECOND = 10

@@ -8,14 +8,13 @@ from typing import Any
 import msgspec
 
 import vagus
-from vagus import Actor, NoAnswerer, Refused
-from vagus.bus import codec
+from vagus import Actor, NoAnswerer, Refused, codec
 from vagus.bus.topics import telemetry, usage
 from vagus.bus.topics.usage_tables import DayTables, ListEvents, TabulateUsage
 from vagus.plugins.dsh_api import shapes
 from vagus.plugins.dsh_api.parameters import ApiError, Params, Window, clamped, one_of, settings_patch, window
 from vagus.plugins.dsh_api.shapes import Json
-from vagus.plugins.toolkit.exports import MIME_TYPES, as_csv, as_ndjson
+from vagus.plugins.toolkit.usage.exports import MIME_TYPES, as_csv, as_ndjson
 
 NAMES = (
     "overview", "plugins", "plugin", "capabilities", "env", "series", "events", "settings.get", "settings.set",

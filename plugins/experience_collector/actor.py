@@ -18,9 +18,9 @@ from vagus.plugins.experience_collector.proposal import shorten
 from vagus.plugins.experience_collector.shape import tells_of_a_symptom
 from vagus.plugins.experience_collector.shelf import FOLDER
 from vagus.plugins.experience_collector.terms import without_platforms
-from vagus.plugins.toolkit.embeddings import EmbeddingsUnavailable, choose_embedder
-from vagus.plugins.toolkit.mentions import file_names
-from vagus.plugins.toolkit.project_files import relative_path
+from vagus.plugins.toolkit.repository.project_files import relative_path
+from vagus.plugins.toolkit.search.embeddings import EmbeddingsUnavailable, choose_embedder
+from vagus.plugins.toolkit.search.mentions import file_names
 
 #: Up to this many files are all looked at before each recall. More are looked at on a sign of change, or this often.
 FEW_LESSONS = 200

@@ -35,8 +35,8 @@ from vagus.plugins.experience_collector.proposal import read_proposal
 from vagus.plugins.experience_collector.queue import Offer, Queue
 from vagus.plugins.experience_collector.shelf import Shelf
 from vagus.plugins.experience_collector.staging import Unreadable
-from vagus.plugins.toolkit.git import GitError, run_git
-from vagus.plugins.toolkit.redaction import mask_secrets_in
+from vagus.plugins.toolkit.repository.git import GitError, run_git
+from vagus.text import mask_secrets_in
 
 T = TypeVar("T")
 

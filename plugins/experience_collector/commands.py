@@ -18,12 +18,11 @@ from vagus.bus.topics.lessons import (
     RecallLessons,
     RejectLessons,
 )
-from vagus.bus.words import counted
 from vagus.kernel.cli.client import read_input
-from vagus.kernel.files import decode_text
+from vagus.text import counted, decode_text
 
 if TYPE_CHECKING:
-    from vagus.kernel.cli.terminal import Terminal
+    from vagus import Terminal
 
 MAX_REPLY_BYTES = 16 * 2**20
 

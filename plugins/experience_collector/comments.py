@@ -10,7 +10,7 @@ import re
 from collections import defaultdict, deque
 from typing import Any
 
-from vagus.bus.messages import Value
+from vagus import Value
 
 MARKER = "EXP-CANDIDATE"
 #: A hundred times a long candidate.

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from vagus.plugins.toolkit.ranking import STOP_WORDS, stem
+from vagus.plugins.toolkit.search.ranking import STOP_WORDS, stem
 
 HAN = "\u3400-\u9fff"
 #: Chinese characters that only hold a sentence together.

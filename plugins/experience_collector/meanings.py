@@ -7,7 +7,7 @@ from typing import Any
 
 from vagus.plugins.experience_collector.lesson_file import Written
 from vagus.plugins.experience_collector.terms import in_english
-from vagus.plugins.toolkit.embeddings import Embedder
+from vagus.plugins.toolkit.search.embeddings import Embedder
 
 NEAREST = 20
 

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-from vagus.bus.messages import Value
-from vagus.bus.words import cut
+from vagus import Value
+from vagus.text import cut
 
 SUMMARY_LENGTH = 160
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

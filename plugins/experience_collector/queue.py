@@ -15,8 +15,8 @@ from vagus.plugins.experience_collector.proposal import as_text, read_proposal
 from vagus.plugins.experience_collector.repeats import Known
 from vagus.plugins.experience_collector.shelf import Shelf
 from vagus.plugins.experience_collector.store import Remembered
-from vagus.plugins.toolkit.redaction import mask_secrets_in
-from vagus.plugins.toolkit.timestamps import iso_time
+from vagus.plugins.toolkit.formats.timestamps import iso_time
+from vagus.text import mask_secrets_in
 
 MOST_NOTES = 20
 

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from vagus.plugins.experience_collector.proposal import Proposal, wording
 from vagus.plugins.experience_collector.terms import content_terms, ideas
-from vagus.plugins.toolkit.ranking import stem
+from vagus.plugins.toolkit.search.ranking import stem
 
 Relation = Literal["same", "repeats", "contradicts"]
 

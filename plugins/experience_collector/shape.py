@@ -7,7 +7,7 @@ field for the part that it should play, and quotes what it found. One fault filt
 import re
 from collections.abc import Iterator
 
-from vagus.bus.messages import Value
+from vagus import Value
 from vagus.plugins.experience_collector.lexicon import Lexicon, size
 from vagus.plugins.experience_collector.proposal import Proposal, shorten
 from vagus.plugins.experience_collector.terms import content_terms

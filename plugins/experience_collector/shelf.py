@@ -11,16 +11,15 @@ import msgspec
 
 from vagus import Refused, Value, write_file
 from vagus.bus.topics.lessons import Lesson
-from vagus.kernel.files import decode_text
 from vagus.plugins.experience_collector import lesson_file
 from vagus.plugins.experience_collector.cues import Cues, path_of, terms_of
 from vagus.plugins.experience_collector.index_table import IndexTable
 from vagus.plugins.experience_collector.lesson_file import Written
 from vagus.plugins.experience_collector.proposal import Proposal, shorten
 from vagus.plugins.experience_collector.repeats import Known, Relation
-from vagus.plugins.toolkit.project_files import ProjectFile, is_settled
-from vagus.plugins.toolkit.redaction import mask_secrets
-from vagus.plugins.toolkit.syntax import read_bytes
+from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled
+from vagus.plugins.toolkit.source.syntax import read_bytes
+from vagus.text import decode_text, mask_secrets
 
 FOLDER = ".workflow/context/experience"
 INDEX = "INDEX.md"

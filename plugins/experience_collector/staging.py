@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from vagus import AnswerFailed, Refused, write_file
-from vagus.kernel.files import decode_text
 from vagus.plugins.experience_collector.comments import storable
 from vagus.plugins.experience_collector.proposal import read_proposal
-from vagus.plugins.toolkit import outside_json
-from vagus.plugins.toolkit.syntax import read_bytes
+from vagus.plugins.toolkit.formats import outside_json
+from vagus.plugins.toolkit.source.syntax import read_bytes
+from vagus.text import decode_text
 
 FOLDER = ".workflow/context/session"
 FILE = f"{FOLDER}/pending-compounding-candidates.json"

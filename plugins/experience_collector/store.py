@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from sqlite3 import Connection
 from typing import Any
 
-from vagus.plugins.toolkit import outside_json
+from vagus.plugins.toolkit.formats import outside_json
 
 #: Filtered candidates are mostly templates, and only the latest are worth a look.
 KEPT_FILTERED = 1000

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 
 from vagus.plugins.experience_collector.lexicon import HAN
-from vagus.plugins.toolkit.ranking import STOP_WORDS, stem, tokenize
+from vagus.plugins.toolkit.search.ranking import STOP_WORDS, stem, tokenize
 
 #: An idea's term starts with this, which no word does.
 IDEA = "~"

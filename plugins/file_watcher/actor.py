@@ -5,7 +5,7 @@ import trio
 from vagus import Actor
 from vagus.bus.topics.files import FilesChanged
 from vagus.plugins.file_watcher.watching import Watch
-from vagus.plugins.toolkit.own_code import is_home_folder
+from vagus.plugins.toolkit.repository.own_code import is_home_folder
 
 
 class FileWatcher(Actor):

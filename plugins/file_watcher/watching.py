@@ -13,7 +13,7 @@ from pathlib import Path
 from watchfiles._rust_notify import RustNotify, WatchfilesRustInternalError
 
 from vagus.bus.topics.files import FileChange
-from vagus.plugins.toolkit.project_files import SKIPPED_FOLDERS, ignored_paths
+from vagus.plugins.toolkit.repository.project_files import SKIPPED_FOLDERS, ignored_paths
 
 #: Changes are gathered until this long passes without one, and for at most `GATHER_MS`.
 QUIET_MS = 40

@@ -5,22 +5,20 @@ It also tells other plugins about one file: its rank, what changes with it, its 
 
 from typing import TYPE_CHECKING
 
-from vagus import hookimpl
+import vagus
 
 if TYPE_CHECKING:
     import click
 
-    from vagus import Actor
 
-
-@hookimpl
-def vagus_actors() -> "list[type[Actor]]":
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.hotspot_analyzer.actor import HotspotAnalyzer
 
     return [HotspotAnalyzer]
 
 
-@hookimpl
+@vagus.hookimpl
 def vagus_commands() -> "list[click.Command]":
     from vagus.plugins.hotspot_analyzer import commands
 

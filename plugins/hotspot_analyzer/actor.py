@@ -21,10 +21,10 @@ from vagus.plugins.hotspot_analyzer.complexity import Measure
 from vagus.plugins.hotspot_analyzer.history import DAY, History, read_history
 from vagus.plugins.hotspot_analyzer.measuring import MIGRATIONS, Measurer
 from vagus.plugins.hotspot_analyzer.weights import Weights, read_weights
-from vagus.plugins.toolkit.features import FEATURE_DISABLED, disabled_message, is_enabled
-from vagus.plugins.toolkit.git import GitError, last_commit
-from vagus.plugins.toolkit.own_code import NOT_OURS, WARM_UP_SECONDS, boundaries_of, is_worth_watching
-from vagus.plugins.toolkit.project_files import (
+from vagus.plugins.toolkit.repository.features import FEATURE_DISABLED, disabled_message, is_enabled
+from vagus.plugins.toolkit.repository.git import GitError, last_commit
+from vagus.plugins.toolkit.repository.own_code import NOT_OURS, WARM_UP_SECONDS, boundaries_of, is_worth_watching
+from vagus.plugins.toolkit.repository.project_files import (
     ProjectFile,
     existing_path,
     is_under,
@@ -32,7 +32,7 @@ from vagus.plugins.toolkit.project_files import (
     relative_path,
     stat_files,
 )
-from vagus.plugins.toolkit.syntax import language_of
+from vagus.plugins.toolkit.source.syntax import language_of
 
 DEFAULT_DAYS = 30
 

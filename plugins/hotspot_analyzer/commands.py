@@ -6,10 +6,10 @@ import click
 
 from vagus import Client, pass_client
 from vagus.bus.topics.code import Complexity, Hotspot, Hotspots, MeasureComplexity, RankHotspots
-from vagus.bus.words import counted
+from vagus.text import counted
 
 if TYPE_CHECKING:
-    from vagus.kernel.cli.terminal import Terminal
+    from vagus import Terminal
 
 SHOWN_ROWS = 30
 

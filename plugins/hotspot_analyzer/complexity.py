@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from vagus.bus.messages import Value
+from vagus import Value
 from vagus.bus.topics.code import FunctionComplexity
-from vagus.plugins.toolkit.syntax import compile_query, parse, text_of
+from vagus.plugins.toolkit.source.syntax import compile_query, parse, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from vagus.bus.topics.code import CoupledFile
-from vagus.bus.words import counted
-from vagus.plugins.toolkit.git import Commit, GitError, Repository, describe_repository, read_commits
+from vagus.plugins.toolkit.repository.git import Commit, GitError, Repository, describe_repository, read_commits
+from vagus.text import counted
 
 DAY = 86_400
 #: A month is too little to show a habit, so coupling looks at this many commits, whatever the window.

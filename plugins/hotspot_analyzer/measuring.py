@@ -11,8 +11,8 @@ import trio
 
 from vagus import Store
 from vagus.plugins.hotspot_analyzer.complexity import RULES_VERSION, Measure, measure
-from vagus.plugins.toolkit.project_files import ProjectFile, is_settled
-from vagus.plugins.toolkit.syntax import MAX_SOURCE_BYTES, decode_source, language_of, read_bytes
+from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled
+from vagus.plugins.toolkit.source.syntax import MAX_SOURCE_BYTES, decode_source, language_of, read_bytes
 
 MIGRATIONS = ["CREATE TABLE measures (digest BLOB NOT NULL UNIQUE, measure BLOB NOT NULL)"]
 

@@ -3,9 +3,8 @@
 import difflib
 from pathlib import Path
 
-from vagus.bus.errors import Refused
-from vagus.bus.messages import Value
-from vagus.plugins.toolkit.yaml_files import plain_keys, read_yaml
+from vagus import Refused, Value
+from vagus.plugins.toolkit.repository.yaml_files import plain_keys, read_yaml
 
 WEIGHTS_FILE = "config/hotspot-weights.yaml"
 #: Beyond this one factor decides alone, and scores overflow.

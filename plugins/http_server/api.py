@@ -9,10 +9,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from vagus import Actor, Event, Query, Refused, Subscription, route
-from vagus.bus import codec
+from vagus import Actor, Event, Query, Refused, Subscription, codec, route
 from vagus.plugins.http_server.openapi import describe_api
-from vagus.plugins.toolkit.replies import json_reply
+from vagus.plugins.toolkit.web.replies import json_reply
 
 #: A comment goes out this often on a quiet stream, so that both ends notice if the other has gone.
 HEARTBEAT_SECONDS = 10.0

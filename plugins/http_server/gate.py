@@ -13,11 +13,11 @@ from starlette.routing import compile_path
 from starlette.types import Receive, Scope, Send
 
 from vagus import NoAnswerer, QueryTimeout, Refused, VagusError
-from vagus.kernel.kernel import Door, Route
-from vagus.kernel.project import Project
+from vagus.kernel.hosting.kernel import Door, Route
+from vagus.kernel.hosting.project import Project
 from vagus.plugins.http_server.bodies import Bodies, Refusal
-from vagus.plugins.toolkit.origins import is_allowed_origin, is_loopback_host
-from vagus.plugins.toolkit.replies import json_reply
+from vagus.plugins.toolkit.web.origins import is_allowed_origin, is_loopback_host
+from vagus.plugins.toolkit.web.replies import json_reply
 
 #: After a refusal, what the client still sends is discarded for this long. Closing at once would reset the
 #: connection, and the client would never read why.

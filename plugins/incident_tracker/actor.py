@@ -31,7 +31,7 @@ from vagus.plugins.incident_tracker import reports, store
 from vagus.plugins.incident_tracker.ledger import Case
 from vagus.plugins.incident_tracker.sources import follow_line
 from vagus.plugins.incident_tracker.tracking import Tracking
-from vagus.plugins.toolkit.redaction import mask_secrets
+from vagus.text import mask_secrets
 
 #: Lines shown on each side of an incident's own, and how much of each.
 EXCERPT_LINES = 6

@@ -15,10 +15,10 @@ from vagus.bus.topics.incidents import (
     ListIncidents,
     Location,
 )
-from vagus.bus.words import cut
+from vagus.text import cut
 
 if TYPE_CHECKING:
-    from vagus.kernel.cli.terminal import Terminal
+    from vagus import Terminal
 
 #: Enough of an id to tell it from the others.
 ID_LENGTH = 6

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from urllib.parse import quote, urlsplit
 
-from vagus.bus.messages import Value
+from vagus import Value
 
 #: For one download. A dev server that is compiling may take a moment; one that hangs must not hold up the rest.
 TIME_LIMIT_SECONDS = 3.0

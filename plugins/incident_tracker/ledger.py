@@ -13,8 +13,7 @@ from typing import Any, get_args
 import msgspec
 from msgspec.structs import replace
 
-from vagus.bus.errors import Refused
-from vagus.bus.messages import Value
+from vagus import Refused, Value
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.incidents import (
     Edit,
@@ -31,7 +30,7 @@ from vagus.plugins.incident_tracker.fingerprints import short_hash
 from vagus.plugins.incident_tracker.reports import COMPILE
 from vagus.plugins.incident_tracker.sightings import CONTROLS, Sighting
 from vagus.plugins.incident_tracker.sources import SourceFile, follow_line, lines_with
-from vagus.plugins.toolkit.redaction import mask_secrets
+from vagus.text import mask_secrets
 
 ACTIVE: tuple[Status, ...] = ("regressed", "open", "edited")
 #: Past this, the lowest tenth of the list is forgotten.

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from msgspec.structs import replace
 
-from vagus.bus.messages import Value
+from vagus import Value
 from vagus.bus.topics.incidents import Frame, Location
 from vagus.plugins.incident_tracker.dev_server import origin_of
 from vagus.plugins.incident_tracker.scripts import Build, Script, Scripts
@@ -24,7 +24,7 @@ from vagus.plugins.incident_tracker.sources import (
     path_of_file_url,
     split_lines,
 )
-from vagus.plugins.toolkit.redaction import mask_secrets
+from vagus.text import mask_secrets
 
 MAX_FRAMES = 50
 #: One stack may cause this many downloads; later frames stay as they were reported.

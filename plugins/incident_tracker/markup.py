@@ -4,11 +4,11 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 
-from vagus.bus.messages import Value
+from vagus import Value
 from vagus.bus.topics.incidents import Location
 from vagus.plugins.incident_tracker.locator import Traced, spot_at
 from vagus.plugins.incident_tracker.sources import Sources
-from vagus.plugins.toolkit.syntax import decode_source, read_bytes
+from vagus.plugins.toolkit.source.syntax import decode_source, read_bytes
 
 #: A search of a very large project ends here, with no answer.
 TIME_LIMIT_SECONDS = 1.0

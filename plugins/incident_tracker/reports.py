@@ -4,15 +4,14 @@ import re
 from functools import lru_cache
 from typing import get_args
 
-from vagus.bus.messages import Value
+from vagus import Value
 from vagus.bus.topics.browser import Action, Behavior, Page, PageError
 from vagus.bus.topics.incidents import Frame, Kind, ServerError
-from vagus.bus.words import cut
 from vagus.plugins.incident_tracker.fingerprints import short_hash
 from vagus.plugins.incident_tracker.markup import Clue, control_clues, resource_clues
-from vagus.plugins.toolkit.outside_json import well_formed
-from vagus.plugins.toolkit.redaction import mask_secrets
-from vagus.plugins.toolkit.stacks import StackFrame, find_traces, parse_stack
+from vagus.plugins.toolkit.formats.outside_json import well_formed
+from vagus.plugins.toolkit.source.stacks import StackFrame, find_traces, parse_stack
+from vagus.text import cut, mask_secrets
 
 MAX_MESSAGE = 1000
 MAX_LABEL = 200

@@ -9,12 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote_plus, unquote_to_bytes, urljoin, urlsplit
 
-from vagus.bus.errors import Refused
-from vagus.bus.messages import Value
+from vagus import Refused, Value
 from vagus.plugins.incident_tracker.dev_server import MAX_BYTES, Download, download, origin_of
 from vagus.plugins.incident_tracker.source_maps import SourceMap
 from vagus.plugins.incident_tracker.sources import Sources, path_of_file_url, split_lines
-from vagus.plugins.toolkit.syntax import decode_source, read_bytes
+from vagus.plugins.toolkit.source.syntax import decode_source, read_bytes
 
 KEPT_SCRIPTS = 64
 KEPT_BYTES = 24 * 1024 * 1024

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from vagus.bus.messages import Value
+from vagus import Value
 from vagus.bus.topics.incidents import Frame, Kind
 from vagus.plugins.incident_tracker import fingerprints
 from vagus.plugins.incident_tracker.dev_server import origin_of

@@ -10,10 +10,9 @@ from collections import Counter
 from itertools import accumulate
 from typing import Any
 
-from vagus.bus.errors import Refused
-from vagus.bus.messages import Value
-from vagus.plugins.toolkit import outside_json
-from vagus.plugins.toolkit.outside_json import number_in, object_in, objects_in, text_in, well_formed
+from vagus import Refused, Value
+from vagus.plugins.toolkit.formats import outside_json
+from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in, well_formed
 
 #: The format forbids nothing here, but no tool nests index maps more than once.
 MAX_NESTING = 4

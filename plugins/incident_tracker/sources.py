@@ -12,10 +12,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from vagus.bus.errors import Refused
-from vagus.bus.messages import Value
-from vagus.plugins.toolkit.project_files import list_files, relative_path
-from vagus.plugins.toolkit.syntax import read_source
+from vagus import Refused, Value
+from vagus.plugins.toolkit.repository.project_files import list_files, relative_path
+from vagus.plugins.toolkit.source.syntax import read_source
 
 #: A served file is taken for one on disk if they have this share of their lines in common. They differ after an edit.
 SAME_FILE_SHARE = 0.5

@@ -6,8 +6,7 @@ from functools import partial
 
 import trio
 
-from vagus import Actor, Cooldown, Flusher, Job, on
-from vagus.bus import codec
+from vagus import Actor, Cooldown, Flusher, Job, codec, on
 from vagus.bus.topics.agent import FileEdited
 from vagus.bus.topics.browser import BehaviorsRecorded, ErrorsRecorded, PageChanged
 from vagus.bus.topics.code import MeasureComplexity
@@ -18,8 +17,8 @@ from vagus.plugins.incident_tracker.ledger import Case, Ledger
 from vagus.plugins.incident_tracker.pages import Pages
 from vagus.plugins.incident_tracker.sightings import CONTROLS, Sightings
 from vagus.plugins.incident_tracker.sources import Sources
-from vagus.plugins.toolkit.origins import is_allowed_origin
-from vagus.plugins.toolkit.streams import Follower
+from vagus.plugins.toolkit.browser.streams import Follower
+from vagus.plugins.toolkit.web.origins import is_allowed_origin
 
 SAVE_SECONDS = 0.5
 NEWS_SECONDS = 0.25

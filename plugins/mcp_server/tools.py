@@ -6,8 +6,7 @@ from typing import Any
 
 import msgspec
 
-from vagus import Query
-from vagus.bus import codec
+from vagus import Query, codec
 from vagus.bus.topics.tools import Tool
 
 #: Claude Code warns at 10,000 tokens and cuts at 25,000.

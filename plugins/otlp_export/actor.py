@@ -12,7 +12,7 @@ import trio
 from vagus import Actor, Flusher, Job, Refused, Sampler, Value, answers
 from vagus.bus.topics import telemetry
 from vagus.bus.topics.usage import DiagnoseUsage, GetUsageSettings, Grouping, RecordConsent, ReportUsage
-from vagus.kernel.settings import user_file
+from vagus.kernel.loading.settings import user_file
 from vagus.plugins.otlp_export import otlp
 
 #: Each report holds the totals so far, so dropping the oldest loses only detail in time.

@@ -15,7 +15,7 @@ from vagus.bus.topics.telemetry import (
 )
 
 if TYPE_CHECKING:
-    from vagus.kernel.cli.terminal import Terminal
+    from vagus import Terminal
 
 
 @click.command()

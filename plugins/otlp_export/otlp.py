@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import vagus
-from vagus.bus import codec
+from vagus import codec
 from vagus.bus.topics.usage import Row
 
 SIGNATURE_HEADER = "X-Vagus-Signature"

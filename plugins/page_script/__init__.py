@@ -1,15 +1,10 @@
 """Serves ``/vagus.js``: the script that reports a page's errors, dead controls and hot updates."""
 
-from typing import TYPE_CHECKING
-
-from vagus import hookimpl
-
-if TYPE_CHECKING:
-    from vagus import Actor
+import vagus
 
 
-@hookimpl
-def vagus_actors() -> "list[type[Actor]]":
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.page_script.actor import PageScript
 
     return [PageScript]

@@ -3,17 +3,17 @@ from collections.abc import Sequence
 import msgspec
 import trio
 
-from vagus import Actor, answers, on, write_file
-from vagus.bus import codec
+from vagus import Actor, answers, codec, on, write_file
 from vagus.bus.topics.code import Anomaly, CheckPatterns, LearnedPatterns, LearnPatterns, Pattern, PatternCheck
 from vagus.bus.topics.files import FilesChanged
 from vagus.bus.topics.kernel import Progress
 from vagus.plugins.pattern_learner.facts import Convention, FileFacts
 from vagus.plugins.pattern_learner.learning import learn, pattern_id
 from vagus.plugins.pattern_learner.reading import read_facts
-from vagus.plugins.toolkit.features import FEATURE_DISABLED, disabled_message, is_enabled
-from vagus.plugins.toolkit.own_code import boundaries_of, role_of
-from vagus.plugins.toolkit.project_files import (
+from vagus.plugins.toolkit.formats.timestamps import iso_time
+from vagus.plugins.toolkit.repository.features import FEATURE_DISABLED, disabled_message, is_enabled
+from vagus.plugins.toolkit.repository.own_code import boundaries_of, role_of
+from vagus.plugins.toolkit.repository.project_files import (
     ProjectFile,
     existing_path,
     is_settled,
@@ -21,8 +21,7 @@ from vagus.plugins.toolkit.project_files import (
     list_files,
     stat_files,
 )
-from vagus.plugins.toolkit.syntax import language_of, read_source
-from vagus.plugins.toolkit.timestamps import iso_time
+from vagus.plugins.toolkit.source.syntax import language_of, read_source
 
 PATTERNS_FILE = ".devbooks/learned-patterns.json"
 #: Larger files are bundles or data.

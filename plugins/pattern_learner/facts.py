@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from vagus.bus.messages import Value
+from vagus import Value
 
 #: What first happens to a call's result. ``used``: a member is read with no check. ``passed``: it goes elsewhere, or
 #: is let go in so many words (``void f()``, ``let _ = f()``), so this place shows nothing either way.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from vagus.plugins.pattern_learner.facts import Call, FileFacts, Name
 from vagus.plugins.pattern_learner.fates import ASSIGNMENTS, MEMBERS, Outcome, follow, member_name
-from vagus.plugins.toolkit.syntax import compile_query, parse, text_of
+from vagus.plugins.toolkit.source.syntax import compile_query, parse, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from vagus import Actor, route
 from vagus.plugins.sentry_ingest.envelopes import read_envelope
-from vagus.plugins.toolkit.replies import json_reply
+from vagus.plugins.toolkit.web.replies import json_reply
 
 
 class SentryIngest(Actor):

@@ -5,9 +5,9 @@ from typing import Any
 
 from vagus import Refused
 from vagus.bus.topics.incidents import Frame, ReportServer, ServerError
-from vagus.plugins.toolkit import outside_json
-from vagus.plugins.toolkit.outside_json import number_in, object_in, objects_in, text_in
-from vagus.plugins.toolkit.redaction import mask_secrets
+from vagus.plugins.toolkit.formats import outside_json
+from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in
+from vagus.text import mask_secrets
 
 MAX_ITEMS = 1000
 MAX_FRAMES = 100

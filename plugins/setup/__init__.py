@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from vagus import hookimpl
+import vagus
 
 if TYPE_CHECKING:
     import click
 
 
-@hookimpl
+@vagus.hookimpl
 def vagus_commands() -> "list[click.Command]":
     from vagus.plugins.setup import commands
 

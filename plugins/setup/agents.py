@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from vagus import Refused
-from vagus.kernel.toml_files import parse_toml
+from vagus.kernel.loading.toml_files import parse_toml
 
 #: A file or folder that shows that the project uses the agent.
 SIGNS = {

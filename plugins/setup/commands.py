@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vagus import Client, Refused, pass_client
-from vagus.kernel.files import decode_text
-from vagus.kernel.places import SETTINGS_FILE
+from vagus.kernel.daemon.places import SETTINGS_FILE
 from vagus.plugins.setup import agents, plan
 from vagus.plugins.setup.doctor import Check, examine, script_tag
+from vagus.text import decode_text
 
 if TYPE_CHECKING:
-    from vagus.kernel.cli.terminal import Terminal
+    from vagus import Terminal
 
 
 @click.command()

@@ -12,16 +12,15 @@ from vagus.bus.topics.incidents import AwaitPage
 from vagus.bus.topics.kernel import GetStatus
 from vagus.bus.topics.logs import ListLogs
 from vagus.bus.topics.tools import ListTools
-from vagus.bus.words import counted
-from vagus.kernel import discovery
-from vagus.kernel.files import decode_text
-from vagus.kernel.listening import DEFAULT_PORT, PortTaken, listen
-from vagus.kernel.places import SETTINGS_FILE
-from vagus.kernel.settings import ProjectSettings, load_settings
+from vagus.kernel.daemon.places import SETTINGS_FILE
+from vagus.kernel.daemon.port import DEFAULT_PORT, PortTaken, listen
+from vagus.kernel.loading import discovery
+from vagus.kernel.loading.settings import ProjectSettings, load_settings
 from vagus.plugins.setup import agents
 from vagus.plugins.setup.plan import find_programs
-from vagus.plugins.toolkit.git import GitError, describe_repository
-from vagus.plugins.toolkit.syntax import read_bytes
+from vagus.plugins.toolkit.repository.git import GitError, describe_repository
+from vagus.plugins.toolkit.source.syntax import read_bytes
+from vagus.text import counted, decode_text
 
 
 class Check(Value):

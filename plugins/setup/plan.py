@@ -15,10 +15,10 @@ from typing import NamedTuple
 import msgspec
 
 from vagus import Refused, write_file
-from vagus.kernel.files import decode_text, replace_file
-from vagus.kernel.listening import DEFAULT_PORT, PortTaken, listen
-from vagus.kernel.places import SETTINGS_FILE, data_home, make_private_folder
-from vagus.kernel.toml_files import fold, read_toml
+from vagus.kernel.daemon.places import SETTINGS_FILE, data_home, make_private_folder
+from vagus.kernel.daemon.port import DEFAULT_PORT, PortTaken, listen
+from vagus.kernel.loading.toml_files import fold, read_toml
+from vagus.kernel.storage.files import decode_text, replace_file
 from vagus.plugins.setup import agents
 
 MAX_FILE_BYTES = 4 * 1024 * 1024

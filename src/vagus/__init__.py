@@ -1,27 +1,28 @@
 """One local process that gives a coding agent senses.
 
-These are the public names, along with `vagus.testing` and the messages in `vagus.bus.topics`.
-Each is imported on first use, so `import vagus` loads nothing heavy.
+These are the public names, along with `vagus.codec`, `vagus.text`, `vagus.testing` and the messages in
+`vagus.bus.topics`. Each is imported on first use, so `import vagus` loads nothing heavy.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "bus.errors": ("AnswerFailed", "NoAnswerer", "PluginError", "QueryTimeout", "Refused", "VagusError"),
     "bus.messages": ("Event", "Query", "Value"),
     "bus.subscription": ("Subscription",),
     "bus.topics.counters": ("track",),
-    "kernel.actor": ("Actor", "answers", "on", "route"),
+    "kernel.actors.actor": ("Actor", "answers", "on", "route"),
     "kernel.cli.client": ("Client", "pass_client"),
-    "kernel.embedding": ("open_kernel",),
-    "kernel.files": ("write_file",),
-    "kernel.hookspecs": ("hookimpl",),
-    "kernel.jobs": ("Job",),
-    "kernel.kernel": ("Kernel",),
-    "kernel.settings": ("ProjectSafe",),
-    "kernel.storage": ("Store",),
-    "kernel.threaded": ("ThreadedKernel", "start_in_thread"),
-    "kernel.timers": ("Cooldown", "Flusher", "Sampler"),
+    "kernel.cli.terminal": ("Terminal",),
+    "kernel.hosting.embedding": ("open_kernel",),
+    "kernel.storage.files": ("write_file",),
+    "kernel.loading.hookspecs": ("hookimpl",),
+    "kernel.actors.jobs": ("Job",),
+    "kernel.hosting.kernel": ("Kernel",),
+    "kernel.loading.settings": ("ProjectSafe",),
+    "kernel.storage.store": ("Store",),
+    "kernel.hosting.threaded": ("ThreadedKernel", "start_in_thread"),
+    "kernel.actors.timers": ("Cooldown", "Flusher", "Sampler"),
 }
 
 TYPE_CHECKING = False  # even `typing` is too slow an import for the hook program
@@ -37,24 +38,25 @@ if TYPE_CHECKING:
     from vagus.bus.messages import Value as Value
     from vagus.bus.subscription import Subscription as Subscription
     from vagus.bus.topics.counters import track as track
-    from vagus.kernel.actor import Actor as Actor
-    from vagus.kernel.actor import answers as answers
-    from vagus.kernel.actor import on as on
-    from vagus.kernel.actor import route as route
+    from vagus.kernel.actors.actor import Actor as Actor
+    from vagus.kernel.actors.actor import answers as answers
+    from vagus.kernel.actors.actor import on as on
+    from vagus.kernel.actors.actor import route as route
+    from vagus.kernel.actors.jobs import Job as Job
+    from vagus.kernel.actors.timers import Cooldown as Cooldown
+    from vagus.kernel.actors.timers import Flusher as Flusher
+    from vagus.kernel.actors.timers import Sampler as Sampler
     from vagus.kernel.cli.client import Client as Client
     from vagus.kernel.cli.client import pass_client as pass_client
-    from vagus.kernel.embedding import open_kernel as open_kernel
-    from vagus.kernel.files import write_file as write_file
-    from vagus.kernel.hookspecs import hookimpl as hookimpl
-    from vagus.kernel.jobs import Job as Job
-    from vagus.kernel.kernel import Kernel as Kernel
-    from vagus.kernel.settings import ProjectSafe as ProjectSafe
-    from vagus.kernel.storage import Store as Store
-    from vagus.kernel.threaded import ThreadedKernel as ThreadedKernel
-    from vagus.kernel.threaded import start_in_thread as start_in_thread
-    from vagus.kernel.timers import Cooldown as Cooldown
-    from vagus.kernel.timers import Flusher as Flusher
-    from vagus.kernel.timers import Sampler as Sampler
+    from vagus.kernel.cli.terminal import Terminal as Terminal
+    from vagus.kernel.hosting.embedding import open_kernel as open_kernel
+    from vagus.kernel.hosting.kernel import Kernel as Kernel
+    from vagus.kernel.hosting.threaded import ThreadedKernel as ThreadedKernel
+    from vagus.kernel.hosting.threaded import start_in_thread as start_in_thread
+    from vagus.kernel.loading.hookspecs import hookimpl as hookimpl
+    from vagus.kernel.loading.settings import ProjectSafe as ProjectSafe
+    from vagus.kernel.storage.files import write_file as write_file
+    from vagus.kernel.storage.store import Store as Store
 else:
     __all__ = sorted(name for names in _HOMES.values() for name in names)
 

@@ -11,9 +11,9 @@ import sys
 import time
 
 from vagus import __version__
-from vagus.kernel.address import LAUNCH_FILE, Address, find_daemon, is_older, launch_daemon
-from vagus.kernel.lock import Lock
-from vagus.kernel.places import find_root, make_private_folder, state_folder
+from vagus.kernel.daemon.address import LAUNCH_FILE, Address, find_daemon, is_older, launch_daemon
+from vagus.kernel.daemon.lock import Lock
+from vagus.kernel.daemon.places import find_root, make_private_folder, state_folder
 
 AGENTS = ("claude", "codex", "cursor")
 #: Python's own start takes some of the second.

@@ -12,8 +12,8 @@ from functools import partial
 from tests.benchmarks.measuring import clone, compare, medians, megabytes, poster, quietly, scratch, seconds, serving
 from tests.support.project import PROGRAMS, commit
 from tests.support.records import error
-from vagus.plugins.toolkit.project_files import list_files
-from vagus.plugins.toolkit.syntax import language_of, parse
+from vagus.plugins.toolkit.repository.project_files import list_files
+from vagus.plugins.toolkit.source.syntax import language_of, parse
 
 HOOK = b'{"hook_event_name": "PostToolUse", "session_id": "s", "tool_name": "Read", "tool_input": {}}'
 

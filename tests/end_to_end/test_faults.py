@@ -17,7 +17,7 @@ from tests.support.logs import jsonl, tool_call
 from tests.support.project import commit, eventually, write_files
 from tests.support.records import behavior, error
 from tests.support.shop_code import FILES
-from vagus.kernel.discovery import built_in_names
+from vagus.kernel.loading.discovery import built_in_names
 
 #: The long form has 100, which is too slow for every run.
 KILL_ROUNDS = int(os.environ.get("KILL_ROUNDS", "5"))
@@ -25,7 +25,8 @@ KILL_ROUNDS = int(os.environ.get("KILL_ROUNDS", "5"))
 #: Makes one built-in plugin raise or hang in every handler, answer and route. The daemon imports it at its start.
 SABOTAGE = """
 import pathlib, trio
-from vagus.kernel import life, supervisor
+from vagus.kernel.actors import life
+from vagus.kernel.actors import supervisor
 
 def fault(plugin):
     victim, _, kind = (pathlib.Path(__file__).parent / "victim").read_text().partition(" ")

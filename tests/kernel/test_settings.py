@@ -1,8 +1,8 @@
 import pytest
 
 from vagus import ProjectSafe, Refused, Value
-from vagus.kernel.places import data_home, find_root
-from vagus.kernel.settings import load_settings, user_file
+from vagus.kernel.daemon.places import data_home, find_root
+from vagus.kernel.loading.settings import load_settings, user_file
 
 
 class Options(Value):

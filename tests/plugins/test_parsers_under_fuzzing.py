@@ -23,7 +23,7 @@ from vagus.plugins.experience_collector.lesson_file import parse_lesson, write_l
 from vagus.plugins.experience_collector.proposal import read_proposal
 from vagus.plugins.incident_tracker.source_maps import SourceMap
 from vagus.plugins.sentry_ingest.envelopes import read_envelope
-from vagus.plugins.toolkit.stacks import find_traces, parse_stack
+from vagus.plugins.toolkit.source.stacks import find_traces, parse_stack
 
 QUICK = settings(max_examples=150)
 ODD = some.sampled_from(

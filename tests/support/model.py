@@ -2,7 +2,7 @@
 
 import pytest
 
-from vagus.plugins.toolkit.embeddings import EmbeddingsUnavailable, choose_embedder
+from vagus.plugins.toolkit.search.embeddings import EmbeddingsUnavailable, choose_embedder
 
 
 def need_model():

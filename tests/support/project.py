@@ -11,8 +11,8 @@ from pathlib import Path
 
 import httpx
 
-from vagus.kernel.address import find_daemon
-from vagus.kernel.places import state_folder
+from vagus.kernel.daemon.address import find_daemon
+from vagus.kernel.daemon.places import state_folder
 
 PROGRAMS = Path(sys.executable).parent
 

@@ -12,7 +12,7 @@ import msgspec
 from tests.support.project import PROGRAMS
 from vagus import Query
 from vagus.bus.messages import reply_type
-from vagus.kernel.catalog import built_in_types
+from vagus.kernel.loading.catalog import built_in_types
 
 DOCS = Path(__file__).parents[2] / "docs"
 

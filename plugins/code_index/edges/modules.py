@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vagus.plugins.code_index.edges.node_modules import NodeModules, folders_upward, join, nearest
-from vagus.plugins.toolkit.syntax import language_of, read_source
+from vagus.plugins.toolkit.source.syntax import language_of, read_source
 
 #: A change to one of these can redirect any import.
 CONFIGURATION = re.compile(r"(?:^|/)(?:[jt]sconfig[^/]*\.json|package\.json|go\.mod|Cargo\.toml)$")

@@ -16,8 +16,8 @@ from vagus.plugins.code_index import store as tables
 from vagus.plugins.code_index.edges.scip_format import Occurrence, ScipDocument, read_documents
 from vagus.plugins.code_index.facts import MODULE, Definition, short_name, shown_name
 from vagus.plugins.code_index.readers import read_code
-from vagus.plugins.toolkit.project_files import ProjectFile, stat_files
-from vagus.plugins.toolkit.syntax import read_source
+from vagus.plugins.toolkit.repository.project_files import ProjectFile, stat_files
+from vagus.plugins.toolkit.source.syntax import read_source
 
 if TYPE_CHECKING:
     from vagus import Store

@@ -6,7 +6,7 @@ from vagus.plugins.code_index.readers.javascript import JavaScriptReader
 from vagus.plugins.code_index.readers.python import PythonReader
 from vagus.plugins.code_index.readers.reader import Reader
 from vagus.plugins.code_index.readers.rust import RustReader
-from vagus.plugins.toolkit.syntax import language_of, parse
+from vagus.plugins.toolkit.source.syntax import language_of, parse
 
 _READERS: dict[str, type[Reader]] = {"python": PythonReader, "go": GoReader, "rust": RustReader, "java": JavaReader}
 

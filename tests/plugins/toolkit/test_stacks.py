@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from vagus.plugins.toolkit.stacks import StackFrame, find_traces, parse_line, parse_stack
+from vagus.plugins.toolkit.source.stacks import StackFrame, find_traces, parse_line, parse_stack
 
 SAMPLES = [json.loads(line) for line in (Path(__file__).parent / "stack_lines.jsonl").read_text().splitlines()]
 

@@ -1,0 +1,1 @@
+"""The daemon's process, its lock, port and address, and where state lives."""

@@ -1,0 +1,1 @@
+"""The engine, and its faces for trio hosts, threaded hosts and tests."""

@@ -1,0 +1,178 @@
+"""One running kernel from the inside: its parts put together, what it answers itself, and how it shuts down."""
+
+import os
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import trio
+
+import vagus
+from vagus.bus.bus import Bus
+from vagus.bus.mailbox import Mailbox
+from vagus.bus.messages import Event, Query
+from vagus.bus.queries import Answerer, Switchboard
+from vagus.bus.topics.kernel import DeadLetters, GetStatus, GetTopicGraph, ListDeadLetters, Status, TopicGraph
+from vagus.kernel.actors.dead_letters import DeadLetterList
+from vagus.kernel.actors.supervisor import Services
+from vagus.kernel.actors.watchdog import LoopWatch
+from vagus.kernel.hosting.kernel import Door, Gateway
+from vagus.kernel.hosting.project import Project
+from vagus.kernel.loading.catalog import Catalog
+from vagus.kernel.loading.graph import draw_graph
+from vagus.kernel.loading.roster import Entry, Roster
+from vagus.kernel.loading.settings import Settings
+
+#: How long opening waits for actors to start. A slower one carries on, with its messages queued.
+START_SECONDS = 3.0
+#: The stages of shutdown: handling what is queued, firing timers, finishing answers, stopping actors.
+DRAIN_SECONDS = 3.0
+FLUSH_SECONDS = 2.0
+ANSWER_SECONDS = 1.0
+STOP_SECONDS = 4.0
+#: A flush may trigger a cooldown elsewhere, and so on. One that keeps failing must not do so for ever.
+FLUSH_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Plan:
+    project: Project
+    settings: Settings
+    entries: list[Entry]
+    #: Start a plugin only when something is asked of it or published to it, as a single command does.
+    on_demand: bool = False
+    now: Callable[[], float] = time.time
+    door: Door | None = None
+
+
+class Engine:
+    def __init__(self, plan: Plan, nursery: trio.Nursery) -> None:
+        self.plan = plan
+        self.nursery = nursery
+        self.catalog = Catalog()
+        self.bus = Bus(self._on_new_kind)
+        self.switchboard = Switchboard(
+            nursery, lambda topic: self.roster.start_answerer(topic, on_demand=plan.on_demand)
+        )
+        self.dead_letters = DeadLetterList(plan.now)
+        #: Those of the host's callbacks.
+        self.host_mailboxes: set[Mailbox] = set()
+        services = Services(
+            plan.project, self.bus, self.switchboard, nursery, self.dead_letters, plan.now, lambda: Gateway(self)
+        )
+        self.roster = Roster(plan.entries, services, plan.settings, self.catalog)
+        self._began = trio.current_time()
+        self.connect("the kernel", GetStatus, lambda query: self.status())
+        self.connect("the kernel", ListDeadLetters, self._list_dead_letters)
+        self.connect("the kernel", GetTopicGraph, lambda query: self._graph())
+
+    def connect(self, name: str, query: type[Query[Any]], answer: Callable[[Any], object]) -> None:
+        def record(asked: Query[Any], error: BaseException) -> None:
+            self.dead_letters.add(name, asked, error)
+
+        self.switchboard.connect(query.topic, Answerer(name, answer, record))
+        self.catalog.add(query)
+
+    def status(self) -> Status:
+        project = self.plan.project
+        stores = [store for one in self.roster.supervisors if one.life for store in one.life.stores]
+        return Status(
+            running=project.daemon,
+            port=project.port,
+            plugins=self.roster.statuses(),
+            root=str(project.root),
+            version=vagus.__version__,
+            name=project.settings.name,
+            language=project.settings.language,
+            pid=os.getpid() if project.daemon else None,
+            uptime_seconds=round(trio.current_time() - self._began, 3),
+            durable=all(store.durable for store in stores if store.path),
+            warnings=tuple(self.plan.settings.warnings),
+        )
+
+    async def drain(self) -> None:
+        await trio.lowlevel.checkpoint()
+        while busy := [
+            mailbox
+            for mailbox in (*(one.mailbox for one in self.roster.supervisors), *self.host_mailboxes.copy())
+            if not mailbox.idle
+        ]:
+            await busy[0].wait_for_change()
+
+    async def start(self) -> None:
+        if not self.plan.on_demand:
+            self.roster.start_all()
+        with trio.move_on_after(START_SECONDS):
+            for supervisor in self.roster.supervisors:
+                await supervisor.tried.wait()
+
+    async def shut_down(self) -> None:
+        self.roster.wind_down()
+        with trio.move_on_after(DRAIN_SECONDS):
+            await self.drain()
+        with trio.move_on_after(FLUSH_SECONDS):
+            for _ in range(FLUSH_ROUNDS):
+                if not sum(supervisor.fire_timers() for supervisor in self.roster.supervisors):
+                    break
+                await self.drain()
+        with trio.move_on_after(ANSWER_SECONDS):
+            await self.switchboard.wait_for_answers()
+        self.switchboard.close()
+        for supervisor in self.roster.supervisors:
+            supervisor.stop()
+        with trio.move_on_after(STOP_SECONDS):
+            for supervisor in self.roster.supervisors:
+                await supervisor.finished.wait()
+
+    def _on_new_kind(self, kind: type[Event]) -> None:
+        self.catalog.add(kind)
+        if self.plan.on_demand:
+            self.roster.start_subscribers(kind)
+
+    def _list_dead_letters(self, query: ListDeadLetters) -> DeadLetters:
+        return DeadLetters(tuple(one for one in self.dead_letters.letters if query.plugin in (None, one.plugin)))
+
+    def _graph(self) -> TopicGraph:
+        entries = [entry for entry in self.roster.entries if entry.state != "disabled"]
+        return draw_graph([entry.manifest for entry in entries if entry.manifest], self.catalog.types())
+
+
+@asynccontextmanager
+async def run_engine(plan: Plan, before_start: Callable[[Engine], object] = id) -> AsyncIterator[Engine]:
+    """The engine lives in a shielded task, so that it shuts down in good order even when its host is cancelled."""
+    engines: list[Engine] = []
+    ready, leaving = trio.Event(), trio.Event()
+
+    async def live() -> None:
+        with trio.CancelScope(shield=True), ExitStack() as stack:
+            async with trio.open_nursery() as nursery:
+                engine = Engine(plan, nursery)
+                stack.callback(engine.bus.close)
+                before_start(engine)
+                await engine.start()
+                if not plan.on_demand:  # there, importing a plugin would count as blocking
+                    stack.enter_context(LoopWatch(engine.roster.owner_of))
+                engines.append(engine)
+                ready.set()
+                await leaving.wait()
+                await engine.shut_down()
+                engine.bus.close()
+                nursery.cancel_scope.cancel()
+
+    try:
+        async with trio.open_nursery() as outer:
+            outer.start_soon(live, name="vagus")
+            try:
+                await ready.wait()
+                yield engines[0]
+            finally:
+                leaving.set()
+    except BaseExceptionGroup as group:
+        if len(group.exceptions) > 1:
+            raise
+        error = group.exceptions[0]
+    else:
+        return
+    raise error  # the host's own exception, as it raised it

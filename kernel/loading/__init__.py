@@ -1,0 +1,1 @@
+"""Finding plugins, reading their manifests and settings, and importing them."""

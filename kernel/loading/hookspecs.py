@@ -1,0 +1,23 @@
+"""The hooks that a plugin's entry module may implement. Import your code inside them: each is called only if needed."""
+
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    import click
+
+    from vagus.kernel.actors.actor import Actor
+
+hookspec = pluggy.HookspecMarker("vagus")
+hookimpl = pluggy.HookimplMarker("vagus")
+
+
+@hookspec
+def vagus_actors() -> "list[type[Actor]]":  # type: ignore[empty-body]
+    """The actors to run."""
+
+
+@hookspec
+def vagus_commands() -> "list[click.Command]":  # type: ignore[empty-body]
+    """The commands to add to `vagus`. The manifest's `[commands]` table lists the same names."""

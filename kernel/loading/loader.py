@@ -1,0 +1,61 @@
+"""Importing plugins and calling their hooks, so that a broken one costs only itself."""
+
+import importlib
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pluggy
+
+from vagus.bus.errors import PluginError
+from vagus.kernel.loading import hookspecs
+from vagus.kernel.loading.manifest import Manifest
+
+
+class Loader:
+    """One for each kernel or command line, so that they share nothing."""
+
+    def __init__(self) -> None:
+        self._pluggy = pluggy.PluginManager("vagus")
+        self._pluggy.add_hookspecs(hookspecs)
+
+    def call(self, manifest: Manifest, hook: str) -> list[Any]:
+        """What one plugin's hook returns. Whatever goes wrong becomes a `PluginError` that names the plugin."""
+        with _blamed_on(manifest):
+            module = self._pluggy.get_plugin(manifest.name) or self._register(manifest)
+            others = [plugin for plugin in self._pluggy.get_plugins() if plugin is not module]
+            return [item for items in self._pluggy.subset_hook_caller(hook, others)() for item in items]
+
+    def _register(self, manifest: Manifest) -> object:
+        module = importlib.import_module(manifest.entry)
+        try:
+            self._pluggy.register(module, manifest.name)
+            self._pluggy.check_pending()
+            if not self._pluggy.get_hookcallers(module):
+                raise PluginError(f"{manifest.entry} implements no hook. Put @hookimpl on its vagus_actors function.")
+        except (pluggy.PluginValidationError, PluginError):
+            self._pluggy.unregister(name=manifest.name)
+            raise
+        return module
+
+
+@contextmanager
+def _blamed_on(manifest: Manifest) -> Iterator[None]:
+    try:
+        yield
+    except PluginError as error:
+        raise PluginError(f"Plugin {manifest.name} was not loaded. {error}") from error
+    except pluggy.PluginValidationError as error:
+        raise PluginError(
+            f"Plugin {manifest.name} was not loaded: {' '.join(str(error).split())}. "
+            "The hooks are vagus_actors() and vagus_commands(), without arguments."
+        ) from error
+    except (Exception, SystemExit) as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
+        place = "" if isinstance(error, SyntaxError) else f" ({frames[-1].filename}:{frames[-1].lineno})"
+        remedy = "Install what it needs" if isinstance(error, ImportError) else "Correct that"
+        raise PluginError(
+            f"Plugin {manifest.name} failed to import: {type(error).__name__}: {error}{place}. "
+            f"{remedy}, or switch it off in vagus.toml: [{manifest.name}] enabled = false"
+        ) from error

@@ -1,0 +1,87 @@
+"""A plugin's manifest: what it is called, where its code is, and which topics it may touch."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+
+import msgspec
+
+from vagus.bus.errors import PluginError, Refused
+from vagus.bus.messages import TOPIC, Message, Value, matches
+from vagus.kernel.loading.toml_files import fold, read_toml
+
+API_VERSION = 1
+NAME = re.compile(r"[a-z][a-z0-9_]*")
+
+_PATTERN = re.compile(r"[a-z0-9_.*]+")
+
+
+class Manifest(Value):
+    name: str
+    api: int
+    #: The module that implements the hooks.
+    entry: str
+    description: str = ""
+    subscribes: tuple[str, ...] = ()
+    publishes: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
+    asks: tuple[str, ...] = ()
+    #: Each command's name and one line of help, so that `vagus --help` imports no plugin.
+    commands: dict[str, str] = msgspec.field(default_factory=dict)
+    #: Commands whose options are just the text fields of one query, and whose JSON is its answer: each one's topic.
+    shortcuts: dict[str, str] = msgspec.field(default_factory=dict)
+    #: The same for their text: the query also takes `columns` and `styled`, and answers with `out` and `err`.
+    text_shortcuts: dict[str, str] = msgspec.field(default_factory=dict)
+    #: Never started for a single command.
+    daemon_only: bool = False
+    #: Acts for the outside world, so it gets `self.kernel` and may pass on any message.
+    gateway: bool = False
+    #: Serves the daemon's port.
+    listens: bool = False
+
+    def require(self, verb: str, kind: type[Message] | str) -> None:
+        """Raise unless the list called `verb` covers this message type or pattern."""
+        topic, private = (kind, False) if isinstance(kind, str) else (kind.topic, kind.private)
+        if not any(matches(entry, topic, private=private) for entry in getattr(self, verb)):
+            note = " It is private, so a pattern does not cover it." if private else ""
+            raise PluginError(
+                f"Plugin {self.name} {verb} {topic}, which its manifest does not declare.{note} "
+                f'Add "{topic}" to `{verb}` there.'
+            )
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        table = read_toml(path)
+    except Refused as error:
+        raise PluginError(f"{error} Correct the manifest.") from None
+    fields = {fold(name): name for name in Manifest.__struct_fields__}
+    table = {fields.get(fold(key), key): value for key, value in table.items()}
+    # The version comes first: a later API may well have keys that we do not know.
+    if isinstance(api := table.get("api"), int) and api != API_VERSION:
+        remedy = "Upgrade vagus" if api > API_VERSION else "Upgrade the plugin"
+        raise PluginError(
+            f"{path} asks for plugin API version {api}, and this vagus has {API_VERSION}. "
+            f"{remedy}, or port it and set api = {API_VERSION}."
+        )
+    for key in table.keys() - fields.values():
+        near = get_close_matches(key, fields.values(), 1)
+        remedy = f"Did you mean {near[0]}?" if near else f"The keys are: {', '.join(fields.values())}."
+        raise PluginError(f"{path} has the unknown key {key!r}. {remedy}")
+    try:
+        manifest = msgspec.convert(table, Manifest)
+    except msgspec.ValidationError as error:
+        raise PluginError(f"{path} is not a valid manifest: {error}. Correct that key.") from None
+    _check_names(path, manifest)
+    return manifest
+
+
+def _check_names(path: Path, manifest: Manifest) -> None:
+    if not NAME.fullmatch(manifest.name):
+        raise PluginError(f"{path}: write the name {manifest.name!r} in lower-case letters, digits and underscores.")
+    for topic in manifest.answers:
+        if not TOPIC.fullmatch(topic):
+            raise PluginError(f'{path}: `answers` takes whole topics such as "shop.total", not {topic!r}.')
+    for entry in (*manifest.subscribes, *manifest.publishes, *manifest.asks):
+        if not _PATTERN.fullmatch(entry):
+            raise PluginError(f'{path}: {entry!r} is neither a topic ("shop.paid") nor a pattern ("shop.*").')

@@ -1,0 +1,1 @@
+"""Stores, their database files and migrations, and safe file writes."""

@@ -1,0 +1,1 @@
+"""JSON and times as other programs write them."""

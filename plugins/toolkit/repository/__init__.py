@@ -1,0 +1,1 @@
+"""A project's files, history and tuning files."""

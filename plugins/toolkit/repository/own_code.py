@@ -1,0 +1,59 @@
+"""Which files are the project's own, and what each is for."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from vagus import Actor, NoAnswerer
+from vagus.bus.topics.code import BoundaryType, ClassifyPaths
+from vagus.bus.topics.index import Role
+from vagus.kernel.daemon.places import SETTINGS_FILE
+from vagus.plugins.toolkit.source.syntax import language_of
+
+#: Code of these boundary types is nobody's to edit.
+NOT_OURS = ("library", "generated")
+#: Work that only warms a cache waits this long, so that a new daemon first answers whoever started it.
+WARM_UP_SECONDS = 1.0
+
+_TEST = re.compile(
+    r"(?:^|/)(?:[\w.]*[-_])?(?:tests?|specs?|e2e|fixtures?|mocks|snapshots|testdata)(?:__)?/"
+    r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+)$|[._-](?:test|spec)(?:-d)?\.\w+$|(?-i:Tests?\.java)$",
+    re.IGNORECASE,
+)
+_EXAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|playgrounds?|bench(?:es|marks?)?|docs?)/", re.IGNORECASE)
+_JAVA_PACKAGE_FOLDERS = re.compile(r"(?<=/java/).*/")
+_DOC = re.compile(r"\.(?:mdx?|markdown|rst|txt|adoc)$|(?:^|/)(?:readme|licen[sc]e|changelog|authors)$", re.IGNORECASE)
+_DATA = re.compile(
+    r"\.(?:json[5cl]?|ya?ml|toml|ini|cfg|xml|[ct]sv|lock|svg|map|snap|log|patch|diff|po|properties)$|(?:^|/)\.[^/]*$",
+    re.IGNORECASE,
+)
+
+
+def role_of(path: str) -> Role:
+    """What a file is for, going by its path."""
+    if _TEST.search(path):
+        return "test"
+    if _DOC.search(path):
+        return "doc"
+    if _DATA.search(path) and not language_of(path):
+        return "data"
+    return "example" if _EXAMPLE.search(_JAVA_PACKAGE_FOLDERS.sub("", path)) else "source"
+
+
+async def boundaries_of(asker: Actor, paths: Sequence[str]) -> tuple[dict[str, BoundaryType], tuple[str, ...]]:
+    """Each path's type, and warnings. Without the boundary detector there are no types."""
+    try:
+        found = await asker.ask(ClassifyPaths(tuple(paths)))
+    except NoAnswerer:
+        return {}, ()
+    return dict(zip(paths, found.types, strict=True)), found.warnings
+
+
+def is_home_folder(root: Path) -> bool:
+    """A daemon started there by accident must not read and watch all that the user has."""
+    return root in (Path.home(), root.parent) and not (root / SETTINGS_FILE).exists()
+
+
+def is_worth_watching(actor: Actor) -> bool:
+    """Whether to read the tree before anyone asks."""
+    return actor.project.daemon and not is_home_folder(actor.project.root)

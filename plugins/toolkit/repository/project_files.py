@@ -1,0 +1,221 @@
+"""Which files make up a project, with or without git. Every call blocks, so make it in a thread."""
+
+import os
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vagus import Refused, Value
+from vagus.plugins.toolkit.repository.git import GitError, run_git
+from vagus.plugins.toolkit.source.syntax import read_bytes, read_source
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+#: Never the project's own work, and often huge. Skipped even where no .gitignore says so, unless git tracks them.
+SKIPPED_FOLDERS = frozenset(
+    {".git", ".hg", ".svn", "node_modules", "site-packages", "__pycache__", ".venv", ".tox", ".nox"}
+    | {".mypy_cache", ".pytest_cache", ".ruff_cache", ".agent-aware"}
+)
+
+_IgnoreRules = tuple[tuple[str, "GitIgnoreSpec"], ...]
+
+
+class ProjectFile(Value):
+    """A regular file of the project. Its path is relative to the root, with forward slashes."""
+
+    path: str
+    size: int
+    mtime_ns: int
+
+
+def list_files(root: Path) -> list[ProjectFile]:
+    """Every file that is tracked, or new and not ignored, by path, including those of submodules.
+
+    Symbolic links, deleted files and nested work trees are left out, so no file is listed twice or from outside.
+    """
+    return sorted(_list(root, ""), key=lambda file: file.path)
+
+
+def stat_files(root: Path, paths: Iterable[str]) -> Iterator[ProjectFile]:
+    """Those of ``paths`` that are regular files, reached through no symbolic link."""
+    for path, status in _statuses(root, paths):
+        if stat.S_ISREG(status.st_mode):
+            yield ProjectFile(path, status.st_size, status.st_mtime_ns)
+
+
+def is_settled(file: ProjectFile) -> bool:
+    """False for a file so young that it could be written again with no change to its time stamp."""
+    return abs(time.time_ns() - file.mtime_ns) >= 2_000_000_000  # compared with the disk's clock, so the real one
+
+
+def ignored_paths(root: Path, paths: Iterable[str]) -> set[str]:
+    """Those of ``paths`` that `list_files` would leave out because of where they are. They need not exist."""
+    asked = list(paths)
+    ignored = {path for path in asked if not SKIPPED_FOLDERS.isdisjoint(path.split("/"))}
+    by_repository: dict[str, list[str]] = {}
+    for path in asked:
+        if path in ignored:
+            continue
+        nested = [folder for folder in _folders_above(path)[1:] if os.path.lexists(root / folder / ".git")]
+        if any(_is_linked_work_tree(root / folder) for folder in nested):
+            ignored.add(path)
+            continue
+        # Each repository on the way down judges the part of the path that lies in it.
+        for outer, inner in zip(["", *nested], [*nested, path], strict=True):
+            by_repository.setdefault(outer, []).append(inner[len(outer) :].rstrip("/"))
+    refused = {outer + name for outer, names in by_repository.items() for name in _ignored_in(root / outer, names)}
+    return ignored | {p for p in asked if p in refused or any(f[:-1] in refused for f in _folders_above(p))}
+
+
+def relative_path(root: Path, given: str) -> str:
+    """A path as a user typed it, made relative to the root with forward slashes ("" for the root itself)."""
+    if "\0" in given:
+        raise Refused("A path cannot hold a NUL character.")
+    if "\\" in given and not os.path.lexists(root / given):
+        given = given.replace("\\", "/")
+    real = Path(os.path.realpath(root / given))
+    try:
+        inside = real.relative_to(os.path.realpath(root)).as_posix()
+    except ValueError:
+        raise Refused(f"{given} is outside the project, {root}.") from None
+    return "" if inside == "." else inside
+
+
+def existing_path(root: Path, given: str) -> str:
+    """`relative_path`, of a file or folder that must be there."""
+    path = relative_path(root, given)
+    if not (root / path).exists():
+        raise Refused(f"There is no file or folder {path} in {root}.")
+    return path
+
+
+def is_under(path: str, folder: str) -> bool:
+    """Whether ``path`` is ``folder`` or lies in it. Both are as `relative_path` gives them."""
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+def _list(folder: Path, prefix: str) -> Iterator[ProjectFile]:
+    names = _git_names(folder)
+    if not names:  # no git, or a folder that some repository above it ignores
+        yield from _walk(folder, prefix, "", ())
+        return
+    for name, status in _statuses(folder, names):
+        if stat.S_ISREG(status.st_mode):
+            yield ProjectFile(prefix + name, status.st_size, status.st_mtime_ns)
+        elif stat.S_ISDIR(status.st_mode) and _is_nested_repository(folder / name):
+            yield from _list(folder / name, f"{prefix}{name}/")
+
+
+def _git_names(folder: Path) -> list[str]:
+    skipped = [f"--exclude={name}/" for name in sorted(SKIPPED_FOLDERS)]
+    try:
+        output = run_git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *skipped)
+    except GitError:
+        return []
+    # A file in conflict is listed once for each side, and a nested repository as "name/".
+    return list(dict.fromkeys(name.rstrip("/") for name in os.fsdecode(output).split("\0") if name.strip("./")))
+
+
+def _statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
+    real_folders = {"": True}
+
+    def is_real(folder: str) -> bool:
+        if folder not in real_folders:
+            real_folders[folder] = is_real(folder.rpartition("/")[0]) and not os.path.islink(f"{root}/{folder}")
+        return real_folders[folder]
+
+    top = f"{root}/"
+    for path in paths:
+        try:
+            path.encode()  # a name that is not Unicode fits in no JSON answer or database
+            if is_real(path.rpartition("/")[0]):
+                yield path, os.lstat(top + path)
+        except (OSError, ValueError):
+            continue
+
+
+def _walk(top: Path, prefix: str, inner: str, rules: _IgnoreRules) -> Iterator[ProjectFile]:
+    rules = _with_ignore_file(top, inner, rules)
+    try:
+        with os.scandir(top / inner) as scan:
+            entries = [entry for entry in scan if entry.name not in SKIPPED_FOLDERS]
+    except OSError:
+        return
+    files = []
+    for entry in entries:
+        name, here = inner + entry.name, Path(entry.path)
+        if not entry.is_dir(follow_symlinks=False):
+            files += [] if _is_ignored(name, rules) else [name]
+        elif _is_ignored(name + "/", rules) or os.path.exists(here / "pyvenv.cfg") or _is_linked_work_tree(here):
+            continue
+        elif _is_nested_repository(here):
+            yield from _list(here, f"{prefix}{name}/")
+        else:
+            yield from _walk(top, prefix, name + "/", rules)
+    yield from (ProjectFile(prefix + file.path, file.size, file.mtime_ns) for file in stat_files(top, files))
+
+
+def _ignored_in(folder: Path, names: list[str]) -> set[str]:
+    try:
+        asked = os.fsencode("".join(f"./{name}\0" for name in [".", *names]))
+        output = os.fsdecode(run_git(folder, "check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1)))
+        ignored = {name.removeprefix("./") for name in output.split("\0") if name}
+        if "." not in ignored:
+            return ignored
+    except GitError:
+        pass
+    rules_in: dict[str, _IgnoreRules] = {}
+    ignored = set()
+    for name in names:
+        rules: _IgnoreRules = ()
+        for inner in _folders_above(name):
+            if inner and (_is_ignored(inner, rules) or os.path.exists(folder / inner / "pyvenv.cfg")):
+                ignored.add(name)
+            if inner not in rules_in:
+                rules_in[inner] = _with_ignore_file(folder, inner, rules)
+            rules = rules_in[inner]
+        if _is_ignored(name, rules):
+            ignored.add(name)
+    return ignored
+
+
+def _with_ignore_file(top: Path, inner: str, rules: _IgnoreRules) -> _IgnoreRules:
+    text = read_source(top / inner / ".gitignore")
+    if not text:
+        return rules
+    from pathspec import GitIgnoreSpec
+
+    patterns: list[Any] = []
+    for line in text.split("\n"):
+        try:
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+        except ValueError:
+            continue  # git passes over a malformed line too
+    return ((inner, GitIgnoreSpec(patterns)), *rules)
+
+
+def _is_ignored(name: str, rules: _IgnoreRules) -> bool:
+    """The nearest .gitignore that mentions the name decides."""
+    for inner, spec in rules:
+        verdict = spec.check_file(name[len(inner) :]).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def _folders_above(path: str) -> list[str]:
+    """For ``a/b/c``: ``""``, ``"a/"`` and ``"a/b/"``."""
+    return ["", *(path[: at + 1] for at, character in enumerate(path) if character == "/")]
+
+
+def _is_nested_repository(folder: Path) -> bool:
+    return os.path.lexists(folder / ".git") and not _is_linked_work_tree(folder)
+
+
+def _is_linked_work_tree(folder: Path) -> bool:
+    """A second checkout of a repository. Like a submodule it has a .git file, but that points into worktrees/."""
+    pointer = (read_bytes(folder / ".git", 4096) or b"").strip().replace(b"\\", b"/")
+    return pointer.startswith(b"gitdir:") and pointer.split(b"/")[-2:-1] == [b"worktrees"]

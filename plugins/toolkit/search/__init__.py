@@ -1,0 +1,1 @@
+"""Finding text by its words or its meaning."""

@@ -1,0 +1,1 @@
+"""Source files, and the stack traces that point into them."""

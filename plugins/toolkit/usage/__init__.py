@@ -1,0 +1,1 @@
+"""Rows of token and tool usage."""

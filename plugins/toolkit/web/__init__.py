@@ -1,0 +1,1 @@
+"""Origins and replies, for plugins that serve routes."""
