@@ -23,6 +23,7 @@ Kind = Literal[
     "rage_click",
     "server",
     "command",
+    "finding",
 ]
 IncidentId = Annotated[str, msgspec.Meta(description="An incident's id, or the start of it", min_length=1)]
 

@@ -1,0 +1,83 @@
+"""How any plugin reports problems: a linter, a command's output, a dev server, the check of the app.
+
+A source says what it saw. The incident tracker masks it, finds the line, and decides on blame, holds and "fixed".
+"""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from vagus.bus.messages import Event, Value
+from vagus.bus.topics.browser import Action
+from vagus.bus.topics.incidents import Frame, Kind
+
+
+class Problem(Value):
+    """One thing that is wrong. Give its place as `file` and `line`, as `frames`, or as `stack`."""
+
+    message: str
+    file: str = ""
+    line: int | None = None
+    column: int | None = None
+    kind: Kind = "finding"
+    #: The innermost first, with paths or URLs as the process saw them.
+    frames: tuple[Frame, ...] = ()
+    #: A stack as it was printed.
+    stack: str = ""
+    #: What a `scope` must cover to clear it, if not its file: a test's id, such as ``tests/test_cart.py::test_sum``.
+    part: str = ""
+    #: The request that failed, such as ``GET /cart``, and the status that it got; 0 for no response.
+    route: str = ""
+    status: int | None = None
+    #: In a journey: the key of the step that set it off, empty for the load; and whether a second run showed it too.
+    step: str = ""
+    confirmed: bool = False
+
+
+class FileCoverage(Value):
+    """The functions of one loaded file, by the names that stacks give them. An anonymous one is an empty string."""
+
+    file: str
+    ran: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+
+
+class Journey(Value):
+    """One visit to the app, on a fresh load. Times are seconds since 1970."""
+
+    url: str
+    #: The steps that were carried out, with the keys that the page script gives them.
+    steps: tuple[Action, ...] = ()
+    started: float = 0
+    ended: float = 0
+    #: The tree's revision that it ran, and the one that it ran last time (for a new journey, the last check's).
+    revision: int = 0
+    previous: int = 0
+    #: It shows the app as it was before any change, so its problems are old ones.
+    baseline: bool = False
+    coverage: tuple[FileCoverage, ...] = ()
+    #: The requests that were answered with a status under 500, such as ``GET /cart``.
+    routes: tuple[str, ...] = ()
+
+
+class ProblemsReported(Event):
+    """The problems that one source sees now. Those that it reported before within the scope, and leaves out, clear."""
+
+    topic = "problems.reported"
+    private = True
+
+    source: Annotated[str, Meta(description="Who found them, such as ruff", min_length=1, max_length=60)]
+    problems: tuple[Problem, ...] = ()
+    #: The files, folders or tests' ids that were examined, from the root; null for all that the source can examine.
+    scope: tuple[str, ...] | None = None
+    #: Names what ran: a command, a route, a journey. A run also covers what the same run raised before. Kept as a hash.
+    run: str = ""
+    #: False if there may be more problems than these, as in output that was cut short. Nothing is cleared then.
+    complete: bool = True
+    #: The source's own words, which the briefing puts before its problems.
+    headline: str = ""
+    #: Where relative paths in the problems start; the root by default.
+    cwd: str = ""
+    #: The conversation that ran it, and has therefore seen the result.
+    conversation: str | None = None
+    journey: Journey | None = None
