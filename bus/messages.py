@@ -3,6 +3,7 @@
 import re
 import typing
 from fnmatch import fnmatchcase
+from types import GenericAlias
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import msgspec
@@ -54,12 +55,14 @@ class Event(Message):
 
 
 class Query(Message, Generic[Reply]):
-    """A question with one answerer. Its docstring describes it in ``--help``, OpenAPI and MCP."""
+    """A question with one answerer, or `many`. Its docstring describes it in ``--help``, OpenAPI and MCP."""
 
     #: Seconds that an asker waits, unless it names its own time-out.
     time_limit: ClassVar[float] = 30.0
     #: The name under which agents get this query as an MCP tool; None keeps it from them.
     agent_tool: ClassVar[str | None] = None
+    #: Any number of plugins may answer it. It is asked with `ask_all`, and from outside its answer is a list.
+    many: ClassVar[bool] = False
 
 
 def topic_of(kind: type[Message]) -> str:
@@ -77,6 +80,11 @@ def reply_type(query: type[Query[Any]]) -> Any:
             if typing.get_origin(parent) is Query:
                 return typing.get_args(parent)[0]
     return Any
+
+
+def answer_type(query: type[Query[Any]]) -> Any:
+    """What an asker outside the process gets."""
+    return GenericAlias(list, reply_type(query)) if query.many else reply_type(query)
 
 
 def matches(pattern: str, topic: str, *, private: bool = False) -> bool:

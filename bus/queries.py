@@ -1,4 +1,4 @@
-"""Asking: one answerer for each query, a task for each answer."""
+"""Asking: who answers each query, and a task for each answer."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from inspect import isawaitable
 from typing import Any, cast
 
+import msgspec
 import trio
 
 from vagus.bus.consumer import is_fault
 from vagus.bus.errors import AnswerFailed, NoAnswerer, PluginError, QueryTimeout, VagusError
 from vagus.bus.mailbox import HANDLING, Mailbox
-from vagus.bus.messages import Query, Reply, topic_of
+from vagus.bus.messages import Query, Reply, reply_type, topic_of
 
 #: The mailboxes whose handlers wait, directly or through other queries, for this task's answer.
 WAITING_HANDLERS: ContextVar[tuple[Mailbox, ...]] = ContextVar("vagus_waiting_handlers", default=())
@@ -38,34 +39,65 @@ class _Pending:
 
 
 class Switchboard:
-    """Connects each query to its answerer."""
+    """Connects each query to its answerers."""
 
-    def __init__(self, nursery: trio.Nursery, on_missing: Callable[[str], str]) -> None:
-        """`on_missing` may connect an answerer for the topic; if it does not, it returns the reason."""
+    def __init__(self, nursery: trio.Nursery, find_answerers: Callable[[type[Query[Any]]], str]) -> None:
+        """`find_answerers` may connect answerers for the query. It returns why there may be none."""
         self._nursery = nursery
-        self._on_missing = on_missing
-        self._answerers: dict[str, Answerer] = {}
+        self._find_answerers = find_answerers
+        self._answerers: dict[str, list[Answerer]] = {}
         self._pending: set[_Pending] = set()
         self._closed = False
 
-    def connect(self, topic: str, answerer: Answerer) -> None:
-        if topic in self._answerers:
+    def connect(self, query: type[Query[Any]], answerer: Answerer) -> None:
+        connected = self._answerers.setdefault(query.topic, [])
+        if connected and not query.many:
             raise PluginError(
-                f"{self._answerers[topic].name} and {answerer.name} both answer {topic}, and a query has one "
+                f"{connected[0].name} and {answerer.name} both answer {query.topic}, and a query has one "
                 "answerer. Rename the topic in one of them, or switch one off."
             )
-        self._answerers[topic] = answerer
+        connected.append(answerer)
 
     def answers(self, topic: str) -> bool:
-        return topic in self._answerers
+        return bool(self._answerers.get(topic))
 
-    def disconnect(self, topic: str) -> None:
-        self._answerers.pop(topic, None)
+    def disconnect(self, mailbox: Mailbox) -> None:
+        """Forget the answerers of the actor that has this mailbox."""
+        for connected in self._answerers.values():
+            connected[:] = [answerer for answerer in connected if answerer.mailbox is not mailbox]
 
     async def ask(self, query: Query[Reply], timeout: float | None = None) -> Reply:
         await trio.lowlevel.checkpoint_if_cancelled()
-        answerer = self._find(query)
+        topic = _topic_asked(query)
+        if query.many:
+            raise PluginError(f"{topic} has any number of answerers. Ask it with `ask_all`.")
+        if self._closed:
+            raise NoAnswerer(f"Nothing answers {topic}: the kernel has stopped.")
+        if not self.answers(topic):
+            reason = self._find_answerers(type(query))
+            if not self.answers(topic):
+                raise NoAnswerer(f"Nothing answers {topic}: {reason}")
+        [answerer] = self._answerers[topic]
         limit = query.time_limit if timeout is None else timeout
+        [pending] = await self._gather(query, [answerer], limit)
+        if not pending.done.is_set():
+            raise QueryTimeout(f"{answerer.name} did not answer {topic} within {limit:g} s.")
+        if pending.error is not None:
+            raise pending.error
+        return cast(Reply, pending.reply)
+
+    async def ask_all(self, query: Query[Reply], timeout: float | None = None) -> list[Reply]:
+        await trio.lowlevel.checkpoint()
+        topic = _topic_asked(query)
+        if self._closed:
+            return []
+        self._find_answerers(type(query))
+        limit = query.time_limit if timeout is None else timeout
+        asked = await self._gather(query, self._answerers.get(topic, []), limit)
+        return [cast(Reply, pending.reply) for pending in asked if pending.done.is_set() and pending.error is None]
+
+    async def _gather(self, query: Query[Any], answerers: list[Answerer], limit: float) -> list[_Pending]:
+        """Put the query to each answerer at once, and wait until all are done or the time is up."""
         waiting = WAITING_HANDLERS.get()
         own = HANDLING.get()
         if own is not None:
@@ -73,35 +105,22 @@ class Switchboard:
             own.asking += 1
             own.lift_barriers()
             waiting = (*waiting, own)
-        pending = _Pending()
+        asked = [_Pending() for _ in answerers]
         try:
-            barrier = answerer.mailbox.barrier() if answerer.mailbox else None
-            self._pending.add(pending)
-            self._nursery.start_soon(self._answer, answerer, query, barrier, waiting, pending, name=query.topic)
+            for answerer, pending in zip(answerers, asked, strict=True):
+                barrier = answerer.mailbox.barrier() if answerer.mailbox else None
+                self._pending.add(pending)
+                self._nursery.start_soon(self._answer, answerer, query, barrier, waiting, pending, name=query.topic)
             with trio.move_on_after(max(limit, 0)):
-                await pending.done.wait()
+                for pending in asked:
+                    await pending.done.wait()
         finally:
             if own is not None:
                 own.asking -= 1
-            if not pending.done.is_set():
-                pending.scope.deadline = trio.current_time() + ABANDONED_SECONDS
-        if not pending.done.is_set():
-            raise QueryTimeout(f"{answerer.name} did not answer {query.topic} within {limit:g} s.")
-        if pending.error is not None:
-            raise pending.error
-        return cast(Reply, pending.reply)
-
-    def _find(self, query: Query[Any]) -> Answerer:
-        if not isinstance(query, Query):
-            raise PluginError(f"Only an instance of a Query class can be asked, not {type(query).__name__}.")
-        topic = topic_of(type(query))
-        if self._closed:
-            raise NoAnswerer(f"Nothing answers {topic}: the kernel has stopped.")
-        if topic not in self._answerers:
-            reason = self._on_missing(topic)
-            if topic not in self._answerers:
-                raise NoAnswerer(f"Nothing answers {topic}: {reason}")
-        return self._answerers[topic]
+            for pending in asked:
+                if not pending.done.is_set():
+                    pending.scope.deadline = trio.current_time() + ABANDONED_SECONDS
+        return asked
 
     async def _answer(
         self,
@@ -119,7 +138,9 @@ class Switchboard:
                 if barrier is not None:
                     await barrier.wait()
                 reply = answerer.answer(query)
-                pending.reply = await reply if isawaitable(reply) else reply
+                reply = await reply if isawaitable(reply) else reply
+                # One reply of the wrong type would otherwise break the asker, and cost it all the others.
+                pending.reply = msgspec.convert(reply, reply_type(type(query))) if query.many else reply
                 pending.error = None
         except BaseException as error:
             if not is_fault(error):
@@ -140,6 +161,12 @@ class Switchboard:
     def close(self) -> None:
         self._closed = True
         self.cancel_answers()
+
+
+def _topic_asked(query: object) -> str:
+    if not isinstance(query, Query):
+        raise PluginError(f"Only an instance of a Query class can be asked, not {type(query).__name__}.")
+    return topic_of(type(query))
 
 
 def sole_cause(error: BaseException) -> BaseException:

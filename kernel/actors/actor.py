@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from vagus.kernel.actors.life import Life
     from vagus.kernel.hosting.kernel import Gateway
+    from vagus.kernel.loading.manifest import Provision
     from vagus.kernel.storage.database import Migration
     from vagus.kernel.storage.store import Store
 
@@ -138,6 +139,14 @@ class Actor:
             return await self.ask(query, timeout=timeout)
         except (NoAnswerer, QueryTimeout, AnswerFailed, Refused):
             return None
+
+    async def ask_all(self, query: Query[Reply], *, timeout: float | None = None) -> list[Reply]:
+        """The replies that came in time, in the order of the plugins. A slow or broken answerer is left out."""
+        return await self._life.supervisor.ask_all(query, timeout)
+
+    def provided(self, kind: "Provision") -> tuple[Any, ...]:
+        """The ``"agents"`` or ``"languages"`` that plugins provide, built-in ones first. Safe from any thread."""
+        return self._life.supervisor.services.provided(kind)
 
     def spawn(self, task: Callable[..., Awaitable[object]], *arguments: object) -> None:
         """Run a task until shutdown begins. If it raises, the actor restarts. For work that ends, use a `Job`."""

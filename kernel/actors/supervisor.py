@@ -21,7 +21,7 @@ from vagus.kernel.actors.life import LIFELONG, Life
 from vagus.kernel.actors.watchdog import watch_handler
 from vagus.kernel.actors.wiring import Wiring
 from vagus.kernel.hosting.project import Project
-from vagus.kernel.loading.manifest import Manifest
+from vagus.kernel.loading.manifest import Manifest, Provision
 
 if TYPE_CHECKING:
     from vagus.kernel.hosting.kernel import Gateway
@@ -42,6 +42,7 @@ class Services:
     dead_letters: DeadLetterList
     now: Callable[[], float]
     gateway: Callable[[], "Gateway"]
+    provided: Callable[[Provision], tuple[Any, ...]]
 
 
 class Supervisor:
@@ -76,7 +77,7 @@ class Supervisor:
         """From here on its events are queued and its queries wait, even if it has not started."""
         for query, method in self.wiring.answers.items():
             answerer = Answerer(self.plugin, self._answering(method), self.record_failure, self.mailbox)
-            self.services.switchboard.connect(query.topic, answerer)
+            self.services.switchboard.connect(query, answerer)
         self.services.bus.attach(self.mailbox, self.wiring.selectors)
         kinds = [kind for kind in (*self.wiring.selectors, *self.wiring.answers) if not isinstance(kind, str)]
         self._sees_private = any(kind.private for kind in kinds)
@@ -99,8 +100,7 @@ class Supervisor:
                     self.restarts += 1
             self.state = "stopped"
         finally:
-            for query in self.wiring.answers:
-                self.services.switchboard.disconnect(query.topic)
+            self.services.switchboard.disconnect(self.mailbox)
             self.mailbox.discard()
             self.mailbox.close()
             for event in (self.tried, self._settled, self.finished):
@@ -216,6 +216,10 @@ class Supervisor:
         if type(query) not in self._declared:
             self._check("asks", query)
         return await self.services.switchboard.ask(query, timeout)
+
+    async def ask_all(self, query: Query[Reply], timeout: float | None) -> list[Reply]:
+        self._check("asks", query)
+        return await self.services.switchboard.ask_all(query, timeout)
 
     def _check(self, verb: str, message: object) -> None:
         if isinstance(message, Event if verb == "publishes" else Query):  # the bus explains anything else

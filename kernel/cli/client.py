@@ -33,6 +33,7 @@ from vagus.kernel.daemon.places import find_root, make_private_folder, state_fol
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal
+    from vagus.kernel.loading.manifest import Provision
 
 T = TypeVar("T")
 
@@ -52,7 +53,10 @@ class Client:
         self.format = output_format
 
     def ask(self, query: Query[Reply]) -> Reply:
-        """Ask the daemon if it runs. Otherwise take the lock, and start just the plugins that this needs."""
+        """Ask the daemon if it runs. Otherwise take the lock, and start just the plugins that this needs.
+
+        The answer of a query with `many` answerers is the list of their replies.
+        """
         query = codec.decode(codec.encode(query), type(query))  # typed by a person, so from outside
         lock = Lock(self.state)
         began = time.monotonic()
@@ -78,6 +82,13 @@ class Client:
                 return ask_once(self.root, Path(self.state), query, progress.show)
             finally:
                 lock.release()
+
+    def provided(self, kind: "Provision") -> tuple[Any, ...]:
+        """The ``"agents"`` or ``"languages"`` that plugins provide, built-in ones first."""
+        from vagus.kernel.loading import discovery, providers, settings
+
+        manifests = [found.manifest for found in discovery.find_all()]
+        return providers.collect_provided(kind, manifests, settings.load_settings(self.root))
 
     def show(self, answer: T, as_text: "Callable[[Terminal, T], object]") -> None:
         """Print the answer as JSON, or through `as_text`, as ``--format`` says."""

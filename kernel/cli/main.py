@@ -64,8 +64,13 @@ class Commands(click.Group):
 
     def _summaries(self) -> dict[str, str]:
         summaries = {name: summary for name, (_, summary) in OWN.items()}
+        listed: set[str] = (
+            set()
+        )  # a plugin that joins in a built-in query, such as the briefing's, gets no command for that
         for manifest, built_in in _manifests():
-            asked = {} if built_in else dict.fromkeys(manifest.answers, f"Ask plugin {manifest.name}.")
+            if built_in:
+                listed.update(manifest.answers, manifest.asks)
+            asked = {topic: f"Ask plugin {manifest.name}." for topic in manifest.answers if topic not in listed}
             summaries = manifest.commands | asked | summaries
         return dict(sorted(summaries.items()))
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 import trio
 
@@ -10,7 +11,7 @@ from vagus.bus.messages import Query, Reply
 from vagus.bus.topics.kernel import Progress
 from vagus.kernel.daemon.places import data_home
 from vagus.kernel.hosting.engine import Plan, run_engine
-from vagus.kernel.hosting.kernel import Kernel
+from vagus.kernel.hosting.kernel import Gateway
 from vagus.kernel.hosting.project import Project
 from vagus.kernel.loading import discovery
 from vagus.kernel.loading.roster import enrol
@@ -30,9 +31,9 @@ def ask_once(root: Path, state: Path, query: Query[Reply], on_progress: Callable
 
     async def ask() -> Reply:
         async with run_engine(plan) as engine:
-            kernel = Kernel(engine)
+            kernel = Gateway(engine)
             kernel.subscribe(Progress, lambda step: on_progress(step.label, step.done, step.total), backpressure=False)
-            return await kernel.ask(query)
+            return cast(Reply, await kernel.pass_on(query))
 
     try:
         return trio.run(ask)

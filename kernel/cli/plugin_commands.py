@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-import msgspec
 
 from vagus.bus.topics.kernel import DeadLetters, GetStatus, GetTopicGraph, ListDeadLetters, PluginStatus
 from vagus.kernel.cli.client import Client, pass_client
@@ -35,7 +34,7 @@ def list_plugins(client: Client) -> None:
         terminal.warn(one.problem for one in answer["plugins"] if one.problem)
 
     status = client.ask(GetStatus())
-    client.show({"plugins": status.plugins if status.running else _try_loading(client, status.plugins)}, as_text)
+    client.show({"plugins": status.plugins if status.running else _try_loading(client)}, as_text)
 
 
 def _time(plugin: PluginStatus) -> str:
@@ -43,33 +42,18 @@ def _time(plugin: PluginStatus) -> str:
     return f"{seconds * 1000:.0f}ms" if seconds < 1 else f"{seconds:.1f}s"
 
 
-def _try_loading(client: Client, statuses: tuple[PluginStatus, ...]) -> tuple[PluginStatus, ...]:
-    from vagus.bus.errors import VagusError
-    from vagus.kernel.actors.wiring import hold_to_manifest, read_wiring
-    from vagus.kernel.loading import discovery
-    from vagus.kernel.loading.loader import Loader
-    from vagus.kernel.loading.settings import load_settings
+def _try_loading(client: Client) -> tuple[PluginStatus, ...]:
+    import trio
 
-    manifests = {found.name: found.manifest for found in discovery.find_all()}
-    settings = load_settings(client.root)
+    from vagus.kernel.cli.one_shot import plan_command
+    from vagus.kernel.hosting.engine import run_engine
 
-    def check(status: PluginStatus) -> PluginStatus:
-        manifest = manifests.get(status.name)
-        try:
-            if status.state == "idle" and manifest is not None:
-                wirings = [read_wiring(kind) for kind in Loader().call(manifest, "vagus_actors")]
-                hold_to_manifest(manifest, wirings)
-                for wiring in wirings:
-                    if wiring.settings:
-                        settings.for_plugin(status.name, wiring.settings)
-        except VagusError as error:
-            problem = str(error) if status.name in str(error) else f"Plugin {status.name} cannot be loaded. {error}"
-            return msgspec.structs.replace(status, state="failed", problem=problem)
-        return status
+    async def load() -> tuple[PluginStatus, ...]:
+        async with run_engine(plan_command(client.root, None)) as engine:
+            engine.roster.try_loading()
+            return engine.roster.statuses()
 
-    checked = tuple(map(check, statuses))
-    client.terminal.warn(settings.warnings)
-    return checked
+    return trio.run(load)
 
 
 @plugins.command()

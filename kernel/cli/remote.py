@@ -9,7 +9,7 @@ from typing import Any, cast
 import msgspec
 
 from vagus.bus import codec, errors
-from vagus.bus.messages import Query, Reply, reply_type
+from vagus.bus.messages import Query, Reply, answer_type
 from vagus.kernel.daemon.address import Address
 
 #: Beyond the query's own limit, which the daemon enforces.
@@ -69,7 +69,7 @@ def ask_raw(address: Address, topic: str, body: bytes, time_limit: float) -> byt
 
 def ask(address: Address, query: Query[Reply]) -> Reply:
     answer = ask_raw(address, query.topic, codec.encode(query), query.time_limit)
-    return cast(Reply, codec.decode(answer, reply_type(type(query))))
+    return cast(Reply, codec.decode(answer, answer_type(type(query))))
 
 
 def stream(address: Address, parameters: str) -> Iterator[tuple[str, Any]]:

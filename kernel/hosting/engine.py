@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import trio
@@ -22,6 +23,7 @@ from vagus.kernel.hosting.kernel import Door, Gateway
 from vagus.kernel.hosting.project import Project
 from vagus.kernel.loading.catalog import Catalog
 from vagus.kernel.loading.graph import draw_graph
+from vagus.kernel.loading.providers import collect_provided
 from vagus.kernel.loading.roster import Entry, Roster
 from vagus.kernel.loading.settings import Settings
 
@@ -54,13 +56,22 @@ class Engine:
         self.catalog = Catalog()
         self.bus = Bus(self._on_new_kind)
         self.switchboard = Switchboard(
-            nursery, lambda topic: self.roster.start_answerer(topic, on_demand=plan.on_demand)
+            nursery, lambda query: self.roster.start_answerers(query, on_demand=plan.on_demand)
         )
         self.dead_letters = DeadLetterList(plan.now)
         #: Those of the host's callbacks.
         self.host_mailboxes: set[Mailbox] = set()
+        manifests = [entry.manifest for entry in plan.entries]
+        provided = cache(lambda kind: collect_provided(kind, manifests, plan.settings))
         services = Services(
-            plan.project, self.bus, self.switchboard, nursery, self.dead_letters, plan.now, lambda: Gateway(self)
+            plan.project,
+            self.bus,
+            self.switchboard,
+            nursery,
+            self.dead_letters,
+            plan.now,
+            lambda: Gateway(self),
+            provided,
         )
         self.roster = Roster(plan.entries, services, plan.settings, self.catalog)
         self._began = trio.current_time()
@@ -72,7 +83,7 @@ class Engine:
         def record(asked: Query[Any], error: BaseException) -> None:
             self.dead_letters.add(name, asked, error)
 
-        self.switchboard.connect(query.topic, Answerer(name, answer, record))
+        self.switchboard.connect(query, Answerer(name, answer, record))
         self.catalog.add(query)
 
     def status(self) -> Status:

@@ -50,6 +50,10 @@ class Kernel:
         """Raises `Refused`, `NoAnswerer`, `QueryTimeout` or `AnswerFailed`."""
         return await self._engine.switchboard.ask(query, timeout)
 
+    async def ask_all(self, query: Query[Reply], *, timeout: float | None = None) -> list[Reply]:
+        """The replies that came in time. A slow or broken answerer is left out."""
+        return await self._engine.switchboard.ask_all(query, timeout)
+
     def subscribe(
         self,
         wanted: type[E] | str | Sequence[type[E] | str],
@@ -115,6 +119,10 @@ class Gateway(Kernel):
     def door(self) -> Door | None:
         """None outside the daemon."""
         return self._engine.plan.door
+
+    async def pass_on(self, query: Query[Any], *, timeout: float | None = None) -> Any:
+        """Ask any query for the outside world. The answer of one with `many` answerers is the list of replies."""
+        return await (self.ask_all if query.many else self.ask)(query, timeout=timeout)
 
     def types(self) -> Mapping[str, type[Message]]:
         """Every message type that this kernel knows, by topic."""

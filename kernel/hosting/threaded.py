@@ -63,13 +63,19 @@ class ThreadedKernel:
 
     def ask(self, query: Query[Reply], *, timeout: float | None = None) -> Reply:
         """Block until the answer comes. Raises `Refused`, `NoAnswerer`, `QueryTimeout` or `AnswerFailed`."""
-        if threading.current_thread() is self._thread:
-            raise PluginError("A blocking `ask` on the kernel's own thread would never return. Use `await self.ask`.")
-        return self._submit(lambda: self._engine.switchboard.ask(query, timeout)).result()
+        return self._wait_for(lambda: self._engine.switchboard.ask(query, timeout))
 
     async def ask_async(self, query: Query[Reply], *, timeout: float | None = None) -> Reply:
         """`ask` for asyncio."""
         return await asyncio.wrap_future(self._submit(lambda: self._engine.switchboard.ask(query, timeout)))
+
+    def ask_all(self, query: Query[Reply], *, timeout: float | None = None) -> list[Reply]:
+        """Block for the replies that come in time. A slow or broken answerer is left out."""
+        return self._wait_for(lambda: self._engine.switchboard.ask_all(query, timeout))
+
+    async def ask_all_async(self, query: Query[Reply], *, timeout: float | None = None) -> list[Reply]:
+        """`ask_all` for asyncio."""
+        return await asyncio.wrap_future(self._submit(lambda: self._engine.switchboard.ask_all(query, timeout)))
 
     def status(self) -> Status:
         return self.ask(GetStatus())
@@ -137,6 +143,11 @@ class ThreadedKernel:
         finally:
             self._over = True
             self._fail_unmet()
+
+    def _wait_for(self, work: Callable[[], Awaitable[T]]) -> T:
+        if threading.current_thread() is self._thread:
+            raise PluginError("A blocking `ask` on the kernel's own thread would never return. Use `await self.ask`.")
+        return self._submit(work).result()
 
     def _submit(self, work: Callable[[], Awaitable[T]]) -> "Future[T]":
         future: Future[T] = Future()

@@ -3,8 +3,9 @@
 import dataclasses
 import math
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, asynccontextmanager
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import trio
@@ -73,11 +74,17 @@ class TestKernel(Kernel):
 
     async def ask(self, query: Query[Reply], *, timeout: float | None = None) -> Reply:
         """The clock moves only if the answer cannot come otherwise."""
+        return await self._moving_the_clock(partial(super().ask, query, timeout=timeout))
+
+    async def ask_all(self, query: Query[Reply], *, timeout: float | None = None) -> list[Reply]:
+        return await self._moving_the_clock(partial(super().ask_all, query, timeout=timeout))
+
+    async def _moving_the_clock(self, ask: Callable[[], Awaitable[Reply]]) -> Reply:
         outcome: list[Any] = []
 
         async def wait_for_answer() -> None:
             try:
-                outcome.extend((await Kernel.ask(self, query, timeout=timeout), None))
+                outcome.extend((await ask(), None))
             except Exception as error:  # raised below, outside the nursery's group
                 outcome.extend((None, error))
 

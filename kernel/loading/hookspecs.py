@@ -1,6 +1,6 @@
 """The hooks that a plugin's entry module may implement. Import your code inside them: each is called only if needed."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
@@ -21,3 +21,13 @@ def vagus_actors() -> "list[type[Actor]]":  # type: ignore[empty-body]
 @hookspec
 def vagus_commands() -> "list[click.Command]":  # type: ignore[empty-body]
     """The commands to add to `vagus`. The manifest's `[commands]` table lists the same names."""
+
+
+@hookspec
+def vagus_agents() -> "list[Any]":  # type: ignore[empty-body]
+    """The coding agents that vagus can work with. The manifest says ``provides = ["agents"]``."""
+
+
+@hookspec
+def vagus_languages() -> "list[Any]":  # type: ignore[empty-body]
+    """The languages that vagus can parse. The manifest says ``provides = ["languages"]``."""

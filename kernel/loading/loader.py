@@ -4,13 +4,13 @@ import importlib
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, get_args
 
 import pluggy
 
 from vagus.bus.errors import PluginError
 from vagus.kernel.loading import hookspecs
-from vagus.kernel.loading.manifest import Manifest
+from vagus.kernel.loading.manifest import Manifest, Provision
 
 
 class Loader:
@@ -34,6 +34,9 @@ class Loader:
             self._pluggy.check_pending()
             if not self._pluggy.get_hookcallers(module):
                 raise PluginError(f"{manifest.entry} implements no hook. Put @hookimpl on its vagus_actors function.")
+            for kind in get_args(Provision):
+                if hasattr(module, f"vagus_{kind}") != (kind in manifest.provides):
+                    raise PluginError(f'It needs both the hook vagus_{kind} and "{kind}" in `provides`, or neither.')
         except (pluggy.PluginValidationError, PluginError):
             self._pluggy.unregister(name=manifest.name)
             raise
@@ -49,7 +52,7 @@ def _blamed_on(manifest: Manifest) -> Iterator[None]:
     except pluggy.PluginValidationError as error:
         raise PluginError(
             f"Plugin {manifest.name} was not loaded: {' '.join(str(error).split())}. "
-            "The hooks are vagus_actors() and vagus_commands(), without arguments."
+            "The hooks are vagus_actors(), vagus_commands(), vagus_agents() and vagus_languages(), without arguments."
         ) from error
     except (Exception, SystemExit) as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]

@@ -3,6 +3,7 @@
 import re
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -12,6 +13,8 @@ from vagus.kernel.loading.toml_files import fold, read_toml
 
 API_VERSION = 1
 NAME = re.compile(r"[a-z][a-z0-9_]*")
+
+Provision = Literal["agents", "languages"]
 
 _PATTERN = re.compile(r"[a-z0-9_.*]+")
 
@@ -38,6 +41,8 @@ class Manifest(Value):
     gateway: bool = False
     #: Serves the daemon's port.
     listens: bool = False
+    #: Which of the hooks `vagus_agents` and `vagus_languages` it implements, so that only providers are imported.
+    provides: tuple[Provision, ...] = ()
 
     def require(self, verb: str, kind: type[Message] | str) -> None:
         """Raise unless the list called `verb` covers this message type or pattern."""

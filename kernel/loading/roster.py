@@ -3,13 +3,15 @@
 import logging
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 from vagus.bus.errors import PluginError, Refused, VagusError
-from vagus.bus.messages import Event, matches
+from vagus.bus.messages import Event, Query, matches
 from vagus.bus.topics.kernel import PluginStatus, Progress, State
 from vagus.kernel.actors.actor import Actor
 from vagus.kernel.actors.supervisor import Services, Supervisor
@@ -36,6 +38,22 @@ class Entry:
     state: State = "idle"
     problem: str | None = None
     supervisors: list[Supervisor] = field(default_factory=list)
+
+    @property
+    def answers(self) -> Collection[str]:
+        """The topics that it answers. Without a manifest, they are known once it is loaded."""
+        if self.manifest is not None:
+            return self.manifest.answers
+        return [query.topic for supervisor in self.supervisors for query in supervisor.wiring.answers]
+
+    @property
+    def worst_problem(self) -> str | None:
+        return next((one.problem for one in self.supervisors if one.problem), self.problem)
+
+    def fail(self, error: VagusError) -> None:
+        is_named = str(error).startswith(f"Plugin {self.name} ")
+        self.state = "failed"
+        self.problem = str(error) if is_named else f"Plugin {self.name} was not loaded. {error}"
 
 
 def enrol(found: Iterable[discovery.Found]) -> list[Entry]:
@@ -72,15 +90,12 @@ class Roster:
         self._loader = Loader()
         self._loading = threading.RLock()
         self._winding_down = False
-        self._answerers: dict[str, Entry] = {}
         for entry in entries:
             try:
                 if not settings.is_enabled(entry.name):
                     entry.state, entry.problem = "disabled", None
-                elif entry.manifest is not None:
-                    self._claim(entry, entry.manifest.answers)
             except VagusError as error:
-                entry.state, entry.problem = "failed", f"Plugin {entry.name} was not loaded. {error}"
+                entry.fail(error)
 
     @property
     def supervisors(self) -> list[Supervisor]:
@@ -92,19 +107,27 @@ class Roster:
             if entry.problem:
                 logging.getLogger(f"vagus.{entry.name}").error("%s", entry.problem)
 
-    def start_answerer(self, topic: str, *, on_demand: bool) -> str:
-        """Start the plugin that answers this, if that is allowed. Returns why there may still be no answerer."""
-        declaring = (entry for entry in self.entries if entry.manifest and topic in entry.manifest.answers)
-        entry = self._answerers.get(topic) or next(declaring, None)
-        if entry is None:
-            return "no plugin of this kernel declares it."
+    def try_loading(self) -> None:
+        """Import and check each idle plugin, and start none."""
+        for entry in self.entries:
+            if entry.state == "idle":
+                self._load(entry)
+
+    def start_answerers(self, query: type[Query[Any]], *, on_demand: bool) -> str:
+        """Start the plugins that answer this, if that is allowed. Returns why there may still be no answerer."""
+        declaring = [entry for entry in self.entries if query.topic in entry.answers]
+        enabled = [entry for entry in declaring if entry.state != "disabled"]
+        for entry in enabled if query.many else enabled[:1]:
+            if on_demand and entry.manifest and not entry.manifest.daemon_only:
+                self._start(entry, self._run_now)
+        return self._why_silent((enabled or declaring)[0]) if declaring else "no plugin of this kernel declares it."
+
+    def _why_silent(self, entry: Entry) -> str:
         if entry.state == "disabled":
             return f"plugin {entry.name} is switched off. Set enabled = true under [{entry.name}] in vagus.toml."
         if entry.state == "idle" and entry.manifest and entry.manifest.daemon_only:
             return f"plugin {entry.name} runs only in the daemon. Start it with `vagus serve --detach`."
-        if on_demand:
-            self._start(entry, self._run_now)
-        return self._status(entry).problem or f"plugin {entry.name} has stopped."
+        return entry.worst_problem or f"plugin {entry.name} has stopped."
 
     def start_subscribers(self, kind: type[Event]) -> None:
         """Safe from any thread."""
@@ -144,27 +167,26 @@ class Roster:
             if entry.state != "idle":
                 return
             entry.state = "running"
-            try:
-                entry.supervisors = list(self._prepare(entry))
-            except VagusError as error:
-                named = str(error).startswith(f"Plugin {entry.name} ")
-                entry.state = "failed"
-                entry.problem = str(error) if named else f"Plugin {entry.name} was not loaded. {error}"
+            entry.supervisors = self._load(entry)
             for supervisor in entry.supervisors:
                 supervisor.connect()
                 run(supervisor)
 
+    def _load(self, entry: Entry) -> list[Supervisor]:
+        try:
+            return list(self._prepare(entry))
+        except VagusError as error:
+            entry.fail(error)
+            return []
+
     def _prepare(self, entry: Entry) -> Iterator[Supervisor]:
         kinds = self._loader.call(entry.manifest, "vagus_actors") if entry.manifest else [entry.actor]
         wirings = [read_wiring(kind) for kind in kinds]
-        topics = [query.topic for wiring in wirings for query in wiring.answers]
-        for topic in topics:
-            if topics.count(topic) > 1:
-                raise PluginError(f"Two of its actors answer {topic}, and a query has one answerer. Keep one.")
+        self._check_sole_answerer(entry, [query for wiring in wirings for query in wiring.answers])
         if entry.manifest:
             hold_to_manifest(entry.manifest, wirings)
-        else:
-            self._claim(entry, topics)
+            for kind in entry.manifest.provides:  # so that a broken provider shows in the status
+                self._loader.call(entry.manifest, f"vagus_{kind}")
         self._catalog.add_plugin(entry.manifest, wirings)
         if not any(wiring.settings for wiring in wirings):
             self._settings.check_unused(entry.name)
@@ -172,15 +194,22 @@ class Roster:
             settings = self._settings.for_plugin(entry.name, wiring.settings) if wiring.settings else None
             yield Supervisor(self._services, entry.name, entry.manifest, wiring, settings)
 
-    def _claim(self, entry: Entry, topics: Iterable[str]) -> None:
-        for topic in topics:
-            if topic in self._answerers or topic.startswith("kernel."):
-                other = self._answerers[topic].name if topic in self._answerers else "the kernel"
+    def _check_sole_answerer(self, entry: Entry, queries: list[type[Query[Any]]]) -> None:
+        """Of two plugins that answer one query, the earlier stands. Only its type says if a query may have many."""
+        earlier = [one for one in takewhile(lambda one: one is not entry, self.entries) if one.state != "disabled"]
+        topics = [query.topic for query in queries]
+        shared = {query.topic for query in queries if query.many}
+        for topic in sorted({*topics, *entry.answers} - shared):
+            if topics.count(topic) > 1:
+                raise PluginError(f"Two of its actors answer {topic}, and a query has one answerer. Keep one.")
+            rivals = [one.name for one in earlier if topic in one.answers]
+            if topic.startswith("kernel."):
+                rivals = ["the kernel"]
+            if rivals:
                 raise PluginError(
-                    f"It answers {topic}, and so does {other}, but a query has one answerer. "
+                    f"It answers {topic}, and so does {rivals[0]}, but a query has one answerer. "
                     "Rename the topic in one of them, or switch one off."
                 )
-        self._answerers.update(dict.fromkeys(topics, entry))
 
     def _status(self, entry: Entry) -> PluginStatus:
         team = entry.supervisors
@@ -195,7 +224,7 @@ class Roster:
             name=entry.name,
             state=min((one.state for one in team), key=_WORST_FIRST.index, default=entry.state),
             description=entry.manifest.description if entry.manifest else "",
-            problem=next((one.problem for one in team if one.problem), entry.problem),
+            problem=entry.worst_problem,
             mailbox=sum(len(one.mailbox.queue) for one in team),
             handled=sum(one.consumer.handled for one in team),
             dropped=sum(one.mailbox.dropped for one in team),

@@ -66,7 +66,7 @@ class Api(Actor):
         except Refused as error:
             return json_reply({"ok": False, "error": str(error), "kind": "NoAnswerer"}, 404)
         query = codec.build(kind, codec.decode((await request.body()).strip() or b"{}", dict[str, Any]))
-        answer = codec.encode(await self.kernel.ask(query))
+        answer = codec.encode(await self.kernel.pass_on(query))
         return json_reply(
             msgspec.json.format(answer, indent=2) if request.scope["query_string"] == b"indent" else answer
         )

@@ -8,7 +8,7 @@ import msgspec
 
 import vagus
 from vagus import Event, Query
-from vagus.bus.messages import reply_type
+from vagus.bus.messages import answer_type
 
 _FAILURE = {
     "type": "object",
@@ -17,9 +17,9 @@ _FAILURE = {
 
 
 def describe_api(queries: Sequence[type[Query[Any]]], events: Sequence[type[Event]]) -> dict[str, Any]:
-    queries = sorted((one for one in queries if _is_json(one, reply_type(one))), key=lambda one: one.topic)
+    queries = sorted((one for one in queries if _is_json(one, answer_type(one))), key=lambda one: one.topic)
     events = sorted(filter(_is_json, events), key=lambda one: one.topic)
-    kinds = [*queries, *map(reply_type, queries), *events]
+    kinds = [*queries, *map(answer_type, queries), *events]
     schemas, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
     asked, replies, carried = schemas[: len(queries)], schemas[len(queries) :], schemas[2 * len(queries) :]
     components["vagus.Envelope"] = {"oneOf": [_envelope(*pair) for pair in zip(events, carried, strict=True)]}

@@ -39,7 +39,7 @@ class McpServer(Actor):
             raise Refused(f"Unknown tool: {call.name[:80]}. The tools are {', '.join(offered)}.")
         query = tools.read_arguments(offered[call.name], call.arguments)
         try:
-            text = tools.as_text(query, await self.kernel.ask(query, timeout=min(query.time_limit, CALL_SECONDS)))
+            text = tools.as_text(query, await self.kernel.pass_on(query, timeout=min(query.time_limit, CALL_SECONDS)))
         except QueryTimeout as error:
             raise QueryTimeout(f"{error} A first answer in a large project takes longer; try again.") from None
         if len(text) > tools.MAX_ANSWER_CHARS:

@@ -1,0 +1,84 @@
+"""Queries with many answerers, and values that plugins provide."""
+
+import pytest
+import trio
+
+from tests.support.plugins import install
+from vagus import Actor, PluginError, Query, Refused, answers, start_in_thread
+from vagus.testing import open_test_kernel
+
+
+class Poll(Query[tuple[str, ...]]):
+    topic = "test.poll"
+    many = True
+
+
+def voter(name, reply):
+    async def vote(self, query):
+        return await reply()
+
+    return type(name, (Actor,), {"vote": answers(Poll)(vote)})
+
+
+def saying(word, after=0):
+    async def reply():
+        await trio.sleep(after)
+        return word
+
+    return reply
+
+
+def raising(error):
+    async def reply():
+        raise error
+
+    return reply
+
+
+async def test_replies_come_in_the_order_of_the_plugins_and_are_worked_out_at_once(mock_clock):
+    voters = voter("Late", saying(("late",), 3)), voter("Early", saying(["early"], 2))
+    async with open_test_kernel(*voters) as kernel:
+        began = kernel.now()
+        assert await kernel.ask_all(Poll()) == [("late",), ("early",)]
+        assert kernel.now() - began == 3
+
+
+async def test_a_slow_broken_unwilling_or_mistyped_answerer_costs_only_its_own_reply(mock_clock):
+    voters = [
+        voter("Slow", trio.sleep_forever),
+        voter("Broken", raising(SystemExit())),
+        voter("Unwilling", raising(Refused("no"))),
+        voter("Mistyped", saying((1,))),
+        voter("Good", saying(("yes",))),
+    ]
+    async with open_test_kernel(voters) as kernel:
+        began = kernel.now()
+        assert await kernel.ask_all(Poll(), timeout=2) == [("yes",)]
+        assert kernel.now() - began == 2
+        assert {letter.plugin for letter in kernel.dead_letters} == {"broken", "mistyped"}
+
+
+async def test_no_answerer_is_no_replies_and_plain_ask_says_what_to_use(mock_clock):
+    async with open_test_kernel() as kernel:
+        assert await kernel.ask_all(Poll()) == []
+        kernel.answer(Poll, lambda query: ("a",))
+        kernel.answer(Poll, lambda query: ("b",))
+        assert await kernel.ask_all(Poll()) == [("a",), ("b",)]
+        with pytest.raises(PluginError, match="ask_all"):
+            await kernel.ask(Poll())
+
+
+def test_a_threaded_host_asks_all(tmp_path):
+    with start_in_thread(tmp_path, plugins=[voter("A", saying(("a",))), voter("B", saying(("b",)))]) as kernel:
+        assert kernel.ask_all(Poll()) == [("a",), ("b",)]
+
+
+def test_commands_http_and_tools_get_the_list_of_replies(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    poll = "class Poll(Query[str]):\n    topic = 'town.poll'\n    many = True\n    agent_tool = 'poll'\n"
+    main = "class Main(Actor):\n    @answers(Poll)\n    def vote(self, query):\n        return self.plugin_name\n"
+    install(tmp_path / "site", "north", poll + main, 'answers = ["town.poll"]')
+    install(tmp_path / "site", "south", "from north import Poll\n" + main, 'answers = ["town.poll"]')
+    assert project.json("town.poll") == ["north", "south"]
+    assert project.serve().json("town.poll") == ["north", "south"]
+    assert project.ask("tools.call", name="poll") == '["north","south"]'
