@@ -3,9 +3,10 @@
 from enum import IntEnum
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from vagus.bus.messages import Query, Value
+from vagus.bus.topics.agent import Agent, Conversation, Time
 
 
 class Kind(IntEnum):
@@ -109,3 +110,49 @@ class ReadLog(Query[LogBatch]):
     salt: str
     position: Annotated[str, Meta(description="Opaque; from the batch before")] = ""
     other_salts: tuple[str, ...] = ()
+
+
+class PastCommand(Value):
+    """A shell command that an agent ran in this project. Its text is masked for secrets."""
+
+    agent: Agent
+    conversation: Conversation
+    command: str
+    #: The end of it, if it is long.
+    output: str
+    failed: bool
+    #: When it ended.
+    time: Time
+    cwd: str
+    call_id: str
+
+
+class PastCommands(Value):
+    #: In the order of each log.
+    commands: tuple[PastCommand, ...]
+    #: Only the positions that moved. Store them with the results, in one transaction.
+    positions: dict[str, str]
+    #: Ask again with the new positions.
+    more: bool
+
+
+class ReadCommands(Query[PastCommands]):
+    """Read the shell commands from the logs of this project's conversations, from the asker's own positions."""
+
+    topic = "logs.read_commands"
+    private = True
+    time_limit = 120.0
+
+    positions: Annotated[dict[str, str], Meta(description="Opaque; from earlier answers")] = field(default_factory=dict)
+    since: Annotated[float, Meta(description="Only commands from this time on")] = 0
+
+
+class FindExitCode(Query[int | None]):
+    """The exit code of a shell call that has just ended, from the agent's log. None if the log does not say in time."""
+
+    topic = "logs.exit_code"
+
+    agent: Agent
+    path: Annotated[str, Meta(description="The log, as the agent's hook names it")]
+    call_id: Annotated[str, Meta(min_length=1)]
+    wait: Annotated[float, Meta(description="Seconds to give the agent to write it", ge=0, le=5)] = 0.1

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from vagus.bus.messages import Event, Query, Value
+from vagus.bus.topics.agent import Agent, Conversation, Time
 
 #: A first report reads every log that the agents have kept, which can be tens of gigabytes.
 READING_TIME = 3600.0
@@ -20,8 +21,29 @@ Until = Annotated[str | None, msgspec.Meta(description="The last day, included")
 Timezone = Annotated[str | None, msgspec.Meta(description="Such as Asia/Shanghai or +08:00; this machine's by default")]
 Wait = Annotated[bool, msgspec.Meta(description="Read the agents' logs to their end first, however long it takes")]
 
+Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+
 
 # What hosts and plugins publish
+
+
+class ModelResponded(Event):
+    """A model answered. It holds the tokens that this took, and none of the text."""
+
+    topic = "usage.model_responded"
+
+    agent: Agent
+    conversation: Conversation
+    model: str
+    time: Time
+    input_tokens: Annotated[Tokens, msgspec.Meta(description="Uncached input only")] = 0
+    output_tokens: Tokens = 0
+    cache_write_tokens: Tokens = 0
+    cache_read_tokens: Tokens = 0
+    response_id: Annotated[str, msgspec.Meta(description="An id that comes again, or is in a log, counts once")] = ""
+    provider: Annotated[str, msgspec.Meta(description="Who served it, such as aws; the model's maker by default")] = ""
+    tier: Annotated[str, msgspec.Meta(description="What changes the rate: fast, priority, flex or batch")] = ""
+    cost_usd: Annotated[float, msgspec.Meta(description="Used if the model has no known price", ge=0)] | None = None
 
 
 class DshEvent(Event):

@@ -1,0 +1,141 @@
+"""How an agent describes its logs: where they are, and what each record in them says.
+
+A reader turns one record into entries. vagus follows the files, validates the entries, counts each id once however
+often it is read, and keeps no text for usage.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from vagus.bus.messages import Value
+from vagus.bus.topics.logs import UsageRow
+
+Memory = TypeVar("Memory")
+#: ISO 8601, or milliseconds since 1970. Anything else means the time of the entry before.
+Stamp = str | float | None
+
+
+class Session(Value, gc=False):
+    """The conversation that the entries after it belong to. `id` is the one that its hooks report."""
+
+    id: str
+    cwd: str = ""
+    time: Stamp = None
+    branch: str | None = None
+    #: The session that it was forked from. An entry whose id is found there too is a copy, and is not counted.
+    parent: str = ""
+    #: Where an agent rewrites a log in each new format, only the highest generation counts.
+    generation: int | None = None
+
+
+class Inherited(Value):
+    """All that the log has held so far was copied from another session, and does not count."""
+
+
+class Response(Value, gc=False):
+    """The tokens of one response of a model. If its id comes again, the highest counts are kept."""
+
+    id: str
+    time: Stamp
+    model: str | None
+    #: Uncached input only.
+    input: float | None = 0
+    output: float | None = 0
+    cache_write: float | None = 0
+    cache_read: float | None = 0
+    #: The part of `cache_write` that is kept for an hour.
+    cache_write_1h: float | None = 0
+    web_searches: float | None = 0
+    #: What changes the rate: fast, priority, flex or batch.
+    tier: str = ""
+    #: Who served it, such as openrouter, if the log says.
+    provider: str = ""
+    #: In dollars, by the agent's own account. It is used for a model with no known price.
+    cost: float | None = None
+    #: The reader made the id up, so it holds only within the session.
+    local: bool = False
+
+
+class Call(Value, gc=False):
+    """A tool call. `id` is the one that its hooks report, if they report one."""
+
+    id: str
+    time: Stamp
+    tool: str | None
+    #: The skill that it ran.
+    skill: str = ""
+    #: The shell command that it ran.
+    command: str = ""
+    #: The model that made it; that of the latest response by default.
+    model: str = ""
+    local: bool = False
+
+
+class Result(Value, gc=False):
+    """The end of the call with this id."""
+
+    id: str
+    time: Stamp
+    failed: bool = False
+    output: str = ""
+    exit_code: int | None = None
+
+
+class Turn(Value, gc=False):
+    """A prompt from the user, or a command such as /compact."""
+
+    id: str
+    time: Stamp
+    is_command: bool = False
+    local: bool = False
+
+
+class Reply(Value, gc=False):
+    """The agent's own words to the user."""
+
+    time: Stamp
+    text: str
+
+
+#: A `UsageRow` is stored as it is.
+Entry = Session | Inherited | Response | Call | Result | Turn | Reply | UsageRow
+
+
+@dataclass
+class OpenLog(Generic[Memory]):
+    """What a reader knows besides the record."""
+
+    path: str
+    #: The reader's own, for what later records depend on. It is stored between reads, so put no text in it.
+    memory: Memory
+    #: Replies, commands and output are wanted. Otherwise a reader may save the time of decoding them.
+    wants_text: bool = False
+    #: The present session's salted hash, for a `UsageRow`.
+    session: int = 0
+
+
+def jsonl_files(names: list[str]) -> list[str]:
+    return [name for name in names if name.lower().endswith((".jsonl", ".jsonl.zst", ".jsonl.zstd"))]
+
+
+class LogFormat(Value, kw_only=True):
+    """An agent's logs: files with a JSON record on each line, plain or zstd, or a SQLite database."""
+
+    #: Where the logs usually are. Folders are searched to any depth.
+    folders: Callable[[], Iterable[str]]
+    read: Callable[[Any, OpenLog[Any]], Iterable[Entry]]
+    #: Whether one of a file's first records shows it to be this agent's. A database is known by its `query`.
+    recognizes: Callable[[dict[str, Any]], bool] = lambda record: False
+    #: Picks the logs from the names in one folder.
+    files: Callable[[list[str]], list[str]] = jsonl_files
+    #: For a database: selects the records. The column `changed` says when each was last written, in milliseconds.
+    query: str = ""
+    #: What records are decoded as. A struct that names only what `read` uses is several times faster.
+    record: Any = dict[str, Any]
+    #: Whether a record that does not fit that type is a loss to report, and not of a kind that `read` would skip.
+    matters: Callable[[dict[str, Any]], bool] = lambda record: True
+    #: The type of `OpenLog.memory`.
+    memory: type[dict[str, Any]] | type[msgspec.Struct] = dict
