@@ -16,6 +16,7 @@ _HOMES = {
     "kernel.cli.terminal": ("Terminal",),
     "kernel.hosting.embedding": ("open_kernel",),
     "kernel.storage.files": ("write_file",),
+    "kernel.loading.agent": ("Agent",),
     "kernel.loading.hookspecs": ("hookimpl",),
     "kernel.actors.jobs": ("Job",),
     "kernel.hosting.kernel": ("Kernel",),
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from vagus.kernel.hosting.kernel import Kernel as Kernel
     from vagus.kernel.hosting.threaded import ThreadedKernel as ThreadedKernel
     from vagus.kernel.hosting.threaded import start_in_thread as start_in_thread
+    from vagus.kernel.loading.agent import Agent as Agent
     from vagus.kernel.loading.hookspecs import hookimpl as hookimpl
     from vagus.kernel.loading.settings import ProjectSafe as ProjectSafe
     from vagus.kernel.storage.files import write_file as write_file
