@@ -7,7 +7,61 @@ from msgspec import Meta
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.agent import Agent, Conversation
 
-Moment = Literal["start", "prompt", "before_edit", "after_tool", "stop"]
+#: After "compacted", the agent has forgotten what it was told.
+Moment = Literal["start", "prompt", "before_edit", "after_tool", "stop", "compacted"]
+
+
+class Note(Value):
+    """What one plugin has to say, in its own words. Put outside text through `vagus.text.quoted`."""
+
+    #: A conversation hears each key once.
+    key: str
+    text: str
+    #: The name under which it is counted, and can be switched off.
+    kind: str = "note"
+    #: Lower ranks come first. Problems in the running app have 10, and suggested files 80.
+    rank: int = 50
+    #: At a stop, the agent should go on. A stop's other notes are said only beside one that holds.
+    hold: bool = False
+    #: At a stop, shown to the person, where the agent can do that, and not to the model.
+    for_person: bool = False
+    #: If it cannot be said now, say it later. Turn this off for a note that you offer for as long as it is true.
+    keep: bool = True
+    #: Further keys that count as heard along with it.
+    covers: tuple[str, ...] = ()
+    #: The agent acted on the note if it goes on to read or change one of these.
+    files: tuple[str, ...] = ()
+    incidents: tuple[str, ...] = ()
+
+
+class GatherNotes(Query[tuple[Note, ...]]):
+    """Asked of every plugin that answers it, at each hook. An answer that takes over 0.4 s is left out."""
+
+    topic = "briefing.notes"
+    private = True
+    many = True
+
+    agent: Agent
+    conversation: Conversation
+    moment: Moment
+    prompt: str = ""
+    files: Annotated[tuple[str, ...], Meta(description="Those about to be edited, or just edited")] = ()
+    added: Annotated[str, Meta(description="The text that the edit put in, if it is known")] = ""
+    earlier_prompts: tuple[str, ...] = ()
+    edited: Annotated[dict[str, float], Meta(description="When the conversation first changed each file")] = {}
+    heard: Annotated[frozenset[str], Meta(description="The keys that it has been told")] = frozenset()
+
+
+class BeforeStop(Query[bool]):
+    """Asked of every plugin that answers it, before a stop's notes are gathered. Answer whether you are ready."""
+
+    topic = "briefing.before_stop"
+    many = True
+
+    agent: Agent
+    conversation: Conversation
+    wait: Annotated[float, Meta(description="Seconds that you may take to get ready", ge=0)] = 0
+    last_edit: Annotated[float | None, Meta(description="When the conversation last changed a file")] = None
 
 
 class Briefing(Value):
@@ -16,12 +70,16 @@ class Briefing(Value):
     text: str = ""
     #: At a stop: the agent should go on, for the reason in the text.
     hold: bool = False
-    #: At a stop: an open page has yet to run the last edit. Ask again with `await_page`.
+    #: At a stop: the verdict on the last edit is not in yet. Ask again with `await_page`.
     awaits_page: bool = False
+    #: At a stop: for the person.
+    notice: str = ""
+    #: To be published in `BriefingDelivered`, if `confirm` was asked for and there is anything to tell.
+    receipt: str = ""
 
 
 class Brief(Query[Briefing]):
-    """What is new to a conversation at this moment. Whatever is returned counts as told."""
+    """What is new to a conversation at this moment. Whatever is returned counts as told, unless `confirm` is set."""
 
     topic = "briefing.brief"
     private = True
@@ -33,7 +91,18 @@ class Brief(Query[Briefing]):
     files: Annotated[tuple[str, ...], Meta(description="Those about to be edited, or just edited")] = ()
     added: Annotated[str, Meta(description="The text that the edit put in, if it is known")] = ""
     deliverable: Annotated[bool, Meta(description="False keeps the text for the next briefing that is")] = True
-    await_page: Annotated[bool, Meta(description="At a stop: wait up to 2 s for the page's verdict")] = False
+    await_page: Annotated[bool, Meta(description="At a stop: wait for the verdict, up to `wait_seconds`")] = False
+    wait_seconds: Annotated[float, Meta(ge=0, le=600)] = 2.0
+    confirm: Annotated[bool, Meta(description="It counts as told only once its receipt is published")] = False
+    subagent: Annotated[str, Meta(description="The id of a subagent, which hears apart from its parent")] = ""
+
+
+class BriefingDelivered(Event):
+    """A briefing reached the agent. Without this, its notes are told again at the next hook."""
+
+    topic = "briefing.delivered"
+
+    receipt: str
 
 
 class Briefed(Event):

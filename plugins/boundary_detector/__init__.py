@@ -11,8 +11,9 @@ if TYPE_CHECKING:
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.boundary_detector.actor import BoundaryDetector
+    from vagus.plugins.boundary_detector.notes import BoundaryNotes
 
-    return [BoundaryDetector]
+    return [BoundaryDetector, BoundaryNotes]
 
 
 @vagus.hookimpl

@@ -1,4 +1,4 @@
-"""Asks the other plugins, and tells an agent only what is new to its conversation: usually nothing."""
+"""Gathers the other plugins' notes, and tells an agent only what is new to its conversation: usually nothing."""
 
 import vagus
 
@@ -6,5 +6,6 @@ import vagus
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.briefing.actor import Briefer
+    from vagus.plugins.briefing.alerts import AlertNotes
 
-    return [Briefer]
+    return [Briefer, AlertNotes]

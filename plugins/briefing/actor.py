@@ -6,26 +6,25 @@ from functools import partial
 import trio
 
 from vagus import Actor, ProjectSafe, Value, answers, codec
-from vagus.bus.topics.briefing import Brief, Briefed, Briefing, ConversationSoFar, GetConversation, ListBriefings
-from vagus.bus.topics.incidents import AwaitPage, Incident, IncidentDetail, InspectIncident, ListIncidents
-from vagus.plugins.briefing import memory, wording
-from vagus.plugins.briefing.memory import Conversation, Note
-from vagus.plugins.briefing.notes import MOST_FILES, Notes
-from vagus.plugins.briefing.wording import MAX_CHARS
+from vagus.bus.topics.briefing import (
+    BeforeStop,
+    Brief,
+    Briefed,
+    Briefing,
+    ConversationSoFar,
+    GatherNotes,
+    GetConversation,
+    ListBriefings,
+    Note,
+)
+from vagus.plugins.briefing import rules, store
+from vagus.plugins.briefing.memory import Conversation
 from vagus.plugins.toolkit.usage.rows import key_of
 
 #: What the other plugins get, of the 0.55 s that the hook waits for us.
 GATHER_SECONDS = 0.42
-LIST_SECONDS, INSPECT_SECONDS = 0.2, 0.15
-#: The last edit's hook returns before the hot reload throws, so a stop this soon after it waits for the page.
-FRESH_EDIT_SECONDS = 2.0
-#: A problem that has not shown for this long is no news to a new conversation.
-OLD_SECONDS = 24 * 3600
-MOST_INCIDENTS = 3
-LISTED_INCIDENTS = 200
+READY_SECONDS = 0.1
 KEPT_IN_MEMORY = 50
-KEPT_EDITS = 500
-KEPT_NOTES = 12
 
 
 class Settings(Value):
@@ -34,205 +33,88 @@ class Settings(Value):
 
 
 @dataclass
-class _Live:
-    remembered: Conversation | None = None
+class _Listener:
+    id: int
+    memory: Conversation
     stored: bytes = b""
     prompts: deque[str] = field(default_factory=lambda: deque(maxlen=5))
-
-
-@dataclass
-class _News:
-    revision: int = 0
-    problems: list[Incident] = field(default_factory=list)
-    fixed: list[Incident] = field(default_factory=list)
-    commands: list[Incident] = field(default_factory=list)
-    details: dict[str, IncidentDetail] = field(default_factory=dict)
 
 
 class Briefer(Actor):
     settings: Settings
 
     async def start(self) -> None:
-        self._store = await self.open_store(memory.MIGRATIONS)
-        self._briefings, self._characters = await self._store.read(memory.totals)
-        self._live: OrderedDict[int, _Live] = OrderedDict()
+        self._store = await self.open_store(store.MIGRATIONS)
+        self._briefings, self._characters = await self._store.read(store.totals)
+        self._listeners: OrderedDict[int, _Listener] = OrderedDict()
 
     def figures(self) -> Mapping[str, float]:
         return {"briefings": self._briefings, "characters_injected": self._characters}
 
     @answers(ListBriefings)
     async def list_briefings(self, query: ListBriefings) -> tuple[Briefed, ...]:
-        return await self._store.read(partial(memory.briefings, incident=query.incident, limit=query.limit))
+        return await self._store.read(partial(store.briefings, incident=query.incident, limit=query.limit))
 
     @answers(GetConversation)
     def latest_conversation(self, query: GetConversation) -> ConversationSoFar:
-        live = next(reversed(self._live.values()), _Live())
-        return ConversationSoFar(tuple(live.prompts), tuple(live.remembered.edits)[-10:] if live.remembered else ())
+        latest = next(reversed(self._listeners.values()), _Listener(0, Conversation()))
+        return ConversationSoFar(tuple(latest.prompts), tuple(latest.memory.edits)[-10:])
 
     @answers(Brief)
     async def brief(self, query: Brief) -> Briefing:
-        id_ = key_of(query.conversation)
-        live, known = await self._recall_conversation(id_)
+        listener = await self._listener(query.conversation)
+        memory, at_stop = listener.memory, query.moment == "stop"
         for path in query.files if query.moment == "after_tool" else ():
-            known.edits[path] = (known.edits.pop(path, (self.now(),))[0], self.now())
-            if len(known.edits) > KEPT_EDITS:
-                del known.edits[next(iter(known.edits))]
-        if query.moment == "stop" and not (self.settings.hold_stop and known.edits):
+            memory.edit(path, self.now())
+        if at_stop and not self.settings.hold_stop:
             return Briefing()
-        if query.moment == "stop" and await self._page_is_behind(known, wait=query.await_page):
+        if at_stop and not await self._all_are_ready(query, memory):
             return Briefing(awaits_page=True)
-        news, notes = _News(), Notes(self)
-        with trio.move_on_after(GATHER_SECONDS):
-            async with trio.open_nursery() as nursery:
-                if query.deliverable and query.moment != "before_edit":
-                    nursery.start_soon(self._gather_news, query, known, news)
-                self._gather_notes(query, live, known, notes, nursery)
-        # Nothing is awaited from here until all is marked as told, so of two hooks at once only one tells it.
-        told = self._compose(query, known, news, notes.in_order())
-        if told is not None:
-            self._briefings, self._characters = self._briefings + 1, self._characters + len(told.text)
-            self.publish(told)
-        if (state := codec.encode(known)) != live.stored:
-            live.stored = state
-            with trio.move_on_after(0.05):  # the write goes on without us
-                await self._store.write(partial(memory.save, id_=id_, conversation=state, told=told))
+        offered = await self._gather(query, listener)
+        # Nothing is awaited from here until the notes are marked as heard, so of two hooks at once only one tells them.
+        new = rules.unheard([*([] if at_stop else memory.deferred), *offered], set(memory.heard))
+        chosen = rules.for_the_stop(new) if at_stop else rules.that_fit(new if query.deliverable else [])
+        memory.defer([] if at_stop else new)
+        memory.hear(chosen)
+        told = self._count(query, chosen) if chosen else None
+        await self._save(listener, told)
         return Briefing(told.text, told.hold) if told else Briefing()
 
-    async def _recall_conversation(self, id_: int) -> tuple[_Live, Conversation]:
-        live = self._live[id_] = self._live.pop(id_, _Live())
-        if len(self._live) > KEPT_IN_MEMORY:
-            self._live.popitem(last=False)
-        if live.remembered is None:
-            loaded = await self._store.read(partial(memory.load, id_=id_))
-            live.remembered = live.remembered or loaded
-        return live, live.remembered
+    async def _listener(self, name: str) -> _Listener:
+        id_ = key_of(name)
+        if id_ not in self._listeners:
+            loaded = await self._store.read(partial(store.load, id_=id_))
+            self._listeners.setdefault(id_, _Listener(id_, loaded))
+        self._listeners.move_to_end(id_)
+        if len(self._listeners) > KEPT_IN_MEMORY:
+            self._listeners.popitem(last=False)
+        return self._listeners[id_]
 
-    async def _page_is_behind(self, known: Conversation, *, wait: bool) -> bool:
-        if not wait and not 0 <= self.now() - max(last for _, last in known.edits.values()) < FRESH_EDIT_SECONDS:
-            return False
-        state = await self.try_ask(AwaitPage(wait=FRESH_EDIT_SECONDS * wait), timeout=FRESH_EDIT_SECONDS * wait + 0.1)
-        return not wait and state is not None and state.open and not state.current
+    async def _all_are_ready(self, query: Brief, memory: Conversation) -> bool:
+        wait = query.wait_seconds if query.await_page else 0
+        asked = BeforeStop(query.agent, query.conversation, wait, memory.last_edit())
+        return all(await self.ask_all(asked, timeout=wait + READY_SECONDS)) or query.await_page
 
-    def _gather_notes(
-        self, query: Brief, live: _Live, known: Conversation, notes: Notes, nursery: trio.Nursery
-    ) -> None:
+    async def _gather(self, query: Brief, listener: _Listener) -> list[Note]:
+        edited = {path: first for path, (first, _) in listener.memory.edits.items()}
+        hook = (query.agent, query.conversation, query.moment, query.prompt, query.files, query.added)
+        asked = GatherNotes(*hook, tuple(listener.prompts), edited, frozenset(listener.memory.heard))
         if query.moment == "prompt":
-            nursery.start_soon(notes.prompt, query.prompt, tuple(live.prompts), tuple(known.edits))
-            live.prompts.append(query.prompt[:1000])
-        is_done = query.moment == "after_tool"
-        for path in query.files[:MOST_FILES]:
-            nursery.start_soon(notes.boundary, path)
-            nursery.start_soon(notes.lessons, path)
-            nursery.start_soon(notes.history, path, known.edits if is_done else None)
-            if is_done:
-                nursery.start_soon(notes.patterns, path, query.added)
+            listener.prompts.append(query.prompt[:1000])
+        return [note for notes in await self.ask_all(asked, timeout=GATHER_SECONDS) for note in notes]
 
-    async def _gather_news(self, query: Brief, known: Conversation, news: _News) -> None:
-        at_stop = query.moment == "stop"
-        asked = ListIncidents(
-            status=("open", "regressed") if at_stop else ("open", "regressed", "fixed"),
-            after_revision=0 if at_stop else known.revision,
-            limit=LISTED_INCIDENTS,
-        )
-        listed = await self.try_ask(asked, timeout=LIST_SECONDS)
-        for one in listed.incidents if listed else ():
-            if one.noise or not self._is_news(one, query, known):
-                continue
-            (news.fixed if one.status == "fixed" else news.commands if one.kind == "command" else news.problems).append(
-                one
-            )
-        news.revision = listed.revision if listed and not at_stop else 0
-        news.problems.sort(key=lambda one: not _is_own_doing(one, query.conversation, known))
+    def _count(self, query: Brief, notes: list[Note]) -> Briefed:
+        short_id = f"{key_of(query.conversation) % 2**32:08x}"
+        incidents = tuple(id_ for note in notes for id_ in note.incidents)
+        text, hold = rules.text_of(notes), query.moment == "stop"
+        told = Briefed(query.agent, short_id, query.moment, text, self.now(), incidents, hold)
+        self._briefings += 1
+        self._characters += len(text)
+        self.publish(told)
+        return told
 
-        async def inspect(one: Incident) -> None:
-            if detail := await self.try_ask(InspectIncident(one.id, INSPECT_SECONDS)):
-                news.details[one.id] = detail
-
-        async with trio.open_nursery() as nursery:
-            for one in (*news.problems[:MOST_INCIDENTS], *news.commands[:1]):
-                nursery.start_soon(inspect, one)
-
-    def _is_news(self, one: Incident, query: Brief, known: Conversation) -> bool:
-        if query.moment == "stop":
-            return one.kind != "command" and one.id not in known.held and _is_own_doing(one, query.conversation, known)
-        if known.told.get(one.id) == (one.status, one.opened_at):
-            return False
-        if one.kind == "command":  # whoever ran it has seen it fail, and will see it pass
-            return one.conversation == query.conversation and one.status != "fixed" and one.id not in known.told
-        return one.id in known.told if one.status == "fixed" else self.now() - one.last_seen < OLD_SECONDS
-
-    def _compose(self, query: Brief, known: Conversation, news: _News, notes: list[Note]) -> Briefed | None:
-        at_stop = query.moment == "stop"
-        for group in (news.problems, news.fixed, news.commands):
-            group[:] = [one for one in group if self._is_news(one, query, known)]
-        lines, spoken = self._problem_lines(query, known, news)
-        for one in news.fixed[:MOST_INCIDENTS]:
-            if _fits(lines, [line := wording.fixed_line(one)]):
-                lines.append(line)
-                spoken.append(one)
-        for one in news.commands[:1]:
-            added = wording.additions(news.details[one.id], query.conversation) if one.id in news.details else []
-            if (
-                added
-                and one.location
-                and _fits(lines, block := [f"vagus: about that failure, at {wording.place_of(one)}:", *added])
-            ):
-                lines += block
-                spoken.append(one)
-        for one in (*news.problems, *news.fixed, *news.commands):
-            known.told[one.id] = (one.status, one.opened_at)
-        known.revision = news.revision or known.revision
-        known.held.update(one.id for one in news.problems if at_stop)
-        known.said.update(
-            f"lesson {detail.lesson.file}"
-            for detail in news.details.values()
-            if detail.lesson and detail.incident.id in {one.id for one in spoken}
-        )
-        waiting = {note.key: note for note in (*known.deferred, *notes) if note.key not in known.said}
-        for note in list(waiting.values()) if query.deliverable and not at_stop else ():
-            if _fits(lines, [line := f"vagus: {note.text}"]):
-                lines.append(line)
-                known.said.add(waiting.pop(note.key).key)
-        known.deferred = list(waiting.values())[-KEPT_NOTES:]
-        if not lines:
-            return None
-        ids = tuple(one.id for one in spoken)
-        return Briefed(
-            query.agent,
-            f"{key_of(query.conversation) % 2**32:08x}",
-            query.moment,
-            "\n".join(lines),
-            self.now(),
-            ids,
-            at_stop,
-        )
-
-    def _problem_lines(self, query: Brief, known: Conversation, news: _News) -> tuple[list[str], list[Incident]]:
-        if not news.problems:
-            return [], []
-        back = sum(one.status == "regressed" for one in news.problems)
-        still = sum(one.status == "open" and one.id in known.told for one in news.problems)
-        lines = [wording.headline(len(news.problems) - back - still, back, still, at_stop=query.moment == "stop")]
-        spoken = []
-        for one in news.problems[:MOST_INCIDENTS]:
-            detail = news.details.get(one.id) or IncidentDetail(one, (), (), ())
-            again = one.opened_at != one.first_seen and one.id in known.told
-            block = wording.describe(detail, query.conversation, again=again)
-            if fitting := next((part for part in (block, block[:2]) if _fits(lines, part, spare=70)), None):
-                lines += fitting
-                spoken.append(one)
-        if rest := len(news.problems) - len(spoken):
-            lines.append(f"And {rest} more, which the list_incidents tool shows.")
-        return lines, spoken
-
-
-def _is_own_doing(incident: Incident, conversation: str, known: Conversation) -> bool:
-    if incident.edit and incident.edit.conversation == conversation:
-        return True
-    edited = known.edits.get(incident.location.file) if incident.location else None
-    # A hot reload can throw before the hook of the edit that caused it arrives.
-    return edited is not None and incident.opened_at >= edited[0] - FRESH_EDIT_SECONDS
-
-
-def _fits(lines: list[str], more: list[str], spare: int = 0) -> bool:
-    return len("\n".join([*lines, *more])) <= MAX_CHARS - spare
+    async def _save(self, listener: _Listener, told: Briefed | None) -> None:
+        if (state := codec.encode(listener.memory)) != listener.stored:
+            listener.stored = state
+            with trio.move_on_after(0.05):  # the write goes on without us
+                await self._store.write(partial(store.save, id_=listener.id, conversation=state, told=told))

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.code_index.actor import CodeIndex
     from vagus.plugins.code_index.intent import IntentReader
+    from vagus.plugins.code_index.notes import PromptNotes
 
-    return [CodeIndex, IntentReader]
+    return [CodeIndex, IntentReader, PromptNotes]
 
 
 @vagus.hookimpl

@@ -11,8 +11,9 @@ if TYPE_CHECKING:
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.experience_collector.actor import ExperienceCollector
+    from vagus.plugins.experience_collector.notes import LessonNotes
 
-    return [ExperienceCollector]
+    return [ExperienceCollector, LessonNotes]
 
 
 @vagus.hookimpl

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.hotspot_analyzer.actor import HotspotAnalyzer
+    from vagus.plugins.hotspot_analyzer.notes import HistoryNotes
 
-    return [HotspotAnalyzer]
+    return [HotspotAnalyzer, HistoryNotes]
 
 
 @vagus.hookimpl

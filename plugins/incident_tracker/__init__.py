@@ -11,8 +11,9 @@ if TYPE_CHECKING:
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.incident_tracker.actor import IncidentTracker
+    from vagus.plugins.incident_tracker.notes import IncidentNotes
 
-    return [IncidentTracker]
+    return [IncidentTracker, IncidentNotes]
 
 
 @vagus.hookimpl

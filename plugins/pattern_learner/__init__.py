@@ -11,8 +11,9 @@ if TYPE_CHECKING:
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.pattern_learner.actor import PatternLearner
+    from vagus.plugins.pattern_learner.notes import PatternNotes
 
-    return [PatternLearner]
+    return [PatternLearner, PatternNotes]
 
 
 @vagus.hookimpl

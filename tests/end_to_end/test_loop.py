@@ -49,7 +49,7 @@ def test_an_edit_breaks_the_page_and_the_agent_is_told(project, page, name):
         agent.edit("src/App.tsx", "  return (", '  if (paid) throw new Error("no receipt");\n  return (')
         assert "no receipt" in agent.stop(comment())
     eventually(lambda: project.json("lessons", "accept", "--all")["accepted"])
-    assert "Lesson: An empty cart is a valid state" in Agent(project, name, "second").edit(
+    assert 'Lesson: "An empty cart is a valid state"' in Agent(project, name, "second").edit(
         "src/cart.ts", "?? 0", "?? 1"
     )
     [briefing] = [plugin for plugin in project.json("status")["plugins"] if plugin["name"] == "briefing"]
