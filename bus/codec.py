@@ -1,5 +1,7 @@
 """Messages as JSON. Whatever enters from outside the process is validated here."""
 
+import json
+import math
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -13,6 +15,16 @@ from vagus.bus.messages import Event, Message
 T = TypeVar("T")
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _finite(text: str) -> float | None:
+    number = float(text)
+    return number if math.isfinite(number) else None  # as JSON.stringify has it
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_INDENTING_ENCODER = json.JSONEncoder(ensure_ascii=False, indent=2)
 
 
 class Envelope(msgspec.Struct, frozen=True):
@@ -32,32 +44,43 @@ def decode(text: bytes | str, kind: type[T]) -> T:
             return msgspec.json.decode(raw, type=kind)
         except msgspec.ValidationError:
             raise
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            return msgspec.json.decode(_mend(raw, error), type=kind)
-    except (msgspec.DecodeError, msgspec.ValidationError) as error:
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return msgspec.json.decode(_mended(loads(raw)), type=kind)
+    except msgspec.DecodeError as error:
         raise Refused(str(error)) from None
     except RecursionError:
         raise Refused("The JSON is nested too deeply.") from None
-
-
-def _mend(raw: bytes, error: Exception) -> bytes:
-    """JavaScript writes half an emoji as a lone surrogate. That is JSON, but msgspec refuses it."""
-    import json
-
-    try:
-        mended = json.dumps(json.loads(raw.decode("utf-8", "replace")), ensure_ascii=False)
-    except ValueError:
-        raise Refused(f"Not JSON: {error}") from None
-    return _LONE_SURROGATE.sub("\ufffd", mended).encode()
 
 
 def encode(value: object) -> bytes:
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:  # a file name or an argument that was not UTF-8
-        import json
+        return _mended(msgspec.to_builtins(value))
 
-        return _LONE_SURROGATE.sub("\ufffd", json.dumps(msgspec.to_builtins(value), ensure_ascii=False)).encode()
+
+def loads(data: bytes) -> Any:
+    """JSON as JavaScript writes it, where half an emoji is a lone surrogate that msgspec refuses. It is kept."""
+    try:
+        return _DECODER.decode(data.decode(json.detect_encoding(data), errors="replace"))
+    except RecursionError:
+        raise Refused("Invalid JSON: it is nested too deeply") from None
+    except ValueError as error:
+        raise Refused(f"Invalid JSON: {error}") from None
+
+
+def dumps(value: Any, *, indent: bool = False) -> bytes:
+    """The reverse of `loads`: UTF-8, with a lone surrogate escaped as it was when it came."""
+    return (_INDENTING_ENCODER if indent else _ENCODER).encode(value).encode(errors="backslashreplace")
+
+
+def well_formed(text: str) -> str:
+    """``text`` with U+FFFD for each lone surrogate, which no message, database or terminal takes."""
+    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def _mended(value: Any) -> bytes:
+    return well_formed(_ENCODER.encode(value)).encode()
 
 
 def encode_event(event: Event, time: float) -> bytes:

@@ -1,15 +1,14 @@
 """What programs may rely on. A line of the listing is never removed or changed; a new one is added on purpose."""
 
+import importlib
 import inspect
+import pkgutil
 from pathlib import Path
 
 import click
 import msgspec
 
 import vagus
-import vagus.codec
-import vagus.testing
-import vagus.text
 from vagus.bus.messages import reply_type
 from vagus.kernel.actors.wiring import read_wiring
 from vagus.kernel.cli.main import cli
@@ -26,8 +25,13 @@ def parameters(function):
     return " ".join(name for name in inspect.signature(function).parameters if name != "self")
 
 
+def public_modules():
+    names = [found.name for found in pkgutil.iter_modules(vagus.__path__) if not found.ispkg]
+    return [importlib.import_module(f"vagus.{name}") for name in names if name not in ("__main__", "hook")]
+
+
 def names():
-    for module in (vagus, vagus.codec, vagus.testing, vagus.text):
+    for module in (vagus, *public_modules()):
         for name in module.__all__:
             value = getattr(module, name)
             yield f"name {module.__name__}.{name} {parameters(value) if inspect.isfunction(value) else ''}".strip()

@@ -14,8 +14,8 @@ from vagus.kernel.hosting.project import Project
 if TYPE_CHECKING:
     import sqlite3
 
-    from vagus.kernel.actors.life import Life
-    from vagus.kernel.hosting.kernel import Gateway
+    from vagus.kernel.actors.instance import ActorInstance
+    from vagus.kernel.hosting.gateway import Gateway
     from vagus.kernel.loading.manifest import Provision
     from vagus.kernel.storage.database import Migration
     from vagus.kernel.storage.store import Store
@@ -101,7 +101,7 @@ class Actor:
 
     project: Project
     log: logging.Logger
-    _life: "Life"
+    _instance: "ActorInstance"
 
     async def start(self) -> None:
         """Runs before any message. A `VagusError` from here marks the plugin as failed, with that message."""
@@ -115,23 +115,23 @@ class Actor:
 
     @property
     def plugin_name(self) -> str:
-        return self._life.supervisor.plugin
+        return self._instance.supervisor.plugin
 
     def now(self) -> float:
         """Seconds since 1970, on a clock that tests can move. Safe from any thread."""
-        return self._life.supervisor.services.now()
+        return self._instance.supervisor.services.now()
 
     def publish(self, event: Event) -> None:
         """Never blocks. Safe from any thread."""
-        self._life.supervisor.publish(event)
+        self._instance.supervisor.publish(event)
 
     async def send(self, event: Event) -> None:
         """Publish once every subscriber has room. For jobs and answerers; in a handler it is an error."""
-        await self._life.supervisor.send(event)
+        await self._instance.supervisor.send(event)
 
     async def ask(self, query: Query[Reply], *, timeout: float | None = None) -> Reply:
         """Raises `Refused`, `NoAnswerer`, `QueryTimeout` or `AnswerFailed`."""
-        return await self._life.supervisor.ask(query, timeout)
+        return await self._instance.supervisor.ask(query, timeout)
 
     async def try_ask(self, query: Query[Reply], *, timeout: float | None = None) -> Reply | None:
         """Like `ask`, but None if the answerer is off, slow, broken or unwilling."""
@@ -142,15 +142,15 @@ class Actor:
 
     async def ask_all(self, query: Query[Reply], *, timeout: float | None = None) -> list[Reply]:
         """The replies that came in time, in the order of the plugins. A slow or broken answerer is left out."""
-        return await self._life.supervisor.ask_all(query, timeout)
+        return await self._instance.supervisor.ask_all(query, timeout)
 
     def provided(self, kind: "Provision") -> tuple[Any, ...]:
         """The ``"agents"`` or ``"languages"`` that plugins provide, built-in ones first. Safe from any thread."""
-        return self._life.supervisor.services.provided(kind)
+        return self._instance.supervisor.services.provided(kind)
 
     def spawn(self, task: Callable[..., Awaitable[object]], *arguments: object) -> None:
         """Run a task until shutdown begins. If it raises, the actor restarts. For work that ends, use a `Job`."""
-        self._life.spawn(task, *arguments)
+        self._instance.spawn(task, *arguments)
 
     async def open_store(
         self,
@@ -161,9 +161,9 @@ class Actor:
         setup: "Callable[[sqlite3.Connection], object] | None" = None,
     ) -> "Store":
         """Open this plugin's SQLite file, migrated to the last version. `setup` runs on each new connection."""
-        return await self._life.open_store(migrations, scope, name, setup)
+        return await self._instance.open_store(migrations, scope, name, setup)
 
     @property
     def kernel(self) -> "Gateway":
         """The whole kernel, as a host sees it. Only for a plugin whose manifest says ``gateway = true``."""
-        return self._life.supervisor.gateway()
+        return self._instance.supervisor.gateway()

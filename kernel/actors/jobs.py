@@ -18,7 +18,7 @@ class Job:
     """
 
     def __init__(self, owner: Actor, work: Callable[[], Awaitable[object]]) -> None:
-        self._life = owner._life
+        self._instance = owner._instance
         self._work = work
         self._label = f"Job {getattr(work, '__name__', 'work')}"
         self._requested = 0
@@ -35,7 +35,7 @@ class Job:
     def request(self) -> None:
         self._requested += 1
         if not self._running:
-            self._running = self._life.spawn(self._run, lifelong=False)
+            self._running = self._instance.spawn(self._run, lifelong=False)
 
     async def wait(self) -> None:
         """Wait until the requests made so far are met. Raises if the run that met them failed."""
@@ -43,7 +43,7 @@ class Job:
         await trio.lowlevel.checkpoint()
         while self._met < wanted:
             if not self._running:
-                raise AnswerFailed(f"Plugin {self._life.supervisor.plugin} stopped before {self._label} finished.")
+                raise AnswerFailed(f"Plugin {self._instance.supervisor.plugin} stopped before {self._label} finished.")
             await self._run_ended.wait()
         if self._failure is not None:
             raise type(self._failure)(*self._failure.args)
@@ -69,7 +69,7 @@ class Job:
             if not is_fault(error):
                 raise
             cause = sole_cause(error)
-            supervisor = self._life.supervisor
+            supervisor = self._instance.supervisor
             if isinstance(cause, VagusError) and not isinstance(cause, PluginError):
                 supervisor.log.warning("%s: %s", self._label, cause)
                 return cause

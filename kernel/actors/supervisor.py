@@ -17,14 +17,14 @@ from vagus.bus.messages import Event, Message, Query, Reply, topic_of
 from vagus.bus.queries import WAITING_HANDLERS, Answerer, Switchboard, sole_cause
 from vagus.bus.topics.kernel import Progress, State
 from vagus.kernel.actors.dead_letters import DeadLetterList
-from vagus.kernel.actors.life import LIFELONG, Life
+from vagus.kernel.actors.instance import LIFELONG, ActorInstance
 from vagus.kernel.actors.watchdog import watch_handler
 from vagus.kernel.actors.wiring import Wiring
 from vagus.kernel.hosting.project import Project
 from vagus.kernel.loading.manifest import Manifest, Provision
 
 if TYPE_CHECKING:
-    from vagus.kernel.hosting.kernel import Gateway
+    from vagus.kernel.hosting.gateway import Gateway
 
 #: The pause before each restart. An actor that needs more than these within `CRASH_WINDOW` seconds is parked.
 BACK_OFF = (0.1, 0.5, 2.0, 5.0, 10.0)
@@ -60,7 +60,7 @@ class Supervisor:
         self.consumer = Consumer(self.mailbox, self._on_handler_failure, self._on_handler_waiting)
         self.state: State = "starting"
         self.problem: str | None = None
-        self.life: Life | None = None
+        self.instance: ActorInstance | None = None
         self.restarts = self.published = self.answered = self.other_failures = 0
         self.winding_down = False
         #: Set once the first start has succeeded or failed.
@@ -89,7 +89,7 @@ class Supervisor:
         deaths: deque[float] = deque()
         try:
             with self._scope:
-                while (error := await self._live()) is not None:
+                while (error := await self._run_instance()) is not None:
                     self.tried.set()
                     deaths.append(trio.current_time())
                     while deaths[0] < deaths[-1] - CRASH_WINDOW:
@@ -106,19 +106,19 @@ class Supervisor:
             for event in (self.tried, self._settled, self.finished):
                 event.set()
 
-    async def _live(self) -> BaseException | None:
+    async def _run_instance(self) -> BaseException | None:
         """Run one instance until it dies, and return the cause."""
-        life = None
+        instance = None
         started = False
         try:
             async with trio.open_nursery() as nursery:
-                life = Life(self, nursery)
-                await life.begin()
+                instance = ActorInstance(self, nursery)
+                await instance.begin()
                 started = True
-                self.life, self.state = life, "running"
+                self.instance, self.state = instance, "running"
                 self.tried.set()
                 self._settled.set()
-                nursery.start_soon(self.consumer.run, life.find_handler, name=self.plugin)
+                nursery.start_soon(self.consumer.run, instance.find_handler, name=self.plugin)
         except BaseException as error:
             if not is_fault(error):
                 raise
@@ -126,13 +126,13 @@ class Supervisor:
             self.state = "failed" if isinstance(cause, VagusError) and not started else "restarting"
             return cause
         finally:
-            self.life = None
+            self.instance = None
             if started:
                 self._settled = trio.Event()
             for scope in self._in_flight:
                 scope.cancel()
-            if life is not None:
-                await life.end(started=started)
+            if instance is not None:
+                await instance.end(started=started)
         return None
 
     def _will_restart(self, error: BaseException, recent_deaths: int) -> bool:
@@ -154,26 +154,26 @@ class Supervisor:
     def wind_down(self) -> None:
         """Stop the actor's sources of new work. It still handles what is queued."""
         self.winding_down = True
-        if self.life is not None:
-            self.life.cancel_background()
+        if self.instance is not None:
+            self.instance.cancel_background()
 
     def fire_timers(self) -> bool:
         """Make pending cooldowns and flushes happen now. True if there were any."""
-        return self.life is not None and sum(timer.fire_early() for timer in self.life.timers) > 0
+        return self.instance is not None and sum(timer.fire_early() for timer in self.instance.timers) > 0
 
     def stop(self) -> None:
         self._scope.cancel()
 
     async def call(self, method: str, argument: object) -> Any:
         """Call a method of the living instance, waiting out a restart."""
-        while self.life is None and not self.finished.is_set():
+        while self.instance is None and not self.finished.is_set():
             await self._settled.wait()
-        if self.life is None:
+        if self.instance is None:
             raise NoAnswerer(self.problem or f"Plugin {self.plugin} has stopped.")
         with trio.CancelScope() as scope:
             self._in_flight.add(scope)
             try:
-                result = getattr(self.life.actor, method)(argument)
+                result = getattr(self.instance.actor, method)(argument)
                 return await result if isawaitable(result) else result
             finally:
                 self.answered += 1

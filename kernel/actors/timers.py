@@ -18,14 +18,14 @@ class Timer:
         if not seconds > 0:
             raise PluginError(f"A {type(self).__name__} needs a positive number of seconds, not {seconds!r}.")
         self.seconds = seconds
-        self._life = owner._life
+        self._instance = owner._instance
         self._action = action
         self._label = f"{type(self).__name__} {getattr(action, '__name__', 'action')}"
         #: The action is owed. It is `_posted` once its message is in the mailbox.
         self._wanted = False
         self._posted = False
         self._waiting = False
-        self._life.timers.append(self)
+        self._instance.timers.append(self)
 
     @property
     def pending(self) -> bool:
@@ -40,12 +40,12 @@ class Timer:
         """Send a pending action now, as shutdown does. True if there was one."""
         if self._wanted and not self._posted:
             self._posted = True
-            self._life.supervisor.mailbox.post(Call(self._label, self._run))
+            self._instance.supervisor.mailbox.post(Call(self._label, self._run))
         return self._wanted
 
     def _run(self) -> object:
         self._posted = False
-        if not self._wanted or self._life.ended:
+        if not self._wanted or self._instance.ended:
             return None
         self._wanted = False
         self._on_run()
@@ -57,7 +57,7 @@ class Timer:
     def _wait(self) -> None:
         if not self._waiting:
             self._waiting = True
-            self._life.spawn(self._sleep_until, trio.current_time() + self.seconds)
+            self._instance.spawn(self._sleep_until, trio.current_time() + self.seconds)
 
     async def _sleep_until(self, deadline: float) -> None:
         await trio.sleep_until(deadline)
@@ -92,7 +92,7 @@ class Sampler(Timer):
     def __init__(self, owner: Actor, seconds: float, action: Callable[[], object]) -> None:
         super().__init__(owner, seconds, action)
         self._cancelled = False
-        self._life.spawn(self._beat, trio.current_time())
+        self._instance.spawn(self._beat, trio.current_time())
 
     def cancel(self) -> None:
         """Stop for good."""

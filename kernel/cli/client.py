@@ -30,10 +30,12 @@ from vagus.kernel.daemon.address import (
 )
 from vagus.kernel.daemon.lock import Lock
 from vagus.kernel.daemon.places import find_root, make_private_folder, state_folder
+from vagus.kernel.loading import discovery
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal
     from vagus.kernel.loading.manifest import Provision
+    from vagus.kernel.loading.settings import ProjectSettings
 
 T = TypeVar("T")
 
@@ -85,10 +87,16 @@ class Client:
 
     def provided(self, kind: "Provision") -> tuple[Any, ...]:
         """The ``"agents"`` or ``"languages"`` that plugins provide, built-in ones first."""
-        from vagus.kernel.loading import discovery, providers, settings
+        from vagus.kernel.loading.providers import collect_provided
+        from vagus.kernel.loading.settings import load_settings
 
-        manifests = [found.manifest for found in discovery.find_all()]
-        return providers.collect_provided(kind, manifests, settings.load_settings(self.root))
+        return collect_provided(kind, [found.manifest for found in discovery.find_all()], load_settings(self.root))
+
+    def settings(self) -> "ProjectSettings":
+        """The keys at the top of vagus.toml, with the user's own and the environment's. Raises `Refused`."""
+        from vagus.kernel.loading.settings import load_settings
+
+        return load_settings(self.root).for_project(found.name for found in discovery.find_all())
 
     def show(self, answer: T, as_text: "Callable[[Terminal, T], object]") -> None:
         """Print the answer as JSON, or through `as_text`, as ``--format`` says."""

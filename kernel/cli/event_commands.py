@@ -14,7 +14,7 @@ from vagus.bus.words import counted, cut, harmless
 from vagus.kernel.cli import remote
 from vagus.kernel.cli.client import Client, pass_client, read_input
 from vagus.kernel.daemon.address import Address
-from vagus.kernel.storage.files import decode_text
+from vagus.kernel.storage.encodings import decode_text
 
 MAX_INPUT_BYTES = 256 * 2**20
 #: Well under the daemon's limit for one request.

@@ -97,7 +97,7 @@ def cli(project_root: str | None) -> None:
     """
 
 
-def run(program: Callable[[], object], name: str = "vagus") -> None:
+def run_program(program: Callable[[], object], name: str = "vagus") -> None:
     """The edge of a process: errors that we can explain are printed without a traceback."""
     logging.basicConfig(format=f"{name}: %(message)s")
     for stream in (sys.stdout, sys.stderr):
@@ -113,6 +113,9 @@ def run(program: Callable[[], object], name: str = "vagus") -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+run = run_program
+
+
 def main() -> None:
     gc.set_threshold(20_000)  # indexing and importing make millions of objects, and hardly a cycle
-    run(lambda: cli(prog_name="vagus"))
+    run_program(lambda: cli(prog_name="vagus"))

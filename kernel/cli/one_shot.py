@@ -9,20 +9,9 @@ import trio
 
 from vagus.bus.messages import Query, Reply
 from vagus.bus.topics.kernel import Progress
-from vagus.kernel.daemon.places import data_home
-from vagus.kernel.hosting.engine import Plan, run_engine
-from vagus.kernel.hosting.kernel import Gateway
-from vagus.kernel.hosting.project import Project
-from vagus.kernel.loading import discovery
-from vagus.kernel.loading.roster import enrol
-from vagus.kernel.loading.settings import load_settings
-
-
-def plan_command(root: Path, state: Path | None) -> Plan:
-    settings = load_settings(root)
-    entries = enrol(discovery.find_all())
-    own = settings.for_project(entry.name for entry in entries)
-    return Plan(Project(root, own, state, Path(data_home()) if state else None), settings, entries, on_demand=True)
+from vagus.kernel.hosting.engine import run_engine
+from vagus.kernel.hosting.gateway import Gateway
+from vagus.kernel.hosting.plan import plan_command
 
 
 def ask_once(root: Path, state: Path, query: Query[Reply], on_progress: Callable[[str, float, float], None]) -> Reply:

@@ -45,15 +45,19 @@ def _time(plugin: PluginStatus) -> str:
 def _try_loading(client: Client) -> tuple[PluginStatus, ...]:
     import trio
 
-    from vagus.kernel.cli.one_shot import plan_command
     from vagus.kernel.hosting.engine import run_engine
+    from vagus.kernel.hosting.plan import plan_command
+
+    plan = plan_command(client.root, None)
 
     async def load() -> tuple[PluginStatus, ...]:
-        async with run_engine(plan_command(client.root, None)) as engine:
-            engine.roster.try_loading()
-            return engine.roster.statuses()
+        async with run_engine(plan) as engine:
+            engine.registry.try_loading()
+            return engine.registry.statuses()
 
-    return trio.run(load)
+    statuses = trio.run(load)
+    client.terminal.warn(plan.settings.warnings)
+    return statuses
 
 
 @plugins.command()

@@ -11,8 +11,8 @@ from vagus.bus.messages import Event, matches
 from vagus.bus.words import counted
 from vagus.kernel.cli.client import Client, pass_client
 from vagus.kernel.cli.event_commands import as_line, read_envelopes
-from vagus.kernel.hosting.kernel import Gateway
-from vagus.kernel.hosting.virtual_time import START_TIME, TestKernel, open_test_kernel
+from vagus.kernel.hosting.gateway import Gateway
+from vagus.kernel.hosting.mock_clock_kernel import START_TIME, TestKernel, open_test_kernel
 from vagus.kernel.loading import discovery
 
 #: The clock runs on this long after the last event, so that cooldowns and flushes end.

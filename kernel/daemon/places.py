@@ -43,6 +43,21 @@ def main_work_tree(folder: str) -> str | None:
     return os.path.realpath(os.path.join(folder, main)) if found and "\0" not in main else None
 
 
+def in_main_work_tree(root: str) -> str:
+    """The folder of the main work tree that corresponds to `root`. Outside a linked tree, that is `root` itself."""
+    top = root
+    while not os.path.exists(os.path.join(top, ".git")) and top != os.path.dirname(top):
+        top = os.path.dirname(top)
+    main = main_work_tree(top)
+    return os.path.normpath(os.path.join(main, os.path.relpath(root, top))) if main else root
+
+
+def is_home_folder(root: "str | os.PathLike[str]") -> bool:
+    """Whether this is the user's home or a folder above it. A daemon there must not read all that the user has."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    return os.path.join(home, "").startswith(os.path.join(root, ""))
+
+
 def data_home() -> str:
     """`VAGUS_HOME`, or the folder that platformdirs names for the user's data."""
     if home := os.environ.get("VAGUS_HOME"):

@@ -24,11 +24,12 @@ from vagus.kernel.daemon.address import ADDRESS_FILE, LAUNCH_FILE, LOG_FILE, TOK
 from vagus.kernel.daemon.lock import Lock
 from vagus.kernel.daemon.places import data_home, make_private_folder, state_folder
 from vagus.kernel.daemon.port import DEFAULT_PORT, PortTaken, listen
-from vagus.kernel.hosting.engine import Plan, run_engine
-from vagus.kernel.hosting.kernel import Door
+from vagus.kernel.hosting.engine import run_engine
+from vagus.kernel.hosting.gateway import Door
+from vagus.kernel.hosting.plan import Plan
 from vagus.kernel.hosting.project import Project
 from vagus.kernel.loading import discovery
-from vagus.kernel.loading.roster import enrol
+from vagus.kernel.loading.selection import enrol
 from vagus.kernel.loading.settings import load_settings
 from vagus.kernel.storage.files import replace_file
 
@@ -80,8 +81,7 @@ def serve(launch: Launch, on_ready: Callable[[Address], None]) -> None:
     shortcuts = {
         f"{name}:{form}": topic
         for manifest in filter(None, (entry.manifest for entry in entries))
-        for form, table in (("json", manifest.shortcuts), ("text", manifest.text_shortcuts))
-        for name, topic in table.items()
+        for name, form, topic in manifest.shortcut_topics()
     }
     address = Address(port or 0, os.getpid(), vagus.__version__, read_token(state), shortcuts)
     daemon = Daemon(state, lock, address, idle_limit=IDLE_SECONDS if launch.automatic else None)

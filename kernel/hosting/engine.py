@@ -1,10 +1,8 @@
 """One running kernel from the inside: its parts put together, what it answers itself, and how it shuts down."""
 
 import os
-import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -19,13 +17,14 @@ from vagus.bus.topics.kernel import DeadLetters, GetStatus, GetTopicGraph, ListD
 from vagus.kernel.actors.dead_letters import DeadLetterList
 from vagus.kernel.actors.supervisor import Services
 from vagus.kernel.actors.watchdog import LoopWatch
-from vagus.kernel.hosting.kernel import Door, Gateway
-from vagus.kernel.hosting.project import Project
+from vagus.kernel.hosting.gateway import Gateway
+from vagus.kernel.hosting.plan import Folder, Plan, plan_embedding
+from vagus.kernel.hosting.trio_kernel import Kernel
 from vagus.kernel.loading.catalog import Catalog
 from vagus.kernel.loading.graph import draw_graph
 from vagus.kernel.loading.providers import collect_provided
-from vagus.kernel.loading.roster import Entry, Roster
-from vagus.kernel.loading.settings import Settings
+from vagus.kernel.loading.registry import PluginRegistry
+from vagus.kernel.loading.selection import PluginChoice
 
 #: How long opening waits for actors to start. A slower one carries on, with its messages queued.
 START_SECONDS = 3.0
@@ -38,17 +37,6 @@ STOP_SECONDS = 4.0
 FLUSH_ROUNDS = 5
 
 
-@dataclass(frozen=True)
-class Plan:
-    project: Project
-    settings: Settings
-    entries: list[Entry]
-    #: Start a plugin only when something is asked of it or published to it, as a single command does.
-    on_demand: bool = False
-    now: Callable[[], float] = time.time
-    door: Door | None = None
-
-
 class Engine:
     def __init__(self, plan: Plan, nursery: trio.Nursery) -> None:
         self.plan = plan
@@ -56,7 +44,7 @@ class Engine:
         self.catalog = Catalog()
         self.bus = Bus(self._on_new_kind)
         self.switchboard = Switchboard(
-            nursery, lambda query: self.roster.start_answerers(query, on_demand=plan.on_demand)
+            nursery, lambda query: self.registry.start_answerers(query, on_demand=plan.on_demand)
         )
         self.dead_letters = DeadLetterList(plan.now)
         #: Those of the host's callbacks.
@@ -73,7 +61,7 @@ class Engine:
             lambda: Gateway(self),
             provided,
         )
-        self.roster = Roster(plan.entries, services, plan.settings, self.catalog)
+        self.registry = PluginRegistry(plan.entries, services, plan.settings, self.catalog)
         self._began = trio.current_time()
         self.connect("the kernel", GetStatus, lambda query: self.status())
         self.connect("the kernel", ListDeadLetters, self._list_dead_letters)
@@ -88,11 +76,11 @@ class Engine:
 
     def status(self) -> Status:
         project = self.plan.project
-        stores = [store for one in self.roster.supervisors if one.life for store in one.life.stores]
+        stores = [store for one in self.registry.supervisors if one.instance for store in one.instance.stores]
         return Status(
             running=project.daemon,
             port=project.port,
-            plugins=self.roster.statuses(),
+            plugins=self.registry.statuses(),
             root=str(project.root),
             version=vagus.__version__,
             name=project.settings.name,
@@ -107,46 +95,46 @@ class Engine:
         await trio.lowlevel.checkpoint()
         while busy := [
             mailbox
-            for mailbox in (*(one.mailbox for one in self.roster.supervisors), *self.host_mailboxes.copy())
+            for mailbox in (*(one.mailbox for one in self.registry.supervisors), *self.host_mailboxes.copy())
             if not mailbox.idle
         ]:
             await busy[0].wait_for_change()
 
     async def start(self) -> None:
         if not self.plan.on_demand:
-            self.roster.start_all()
+            self.registry.start_all()
         with trio.move_on_after(START_SECONDS):
-            for supervisor in self.roster.supervisors:
+            for supervisor in self.registry.supervisors:
                 await supervisor.tried.wait()
 
     async def shut_down(self) -> None:
-        self.roster.wind_down()
+        self.registry.wind_down()
         with trio.move_on_after(DRAIN_SECONDS):
             await self.drain()
         with trio.move_on_after(FLUSH_SECONDS):
             for _ in range(FLUSH_ROUNDS):
-                if not sum(supervisor.fire_timers() for supervisor in self.roster.supervisors):
+                if not sum(supervisor.fire_timers() for supervisor in self.registry.supervisors):
                     break
                 await self.drain()
         with trio.move_on_after(ANSWER_SECONDS):
             await self.switchboard.wait_for_answers()
         self.switchboard.close()
-        for supervisor in self.roster.supervisors:
+        for supervisor in self.registry.supervisors:
             supervisor.stop()
         with trio.move_on_after(STOP_SECONDS):
-            for supervisor in self.roster.supervisors:
+            for supervisor in self.registry.supervisors:
                 await supervisor.finished.wait()
 
     def _on_new_kind(self, kind: type[Event]) -> None:
         self.catalog.add(kind)
         if self.plan.on_demand:
-            self.roster.start_subscribers(kind)
+            self.registry.start_subscribers(kind)
 
     def _list_dead_letters(self, query: ListDeadLetters) -> DeadLetters:
         return DeadLetters(tuple(one for one in self.dead_letters.letters if query.plugin in (None, one.plugin)))
 
     def _graph(self) -> TopicGraph:
-        entries = [entry for entry in self.roster.entries if entry.state != "disabled"]
+        entries = [entry for entry in self.registry.entries if entry.state != "disabled"]
         return draw_graph([entry.manifest for entry in entries if entry.manifest], self.catalog.types())
 
 
@@ -164,7 +152,7 @@ async def run_engine(plan: Plan, before_start: Callable[[Engine], object] = id) 
                 before_start(engine)
                 await engine.start()
                 if not plan.on_demand:  # there, importing a plugin would count as blocking
-                    stack.enter_context(LoopWatch(engine.roster.owner_of))
+                    stack.enter_context(LoopWatch(engine.registry.owner_of))
                 engines.append(engine)
                 ready.set()
                 await leaving.wait()
@@ -187,3 +175,21 @@ async def run_engine(plan: Plan, before_start: Callable[[Engine], object] = id) 
     else:
         return
     raise error  # the host's own exception, as it raised it
+
+
+@asynccontextmanager
+async def open_kernel(
+    root: Folder | None = None,
+    *,
+    plugins: Iterable[PluginChoice] = (),
+    settings: Mapping[str, Any] | None = None,
+    state: Folder | None = None,
+) -> AsyncIterator[Kernel]:
+    """Run the chosen plugins for as long as the block lasts.
+
+    `plugins` takes names, manifests' paths and actor classes. `settings` has the shape of vagus.toml, and overrides
+    it. State stays in memory unless `state` names a folder.
+    """
+    with plan_embedding(root, plugins, settings, state) as plan:
+        async with run_engine(plan) as engine:
+            yield Kernel(engine)

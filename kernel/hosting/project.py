@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from vagus.kernel.daemon.places import in_main_work_tree
 from vagus.kernel.loading.settings import ProjectSettings
 
 
@@ -18,3 +19,8 @@ class Project:
     daemon: bool = False
     #: The port that the daemon really listens on.
     port: int | None = None
+
+    @property
+    def main_root(self) -> Path:
+        """In a linked git work tree, the same folder of the main one: the place for what all trees share."""
+        return Path(in_main_work_tree(str(self.root)))

@@ -1,6 +1,7 @@
 """A plugin's manifest: what it is called, where its code is, and which topics it may touch."""
 
 import re
+from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
@@ -31,9 +32,10 @@ class Manifest(Value):
     asks: tuple[str, ...] = ()
     #: Each command's name and one line of help, so that `vagus --help` imports no plugin.
     commands: dict[str, str] = msgspec.field(default_factory=dict)
-    #: Commands whose options are just the text fields of one query, and whose JSON is its answer: each one's topic.
-    shortcuts: dict[str, str] = msgspec.field(default_factory=dict)
-    #: The same for their text: the query also takes `columns` and `styled`, and answers with `out` and `err`.
+    #: For a command whose options are just the text fields of a query: the query's topic for each ``--format``.
+    #: A topic alone is the one for JSON.
+    shortcuts: dict[str, str | dict[Literal["json", "text"], str]] = msgspec.field(default_factory=dict)
+    #: The older way to write a shortcut's ``text``.
     text_shortcuts: dict[str, str] = msgspec.field(default_factory=dict)
     #: Never started for a single command.
     daemon_only: bool = False
@@ -43,6 +45,15 @@ class Manifest(Value):
     listens: bool = False
     #: Which of the hooks `vagus_agents` and `vagus_languages` it implements, so that only providers are imported.
     provides: tuple[Provision, ...] = ()
+    #: Plugins that it cannot work without. A host that chooses this one gets them too.
+    needs: tuple[str, ...] = ()
+
+    def shortcut_topics(self) -> Iterator[tuple[str, str, str]]:
+        """The command, the format and the topic of each shortcut."""
+        for command, topics in self.shortcuts.items():
+            by_format = {"json": topics} if isinstance(topics, str) else topics
+            yield from ((command, form, topic) for form, topic in by_format.items())
+        yield from ((command, "text", topic) for command, topic in self.text_shortcuts.items())
 
     def require(self, verb: str, kind: type[Message] | str) -> None:
         """Raise unless the list called `verb` covers this message type or pattern."""

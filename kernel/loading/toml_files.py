@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vagus.bus.errors import Refused
-from vagus.kernel.storage.files import decode_text
+from vagus.kernel.storage.encodings import decode_text
 
 MAX_BYTES = 1_000_000
 

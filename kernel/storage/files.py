@@ -1,49 +1,66 @@
-"""Reading files as people save them, and writing files that nobody sees half done."""
+"""vagus's own files in a project. A repository may hold a link at any of their paths, so none is followed.
 
-import codecs
+Everything here blocks, so call it in a thread.
+"""
+
 import contextlib
 import os
 import stat
 from pathlib import Path
 
 from vagus.bus.errors import Refused
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from vagus.kernel.storage.encodings import decode_text as decode_text
 
 
-def decode_text(raw: bytes) -> str:
-    """UTF-8 or UTF-16, with or without a byte order mark, or a legacy encoding; any line ends become ``\\n``."""
-    marked = [encoding for mark, encoding in _MARKS if raw.startswith(mark)]
-    for encoding in (*marked, "utf-8-sig", "gb18030", "cp1252"):
-        try:
-            text = raw.decode(encoding)
-            break
-        except UnicodeDecodeError:
-            continue
-    else:
-        text = raw.decode("utf-8", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def own_path(root: Path, relative: str | Path) -> Path:
+    """`root / relative`. Raises `Refused` if that leads out of the root, or if any step of it is a link."""
+    top = Path(os.path.realpath(root))
+    name = Path(relative).as_posix()
+    path = Path(os.path.normpath(top / relative))
+    if Path(relative).is_relative_to(root):
+        path = Path(os.path.normpath(top / Path(relative).relative_to(root)))
+    if not path.is_relative_to(top):
+        raise Refused(f"{name} leads out of the project, to {path}, so it is not used.")
+    step = top
+    for part in path.relative_to(top).parts:
+        step /= part
+        target = Path(os.path.realpath(step))  # this also sees a junction on Windows
+        if target != step or step.is_symlink():
+            where = "is a link" if target.is_relative_to(top) else "is a link that leads out of the project,"
+            link = step.relative_to(top).as_posix()
+            raise Refused(f"{link} {where} to {target}, so {name} is not used. Remove the link, and try again.")
+    return path
+
+
+def read_file(root: Path, relative: str | Path, limit: int) -> bytes | None:
+    """The bytes of a file at an `own_path`, or None if there is none. One over `limit` bytes is refused."""
+    path = own_path(root, relative)
+    if not path.exists():
+        return None
+    if not path.is_file():
+        raise Refused(f"{Path(relative).as_posix()} is not a regular file. Move it away, and try again.")
+    if path.stat().st_size > limit:
+        raise Refused(f"{Path(relative).as_posix()} is over the limit of {limit:,} bytes.")
+    return path.read_bytes()
 
 
 def write_file(root: Path, relative: str | Path, data: bytes | str) -> Path:
-    """Replace a file under `root` in one step, making its folders. It blocks, so call it in a thread.
-
-    Raises `Refused` if a symlink or ``..`` would lead out of the root, and OSError if the disk refuses.
-    """
-    target = Path(os.path.realpath(root / relative))
-    if not target.is_relative_to(os.path.realpath(root)):
-        raise Refused(f"{Path(relative).as_posix()} leads out of the project, to {target}, so it was not written.")
+    """Replace the file at an `own_path` in one step, making its folders. Raises OSError if the disk refuses."""
+    target = own_path(root, relative)
     target.parent.mkdir(parents=True, exist_ok=True)
     replace_file(target, data.encode() if isinstance(data, str) else data)
     return target
 
 
+def move_file(root: Path, source: str | Path, destination: str | Path) -> Path:
+    """Move a file from one `own_path` to another, making its folders and replacing what is there."""
+    origin, target = own_path(root, source), own_path(root, destination)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return origin.replace(target)
+
+
 def replace_file(target: Path, data: bytes, mode: int = 0o666) -> None:
+    """Write so that nobody sees the file half done. It checks no link: use it outside the project."""
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
         with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:

@@ -12,9 +12,7 @@ from starlette.responses import Response
 from starlette.routing import compile_path
 from starlette.types import Receive, Scope, Send
 
-from vagus import NoAnswerer, QueryTimeout, Refused, VagusError
-from vagus.kernel.hosting.kernel import Door, Route
-from vagus.kernel.hosting.project import Project
+from vagus import Door, NoAnswerer, Project, QueryTimeout, Refused, Route, VagusError
 from vagus.plugins.http_server.bodies import Bodies, Refusal
 from vagus.plugins.toolkit.web.origins import is_allowed_origin, is_loopback_host
 from vagus.plugins.toolkit.web.replies import json_reply

@@ -8,7 +8,7 @@ import msgspec
 
 import vagus
 from vagus import Event, Query
-from vagus.bus.messages import answer_type
+from vagus.codec import answer_type
 
 _FAILURE = {
     "type": "object",

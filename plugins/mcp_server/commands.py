@@ -9,7 +9,6 @@ import click
 
 from vagus import Client, Query, VagusError, pass_client
 from vagus.bus.topics.tools import ListTools
-from vagus.kernel.cli import remote
 
 #: The daemon leaves when nobody uses it, and a connected agent counts as somebody.
 KEEP_AWAKE_SECONDS = 300.0
@@ -27,8 +26,8 @@ def mcp(client: Client) -> None:
 
     def ask_daemon(query: Query[Any]) -> Any:
         with starting:
-            address = client.need_daemon()
-        return remote.ask(address, query)
+            client.need_daemon()
+        return client.ask(query)
 
     async def ask(query: Query[Any]) -> Any:
         return await trio.to_thread.run_sync(ask_daemon, query, abandon_on_cancel=True)
@@ -38,8 +37,8 @@ def mcp(client: Client) -> None:
             ask_daemon(ListTools())
         while not threading.Event().wait(KEEP_AWAKE_SECONDS):
             with contextlib.suppress(VagusError):
-                if address := client.daemon():
-                    remote.ask(address, ListTools())
+                if client.daemon():
+                    client.ask(ListTools())
 
     async def serve() -> None:
         from mcp.server.stdio import stdio_server

@@ -1,7 +1,7 @@
 """One local process that gives a coding agent senses.
 
-These are the public names, along with `vagus.codec`, `vagus.text`, `vagus.testing` and the messages in
-`vagus.bus.topics`. Each is imported on first use, so `import vagus` loads nothing heavy.
+These are the public names, along with the modules beside this one and the messages in `vagus.bus.topics`.
+Each is imported on first use, so `import vagus` loads nothing heavy.
 """
 
 __version__ = "0.2.0"
@@ -12,17 +12,20 @@ _HOMES = {
     "bus.subscription": ("Subscription",),
     "bus.topics.counters": ("track",),
     "kernel.actors.actor": ("Actor", "answers", "on", "route"),
-    "kernel.cli.client": ("Client", "pass_client"),
-    "kernel.cli.terminal": ("Terminal",),
-    "kernel.hosting.embedding": ("open_kernel",),
+    "kernel.cli.client": ("Client", "pass_client", "read_input"),
+    "kernel.cli.main": ("run_program",),
+    "kernel.cli.terminal": ("Sheet", "Terminal"),
+    "kernel.hosting.gateway": ("Door", "Gateway", "Route"),
+    "kernel.hosting.project": ("Project",),
+    "kernel.hosting.engine": ("open_kernel",),
     "kernel.storage.files": ("write_file",),
     "kernel.loading.agent": ("Agent",),
     "kernel.loading.hookspecs": ("hookimpl",),
     "kernel.actors.jobs": ("Job",),
-    "kernel.hosting.kernel": ("Kernel",),
-    "kernel.loading.settings": ("ProjectSafe",),
+    "kernel.hosting.trio_kernel": ("Kernel",),
+    "kernel.loading.settings": ("ProjectSafe", "ProjectSettings"),
     "kernel.storage.store": ("Store",),
-    "kernel.hosting.threaded": ("ThreadedKernel", "start_in_thread"),
+    "kernel.hosting.threaded_kernel": ("ThreadedKernel", "start_in_thread"),
     "kernel.actors.timers": ("Cooldown", "Flusher", "Sampler"),
 }
 
@@ -49,14 +52,22 @@ if TYPE_CHECKING:
     from vagus.kernel.actors.timers import Sampler as Sampler
     from vagus.kernel.cli.client import Client as Client
     from vagus.kernel.cli.client import pass_client as pass_client
+    from vagus.kernel.cli.client import read_input as read_input
+    from vagus.kernel.cli.main import run_program as run_program
+    from vagus.kernel.cli.terminal import Sheet as Sheet
     from vagus.kernel.cli.terminal import Terminal as Terminal
-    from vagus.kernel.hosting.embedding import open_kernel as open_kernel
-    from vagus.kernel.hosting.kernel import Kernel as Kernel
-    from vagus.kernel.hosting.threaded import ThreadedKernel as ThreadedKernel
-    from vagus.kernel.hosting.threaded import start_in_thread as start_in_thread
+    from vagus.kernel.hosting.engine import open_kernel as open_kernel
+    from vagus.kernel.hosting.gateway import Door as Door
+    from vagus.kernel.hosting.gateway import Gateway as Gateway
+    from vagus.kernel.hosting.gateway import Route as Route
+    from vagus.kernel.hosting.project import Project as Project
+    from vagus.kernel.hosting.threaded_kernel import ThreadedKernel as ThreadedKernel
+    from vagus.kernel.hosting.threaded_kernel import start_in_thread as start_in_thread
+    from vagus.kernel.hosting.trio_kernel import Kernel as Kernel
     from vagus.kernel.loading.agent import Agent as Agent
     from vagus.kernel.loading.hookspecs import hookimpl as hookimpl
     from vagus.kernel.loading.settings import ProjectSafe as ProjectSafe
+    from vagus.kernel.loading.settings import ProjectSettings as ProjectSettings
     from vagus.kernel.storage.files import write_file as write_file
     from vagus.kernel.storage.store import Store as Store
 else:

@@ -7,6 +7,6 @@ async def test_it_alerts(mock_clock):
         assert kernel.published(AlertRaised)
 """
 
-from vagus.kernel.hosting.virtual_time import TestKernel, open_test_kernel
+from vagus.kernel.hosting.mock_clock_kernel import TestKernel, open_test_kernel
 
 __all__ = ["TestKernel", "open_test_kernel"]

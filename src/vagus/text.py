@@ -2,6 +2,18 @@
 
 from vagus.bus.masking import mask_secrets, mask_secrets_in
 from vagus.bus.words import counted, cut, harmless, plain, quoted
-from vagus.kernel.storage.files import decode_text
+from vagus.kernel.loading.toml_files import parse_toml
+from vagus.kernel.storage.encodings import decode_text, encoding_of
 
-__all__ = ["counted", "cut", "decode_text", "harmless", "mask_secrets", "mask_secrets_in", "plain", "quoted"]
+__all__ = [
+    "counted",
+    "cut",
+    "decode_text",
+    "encoding_of",
+    "harmless",
+    "mask_secrets",
+    "mask_secrets_in",
+    "parse_toml",
+    "plain",
+    "quoted",
+]

@@ -25,7 +25,7 @@ KILL_ROUNDS = int(os.environ.get("KILL_ROUNDS", "5"))
 #: Makes one built-in plugin raise or hang in every handler, answer and route. The daemon imports it at its start.
 SABOTAGE = """
 import pathlib, trio
-from vagus.kernel.actors import life
+from vagus.kernel.actors.instance import ActorInstance
 from vagus.kernel.actors import supervisor
 
 def fault(plugin):
@@ -40,8 +40,8 @@ async def strike(kind):
 def sabotaged(plugin, honest):
     return lambda *given: strike(kind) if (kind := fault(plugin(*given))) else honest(*given)
 
-find = life.Life.find_handler
-life.Life.find_handler = lambda self, kind: sabotaged(lambda event: self.supervisor.plugin, find(self, kind))
+find = ActorInstance.find_handler
+ActorInstance.find_handler = lambda self, kind: sabotaged(lambda event: self.supervisor.plugin, find(self, kind))
 supervisor.Supervisor.call = sabotaged(lambda self, *given: self.plugin, supervisor.Supervisor.call)
 """
 

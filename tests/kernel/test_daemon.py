@@ -11,10 +11,10 @@ import trio
 
 from tests.support import records
 from tests.support.project import PROGRAMS, eventually
-from vagus.kernel.cli.one_shot import plan_command
 from vagus.kernel.daemon import process as daemon_module
 from vagus.kernel.daemon.address import Address
 from vagus.kernel.daemon.lock import Lock
+from vagus.kernel.hosting.plan import plan_command
 
 
 def test_the_daemon_starts_reports_and_stops(project):

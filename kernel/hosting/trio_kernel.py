@@ -1,18 +1,14 @@
-"""The kernel as a trio host sees it, and the wider view that a gateway plugin gets."""
+"""The kernel as a trio host sees it."""
 
-import socket
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from vagus.bus.bus import Selector, check_selector
 from vagus.bus.consumer import Consumer
 from vagus.bus.mailbox import DEFAULT_CAPACITY, Call, Mailbox, Overflow
-from vagus.bus.messages import Event, Message, Query, Reply, topic_of
+from vagus.bus.messages import Event, Query, Reply, topic_of
 from vagus.bus.subscription import Subscription
 from vagus.bus.topics.kernel import Status
-from vagus.kernel.actors.actor import Serves
 
 if TYPE_CHECKING:
     from vagus.kernel.hosting.engine import Engine
@@ -93,47 +89,3 @@ class Kernel:
 
     def _record_failure(self, item: Event | Call, error: BaseException) -> None:
         self._engine.dead_letters.add(HOST, item.label if isinstance(item, Call) else item, error)
-
-
-@dataclass(frozen=True)
-class Door:
-    """What the daemon hands to the plugin that listens."""
-
-    sockets: Sequence[socket.socket]
-    token: str
-    #: Say that somebody is using the daemon, so that it does not leave for being idle.
-    keep_awake: Callable[[], None]
-
-
-@dataclass(frozen=True)
-class Route:
-    plugin: str
-    serves: Serves
-    handle: Callable[[Any], Awaitable[Any]]
-
-
-class Gateway(Kernel):
-    """`Actor.kernel`, for plugins that pass messages to and from the outside world."""
-
-    @property
-    def door(self) -> Door | None:
-        """None outside the daemon."""
-        return self._engine.plan.door
-
-    async def pass_on(self, query: Query[Any], *, timeout: float | None = None) -> Any:
-        """Ask any query for the outside world. The answer of one with `many` answerers is the list of replies."""
-        return await (self.ask_all if query.many else self.ask)(query, timeout=timeout)
-
-    def types(self) -> Mapping[str, type[Message]]:
-        """Every message type that this kernel knows, by topic."""
-        return self._engine.catalog.types()
-
-    def queries(self) -> list[type[Query[Any]]]:
-        """The queries that have an answerer now."""
-        known = self.types().values()
-        return [kind for kind in known if issubclass(kind, Query) and self._engine.switchboard.answers(kind.topic)]
-
-    def routes(self) -> Iterator[Route]:
-        for supervisor in self._engine.roster.supervisors:
-            for serves, method in supervisor.wiring.routes:
-                yield Route(supervisor.plugin, serves, partial(supervisor.serve, method))

@@ -1,4 +1,4 @@
-"""One life of an actor: its instance, and the tasks, timers and stores that end with it."""
+"""One instance of an actor, from its start to its stop or death, and the tasks, timers and stores that end with it."""
 
 import sqlite3
 from collections.abc import Awaitable, Callable, Sequence
@@ -27,7 +27,7 @@ LIFELONG: ContextVar[bool] = ContextVar("vagus_lifelong", default=False)
 STOP_SECONDS = 2.0
 
 
-class Life:
+class ActorInstance:
     def __init__(self, supervisor: "Supervisor", nursery: trio.Nursery) -> None:
         self.supervisor = supervisor
         self.timers: list[Timer] = []
@@ -38,7 +38,7 @@ class Life:
         kind = supervisor.wiring.kind
         # Filled in before `__init__`, so that an actor needs no `super().__init__()` and may use them there.
         self.actor = kind.__new__(kind)
-        self.actor._life = self
+        self.actor._instance = self
         self.actor.project = supervisor.services.project
         self.actor.log = supervisor.log
         if supervisor.settings is not None:

@@ -17,11 +17,11 @@ from vagus.bus.errors import PluginError
 from vagus.bus.mailbox import Mailbox
 from vagus.bus.messages import Event, Query, Reply
 from vagus.bus.topics.kernel import DeadLetter
-from vagus.kernel.actors.life import LIFELONG
-from vagus.kernel.hosting.embedding import Folder, plan_embedding
+from vagus.kernel.actors.instance import LIFELONG
 from vagus.kernel.hosting.engine import Engine, run_engine
-from vagus.kernel.hosting.kernel import Kernel
-from vagus.kernel.loading.roster import PluginChoice
+from vagus.kernel.hosting.plan import Folder, plan_embedding
+from vagus.kernel.hosting.trio_kernel import Kernel
+from vagus.kernel.loading.selection import PluginChoice
 
 E = TypeVar("E", bound=Event)
 

@@ -1,40 +1,42 @@
-"""Opening a kernel inside a host's trio program."""
+"""What an engine is to run: for which project, with which plugins and settings."""
 
 import os
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from vagus.bus.errors import Refused
 from vagus.kernel.daemon.lock import Lock
-from vagus.kernel.daemon.places import find_root, make_private_folder
-from vagus.kernel.hosting.engine import Plan, run_engine
-from vagus.kernel.hosting.kernel import Kernel
+from vagus.kernel.daemon.places import data_home, find_root, make_private_folder
+from vagus.kernel.hosting.gateway import Door
 from vagus.kernel.hosting.project import Project
 from vagus.kernel.loading import discovery
-from vagus.kernel.loading.roster import PluginChoice, choose
-from vagus.kernel.loading.settings import load_settings
+from vagus.kernel.loading.selection import Entry, PluginChoice, choose, enrol
+from vagus.kernel.loading.settings import Settings, load_settings
 
 Folder = str | os.PathLike[str]
 
 
-@asynccontextmanager
-async def open_kernel(
-    root: Folder | None = None,
-    *,
-    plugins: Iterable[PluginChoice] = (),
-    settings: Mapping[str, Any] | None = None,
-    state: Folder | None = None,
-) -> AsyncIterator[Kernel]:
-    """Run the chosen plugins for as long as the block lasts.
+@dataclass(frozen=True)
+class Plan:
+    project: Project
+    settings: Settings
+    entries: list[Entry]
+    #: Start a plugin only when something is asked of it or published to it, as a single command does.
+    on_demand: bool = False
+    now: Callable[[], float] = time.time
+    door: Door | None = None
 
-    `plugins` takes names, manifests' paths and actor classes. `settings` has the shape of vagus.toml, and overrides
-    it. State stays in memory unless `state` names a folder.
-    """
-    with plan_embedding(root, plugins, settings, state) as plan:
-        async with run_engine(plan) as engine:
-            yield Kernel(engine)
+
+def plan_command(root: Path, state: Path | None) -> Plan:
+    """Every plugin, each started only when it is needed."""
+    settings = load_settings(root)
+    entries = enrol(discovery.find_all())
+    own = settings.for_project(entry.name for entry in entries)
+    return Plan(Project(root, own, state, Path(data_home()) if state else None), settings, entries, on_demand=True)
 
 
 @contextmanager

@@ -1,87 +1,27 @@
-"""The plugins of one kernel: which there are, starting them, and how each is doing."""
+"""The plugins of one kernel: starting them, and how each is doing."""
 
 import logging
-import re
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from itertools import takewhile
-from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from vagus.bus.errors import PluginError, Refused, VagusError
+from vagus.bus.errors import PluginError, VagusError
 from vagus.bus.messages import Event, Query, matches
 from vagus.bus.topics.kernel import PluginStatus, Progress, State
-from vagus.kernel.actors.actor import Actor
 from vagus.kernel.actors.supervisor import Services, Supervisor
 from vagus.kernel.actors.wiring import hold_to_manifest, read_wiring
-from vagus.kernel.loading import discovery
 from vagus.kernel.loading.catalog import Catalog
 from vagus.kernel.loading.loader import Loader
-from vagus.kernel.loading.manifest import Manifest
+from vagus.kernel.loading.selection import Entry
 from vagus.kernel.loading.settings import Settings
-
-#: The name of a built-in or installed plugin, the path of a manifest, or an actor class.
-PluginChoice = str | Path | type[Actor]
 
 #: A plugin is as well as its worst actor.
 _WORST_FIRST: tuple[State, ...] = ("failed", "parked", "restarting", "starting", "stopped", "running")
 
 
-@dataclass
-class Entry:
-    name: str
-    manifest: Manifest | None = None
-    actor: type[Actor] | None = None
-    #: What it is until it has supervisors.
-    state: State = "idle"
-    problem: str | None = None
-    supervisors: list[Supervisor] = field(default_factory=list)
-
-    @property
-    def answers(self) -> Collection[str]:
-        """The topics that it answers. Without a manifest, they are known once it is loaded."""
-        if self.manifest is not None:
-            return self.manifest.answers
-        return [query.topic for supervisor in self.supervisors for query in supervisor.wiring.answers]
-
-    @property
-    def worst_problem(self) -> str | None:
-        return next((one.problem for one in self.supervisors if one.problem), self.problem)
-
-    def fail(self, error: VagusError) -> None:
-        is_named = str(error).startswith(f"Plugin {self.name} ")
-        self.state = "failed"
-        self.problem = str(error) if is_named else f"Plugin {self.name} was not loaded. {error}"
-
-
-def enrol(found: Iterable[discovery.Found]) -> list[Entry]:
-    return [Entry(one.name, one.manifest, None, "failed" if one.problem else "idle", one.problem) for one in found]
-
-
-def choose(choices: Iterable[PluginChoice]) -> list[Entry]:
-    """The entries that a host asked for. A name that no plugin has is refused."""
-    entries: dict[str, Entry] = {}
-    known: dict[str, discovery.Found] = {}
-    for choice in [choices] if isinstance(choices, str) else choices:
-        if isinstance(choice, str):
-            known = known or {one.name: one for one in discovery.find_all()}
-            if choice not in known:
-                raise Refused(f"No plugin is called {choice!r}. There are: {', '.join(known)}.")
-            [entry] = enrol([known[choice]])
-        elif isinstance(choice, Path):
-            [entry] = enrol([discovery.from_manifest(choice)])
-        elif isinstance(choice, type) and issubclass(choice, Actor):
-            entry = Entry(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", choice.__name__).lower(), actor=choice)
-        else:
-            raise Refused(f"A plugin is given by its name, its manifest's Path or its Actor class, not {choice!r}.")
-        if entries.setdefault(entry.name, entry) != entry:
-            raise Refused(f"Two of the chosen plugins are called {entry.name}. Rename one.")
-    return list(entries.values())
-
-
-class Roster:
+class PluginRegistry:
     def __init__(self, entries: list[Entry], services: Services, settings: Settings, catalog: Catalog) -> None:
         self.entries = entries
         self._services = services
@@ -216,7 +156,7 @@ class Roster:
         figures: dict[str, float] = {}
         for one in team:
             try:
-                named = one.life.actor.figures() if one.life else {}
+                named = one.instance.actor.figures() if one.instance else {}
                 figures.update({str(name): float(value) for name, value in named.items()})
             except Exception as error:  # one plugin must not spoil the report on the others
                 one.record_failure("figures", error)

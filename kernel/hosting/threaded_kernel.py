@@ -16,10 +16,10 @@ from vagus.bus.mailbox import DEFAULT_CAPACITY, Mailbox, Overflow
 from vagus.bus.messages import Event, Query, Reply
 from vagus.bus.subscription import Subscription
 from vagus.bus.topics.kernel import GetStatus, Status
-from vagus.kernel.hosting.embedding import Folder, plan_embedding
-from vagus.kernel.hosting.engine import Engine, Plan, run_engine
-from vagus.kernel.hosting.kernel import HOST, as_selectors
-from vagus.kernel.loading.roster import PluginChoice
+from vagus.kernel.hosting.engine import Engine, run_engine
+from vagus.kernel.hosting.plan import Folder, Plan, plan_embedding
+from vagus.kernel.hosting.trio_kernel import HOST, as_selectors
+from vagus.kernel.loading.selection import PluginChoice
 
 E = TypeVar("E", bound=Event)
 T = TypeVar("T")

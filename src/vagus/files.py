@@ -1,0 +1,19 @@
+"""Where vagus keeps things, and using its own files in a project without following a link."""
+
+from vagus.kernel.daemon.places import SETTINGS_FILE, data_home, is_home_folder, main_work_tree, make_private_folder
+from vagus.kernel.loading.settings import user_file as user_settings_file
+from vagus.kernel.storage.files import move_file, own_path, read_file, replace_file, write_file
+
+__all__ = [
+    "SETTINGS_FILE",
+    "data_home",
+    "is_home_folder",
+    "main_work_tree",
+    "make_private_folder",
+    "move_file",
+    "own_path",
+    "read_file",
+    "replace_file",
+    "user_settings_file",
+    "write_file",
+]
