@@ -1,0 +1,4 @@
+<template>
+  <nav><RouterLink to="/">Shelf</RouterLink> <RouterLink to="/about">About</RouterLink></nav>
+  <RouterView />
+</template>
