@@ -178,3 +178,9 @@ class SubmitRecords(Query[Receipt]):
 
     kind: Literal["errors", "behaviors"]
     records: tuple[Any, ...]
+
+
+class GetPageScript(Query[str]):
+    """Get the page script, to inject it. If `window.__vagusSink(route, record)` exists, it gets every record."""
+
+    topic = "browser.page_script"

@@ -89,6 +89,9 @@ class Incident(Value):
     conversation: str | None = None
     #: From a browser extension or another known source of harmless errors. Do not tell the agent.
     noise: bool = False
+    #: Who reported it, such as ``page``, ``app_check`` or ``pytest``, and that source's own words for its problems.
+    source: str = ""
+    headline: str = ""
 
 
 class IncidentChanged(Event):

@@ -32,6 +32,8 @@ class Problem(Value):
     #: In a journey: the key of the step that set it off, empty for the load; and whether a second run showed it too.
     step: str = ""
     confirmed: bool = False
+    #: The text of the line, which tells files of one name apart.
+    code: str = ""
 
 
 class FileCoverage(Value):

@@ -1,47 +1,19 @@
-from collections import Counter, deque
-from collections.abc import Mapping
-from typing import Any
-
-import msgspec
-
-from vagus import on
-from vagus.bus.topics.alerts import AlertRaised, Severity
-from vagus.bus.topics.browser import ErrorsRecorded, PageError
-from vagus.bus.topics.incidents import Location
-from vagus.plugins.toolkit.browser.detector import Detector
-from vagus.plugins.toolkit.browser.summaries import RECENT_ERRORS, WINDOW, summarise_errors
+from vagus import Actor, on
+from vagus.bus.topics.browser import ErrorsRecorded
+from vagus.plugins.alert_detector import store
+from vagus.plugins.alert_detector.rules import RecentErrors
+from vagus.plugins.toolkit.browser.alerts import AlertWriter
 
 
-class AlertDetector(Detector[ErrorsRecorded]):
-    file = "alert/error.json"
-    stream = ErrorsRecorded
+class AlertDetector(Actor):
+    async def start(self) -> None:
+        self._store = await self.open_store(store.MIGRATIONS)
+        self._alerts = AlertWriter(self, ErrorsRecorded, RecentErrors, "alert/error.json", self._checkpoint)
+        await self._alerts.catch_up(await self._store.read(store.load))
 
     @on(ErrorsRecorded)
     async def watch(self, batch: ErrorsRecorded) -> None:
-        await self.follow(batch)
+        await self._alerts.follow(batch)
 
-    def forget(self) -> None:
-        self._types: deque[str] = deque(maxlen=WINDOW)
-        self._recent: deque[PageError] = deque(maxlen=RECENT_ERRORS)
-
-    def judge(self, batch: ErrorsRecorded) -> Severity | None:
-        self._types.extend(error.error_type for error in batch.errors)
-        self._recent.extend(batch.errors)
-        return "critical" if batch.errors else None
-
-    def suspects(self) -> tuple[str, ...]:
-        return tuple(error.id for error in self._recent)
-
-    def describe(self, severity: Severity, locations: Mapping[str, Location]) -> AlertRaised:
-        count = len(self._types)
-        if self.project.settings.language == "zh":
-            headline = f"检测到 {count} 个运行时错误"
-        else:
-            headline = f"Detected {count} runtime error{'s' * (count != 1)}"
-        recent = [_cut(error, locations.get(error.id)) for error in self._recent]
-        return AlertRaised(severity, headline, "error", summarise_errors(Counter(self._types), recent))
-
-
-def _cut(error: PageError, location: Location | None) -> dict[str, Any]:
-    cut = {"id": error.id, "timestamp": error.timestamp, "errorType": error.error_type, "message": error.message}
-    return cut | {"location": msgspec.to_builtins(location)} if location else cut
+    async def _checkpoint(self, number: int) -> None:
+        await self._store.write(lambda db: store.save(db, number))

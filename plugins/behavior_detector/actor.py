@@ -1,38 +1,19 @@
-from collections import Counter, deque
-from collections.abc import Mapping
-
-from vagus import on
-from vagus.bus.topics.alerts import AlertRaised, Severity
+from vagus import Actor, on
 from vagus.bus.topics.browser import BehaviorsRecorded
-from vagus.bus.topics.incidents import Location
-from vagus.plugins.behavior_detector import rules
-from vagus.plugins.toolkit.browser.detector import Detector
-from vagus.plugins.toolkit.browser.summaries import WINDOW, summarise_behaviors
+from vagus.plugins.behavior_detector import store
+from vagus.plugins.behavior_detector.rules import RecentBehaviors
+from vagus.plugins.toolkit.browser.alerts import AlertWriter
 
 
-class BehaviorDetector(Detector[BehaviorsRecorded]):
-    file = "alert/behavior.json"
-    stream = BehaviorsRecorded
+class BehaviorDetector(Actor):
+    async def start(self) -> None:
+        self._store = await self.open_store(store.MIGRATIONS)
+        self._alerts = AlertWriter(self, BehaviorsRecorded, RecentBehaviors, "alert/behavior.json", self._checkpoint)
+        await self._alerts.catch_up(await self._store.read(store.load))
 
     @on(BehaviorsRecorded)
     async def watch(self, batch: BehaviorsRecorded) -> None:
-        await self.follow(batch)
+        await self._alerts.follow(batch)
 
-    def forget(self) -> None:
-        self._types: deque[str] = deque(maxlen=WINDOW)
-        self._latest: tuple[str, ...] = ()
-
-    def judge(self, batch: BehaviorsRecorded) -> Severity | None:
-        self._types.extend(behavior.type for behavior in batch.behaviors)
-        problems = [behavior.id for behavior in batch.behaviors if behavior.type in ("rage_click", "dead_click")]
-        if not problems:
-            return None
-        self._latest = (problems[-1],)
-        return rules.severity_of(summarise_behaviors(Counter(self._types)))
-
-    def suspects(self) -> tuple[str, ...]:
-        return self._latest
-
-    def describe(self, severity: Severity, locations: Mapping[str, Location]) -> AlertRaised:
-        summary = summarise_behaviors(Counter(self._types))
-        return AlertRaised(severity, rules.headline(summary, self.project.settings.language), "frustration", summary)
+    async def _checkpoint(self, number: int) -> None:
+        await self._store.write(lambda db: store.save(db, number))

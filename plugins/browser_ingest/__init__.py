@@ -5,6 +5,6 @@ import vagus
 
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
-    from vagus.plugins.browser_ingest.routes import BrowserIngest
+    from vagus.plugins.browser_ingest.actor import BrowserIngest
 
     return [BrowserIngest]

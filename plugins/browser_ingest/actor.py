@@ -1,49 +1,40 @@
-"""Stores what pages post, publishes it, and keeps the detail files."""
+"""agent-aware's routes, and ours for the state of pages."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping
 from sqlite3 import Connection
 from typing import Any
 
 import trio
+from starlette.requests import Request
+from starlette.responses import Response
 
-from vagus import Actor, Flusher, Refused, answers
+from vagus import Actor, Refused, answers, route
 from vagus.bus.topics.browser import ReadBehaviors, ReadErrors, Receipt, SubmitRecords
 from vagus.plugins.browser_ingest import records, store
-from vagus.plugins.browser_ingest.agent_aware import KINDS, Kind
-from vagus.plugins.toolkit.browser.agent_aware_files import read_own, write_own
-from vagus.plugins.toolkit.browser.summaries import WINDOW
+from vagus.plugins.browser_ingest.recorder import Recorder
+from vagus.plugins.toolkit.browser.agent_aware import Kind, read_page_event
+from vagus.plugins.toolkit.browser.summaries import RECENT_ERRORS, WINDOW, summarise_behaviors, summarise_errors
+from vagus.plugins.toolkit.formats import outside_json
+from vagus.plugins.toolkit.web.replies import json_reply
 
-#: Detail files may be a second behind, and the write takes some of that.
-DETAIL_SECONDS = 0.6
-RETRY_SECONDS = 5.0
+#: A larger body is parsed and masked in a thread, so that it does not hold up the loop.
+LARGE_BYTES = 64 * 1024
+LARGE_RECORDS = 50
+MAX_PAGE_EVENTS = 200
 
-Change = tuple[store.Batch | None, tuple[int, ...]]
 
-
-class Recorder(Actor):
+class BrowserIngest(Actor):
     async def start(self) -> None:
         self.store = await self.open_store(store.MIGRATIONS)
-        self._counts: Counter[str] = Counter()
-        self._unpublished: deque[list[Change]] = deque()
-        self._behind: set[Kind] = set()
-        self._details = Flusher(self, DETAIL_SECONDS, self._write_details)
-        for kind in KINDS:
-            number = await self.store.read(partial(store.latest_number, kind=kind))
-            if number is None:
-                found = await trio.to_thread.run_sync(self._left_behind, kind)
-                if batch := await self.store.write(partial(store.begin, kind=kind, imported=found, now=self.now())):
-                    self.publish(batch)
-            elif number and self.project.daemon:  # the last run may have been killed before it wrote the file
-                self._touch(kind)
+        self._recorder = Recorder(self, self.store)
+        await self._recorder.resume()
 
     def figures(self) -> Mapping[str, float]:
-        return {name: self._counts[name] for name in ("ingested_errors", "ingested_behaviors", "rejected")}
+        return {name: self._recorder.counts[name] for name in ("ingested_errors", "ingested_behaviors", "rejected")}
 
     @answers(SubmitRecords)
     async def submit(self, query: SubmitRecords) -> Receipt:
-        return await self.take(query.kind, query.records, large=len(query.records) > 50)
+        return await self._recorder.take(query.kind, query.records, large=len(query.records) > LARGE_RECORDS)
 
     @answers(ReadErrors)
     async def read_errors(self, query: ReadErrors) -> tuple[Any, ...]:
@@ -53,65 +44,77 @@ class Recorder(Actor):
     async def read_behaviors(self, query: ReadBehaviors) -> tuple[Any, ...]:
         return await self.store.read(lambda db: store.batches_after(db, "behaviors", query.after, query.newest))
 
-    async def take(self, kind: Kind, items: Sequence[Any], *, large: bool) -> Receipt:
-        prepare = partial(records.prepare, kind, items)
-        good, rejected = await trio.to_thread.run_sync(prepare) if large else prepare()
-        duplicates = await self._change(kind, lambda db: store.append(db, kind, good, self.now())) if good else ()
-        self._counts.update({f"ingested_{kind}": len(good) - len(duplicates), "rejected": len(rejected)})
-        return Receipt(len(good) - len(duplicates), duplicates, tuple(rejected), self.store.durable)
+    @route("POST", "/errors", access="page")
+    @route("POST", "/behaviors", access="page")
+    async def post(self, request: Request) -> Response:
+        kind, body = _kind(request), await request.body()
+        large = len(body) > LARGE_BYTES
+        items = await trio.to_thread.run_sync(records.list_in, body, kind) if large else records.list_in(body, kind)
+        receipt = await self._recorder.take(kind, items, large=large)
+        reply: dict[str, object] = {"ok": True, "count": receipt.count}
+        if receipt.duplicates:
+            reply["duplicates"] = receipt.duplicates
+        if not receipt.durable:
+            reply["durable"] = False
+        if receipt.rejected:
+            reply["rejected"] = receipt.rejected
+            if len(receipt.rejected) == len(items):
+                first = receipt.rejected[0]
+                return json_reply({**reply, "ok": False, "error": f"{kind}[{first.index}]: {first.error}"}, 400)
+        return json_reply(reply)
 
-    async def clear(self, kind: Kind) -> None:
-        await self._change(kind, lambda db: (store.clear(db, kind, self.now()), ()))
+    @route("POST", "/pages", access="page", max_body=256 * 1024)
+    async def post_pages(self, request: Request) -> Response:
+        items = records.list_in(await request.body(), "pages")[-MAX_PAGE_EVENTS:]
+        for event in [read_page_event(records.make_safe(item)) for item in items]:
+            self.publish(event)
+        return json_reply({"ok": True, "count": len(items)})
 
-    async def _change(self, kind: Kind, work: Callable[[Connection], Change]) -> tuple[int, ...]:
-        # Writers that share a commit wake in any order. The first to wake publishes for those before it.
-        slot: list[Change] = []
-        self._unpublished.append(slot)
-        try:
-            with trio.CancelScope(shield=True):
-                await self.store.write(lambda db: slot.append(work(db)))
-        except BaseException:
-            slot.clear()
-            raise
-        finally:
-            while any(other is slot for other in self._unpublished):
-                earlier = self._unpublished.popleft()
-                if earlier and (batch := earlier[-1][0]):
-                    self.publish(batch)
-        self._touch(kind)
-        return slot[-1][1]
+    @route("GET", "/errors", access="open")
+    @route("GET", "/behaviors", access="open")
+    async def get(self, request: Request) -> Response:
+        kind, limit = _kind(request), _limit(request, 50)
+        wanted = request.query_params.get("errorTypes" if kind == "errors" else "types", "")
+        types = [name.strip().lower() for name in wanted.split(",") if name.strip()]
+        rows = await self.store.read(lambda db: store.newest(db, kind, limit, types))
+        return json_reply(b"[%s]" % b",".join(rows))
 
-    def _touch(self, kind: Kind) -> None:
-        self._behind.add(kind)
-        self._details.touch()
+    @route("DELETE", "/errors", access="open")
+    @route("DELETE", "/behaviors", access="open")
+    async def delete(self, request: Request) -> Response:
+        await self._recorder.clear(_kind(request))
+        return json_reply({"ok": True})
 
-    async def _write_details(self) -> None:
-        self._details.seconds = DETAIL_SECONDS
-        kinds, self._behind = self._behind, set()
-        for kind in kinds:
-            rows = await self.store.read(partial(store.newest, kind=kind))
-            document = b'{"version":"1.0","%s":[\n%s\n]}\n' % (kind.encode(), b",\n".join(rows))
-            try:
-                await trio.to_thread.run_sync(write_own, self.project.root, f"detail/{kind}.json", document)
-            except (OSError, Refused) as error:
-                self.log.warning("A detail file was not written, and will be tried again: %s", error)
-                self._details.seconds = RETRY_SECONDS
-                self._touch(kind)
+    @route("GET", "/behaviors/summary", access="open")
+    async def behavior_summary(self, request: Request) -> Response:
+        return json_reply(summarise_behaviors(await self.store.read(lambda db: store.count_types(db, "behaviors"))))
 
-    def _left_behind(self, kind: Kind) -> list[records.Record]:
-        """The records in a detail file from before our first start. One with any that we cannot take is kept."""
-        text = read_own(self.project.root, f"detail/{kind}.json")
-        if not text or not text.strip():
-            return []
-        try:
-            good, rejected = records.prepare(kind, records.list_in(text, kind)[-WINDOW:])
-            problem = rejected[0].error if rejected else None
-        except Refused as error:
-            good, problem = [], str(error)
-        if problem:
-            self.log.warning("Not all of detail/%s.json could be read (%s). A copy goes to unreadable/.", kind, problem)
-            try:
-                write_own(self.project.root, f"unreadable/{kind}.json", text)
-            except (OSError, Refused) as error:
-                self.log.warning("The copy was not written: %s", error)
-        return good
+    @route("GET", "/errors/summary", access="open")
+    async def error_summary(self, request: Request) -> Response:
+        def read(db: Connection) -> bytes:
+            recent = [outside_json.decode(row) for row in store.newest(db, "errors", RECENT_ERRORS)]
+            return outside_json.encode(summarise_errors(store.count_types(db, "errors"), recent))
+
+        return json_reply(await self.store.read(read))
+
+    @route("GET", "/hotspots", access="open")
+    async def elements(self, request: Request) -> Response:
+        limit = _limit(request, 5)
+        return json_reply(outside_json.encode(await self.store.read(lambda db: store.most_used_elements(db, limit))))
+
+    @route("GET", "/health", access="open")
+    async def health(self, request: Request) -> Response:
+        counts = await self.store.read(lambda db: store.count_types(db, "behaviors"))
+        name = self.project.settings.name or self.project.root.name
+        return json_reply({"status": "ok", "totalInteractions": sum(counts.values()), "project": name})
+
+
+def _kind(request: Request) -> Kind:
+    return "errors" if request.scope["path"].startswith("/errors") else "behaviors"
+
+
+def _limit(request: Request, default: int) -> int:
+    given = request.query_params.get("limit", "").strip()
+    if given and not (given.isdecimal() and len(given) < 20):
+        raise Refused(f"limit must be a whole number from 0 up, not {given[:40]!r}")
+    return min(int(given), WINDOW) if given else default

@@ -6,7 +6,7 @@ from typing import Any
 
 from vagus import Refused, Value
 from vagus.bus.topics.browser import Behavior, PageError, Rejection
-from vagus.plugins.browser_ingest.agent_aware import Kind, read_record
+from vagus.plugins.toolkit.browser.agent_aware import Kind, read_record
 from vagus.plugins.toolkit.formats import outside_json
 from vagus.text import mask_secrets, mask_secrets_in
 

@@ -6,8 +6,8 @@ from sqlite3 import Connection
 from typing import Any
 
 from vagus.bus.topics.browser import Behavior, BehaviorsRecorded, ErrorsRecorded
-from vagus.plugins.browser_ingest.agent_aware import Kind, read_record
 from vagus.plugins.browser_ingest.records import Record
+from vagus.plugins.toolkit.browser.agent_aware import Kind, read_record
 from vagus.plugins.toolkit.browser.summaries import WINDOW
 from vagus.plugins.toolkit.formats import outside_json
 

@@ -1,19 +1,20 @@
-"""The half of the tracker that answers."""
+"""Feeds the ledger, stores it, announces what changed, and answers from it."""
 
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import trio
 from msgspec.structs import replace
 
-from vagus import answers
-from vagus.bus.topics.code import DescribeFile
+from vagus import Actor, Cooldown, Flusher, Job, answers, codec, on
+from vagus.bus.topics.agent import FileEdited
+from vagus.bus.topics.browser import BehaviorsRecorded, ErrorsRecorded, PageChanged
+from vagus.bus.topics.files import FilesChanged
 from vagus.bus.topics.incidents import (
     AwaitPage,
-    Commit,
     DismissIncident,
-    Excerpt,
-    HotspotRank,
+    Edit,
     Incident,
     IncidentDetail,
     Incidents,
@@ -22,26 +23,109 @@ from vagus.bus.topics.incidents import (
     LocateRecords,
     Location,
     PageState,
-    RelatedLesson,
     ReportCommand,
     ReportServer,
 )
-from vagus.bus.topics.lessons import RecallLessons
-from vagus.plugins.incident_tracker import reports, store
-from vagus.plugins.incident_tracker.ledger import Case
-from vagus.plugins.incident_tracker.sources import follow_line
-from vagus.plugins.incident_tracker.tracking import Tracking
-from vagus.text import mask_secrets
+from vagus.bus.topics.problems import ProblemsReported
+from vagus.plugins.incident_tracker import details, reports, store
+from vagus.plugins.incident_tracker.ledger import Case, Ledger
+from vagus.plugins.incident_tracker.pages import Pages
+from vagus.plugins.incident_tracker.sightings import CONTROLS, Sightings
+from vagus.plugins.incident_tracker.sources import Sources
+from vagus.plugins.toolkit.browser.streams import Follower
+from vagus.plugins.toolkit.web.origins import is_allowed_origin
 
-#: Lines shown on each side of an incident's own, and how much of each.
-EXCERPT_LINES = 6
-EXCERPT_WIDTH = 300
+SAVE_SECONDS = 0.5
+NEWS_SECONDS = 0.25
+#: Alerts ask for the locations of their last few records only.
+KEPT_RECORDS = 200
+#: Reports located in one go. Between two, other work gets a turn.
+CHUNK = 200
+#: A file's own time is the better one for an edit, unless it is further than this from when we were told.
+MTIME_SECONDS = 60.0
 
 
-class IncidentTracker(Tracking):
+class IncidentTracker(Actor):
+    handler_time_limit = 300.0  # catching up on thousands of distinct errors
+
     async def start(self) -> None:
+        self.store = await self.open_store(store.MIGRATIONS)
+        cases, positions = await self.store.read(store.load)
+        self.ledger = Ledger(cases)
+        self.sources = Sources(self.project.root)
+        self.pages = Pages()
+        self.page_heard = trio.Event()
+        self.case_of_record: dict[str, Case] = {}
+        self._sightings = Sightings(self.sources, self._may_fetch)
+        self._locating = trio.Lock()
         self._reporting = trio.Lock()
-        await super().start()
+        self._errors = Follower(self, ErrorsRecorded, positions.get("errors", 0))
+        self._behaviors = Follower(self, BehaviorsRecorded, positions.get("behaviors", 0))
+        self._saver = Flusher(self, SAVE_SECONDS, self.save)
+        self._news = Cooldown(self, NEWS_SECONDS, self._announce)
+        self._unnamed: dict[str, Case] = {}
+        self._naming = Job(self, self._name_functions)
+        await self._take_errors(await self._errors.missed() or ())
+        await self._take_behaviors(await self._behaviors.missed() or ())
+        await self.look_at(self.ledger.watched_files())
+
+    def figures(self) -> Mapping[str, float]:
+        return {"incidents": len(self.ledger.cases)}
+
+    @on(ErrorsRecorded)
+    async def on_errors(self, batch: ErrorsRecorded) -> None:
+        await self._take_errors(await self._errors.due(batch))
+
+    @on(BehaviorsRecorded)
+    async def on_behaviors(self, batch: BehaviorsRecorded) -> None:
+        await self._take_behaviors(await self._behaviors.due(batch))
+
+    @on(PageChanged)
+    async def on_page(self, event: PageChanged) -> None:
+        if self.pages.note(event, self.now()):
+            code_at = event.page.code_at / 1000
+            waited = max(0, event.timestamp / 1000 - code_at)
+            await self.verify(reports.COMPILE, code_at, waited=waited)
+            await self.verify(reports.load_trigger(event.page), code_at, errors=event.errors > 0, waited=waited)
+        self.page_heard.set()
+        self.page_heard = trio.Event()
+
+    @on(FileEdited)
+    async def on_agent_edit(self, event: FileEdited) -> None:
+        await self._note_edits([event.path], event.time, event.agent, event.conversation)
+        await self.look_at(self.ledger.watched_files([event.path]))
+
+    @on(FilesChanged)
+    async def on_files(self, event: FilesChanged) -> None:
+        paths = [change.path for change in event.changes]
+        await self._note_edits(paths[-CHUNK:], event.at or self.now())
+        await self.look_at(self.ledger.watched_files(None if event.rescan else paths))
+
+    @on(ProblemsReported)
+    async def on_problems(self, event: ProblemsReported) -> None:
+        listed = await self.record([reports.from_problem(problem, event) for problem in event.problems])
+        if event.complete:
+            self.ledger.clear(event.source, event.scope, reports.run_trigger(event.run), listed, self.now())
+            await self.verify(reports.route_trigger(event.run), self.now())
+            self.changed()
+
+    @answers(ReportCommand)
+    async def report_command(self, query: ReportCommand) -> Incidents:
+        before = self.ledger.revision
+        await self.on_problems(await trio.to_thread.run_sync(reports.read_command, query))
+        return self._since(before)
+
+    @answers(ReportServer)
+    async def report_server(self, query: ReportServer) -> Incidents:
+        async with self._reporting:
+            before = self.ledger.revision
+            known = await self.store.read(partial(store.known_reports, ids=[one.id or "" for one in query.errors]))
+            fresh = {one.id or index: one for index, one in enumerate(query.errors) if one.id not in known}
+            for route in query.succeeded:
+                await self.on_problems(ProblemsReported(reports.SERVER, scope=(), run=route))
+            await self.on_problems(reports.from_server(fresh.values()))
+            await self.save([id_ for id_ in fresh if isinstance(id_, str)])
+            return self._since(before)
 
     @answers(ListIncidents)
     def list_incidents(self, query: ListIncidents) -> Incidents:
@@ -55,7 +139,7 @@ class IncidentTracker(Tracking):
     @answers(DismissIncident)
     async def dismiss(self, query: DismissIncident) -> Incident:
         case = self.ledger.case_of(query.id)
-        self.ledger.dismiss(case, self.now(), undo=query.undo)
+        self.ledger.move(case, "restored" if query.undo else "dismissed", self.now())
         self.changed()
         await self.save()
         return case.incident
@@ -63,40 +147,12 @@ class IncidentTracker(Tracking):
     @answers(InspectIncident)
     async def inspect(self, query: InspectIncident) -> IncidentDetail:
         case = self.ledger.case_of(query.id)
-        parts: dict[str, Any] = {}
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._add_lesson, case.incident, query.wait, parts)
-            if place := case.incident.location:
-                nursery.start_soon(self._add_file_facts, place, query.wait, parts)
-                parts["excerpt"] = await trio.to_thread.run_sync(self._excerpt, case, place)
-        id_ = case.incident.id
-        evidence = self.ledger.evidence.get(id_)
+        parts = await details.gather_parts(self, self.sources, case, query.wait)
+        evidence = self.ledger.evidence.get(case.incident.id)
         if evidence is None:
             await self.store.write(lambda db: None)  # a save that is under way ends first
-            evidence = await self.store.read(partial(store.evidence_of, id_=id_))
+            evidence = await self.store.read(partial(store.evidence_of, id_=case.incident.id))
         return IncidentDetail(case.incident, evidence.frames, evidence.actions, case.history, **parts)
-
-    @answers(ReportCommand)
-    async def report_command(self, query: ReportCommand) -> Incidents:
-        before = self.ledger.revision
-        if query.failed:
-            read = partial(reports.from_command, query.command, query.output, query.cwd or "", query.conversation)
-            await self.record(await trio.to_thread.run_sync(read))
-        else:
-            await self.verify(reports.command_trigger(query.command), self.now())
-        return self._since(before)
-
-    @answers(ReportServer)
-    async def report_server(self, query: ReportServer) -> Incidents:
-        async with self._reporting:
-            before = self.ledger.revision
-            known = await self.store.read(partial(store.known_reports, ids=[one.id or "" for one in query.errors]))
-            fresh = {one.id or index: one for index, one in enumerate(query.errors) if one.id not in known}
-            for route in query.succeeded:
-                await self.verify(reports.route_trigger(route), self.now())
-            await self.record([reports.from_server(error) for error in fresh.values()])
-            await self.save([id_ for id_ in fresh if isinstance(id_, str)])
-            return self._since(before)
 
     @answers(AwaitPage)
     async def await_page(self, query: AwaitPage) -> PageState:
@@ -111,28 +167,103 @@ class IncidentTracker(Tracking):
             return Incidents((), 0, {}, revision, self.store.durable)
         return self.list_incidents(ListIncidents(all=True, after_revision=revision))
 
-    async def _add_file_facts(self, place: Location, wait: float, parts: dict[str, Any]) -> None:
-        facts = await self.try_ask(DescribeFile(place.file, place.line), timeout=wait)
-        if facts and facts.rank:
-            parts["hotspot"] = HotspotRank(facts.rank, facts.ranked, tuple(other.file for other in facts.coupled))
-        if facts and (last := facts.last_commit):
-            parts["commit"] = Commit(last.id, last.subject, last.author, last.time)
+    async def record(self, reported: Sequence[reports.Report]) -> list[Case]:
+        """Locate reports and count them. Nothing is awaited after the counting, so the caller can move a position."""
+        sightings = []
+        async with self._locating:
+            for start in range(0, len(reported), CHUNK):
+                chunk = reported[start : start + CHUNK]
+                known = self._sightings.repeats(chunk, self.now())
+                sightings += known or await trio.to_thread.run_sync(self._sightings.locate, chunk)
+        cases = [self.ledger.record(sighting, self.now()) for sighting in sightings]
+        for report, case in zip(reported[-KEPT_RECORDS:], cases[-KEPT_RECORDS:], strict=True):
+            self.case_of_record[report.id or ""] = case
+            if len(self.case_of_record) > KEPT_RECORDS:
+                del self.case_of_record[next(iter(self.case_of_record))]
+        for case in cases:
+            place = case.incident.location
+            is_new = case.incident.opened_at == case.incident.last_seen
+            if place and is_new and not place.function and case.incident.kind not in CONTROLS:
+                self._unnamed[case.incident.id] = case
+                self._naming.request()
+        self.changed()
+        return cases
 
-    async def _add_lesson(self, incident: Incident, wait: float, parts: dict[str, Any]) -> None:
-        files = (incident.location.file,) if incident.location else ()
-        query = RecallLessons(files=files, error=incident.message, limit=1, unasked=True, patience=0)
-        recalled = await self.try_ask(query, timeout=wait)
-        for lesson in recalled.lessons if recalled else ():
-            parts["lesson"] = RelatedLesson(lesson.id, lesson.decision, lesson.file)
+    async def verify(self, trigger: str, code_at: float, *, errors: bool = False, waited: float = 0) -> None:
+        if (files := self.ledger.files_behind(trigger)) is not None:
+            await self.look_at(files)  # the watcher may be off, or later than the page
+            self.ledger.verify(trigger, code_at, self.now(), errors=errors, waited=waited)
+            self.changed()
 
-    def _excerpt(self, case: Case, place: Location) -> Excerpt | None:
-        file = self.sources.read(place.file)
-        if file is None:
-            return None
-        marked = follow_line(file.lines, case.incident.code or "", case.ordinal)
-        if marked is None and case.changed_at is None and place.line <= len(file.lines):
-            marked = place.line  # it holds a secret, and what we keep of it is masked
-        middle = min(marked or place.line, len(file.lines))
-        first = max(1, middle - EXCERPT_LINES)
-        lines = (mask_secrets(line[: 8 * EXCERPT_WIDTH]) for line in file.lines[first - 1 : middle + EXCERPT_LINES])
-        return Excerpt(first, tuple(line[:EXCERPT_WIDTH] for line in lines), marked)
+    async def look_at(self, paths: Iterable[str]) -> None:
+        if paths := list(paths):
+            files = await trio.to_thread.run_sync(lambda: {path: self.sources.read(path) for path in paths})
+            self.ledger.follow(files, self.now())
+            self.changed()
+
+    def changed(self) -> None:
+        if self.ledger.unsaved:
+            self._saver.touch()
+            self._news.trigger()
+
+    async def save(self, report_ids: Sequence[str] = ()) -> None:
+        ledger = self.ledger
+        work = partial(
+            store.save,
+            cases={id_: codec.encode(ledger.cases[id_]) for id_ in ledger.unsaved if id_ in ledger.cases},
+            evidence={id_: codec.encode(found) for id_, found in ledger.evidence.items() if id_ in ledger.cases},
+            forgotten=ledger.forgotten,
+            positions={"errors": self._errors.position, "behaviors": self._behaviors.position},
+            report_ids=report_ids,
+        )
+        ledger.unsaved, ledger.evidence, ledger.forgotten = set(), {}, set()
+        with trio.CancelScope(shield=True):
+            await self.store.write(work)
+
+    async def _take_errors(self, batches: Sequence[ErrorsRecorded]) -> None:
+        errors = [error for batch in batches if not batch.imported for error in batch.errors]
+        await self.record([reports.from_page_error(error) for error in errors])
+        for batch in batches:
+            self._errors.position = batch.number or self._errors.position
+
+    async def _take_behaviors(self, batches: Sequence[BehaviorsRecorded]) -> None:
+        behaviors = [behavior for batch in batches if not batch.imported for behavior in batch.behaviors]
+        if problems := [report for behavior in behaviors if (report := reports.from_behavior(behavior))]:
+            await self.record(problems)
+        for batch in batches:
+            self._behaviors.position = batch.number or self._behaviors.position
+            self._saver.touch()
+        for behavior in behaviors:
+            if behavior.errors is not None and behavior.page and behavior.page.code_at:
+                trigger = reports.action_trigger(behavior)
+                await self.verify(trigger, behavior.page.code_at / 1000, errors=behavior.errors > 0)
+
+    async def _note_edits(
+        self, paths: list[str], told: float, agent: str | None = None, conversation: str | None = None
+    ) -> None:
+        def time_of(path: str) -> float:
+            with contextlib.suppress(OSError, ValueError):
+                modified = (self.project.root / path).stat().st_mtime
+                return min(modified, told) if abs(told - modified) < MTIME_SECONDS else told
+            return told
+
+        self._sightings.files_changed()
+        for path, time in zip(paths, await trio.to_thread.run_sync(lambda: list(map(time_of, paths))), strict=True):
+            self.ledger.note_edit(Edit(path, time, agent, conversation), self.now())
+        self.changed()
+
+    async def _name_functions(self) -> None:
+        while self._unnamed:
+            _, case = self._unnamed.popitem()
+            place = case.incident.location
+            if place and (name := await details.function_around(self, place)) and case.incident.location == place:
+                self.ledger.name_function(case, name)
+                self.changed()
+
+    def _announce(self) -> None:
+        for event in self.ledger.take_news():
+            self.publish(event)
+
+    def _may_fetch(self, origin: str) -> bool:
+        is_ours = self.project.port is not None and origin.endswith(f":{self.project.port}")
+        return not is_ours and is_allowed_origin(origin, self.project.settings.allowed_origins)

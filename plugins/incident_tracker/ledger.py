@@ -1,9 +1,4 @@
-"""Every incident and its life cycle. No I/O: sightings, edits and clean runs go in, and changes come out.
-
-    open ──its file changes──▶ edited ──its trigger runs cleanly on the new code──▶ fixed ──it returns──▶ regressed
-
-An edited incident that happens again on the new code is open again. A dismissed one is only counted.
-"""
+"""Every incident. No I/O: sightings, edits and clean runs go in, and changes come out."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -27,12 +22,12 @@ from vagus.bus.topics.incidents import (
 )
 from vagus.plugins.incident_tracker.edits import SAVING_SECONDS, Edits
 from vagus.plugins.incident_tracker.fingerprints import short_hash
-from vagus.plugins.incident_tracker.reports import COMPILE
+from vagus.plugins.incident_tracker.life_cycle import ACTIVE, NEXT, Step
+from vagus.plugins.incident_tracker.reports import COMPILE, is_within
 from vagus.plugins.incident_tracker.sightings import CONTROLS, Sighting
 from vagus.plugins.incident_tracker.sources import SourceFile, follow_line, lines_with
 from vagus.text import mask_secrets
 
-ACTIVE: tuple[Status, ...] = ("regressed", "open", "edited")
 #: Past this, the lowest tenth of the list is forgotten.
 MAX_INCIDENTS = 20_000
 KEPT_TRIGGERS = 8
@@ -67,6 +62,8 @@ class Case(msgspec.Struct, omit_defaults=True):
     #: What set it off, each with the seconds that it took.
     triggers: dict[str, float] = {}
     history: tuple[Transition, ...] = ()
+    #: As `Problem.part`.
+    part: str = ""
 
 
 class Ledger:
@@ -83,6 +80,7 @@ class Ledger:
         self._by_group: dict[str, list[Case]] = defaultdict(list)
         self._by_file: dict[str, set[str]] = defaultdict(set)
         self._by_trigger: dict[str, set[str]] = defaultdict(set)
+        self._by_source: dict[str, set[str]] = defaultdict(set)
         self._digests: dict[str, str] = {}
         for case in cases:
             self._add(case)
@@ -100,8 +98,7 @@ class Ledger:
             self._update(case, count=case.incident.count + report.count, last_seen=now)
             if self._is_old_code(case, sighting, code_at):
                 return case
-            if case.incident.status in ("edited", "fixed"):
-                self._move(case, "open" if case.incident.status == "edited" else "regressed", now)
+            self.move(case, "seen", now)
         self._describe(case, sighting, code_at, now)
         return case
 
@@ -136,12 +133,14 @@ class Ledger:
             changed_at = self._changed_at(case, trigger, code_at)
             if changed_at is not None and newest < changed_at and waited >= case.triggers.get(trigger, float("inf")):
                 case.changed_at = changed_at
-                self._move(case, "fixed", now)
+                self.move(case, "passed", now)
 
-    def dismiss(self, case: Case, now: float, *, undo: bool) -> None:
-        """Dismiss an incident, or open a dismissed one again."""
-        if undo == (case.incident.status == "dismissed"):
-            self._move(case, "open" if undo else "dismissed", now)
+    def clear(self, source: str, scope: Sequence[str] | None, run: str, listed: Iterable[Case], now: float) -> None:
+        """Close what a source reported before and no longer lists, as far as this run of it has looked."""
+        kept = {case.incident.id for case in listed}
+        for case in self._cases(self._by_trigger.get(run, set()) | self._by_source[source]):
+            if case.incident.id not in kept and (run in case.triggers or is_within(case.part, scope)):
+                self.move(case, "passed", now)
 
     def name_function(self, case: Case, name: str) -> None:
         """Fill in the function, which a minified stack does not give."""
@@ -247,6 +246,8 @@ class Ledger:
         if before.kind != "rage_click" or report.kind == "rage_click":  # one more dead click is no improvement
             self._update(case, kind=report.kind, message=report.message)
         self._update(case, action=report.action, url=report.url, conversation=report.conversation)
+        self._update(case, source=report.source, headline=report.headline)
+        case.part = report.part or (case.incident.location.file if case.incident.location else "")
         if traced.spot or before.location is None:
             self.evidence[before.id] = Evidence(traced.frames, report.actions)
         if before.opened_at == now:
@@ -267,8 +268,7 @@ class Ledger:
             return
         if file and (line := follow_line(file.lines, incident.code or "", case.ordinal)):
             self._update(case, location=replace(place, line=line))
-        if incident.status in ("open", "regressed"):
-            self._move(case, "edited", now)
+        self.move(case, "edited", now)
 
     def _changed_at(self, case: Case, trigger: str, code_at: float) -> float | None:
         """When the change was made that code of this freshness has, and that may have fixed the incident."""
@@ -278,7 +278,7 @@ class Ledger:
         until = code_at + SAVING_SECONDS
         if case.changed_at is not None:
             return case.changed_at if case.changed_at <= until else None
-        if trigger == COMPILE or incident.kind == "command":  # installing a package can mend these
+        if trigger == COMPILE:  # installing a package can mend it
             return code_at
         # Where the stack does not show the cause, any edit may be the fix. Elsewhere that would call an error that
         # depends on the app's state fixed, just because it did not happen this time.
@@ -287,7 +287,10 @@ class Ledger:
             return self.edits.latest(case.code_at, until)
         return self.edits.latest(case.code_at, until, incident.edit.path) if incident.edit else None
 
-    def _move(self, case: Case, status: Status, now: float) -> None:
+    def move(self, case: Case, step: Step, now: float) -> None:
+        """Take one step of the life cycle, if the incident's status allows it."""
+        if (status := NEXT[case.incident.status].get(step)) is None:
+            return
         opened_at = now if status in ("open", "regressed") else case.incident.opened_at
         self._update(case, status=status, opened_at=opened_at, revision=self._next_revision(now))
         case.history = (*case.history, Transition(status, now))[-KEPT_HISTORY:]
@@ -311,6 +314,7 @@ class Ledger:
     def _index(self, case: Case) -> None:
         for path in case.files:
             self._by_file[path].add(case.incident.id)
+        self._by_source[case.incident.source].add(case.incident.id)
         for trigger in case.triggers:
             self._by_trigger[trigger].add(case.incident.id)
 
@@ -322,7 +326,7 @@ class Ledger:
         ranked = sorted(self.cases.values(), key=lambda case: (case.incident.status == "fixed", _rank(case.incident)))
         kept = MAX_INCIDENTS * 9 // 10
         self.forgotten |= {case.incident.id for case in ranked[kept:]}
-        for index in (self.cases, self._by_group, self._by_file, self._by_trigger, self._digests):
+        for index in (self.cases, self._by_group, self._by_file, self._by_trigger, self._by_source, self._digests):
             index.clear()
         for case in ranked[:kept]:
             self._add(case)

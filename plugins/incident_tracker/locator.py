@@ -102,7 +102,7 @@ class Locator:
         files = {step.file.path: step.file for step in own if step.file}
         return Traced(tuple(step.frame for step in steps), spot, tuple(files.values()))
 
-    def trace_source(self, path: str, line: int | None, column: int | None, code: str | None) -> Traced:
+    def trace_source(self, path: str, line: int | None, column: int | None, code: str | None, cwd: str) -> Traced:
         """Trace a position that a compiler gave, which is in the source already."""
         path = _BUNDLER_PREFIX.sub("", path_of_file_url(path)).partition("?")[0]
         if origin_of(path):
@@ -110,7 +110,7 @@ class Locator:
         if is_library(path):
             return Traced()
         quoted = self._sources.with_line(path, line, code_of(code)) if line and code else []
-        file = self._only(quoted) or self._file_at(path, "")
+        file = self._only(quoted) or self._file_at(path, cwd)
         if file is None:
             return Traced()
         # A brace that was never closed is reported just past the end.

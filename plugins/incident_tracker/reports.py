@@ -1,14 +1,17 @@
 """What pages, servers and commands report, in the one form that the tracker works with."""
 
-import re
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import get_args
+
+from msgspec.structs import replace
 
 from vagus import Value
 from vagus.bus.topics.browser import Action, Behavior, Page, PageError
-from vagus.bus.topics.incidents import Frame, Kind, ServerError
+from vagus.bus.topics.incidents import Frame, Kind, ReportCommand, ServerError
+from vagus.bus.topics.problems import Problem, ProblemsReported
 from vagus.plugins.incident_tracker.fingerprints import short_hash
 from vagus.plugins.incident_tracker.markup import Clue, control_clues, resource_clues
+from vagus.plugins.toolkit.browser.problems import problem_of
 from vagus.plugins.toolkit.formats.outside_json import well_formed
 from vagus.plugins.toolkit.source.stacks import StackFrame, find_traces, parse_stack
 from vagus.text import cut, mask_secrets
@@ -24,10 +27,7 @@ IDLE_MILLISECONDS = 30_000
 #: The trigger of every compile error.
 COMPILE = "compile"
 
-_PAGE_KINDS: dict[str, Kind] = {
-    kind: kind for kind in get_args(Kind) if kind in ("render", "request", "resource", COMPILE)
-}
-_ERROR_NAME = re.compile(r"(?:Uncaught )?([\w$]{1,80}(?:Error|Exception)): ")
+PAGE, SERVER = "page", "server"
 
 
 class Report(Value):
@@ -53,6 +53,9 @@ class Report(Value):
     action: Action | None = None
     cwd: str = ""
     conversation: str | None = None
+    source: str = PAGE
+    headline: str = ""
+    part: str = ""
 
 
 def action_trigger(behavior: Behavior) -> str:
@@ -70,26 +73,43 @@ def route_trigger(route: str) -> str:
     return f"route {_label(route)}"
 
 
-def command_trigger(command: str) -> str:
-    """The trigger that a command is. Its text is private, so only a hash is kept."""
-    return f"command {short_hash(command.split())}"
+def run_trigger(run: str) -> str:
+    """The trigger that a source's run is. It may be a command, whose text is private, so only a hash is kept."""
+    return f"command {short_hash(run.split())}" if run else ""
+
+
+def is_within(part: str, scope: Sequence[str] | None) -> bool:
+    """Whether a scope has a file or a test, or the folder, file or class that holds it."""
+    return scope is None or any(one in ("", ".", part) or part.startswith((f"{one}/", f"{one}::")) for one in scope)
+
+
+def from_problem(problem: Problem, event: ProblemsReported) -> Report:
+    """A problem from any source, masked and cut to size."""
+    frames = problem.frames or _frames_in(problem.stack)
+    if not frames and problem.file and (problem.line or problem.kind in (COMPILE, "finding")):
+        frames = (Frame(problem.file, problem.line or 0, problem.column, code=problem.code or None),)
+    return Report(
+        problem.kind,
+        _message(problem.message) or "An error with no message",
+        frames,
+        clues=tuple(resource_clues(problem.message.rpartition(" ")[2])) if problem.kind == "resource" else (),
+        trigger=route_trigger(problem.route) if problem.route else run_trigger(event.run),
+        url=_label(problem.route) or None,
+        cwd=event.cwd,
+        conversation=event.conversation,
+        source=_label(event.source),
+        headline=_label(event.headline),
+        part=_label(problem.part),
+    )
 
 
 def from_page_error(error: PageError) -> Report:
     """An error in a page."""
-    kind = _PAGE_KINDS.get(error.kind, error.error_type)
-    # Chrome starts a stack with the message, which may itself quote something that looks like a frame.
-    stack = error.stack.replace(error.message, "", 1) if "\n" in error.message else error.stack
-    frames = _frames_in(stack) if kind != COMPILE else ()
-    if not frames and error.file and (error.line or kind == COMPILE):
-        frames = (Frame(error.file, error.line or 0, error.column, code=error.code or None),)
-    trigger, delay = (COMPILE, 0.0) if kind == COMPILE else _trigger_of(error)
+    report = from_problem(problem_of(error), ProblemsReported(PAGE))
+    trigger, delay = (COMPILE, 0.0) if report.kind == COMPILE else _trigger_of(error)
     by_action = [action for action in error.actions if error.trigger and action.key == error.trigger.key]
-    return Report(
-        kind,
-        _headline(error),
-        frames,
-        clues=tuple(resource_clues(error.message.rpartition(" ")[2][:MAX_LABEL])) if kind == "resource" else (),
+    return replace(
+        report,
         id=error.id,
         count=max(1, error.count),
         trigger=trigger,
@@ -123,27 +143,17 @@ def from_behavior(behavior: Behavior) -> Report | None:
     )
 
 
-def from_server(error: ServerError) -> Report:
-    """An error in a server process."""
-    route = _label(error.route) if error.route else None
-    trigger = route_trigger(error.route) if error.route else ""
-    return Report("server", _message(error.message), error.frames, id=error.id, trigger=trigger, url=route)
+def from_server(errors: Iterable[ServerError]) -> ProblemsReported:
+    """Errors in a server process, which may have others too."""
+    problems = (Problem(one.message, kind="server", frames=one.frames, route=one.route or "") for one in errors)
+    return ProblemsReported(SERVER, tuple(problems), complete=False)
 
 
-def from_command(command: str, output: str, cwd: str, conversation: str | None) -> list[Report]:
-    """The stack traces in a command's output. Nothing else of it is kept."""
-    trigger = command_trigger(command)
-    return [
-        Report(
-            "command",
-            _message(trace.message) or "A command failed",
-            tuple(map(_frame, trace.frames)),
-            trigger=trigger,
-            cwd=cwd,
-            conversation=conversation,
-        )
-        for trace in find_traces(well_formed(output[-MAX_OUTPUT:]))[:MAX_TRACES]
-    ]
+def read_command(ran: ReportCommand) -> ProblemsReported:
+    """The stack traces in a failed command's output. Nothing else of it is kept."""
+    traces = find_traces(well_formed(ran.output[-MAX_OUTPUT:]))[:MAX_TRACES] if ran.failed else []
+    problems = tuple(Problem(one.message, kind="command", frames=tuple(map(_frame, one.frames))) for one in traces)
+    return ProblemsReported("command", problems, (), ran.command, not ran.failed, "", ran.cwd or "", ran.conversation)
 
 
 def _trigger_of(error: PageError) -> tuple[str, float]:
@@ -155,15 +165,6 @@ def _trigger_of(error: PageError) -> tuple[str, float]:
     if error.trigger.type in ("load", "update") or (not error.actions and delay < IDLE_MILLISECONDS):
         return load_trigger(error.page), min(delay, IDLE_MILLISECONDS)
     return "", 0
-
-
-def _headline(error: PageError) -> str:
-    message = error.message.removeprefix("Uncaught ")
-    in_stack = _ERROR_NAME.match(error.stack)
-    name = error.name or (in_stack[1] if in_stack else "")
-    is_thrown = error.error_type != "console" and error.kind not in ("request", "resource", COMPILE)
-    is_news = name not in ("", "Error") and not message.startswith(name)
-    return _message(f"{name}: {message}" if is_thrown and is_news else message) or name or "An error with no message"
 
 
 def _message(text: str) -> str:

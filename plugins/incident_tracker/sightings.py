@@ -76,9 +76,9 @@ class Sightings:
         return report.kind, report.frames, report.clues, report.cwd, report.page and report.page.code_at, self._changes
 
     def _trace(self, report: Report, search: MarkupSearch) -> Traced:
-        if report.kind == "compile" and report.frames:
+        if report.kind in ("compile", "finding") and len(report.frames) == 1:
             place = report.frames[0]
-            return self._locator.trace_source(place.file, place.line or None, place.column, place.code)
+            return self._locator.trace_source(place.file, place.line or None, place.column, place.code, report.cwd)
         page = report.page
         build = Build(origin_of(page.url), page.code_at, page.id) if page else Build(session=report.id or "")
         traced = self._locator.trace(report.frames, replace(build, changes=self._changes), report.cwd)

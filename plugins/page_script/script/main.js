@@ -1,6 +1,7 @@
 // Starts each part. One that cannot start in some browser costs only itself.
 
 import { rememberShadowRoots } from "./changes.js";
+import { describe } from "./elements.js";
 import { watchErrors } from "./errors.js";
 import { watchGestures } from "./gestures.js";
 import { later, listen, safely } from "./hooks.js";
@@ -9,7 +10,7 @@ import { queues, sendBeforeLeaving, sendLeftovers } from "./outbox.js";
 import { announce } from "./page.js";
 import { rememberTyping } from "./privacy.js";
 import { watchUpdates } from "./updates.js";
-import { finish, trackCauses, watches } from "./verdicts.js";
+import { finish, finishAll, trackCauses, watches } from "./verdicts.js";
 
 const ALIVE_MS = 10000;
 
@@ -29,7 +30,8 @@ const watchPresence = () => {
 };
 
 if (!("__vagus" in window)) {
-  /** @type {any} */ (window).__vagus = true;
+  // The check of the app names controls as a person's page does, and asks for its clicks' verdicts without delay.
+  /** @type {any} */ (window).__vagus = { describe, finish: finishAll };
   // Listeners run in this order: typing is known before anything is described, and a gesture before its effects.
   [
     rememberTyping,

@@ -15,6 +15,11 @@ const REPLY_MS = 10000;
 const BEACON_BYTES = 56000;
 
 const nativeFetch = fetch;
+/**
+ * In vagus's own browser, this takes every record, and nothing is posted.
+ * @type {((route: string, record: Entry) => void) | undefined}
+ */
+const sink = /** @type {any} */ (window).__vagusSink;
 // A module has no currentScript, but any stack names the file.
 export const scriptUrl = new URL(
   /** @type {HTMLScriptElement | null} */ (document.currentScript)?.src || `${Error().stack?.match(/http\S+(?=:\d+:\d)/)}`,
@@ -71,6 +76,7 @@ const flush = async () => {
  * @param {Entry} record
  */
 export const send = (route, record) => {
+  if (sink) return sink(route, record);
   if (queues[route].push(record) > QUEUE_RECORDS) queues[route].shift();
   if (!busy) later(flush);
   busy = true;

@@ -122,6 +122,11 @@ export const finish = (watch, cutShort) => {
   }
 };
 
+export const finishAll = () => {
+  safely(look);
+  for (const watch of watches) finish(watch);
+};
+
 /** Runs for as long as there are watches. */
 const observe = () => {
   const stop = new AbortController();

@@ -30,4 +30,6 @@ class Follower(Generic[Batch]):
         if batch.number <= self.position and batch.after:
             return []
         found = await self.missed()
-        return found if found is not None else [batch] * (batch.number > self.position)
+        if found is not None:
+            return found
+        return [batch] if batch.number > self.position else []

@@ -1,0 +1,63 @@
+"""What the project's files and the other plugins add to an incident. A plugin that is off or slow adds nothing."""
+
+from typing import Any
+
+import trio
+
+from vagus import Actor
+from vagus.bus.topics.code import DescribeFile, MeasureComplexity
+from vagus.bus.topics.incidents import Commit, Excerpt, HotspotRank, Incident, Location, RelatedLesson
+from vagus.bus.topics.lessons import RecallLessons
+from vagus.plugins.incident_tracker.ledger import Case
+from vagus.plugins.incident_tracker.sources import Sources, follow_line
+from vagus.text import mask_secrets
+
+#: Lines shown on each side of an incident's own, and how much of each.
+EXCERPT_LINES = 6
+EXCERPT_WIDTH = 300
+
+
+async def gather_parts(asker: Actor, sources: Sources, case: Case, wait: float) -> dict[str, Any]:
+    """The optional fields of an `IncidentDetail`."""
+    parts: dict[str, Any] = {}
+
+    async def add_file_facts(place: Location) -> None:
+        facts = await asker.try_ask(DescribeFile(place.file, place.line), timeout=wait)
+        if facts and facts.rank:
+            parts["hotspot"] = HotspotRank(facts.rank, facts.ranked, tuple(other.file for other in facts.coupled))
+        if facts and (last := facts.last_commit):
+            parts["commit"] = Commit(last.id, last.subject, last.author, last.time)
+
+    async with trio.open_nursery() as nursery:
+        if place := case.incident.location:
+            nursery.start_soon(add_file_facts, place)
+            parts["excerpt"] = await trio.to_thread.run_sync(_excerpt, sources, case, place)
+        parts["lesson"] = await lesson_for(asker, case.incident, wait)
+    return parts
+
+
+async def lesson_for(asker: Actor, incident: Incident, wait: float) -> RelatedLesson | None:
+    files = (incident.location.file,) if incident.location else ()
+    query = RecallLessons(files=files, error=incident.message, limit=1, unasked=True, patience=0)
+    recalled = await asker.try_ask(query, timeout=wait)
+    return next((RelatedLesson(one.id, one.decision, one.file) for one in recalled.lessons), None) if recalled else None
+
+
+async def function_around(asker: Actor, place: Location) -> str | None:
+    """The name of the innermost named function at a place, which a minified stack does not give."""
+    measured = await asker.try_ask(MeasureComplexity(place.file), timeout=5)
+    around = [one for one in measured.functions if one.line <= place.line <= one.end_line] if measured else []
+    return next((one.name for one in reversed(around) if not one.name.startswith(("<", "("))), None)
+
+
+def _excerpt(sources: Sources, case: Case, place: Location) -> Excerpt | None:
+    file = sources.read(place.file)
+    if file is None:
+        return None
+    marked = follow_line(file.lines, case.incident.code or "", case.ordinal)
+    if marked is None and case.changed_at is None and place.line <= len(file.lines):
+        marked = place.line  # it holds a secret, and what we keep of it is masked
+    middle = min(marked or place.line, len(file.lines))
+    first = max(1, middle - EXCERPT_LINES)
+    lines = (mask_secrets(line[: 8 * EXCERPT_WIDTH]) for line in file.lines[first - 1 : middle + EXCERPT_LINES])
+    return Excerpt(first, tuple(line[:EXCERPT_WIDTH] for line in lines), marked)
