@@ -8,13 +8,12 @@ import trio
 from starlette.requests import Request
 from starlette.responses import Response
 
-from vagus import Actor, Refused, answers, route
+from vagus import Actor, Refused, answers, codec, route
 from vagus.bus.topics.browser import ReadBehaviors, ReadErrors, Receipt, SubmitRecords
 from vagus.plugins.browser_ingest import records, store
 from vagus.plugins.browser_ingest.recorder import Recorder
 from vagus.plugins.toolkit.browser.agent_aware import Kind, read_page_event
 from vagus.plugins.toolkit.browser.summaries import RECENT_ERRORS, WINDOW, summarise_behaviors, summarise_errors
-from vagus.plugins.toolkit.formats import outside_json
 from vagus.plugins.toolkit.web.replies import json_reply
 
 #: A larger body is parsed and masked in a thread, so that it does not hold up the loop.
@@ -92,15 +91,15 @@ class BrowserIngest(Actor):
     @route("GET", "/errors/summary", access="open")
     async def error_summary(self, request: Request) -> Response:
         def read(db: Connection) -> bytes:
-            recent = [outside_json.decode(row) for row in store.newest(db, "errors", RECENT_ERRORS)]
-            return outside_json.encode(summarise_errors(store.count_types(db, "errors"), recent))
+            recent = [codec.loads(row) for row in store.newest(db, "errors", RECENT_ERRORS)]
+            return codec.dumps(summarise_errors(store.count_types(db, "errors"), recent))
 
         return json_reply(await self.store.read(read))
 
     @route("GET", "/hotspots", access="open")
     async def elements(self, request: Request) -> Response:
         limit = _limit(request, 5)
-        return json_reply(outside_json.encode(await self.store.read(lambda db: store.most_used_elements(db, limit))))
+        return json_reply(codec.dumps(await self.store.read(lambda db: store.most_used_elements(db, limit))))
 
     @route("GET", "/health", access="open")
     async def health(self, request: Request) -> Response:

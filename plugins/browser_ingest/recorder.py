@@ -91,7 +91,11 @@ class Recorder:
 
     def _left_behind(self, kind: Kind) -> list[records.Record]:
         """The records in a detail file from before our first start. One with any that we cannot take is kept."""
-        text = read_own(self._owner.project.root, f"detail/{kind}.json")
+        try:
+            text = read_own(self._owner.project.root, f"detail/{kind}.json")
+        except (OSError, Refused) as error:
+            self._owner.log.warning("A detail file was not imported: %s", error)
+            return []
         if not text or not text.strip():
             return []
         try:

@@ -4,10 +4,9 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from vagus import Refused, Value
+from vagus import Refused, Value, codec
 from vagus.bus.topics.browser import Behavior, PageError, Rejection
 from vagus.plugins.toolkit.browser.agent_aware import Kind, read_record
-from vagus.plugins.toolkit.formats import outside_json
 from vagus.text import mask_secrets, mask_secrets_in
 
 MAX_BATCH = 20_000
@@ -33,7 +32,7 @@ class Record(Value):
 
 def list_in(body: bytes, key: str) -> list[Any]:
     """The list that a request's body or a detail file holds under ``key``."""
-    document = outside_json.decode(body)
+    document = codec.loads(body)
     if not isinstance(document, dict):
         raise Refused(f'Expected an object such as {{"{key}": [...]}}, not {_json_name(document)}')
     items = document.get(key)
@@ -51,7 +50,7 @@ def prepare(kind: Kind, items: Sequence[Any]) -> tuple[list[Record], list[Reject
     for index, item in enumerate(items):
         try:
             safe = make_safe(item)
-            message, json = read_record(kind, safe), outside_json.encode(safe)
+            message, json = read_record(kind, safe), codec.dumps(safe)
             if len(json) > MAX_RECORD_BYTES:
                 raise Refused(f"a record may take at most {MAX_RECORD_BYTES // 1024} KB")
             records.append(Record(index, json, message))

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import Any
 
+from vagus import codec
 from vagus.bus.topics.browser import Behavior, BehaviorsRecorded, ErrorsRecorded
 from vagus.plugins.browser_ingest.records import Record
 from vagus.plugins.toolkit.browser.agent_aware import Kind, read_record
 from vagus.plugins.toolkit.browser.summaries import WINDOW
-from vagus.plugins.toolkit.formats import outside_json
 
 Batch = BehaviorsRecorded | ErrorsRecorded
 
@@ -99,7 +99,7 @@ def batches_after(db: Connection, kind: Kind, after: int, newest: int) -> tuple[
     rows = list(itertools.takewhile(lambda row: row[0] > after, cursor))
     cursor.close()
     for number, group in itertools.groupby(reversed(rows), key=lambda row: row[0]):
-        messages = [read_record(kind, outside_json.decode(json)) for _, json in group]
+        messages = [read_record(kind, codec.loads(json)) for _, json in group]
         batches.append(_batch(kind, messages, number=number, after=after, imported=number == imported))
         after = number
     return tuple(batches)
@@ -123,7 +123,7 @@ def most_used_elements(db: Connection, limit: int) -> list[dict[str, Any]]:
     """The page elements with the most behaviors in the window. Of two equals, the one used first leads."""
     elements: dict[str, dict[str, Any]] = {}
     for json in newest(db, "behaviors"):
-        target = outside_json.decode(json)["target"]
+        target = codec.loads(json)["target"]
         element = elements.setdefault(target["selector"], {"selector": target["selector"], "interactionCount": 0})
         element["interactionCount"] += 1
         if target.get("name") is not None:

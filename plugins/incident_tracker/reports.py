@@ -5,14 +5,13 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from vagus import Value
+from vagus import Value, codec
 from vagus.bus.topics.browser import Action, Behavior, Page, PageError
 from vagus.bus.topics.incidents import Frame, Kind, ReportCommand, ServerError
 from vagus.bus.topics.problems import Problem, ProblemsReported
 from vagus.plugins.incident_tracker.fingerprints import short_hash
 from vagus.plugins.incident_tracker.markup import Clue, control_clues, resource_clues
 from vagus.plugins.toolkit.browser.problems import problem_of
-from vagus.plugins.toolkit.formats.outside_json import well_formed
 from vagus.plugins.toolkit.source.stacks import StackFrame, find_traces, parse_stack
 from vagus.text import cut, mask_secrets
 
@@ -151,7 +150,7 @@ def from_server(errors: Iterable[ServerError]) -> ProblemsReported:
 
 def read_command(ran: ReportCommand) -> ProblemsReported:
     """The stack traces in a failed command's output. Nothing else of it is kept."""
-    traces = find_traces(well_formed(ran.output[-MAX_OUTPUT:]))[:MAX_TRACES] if ran.failed else []
+    traces = find_traces(codec.well_formed(ran.output[-MAX_OUTPUT:]))[:MAX_TRACES] if ran.failed else []
     problems = tuple(Problem(one.message, kind="command", frames=tuple(map(_frame, one.frames))) for one in traces)
     return ProblemsReported("command", problems, (), ran.command, not ran.failed, "", ran.cwd or "", ran.conversation)
 

@@ -10,9 +10,8 @@ from collections import Counter
 from itertools import accumulate
 from typing import Any
 
-from vagus import Refused, Value
-from vagus.plugins.toolkit.formats import outside_json
-from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in, well_formed
+from vagus import Refused, Value, codec
+from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in
 
 #: The format forbids nothing here, but no tool nests index maps more than once.
 MAX_NESTING = 4
@@ -77,7 +76,7 @@ class _PlainMap:
         root, content = text_in(self._document, "sourceRoot"), self._item("sourcesContent", sources[at])
         ignored = self._document.get("ignoreList", self._document.get("x_google_ignoreList"))
         return Original(
-            source=well_formed(f"{root.removesuffix('/')}/{name}" if root and "://" not in name else name),
+            source=codec.well_formed(f"{root.removesuffix('/')}/{name}" if root and "://" not in name else name),
             line=lines[at] + 1,
             column=max(0, source_columns[at]) + 1,
             content=content if isinstance(content, str) else None,
@@ -145,7 +144,7 @@ class SourceMap:
     def __init__(self, data: bytes) -> None:
         if data.startswith(b")]}"):  # a line that keeps browsers from running the file
             data = data.partition(b"\n")[2]
-        document = outside_json.decode(data)
+        document = codec.loads(data)
         if not isinstance(document, dict) or not ("mappings" in document or "sections" in document):
             raise Refused("This is not a source map")
         self._map = _read(document, 0)

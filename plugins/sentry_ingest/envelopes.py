@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from vagus import Refused
+from vagus import Refused, codec
 from vagus.bus.topics.incidents import Frame, ReportServer, ServerError
-from vagus.plugins.toolkit.formats import outside_json
 from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in
 from vagus.text import mask_secrets
 
@@ -61,7 +60,7 @@ def _line(body: bytes, start: int) -> tuple[bytes, int]:
 
 def _object(text: bytes, what: str) -> dict[str, Any]:
     try:
-        value = outside_json.decode(text)
+        value = codec.loads(text)
     except Refused as error:
         raise Refused(f"{what} cannot be read. {error}") from None
     if not isinstance(value, dict):

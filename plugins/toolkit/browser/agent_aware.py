@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, get_args
 
-from vagus import Refused
+from vagus import Refused, codec
 from vagus.bus.topics.browser import (
     Action,
     Behavior,
@@ -14,7 +14,7 @@ from vagus.bus.topics.browser import (
     PageEventType,
     Trigger,
 )
-from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in, well_formed
+from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in
 
 Kind = Literal["behaviors", "errors"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -118,7 +118,7 @@ def _id(record: dict[str, Any]) -> str:
     value = record.get("id")
     if type(value) not in (str, int) or not 0 < len(str(value)) <= MAX_ID:
         raise Refused(f"id must be a string of 1 to {MAX_ID} characters")
-    return well_formed(str(value))
+    return codec.well_formed(str(value))
 
 
 def _one_of(record: dict[str, Any], key: str, allowed: tuple[str, ...]) -> Any:
