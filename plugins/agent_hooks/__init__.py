@@ -1,4 +1,4 @@
-"""Takes the hooks of Claude Code, Codex and Cursor, publishes what they report, and answers with the briefing."""
+"""Takes agents' hooks, publishes what they report, and answers with the briefing."""
 
 import vagus
 

@@ -2,59 +2,47 @@
 
 import difflib
 import sys
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from vagus import Client, Refused, pass_client
+from vagus import Client, Refused, Terminal, pass_client
 from vagus.kernel.daemon.places import SETTINGS_FILE
-from vagus.plugins.setup import agents, plan
+from vagus.plugins.setup import plan, wiring
 from vagus.plugins.setup.doctor import Check, examine, script_tag
+from vagus.plugins.setup.merging import with_setting
 from vagus.text import decode_text
 
-if TYPE_CHECKING:
-    from vagus import Terminal
 
 
 @click.command()
-@click.option(
-    "--agent",
-    "chosen",
-    multiple=True,
-    type=click.Choice(list(agents.SIGNS), case_sensitive=False),
-    help="[default: those that the project uses]",
-)
+@click.option("--agent", "names", multiple=True, metavar="NAME", help="[default: those that the project uses]")
 @click.option("--shared", is_flag=True, help="Write the files meant to be committed, with no path of this machine.")
 @click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 @click.option("--undo", is_flag=True, help="Take out what init put in.")
 @pass_client
-def init(client: Client, chosen: tuple[str, ...], shared: bool, dry_run: bool, undo: bool) -> None:
+def init(client: Client, names: tuple[str, ...], shared: bool, dry_run: bool, undo: bool) -> None:
     """Set this project up: the agents' hooks and MCP server, a few lines on lessons, and vagus.toml."""
     root, state = client.root, Path(client.state)
     if root == Path.home().resolve():
         raise Refused("This is your home folder, whose agents' settings apply to every project. Run it in a project.")
     report: dict[str, Any] = {"dry_run": dry_run}
     running, port = client.daemon(), None
+    agents = wiring.choose_agents(client.provided("agents"), names)
     if undo:
-        edits = plan.plan_undo(root, state)
-        own = {
-            name for agent in chosen for both in (False, True) for name in agents.changes_for(agent, None, shared=both)
-        }
-        edits = {name: edit for name, edit in edits.items() if not chosen or name in own}
+        own = [setting for agent in agents for setting in wiring.every_setting(agent)]
+        edits = plan.plan_undo(root, state, own)
+        edits = {name: edit for name, edit in edits.items() if not names or name in {one.file for one in own}}
     else:
-        used = list(chosen) or [
-            agent for agent, signs in agents.SIGNS.items() if any((root / sign).exists() for sign in signs)
-        ]
+        used = [agent for agent in agents if names or wiring.is_used(agent, root)]
         name, port, with_identity = plan.identity(root, running.port if running else None)
-        programs = plan.find_programs(root, shared=shared)
-        changes = {
-            file: change
-            for agent in used
-            for file, change in agents.changes_for(agent, programs, shared=shared).items()
-        }
+        settings = [one for agent in used for one in wiring.settings_of(agent, "shared" if shared else "personal")]
+        changes = {setting.file: partial(with_setting, setting) for setting in settings}
         edits = plan.plan_edits(root, {SETTINGS_FILE: with_identity, **changes})
-        report |= {"agents": used, "name": name, "port": port, "script_tag": script_tag(name, port), "shared": shared}
+        report |= {"agents": [agent.name for agent in used], "name": name, "port": port, "shared": shared}
+        report |= {"script_tag": script_tag(name, port), "advice": [agent.advice for agent in used if agent.advice]}
     if not dry_run:
         plan.apply(root, state, edits, undo=undo)
         if port is not None:
@@ -66,7 +54,7 @@ def init(client: Client, chosen: tuple[str, ...], shared: bool, dry_run: bool, u
     client.show({**report, "changed": list(edits)}, lambda terminal, report: _init_as_text(terminal, report, edits))
 
 
-def _init_as_text(terminal: "Terminal", report: dict[str, Any], edits: dict[str, plan.Edit]) -> None:
+def _init_as_text(terminal: Terminal, report: dict[str, Any], edits: dict[str, plan.Edit]) -> None:
     for name, edit in edits.items():
         verb = "create" if edit.before is None else "remove" if edit.after is None else "update"
         terminal.say(
@@ -87,8 +75,7 @@ def _init_as_text(terminal: "Terminal", report: dict[str, Any], edits: dict[str,
         terminal.warn(["no agent's files were found, so no hooks were added. Name one: vagus init --agent claude"])
     elif edits and not report["shared"]:
         terminal.warn(["the hooks and the MCP server have this machine's paths. For files to commit, use --shared."])
-    if "codex" in report["agents"]:
-        terminal.warn(["Codex runs the hooks only once you have trusted them, and the project."])
+    terminal.warn(report["advice"])
 
 
 @click.command()
@@ -96,7 +83,7 @@ def _init_as_text(terminal: "Terminal", report: dict[str, Any], edits: dict[str,
 def doctor(client: Client) -> None:
     """Check each link from the page to the agent, and say how to mend it. Exits 1 if one is broken."""
 
-    def as_text(terminal: "Terminal", report: dict[str, Any]) -> None:
+    def as_text(terminal: Terminal, report: dict[str, Any]) -> None:
         for check in checks:
             terminal.say(
                 f"{check.state:<5}{check.name}: {check.detail}", {"fail": "red", "note": "yellow"}.get(check.state, "")

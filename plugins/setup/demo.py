@@ -22,7 +22,7 @@ from vagus.bus.topics.dashboard import MakeLink
 from vagus.bus.topics.lessons import AcceptLessons, RecordLesson
 from vagus.kernel.daemon.places import SETTINGS_FILE
 from vagus.plugins.setup.doctor import script_tag
-from vagus.plugins.setup.plan import find_programs
+from vagus.plugins.setup.wiring import find_program
 
 SHOP = Path(__file__).with_name("shop")
 CART = "src/cart.js"
@@ -107,7 +107,7 @@ def _make_shop(root: Path) -> Path:
 
 def _play(client: Client, open_browser: bool) -> None:
     root, terminal, calls = client.root, client.terminal, itertools.count()
-    program = find_programs(None, shared=False).hook
+    program = find_program("vagus-hook")
 
     def hook(tool: str, **arguments: str) -> str:
         given = {"hook_event_name": "PostToolUse", "session_id": "demo", "cwd": str(root), "tool_name": tool}

@@ -16,8 +16,8 @@ from vagus.kernel.daemon.places import SETTINGS_FILE
 from vagus.kernel.daemon.port import DEFAULT_PORT, PortTaken, listen
 from vagus.kernel.loading import discovery
 from vagus.kernel.loading.settings import ProjectSettings, load_settings
-from vagus.plugins.setup import agents
-from vagus.plugins.setup.plan import find_programs
+from vagus.plugins.setup import wiring
+from vagus.plugins.setup.merging import hook_commands, parse_json
 from vagus.plugins.toolkit.repository.git import GitError, describe_repository
 from vagus.plugins.toolkit.source.syntax import read_bytes
 from vagus.text import counted, decode_text
@@ -67,27 +67,26 @@ def _agents(client: Client) -> Iterator[Check]:
         return decode_text(read_bytes(client.root / name) or b"")
 
     hooked = False
-    for agent, signs in agents.SIGNS.items():
-        remedy = f"Run `vagus init --agent {agent}`."
+    for agent in wiring.choose_agents(client.provided("agents")):
+        remedy, settings = f"Run `vagus init --agent {agent.name}`.", wiring.every_setting(agent)
         commands = []
-        for name in dict.fromkeys(agents.hook_file(agent, shared=shared) for shared in (False, True)):
+        for name in dict.fromkeys(setting.file for setting in settings if setting.purpose == "hooks"):
             try:
-                commands += agents.hook_commands(text_of(name))
+                parse_json(text_of(name))
+                commands += hook_commands(text_of(name))
             except Refused as error:
-                yield Check(f"{agent} hooks", "fail", f"{name} {error}", "Correct it.")
+                yield Check(f"{agent.name} hooks", "fail", f"{name} {error}", "Correct it.")
         if not commands:
-            if any((client.root / sign).exists() for sign in signs):
-                yield Check(f"{agent} hooks", "note", "the project uses this agent, but has no hooks for it", remedy)
+            if wiring.is_used(agent, client.root):
+                yield Check(f"{agent.name} hooks", "note", "the project uses this agent, but has no hooks", remedy)
             continue
         hooked = True
-        yield _hook_program(agent, commands[0], remedy)
-        has_server = "vagus" in text_of(agents.mcp_file(agent))
-        yield Check(
-            f"{agent} MCP",
-            "ok" if has_server else "fail",
-            f"{'in' if has_server else 'not in'} {agents.mcp_file(agent)}",
-            remedy * (not has_server),
-        )
+        yield _hook_program(agent.name, commands[0], remedy)
+        for name in {setting.file for setting in settings if setting.purpose == "mcp"}:
+            if "vagus" in text_of(name):
+                yield Check(f"{agent.name} MCP", "ok", f"in {name}")
+            else:
+                yield Check(f"{agent.name} MCP", "fail", f"not in {name}", remedy)
     if not hooked:
         yield Check("hooks", "fail", "no agent has the hooks", "Run `vagus init`.")
 
@@ -100,7 +99,7 @@ def _hook_program(agent: str, command: str, remedy: str) -> Check:
         program = None
     if program is None:
         return Check(f"{agent} hooks", "fail", f"the program of `{command}` is missing", remedy)
-    ours = find_programs(None, shared=False).hook
+    ours = wiring.find_program("vagus-hook")
     if program.replace("\\", "/") != ours:
         return Check(f"{agent} hooks", "note", f"they run another installation, {program}", remedy)
     done = subprocess.run([ours, agent], input=b"", capture_output=True, timeout=30)

@@ -5,27 +5,30 @@ import contextlib
 import json
 import os
 import re
-import shutil
-import sys
-import sysconfig
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from vagus import Refused, write_file
+from vagus.agents import Setting
 from vagus.kernel.daemon.places import SETTINGS_FILE, data_home, make_private_folder
 from vagus.kernel.daemon.port import DEFAULT_PORT, PortTaken, listen
 from vagus.kernel.loading.toml_files import fold, read_toml
 from vagus.kernel.storage.files import decode_text, replace_file
-from vagus.plugins.setup import agents
+from vagus.plugins.setup.merging import without_setting
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 #: In the project's state folder: each file as it was before init, and after.
 UNDO_FILE = "init.json"
 #: In the user's data folder: the port of each project.
 PORTS_FILE = "ports.json"
+
+
+#: A file's text as it is, to its text as it should be. Empty text means that there is no file.
+Change = Callable[[str], str]
 
 
 class Edit(NamedTuple):
@@ -35,17 +38,7 @@ class Edit(NamedTuple):
     after: bytes | None
 
 
-def find_programs(root: Path | None, *, shared: bool) -> agents.Programs:
-    if shared:
-        return agents.Programs("vagus", "vagus-hook", None)
-    folders = os.pathsep.join([os.path.dirname(os.path.abspath(sys.argv[0])), sysconfig.get_path("scripts")])
-    found = [shutil.which(name, path=folders) or shutil.which(name) for name in ("vagus", "vagus-hook")]
-    if not (found[0] and found[1]):
-        raise Refused("The programs vagus and vagus-hook were not found. Install the package with pip, pipx or uv.")
-    return agents.Programs(Path(found[0]).as_posix(), Path(found[1]).as_posix(), str(root) if root else None)
-
-
-def plan_edits(root: Path, changes: Mapping[str, agents.Change]) -> dict[str, Edit]:
+def plan_edits(root: Path, changes: Mapping[str, Change]) -> dict[str, Edit]:
     edits = {}
     for name, change in changes.items():
         before = _read(root, name)
@@ -59,7 +52,7 @@ def plan_edits(root: Path, changes: Mapping[str, agents.Change]) -> dict[str, Ed
     return edits
 
 
-def plan_undo(root: Path, state: Path) -> dict[str, Edit]:
+def plan_undo(root: Path, state: Path, settings: Iterable[Setting]) -> dict[str, Edit]:
     """A file that is as init left it gets its old bytes back. From any other, our part is taken out."""
     recorded = _recorded(state)
     exact = {
@@ -68,11 +61,9 @@ def plan_undo(root: Path, state: Path) -> dict[str, Edit]:
         if edit.after and _read(root, name) == edit.after
     }
     changes = {
-        name: change
-        for agent in agents.SIGNS
-        for shared in (False, True)
-        for name, change in agents.changes_for(agent, None, shared=shared).items()
-        if name not in exact and b"vagus" in (_read(root, name) or b"").replace(b"\0", b"")
+        setting.file: partial(without_setting, setting)
+        for setting in settings
+        if setting.file not in exact and b"vagus" in (_read(root, setting.file) or b"").replace(b"\0", b"")
     }
     return plan_edits(root, changes) | exact
 
@@ -104,7 +95,7 @@ def apply(root: Path, state: Path, edits: Mapping[str, Edit], *, undo: bool) -> 
         raise Refused(f"{error.filename or root} cannot be written: {error.strerror}.") from None
 
 
-def identity(root: Path, own_port: int | None) -> tuple[str, int, agents.Change]:
+def identity(root: Path, own_port: int | None) -> tuple[str, int, Change]:
     """The project's name and port, and the change that puts in vagus.toml whichever it lacks."""
     known = (
         {fold(key): value for key, value in read_toml(root / SETTINGS_FILE).items()}

@@ -15,7 +15,6 @@ from vagus.kernel.daemon.address import LAUNCH_FILE, Address, find_daemon, is_ol
 from vagus.kernel.daemon.lock import Lock
 from vagus.kernel.daemon.places import find_root, make_private_folder, state_folder
 
-AGENTS = ("claude", "codex", "cursor")
 #: Python's own start takes some of the second.
 SECONDS = 0.75
 #: The daemon sends its headers early only if it is waiting for the page's verdict at a stop.
@@ -54,8 +53,8 @@ class _JsonOptions:
 
 def main() -> None:
     agent = sys.argv[1].lower() if len(sys.argv) > 1 else ""
-    if agent not in AGENTS:
-        print(f"usage: vagus-hook {'|'.join(AGENTS)} < hook-input.json", file=sys.stderr)
+    if not (agent.isascii() and agent.replace("-", "_").isidentifier()):
+        print("usage: vagus-hook AGENT < hook-input.json", file=sys.stderr)
         return
     clock = _Clock(b"{}" if agent == "cursor" else b"")  # Cursor takes anything but JSON for a denial
     output = b""

@@ -4,15 +4,16 @@ import itertools
 import json
 import subprocess
 
-from vagus.plugins.setup.agents import hook_commands, hook_file
+from vagus.plugins.setup.merging import hook_commands
 
+HOOK_FILES = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json", "cursor": ".cursor/hooks.json"}
 _calls = itertools.count()
 
 
 class Agent:
     def __init__(self, project, name, conversation="first", cwd=None):
         self.root, self.name, self.conversation, self.cwd = project.root, name, conversation, cwd or project.root
-        [self.command] = hook_commands((self.root / hook_file(name, shared=False)).read_text())
+        [self.command] = hook_commands((self.root / HOOK_FILES[name]).read_text())
 
     def hook(self, event, **fields):
         if self.name == "cursor":
