@@ -9,12 +9,12 @@ from typing import Any
 import click
 
 from vagus import Client, Refused, Terminal, pass_client
-from vagus.kernel.daemon.places import SETTINGS_FILE
+from vagus.files import SETTINGS_FILE
 from vagus.plugins.setup import plan, wiring
 from vagus.plugins.setup.doctor import Check, examine, script_tag
 from vagus.plugins.setup.merging import with_setting
+from vagus.ports import claim_port
 from vagus.text import decode_text
-
 
 
 @click.command()
@@ -37,7 +37,7 @@ def init(client: Client, names: tuple[str, ...], shared: bool, dry_run: bool, un
         edits = {name: edit for name, edit in edits.items() if not names or name in {one.file for one in own}}
     else:
         used = [agent for agent in agents if names or wiring.is_used(agent, root)]
-        name, port, with_identity = plan.identity(root, running.port if running else None)
+        name, port, with_identity = plan.identity(client, running.port if running else None)
         settings = [one for agent in used for one in wiring.settings_of(agent, "shared" if shared else "personal")]
         changes = {setting.file: partial(with_setting, setting) for setting in settings}
         edits = plan.plan_edits(root, {SETTINGS_FILE: with_identity, **changes})
@@ -46,7 +46,7 @@ def init(client: Client, names: tuple[str, ...], shared: bool, dry_run: bool, un
     if not dry_run:
         plan.apply(root, state, edits, undo=undo)
         if port is not None:
-            plan.claim_port(root, port)
+            claim_port(root, port)
         if running and SETTINGS_FILE in edits:  # it has the old name and port
             client.stop_daemon()
             if not undo:

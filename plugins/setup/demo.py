@@ -20,7 +20,7 @@ from typing import Any
 from vagus import Client, Refused, VagusError
 from vagus.bus.topics.dashboard import MakeLink
 from vagus.bus.topics.lessons import AcceptLessons, RecordLesson
-from vagus.kernel.daemon.places import SETTINGS_FILE
+from vagus.files import SETTINGS_FILE
 from vagus.plugins.setup.doctor import script_tag
 from vagus.plugins.setup.wiring import find_program
 

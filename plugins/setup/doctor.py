@@ -7,19 +7,17 @@ from collections.abc import Iterator
 from typing import Literal
 from urllib.parse import quote
 
-from vagus import Client, Refused, VagusError, Value
+from vagus import Client, ProjectSettings, Refused, VagusError, Value
 from vagus.bus.topics.incidents import AwaitPage
 from vagus.bus.topics.kernel import GetStatus
 from vagus.bus.topics.logs import ListLogs
 from vagus.bus.topics.tools import ListTools
-from vagus.kernel.daemon.places import SETTINGS_FILE
-from vagus.kernel.daemon.port import DEFAULT_PORT, PortTaken, listen
-from vagus.kernel.loading import discovery
-from vagus.kernel.loading.settings import ProjectSettings, load_settings
+from vagus.files import SETTINGS_FILE
 from vagus.plugins.setup import wiring
 from vagus.plugins.setup.merging import hook_commands, parse_json
 from vagus.plugins.toolkit.repository.git import GitError, describe_repository
-from vagus.plugins.toolkit.source.syntax import read_bytes
+from vagus.plugins.toolkit.source.files import read_bytes
+from vagus.ports import DEFAULT_PORT, is_port_free
 from vagus.text import counted, decode_text
 
 
@@ -37,8 +35,7 @@ def script_tag(name: str, port: int) -> str:
 
 def examine(client: Client) -> Iterator[Check]:
     try:
-        settings = load_settings(client.root)
-        own = settings.for_project(found.name for found in discovery.find_all())
+        own = client.settings()
     except Refused as error:
         yield Check("settings", "fail", str(error), "Correct that line.")
         return
@@ -115,10 +112,7 @@ def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:
     yield from (Check("settings", "note", warning) for warning in status.warnings)
     yield from (Check(plugin.name, "fail", plugin.problem) for plugin in status.plugins if plugin.problem)
     if address is None:
-        try:
-            for one in listen(port):
-                one.close()
-        except PortTaken:
+        if not is_port_free(port):
             yield Check("port", "fail", f"another program or project has port {port}", elsewhere)
         yield Check(
             "daemon",

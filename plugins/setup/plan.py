@@ -12,19 +12,16 @@ from typing import NamedTuple
 
 import msgspec
 
-from vagus import Refused, write_file
+from vagus import Client, Refused
 from vagus.agents import Setting
-from vagus.kernel.daemon.places import SETTINGS_FILE, data_home, make_private_folder
-from vagus.kernel.daemon.port import DEFAULT_PORT, PortTaken, listen
-from vagus.kernel.loading.toml_files import fold, read_toml
-from vagus.kernel.storage.files import decode_text, replace_file
+from vagus.files import SETTINGS_FILE, make_private_folder, replace_file, write_file
 from vagus.plugins.setup.merging import without_setting
+from vagus.ports import choose_port
+from vagus.text import decode_text, parse_toml
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 #: In the project's state folder: each file as it was before init, and after.
 UNDO_FILE = "init.json"
-#: In the user's data folder: the port of each project.
-PORTS_FILE = "ports.json"
 
 
 #: A file's text as it is, to its text as it should be. Empty text means that there is no file.
@@ -77,7 +74,7 @@ def apply(root: Path, state: Path, edits: Mapping[str, Edit], *, undo: bool) -> 
     try:
         for name, edit in edits.items():
             if edit.after is not None:
-                write_file(root, name, edit.after)
+                write_file(root, (root / name).resolve(), edit.after)
             else:
                 (root / name).unlink(missing_ok=True)
                 with contextlib.suppress(OSError):  # unless it holds something else
@@ -95,46 +92,19 @@ def apply(root: Path, state: Path, edits: Mapping[str, Edit], *, undo: bool) -> 
         raise Refused(f"{error.filename or root} cannot be written: {error.strerror}.") from None
 
 
-def identity(root: Path, own_port: int | None) -> tuple[str, int, Change]:
+def identity(client: Client, own_port: int | None) -> tuple[str, int, Change]:
     """The project's name and port, and the change that puts in vagus.toml whichever it lacks."""
-    known = (
-        {fold(key): value for key, value in read_toml(root / SETTINGS_FILE).items()}
-        if (root / SETTINGS_FILE).is_file()
-        else {}
-    )
+    client.settings()  # refuses a file with a mistake in it
+    root = client.root
+    known = {key.lower(): value for key, value in parse_toml(decode_text(_read(root, SETTINGS_FILE) or b"")).items()}
     name = known.get("name") or re.sub(r"[^\w.-]+", "-", root.name).strip("-") or "project"
-    port = known["port"] if "port" in known else _free_port(root, own_port)
+    port = known["port"] if "port" in known else choose_port(root, own_port)
     missing = "".join(
         f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
         for key, value in (("name", name), ("port", port))
         if key not in known
     )
     return str(name), port, lambda text: missing + text  # top-level keys come before any table
-
-
-def claim_port(root: Path, port: int | None) -> None:
-    others = {folder: taken for folder, taken in _ports().items() if folder != str(root)}
-    with contextlib.suppress(OSError):
-        make_private_folder(data_home())
-        replace_file(Path(data_home(), PORTS_FILE), msgspec.json.encode(others | ({str(root): port} if port else {})))
-
-
-def _ports() -> dict[str, int]:
-    try:
-        claimed = msgspec.json.decode(Path(data_home(), PORTS_FILE).read_bytes(), type=dict[str, int])
-    except (OSError, msgspec.MsgspecError):
-        return {}
-    return {folder: port for folder, port in claimed.items() if os.path.isfile(os.path.join(folder, SETTINGS_FILE))}
-
-
-def _free_port(root: Path, own_port: int | None) -> int:
-    taken = {port for folder, port in _ports().items() if folder != str(root)}
-    for port in sorted(set(range(DEFAULT_PORT, DEFAULT_PORT + 1000)) - taken):
-        with contextlib.suppress(PortTaken):
-            for one in [] if port == own_port else listen(port):
-                one.close()
-            return port
-    raise Refused(f"No port from {DEFAULT_PORT} up is free. Set one in {SETTINGS_FILE}.")
 
 
 def _recorded(state: Path) -> dict[str, Edit]:
