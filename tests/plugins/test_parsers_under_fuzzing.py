@@ -14,8 +14,8 @@ from tests.support.lessons import EMPTY_CART, comment
 from vagus import Refused
 from vagus.bus import codec
 from vagus.bus.topics.logs import ReadLog
-from vagus.plugins.agent_hooks.formats import read_hook
 from vagus.plugins.agent_logs.reading import read_batches
+from vagus.plugins.agents import vagus_agents
 from vagus.plugins.browser_ingest.records import prepare
 from vagus.plugins.experience_collector.comments import find_comments
 from vagus.plugins.experience_collector.evaluation import evaluate
@@ -152,5 +152,6 @@ def test_browser_records(items):
     )
 )
 def test_hooks(given):
-    with contextlib.suppress(Refused):
-        assert codec.encode(read_hook("codex", given))
+    for form in (agent.hooks for agent in vagus_agents() if agent.hooks):
+        with contextlib.suppress(Refused):
+            assert codec.encode(form.read(json.dumps(given).encode()))
