@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
-from vagus.bus.messages import Query, Value
+from vagus.bus.messages import Event, Query, Value
 
 BoundaryType = Literal["user", "library", "generated", "config"]
 OutputFormat = Annotated[Literal["text", "json"], Meta(description="The form of an agent's answer")]
@@ -109,6 +109,14 @@ class RankHotspots(Query[Hotspots]):
             return None
         rows = [f"{spot.rank} {spot.score} {spot.frequency} {spot.complexity} {spot.file}" for spot in reply.hotspots]
         return "\n".join(["RANK SCORE FREQ COMPLEXITY FILE", *rows, *reply.warnings])
+
+
+class HotspotsChanged(Event):
+    """The default ranking is no longer what it was when this was last published."""
+
+    topic = "code.hotspots_changed"
+
+    hotspots: tuple[Hotspot, ...]
 
 
 class LastCommit(Value):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -20,8 +20,12 @@ class Language:
     suffixes: tuple[str, ...]
     #: The `language` function of the grammar's package.
     grammar: Callable[[], object]
-    #: As people write it. Languages of one family import each other's files, and share conventions.
+    #: The name of the language whose files this one imports, and whose conventions it shares.
     family: str = ""
+    #: As people write it, if that is not the name with a capital.
+    title: str = ""
+    #: What a capital at the start of a function's name says, if it is not a matter of style.
+    capital_means: Literal["", "exported", "component"] = ""
 
     #: Their fields are `name`, `parameters` and `body`.
     functions: tuple[str, ...] = ()
@@ -37,19 +41,21 @@ class Language:
     #: ``a.b``: the fields of `a` and of `b`.
     members: Fields = field(default_factory=dict)
     names: tuple[str, ...] = ("identifier",)
-    #: The fields of the target and of the value: where a variable is introduced, where it is set again, and where it
-    #: gets only part of its value, as in a loop or ``+=``.
+    #: The fields of the target and of the value: where a variable is introduced, where it is set again, where it gets
+    #: only part of its value (a loop, ``+=``), and where an object or class gets a member.
     declarations: Fields = field(default_factory=dict)
     assignments: Fields = field(default_factory=dict)
     updates: Fields = field(default_factory=dict)
+    properties: Fields = field(default_factory=dict)
 
-    #: What patterns need, to tell what becomes of a call's result. A node around it may give the same value...
-    wrappers: tuple[str, ...] = ()
+    #: Nodes that have the value of the expression inside them.
+    wrappers: tuple[str, ...] = ("parenthesized_expression",)
     awaits: tuple[str, ...] = ()
-    #: ...throw it away, or do so unless it comes last...
-    statements: tuple[str, ...] = ()
+    casts: tuple[str, ...] = ()
+    #: Nodes that drop the value of an expression inside them; a block keeps that of its last.
+    statements: tuple[str, ...] = ("expression_statement",)
     blocks: tuple[str, ...] = ()
-    #: ...test it, read from it, close it afterwards, or let it out of the function.
+    #: Nodes that test a value, read from it, close it afterwards, or let it out of the function.
     tests: tuple[str, ...] = ()
     reads: tuple[str, ...] = ()
     resources: tuple[str, ...] = ()

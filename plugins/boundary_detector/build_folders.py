@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from vagus.plugins.boundary_detector.verdicts import Verdict
-from vagus.plugins.toolkit.source.syntax import decode_source, read_bytes
+from vagus.plugins.toolkit.source.files import decode_source, read_bytes
 
 #: Output unless there is evidence of a person's work.
 USUALLY_OUTPUT = frozenset({"dist", "build"})

@@ -11,7 +11,7 @@ from vagus.plugins.boundary_detector.gitattributes import GitAttributes
 from vagus.plugins.boundary_detector.rule_file import Rule
 from vagus.plugins.boundary_detector.verdicts import NO_RULE, Verdict
 from vagus.plugins.toolkit.repository.project_files import ignored_paths
-from vagus.plugins.toolkit.source.syntax import decode_source, read_bytes
+from vagus.plugins.toolkit.source.files import decode_source, read_bytes
 
 #: About 20 MB.
 REMEMBERED_FILES = 100_000

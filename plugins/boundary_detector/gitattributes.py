@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vagus.bus.topics.code import BoundaryType
 from vagus.plugins.boundary_detector.globs import Glob
-from vagus.plugins.toolkit.source.syntax import read_source
+from vagus.plugins.toolkit.source.files import read_source
 
 _LINE = re.compile(r'\s*(?:"([^"]+)"|([^#\s]\S*))\s+(.*)')
 _ATTRIBUTE = re.compile(r"(?<!\S)([-!]?)linguist-(vendored|generated)(?:=(\S*))?(?!\S)", re.IGNORECASE)

@@ -14,8 +14,9 @@ from vagus.plugins.toolkit.repository.git import GitError, Repository, describe_
 from vagus.plugins.toolkit.repository.own_code import NOT_OURS, boundaries_of
 from vagus.plugins.toolkit.repository.project_files import SKIPPED_FOLDERS, stat_files
 from vagus.plugins.toolkit.search.mentions import code_names, file_names
+from vagus.plugins.toolkit.source.files import read_source
+from vagus.plugins.toolkit.source.languages import Languages
 from vagus.plugins.toolkit.source.stacks import parse_stack
-from vagus.plugins.toolkit.source.syntax import read_source
 
 SEARCHED_COMMITS = 3000
 MATCHED_FILES = 60
@@ -54,7 +55,7 @@ class BugLocator(Actor):
         return BugLocations(candidates=tuple(candidates), warnings=tuple(warnings))
 
     async def investigate(self, text: str) -> tuple[list[Suspect], list[str]]:
-        suspects = Suspects()
+        suspects = Suspects(Languages(self.provided("languages")))
         past, warnings = await trio.to_thread.run_sync(self._read_past)
         source = await self.try_ask(MatchFiles(text, MATCHED_FILES, ("source",)))
         others = await self.try_ask(MatchFiles(text, 10, ("test", "example", "data"), wait=False))

@@ -11,7 +11,7 @@ from vagus.bus.topics.index import FileLink, FileMatch, Symbol
 from vagus.plugins.toolkit.repository.git import Commit
 from vagus.plugins.toolkit.repository.own_code import role_of
 from vagus.plugins.toolkit.search.ranking import STOP_WORDS, Bm25, query_terms, split_identifier, stem, tokenize
-from vagus.plugins.toolkit.source.syntax import language_of
+from vagus.plugins.toolkit.source.languages import Languages
 from vagus.text import cut
 
 #: Log-odds for a full measure of each. See docs/performance.md for how they were set.
@@ -66,10 +66,13 @@ class Suspects(dict[str, Suspect]):
         for path in set(paths) - self.keys():
             self.__missing__(path)
 
+    def __init__(self, languages: Languages) -> None:
+        self._languages = languages
+
     def __missing__(self, path: str) -> Suspect:
         self[path] = suspect = Suspect(path)
         suspect.add("not_source", role_of(path) != "source")
-        suspect.add("not_code", language_of(path) is None)
+        suspect.add("not_code", self._languages.of(path) is None)
         return suspect
 
 

@@ -1,13 +1,14 @@
-"""The half of the index that answers questions."""
-
 import sqlite3
+from collections.abc import Mapping
 from functools import partial
 
 import trio
 from msgspec.structs import replace
 
-from vagus import Job, Refused, answers
+from vagus import Actor, Flusher, Job, Refused, answers, on
+from vagus.bus.topics.agent import FileEdited
 from vagus.bus.topics.code import RankHotspots
+from vagus.bus.topics.files import FilesChanged
 from vagus.bus.topics.graph import (
     CallChain,
     CallNode,
@@ -22,7 +23,9 @@ from vagus.bus.topics.index import (
     FileLinks,
     FileMatches,
     FindSymbols,
+    IndexStatus,
     LinkFiles,
+    ManageIndex,
     MatchFiles,
     SearchCode,
     SearchHit,
@@ -30,34 +33,75 @@ from vagus.bus.topics.index import (
     SearchResults,
     Symbols,
 )
+from vagus.codec import well_formed
 from vagus.plugins.code_index import call_chains, search, subgraphs, symbols, vectors
 from vagus.plugins.code_index.data_flow import FlowTracer
-from vagus.plugins.code_index.upkeep import Upkeep
-from vagus.plugins.toolkit.formats.outside_json import well_formed
-from vagus.plugins.toolkit.repository.features import disabled_message, is_enabled
-from vagus.plugins.toolkit.search.embeddings import EmbeddingsUnavailable, Vector
+from vagus.plugins.code_index.indexer import Indexer
+from vagus.plugins.code_index.semantic import SemanticSearch, Settings
+from vagus.plugins.code_index.store import MIGRATIONS
+from vagus.plugins.toolkit.repository.features import SWITCH_FILE, disabled_message, is_enabled
+from vagus.plugins.toolkit.repository.own_code import WARM_UP_SECONDS, is_worth_watching
+from vagus.plugins.toolkit.repository.project_files import ignored_paths
+from vagus.plugins.toolkit.search.embeddings import Vector
+from vagus.plugins.toolkit.source.languages import Languages
 
 GRAPH_HITS = 10
 #: Hotspots only nudge the order of files, so old ones will do.
 HOTSPOT_SECONDS = 300.0
 
+#: A change to one of these may move any file across a boundary.
+_RULE_FILES = (".gitattributes", "config/boundaries.yaml", SWITCH_FILE)
 _STALE = "The index is still catching up, so recent changes may be missing."
 
 
-class CodeIndex(Upkeep):
+class CodeIndex(Actor):
+    settings: Settings
+
     async def start(self) -> None:
-        await super().start()
+        self.store = await self.open_store(MIGRATIONS)
+        self._languages = Languages(self.provided("languages"))
+        self._semantic = SemanticSearch(self, self.store, self.settings)
+        self._indexer = Indexer(self, self.store, self._languages, self._semantic.follow_index)
+        await self._indexer.open()
         self._hotspots: dict[str, float] = {}
         self._hotspots_at = float("-inf")
         self._ranking = Job(self, self._rank_hotspots)
+        if is_worth_watching(self):
+            Flusher(self, WARM_UP_SECONDS, self._indexer.begin).touch()
+
+    def figures(self) -> Mapping[str, float]:
+        return {"updating": self._indexer.job.running}
+
+    @on(FilesChanged)
+    def on_files(self, event: FilesChanged) -> None:
+        self._indexer.is_watched = True
+        paths = [change.path for change in event.changes]
+        self._indexer.note(None if event.rescan or any(path.endswith(_RULE_FILES) for path in paths) else paths)
+
+    @on(FileEdited)
+    async def on_edit(self, event: FileEdited) -> None:
+        if self._indexer.is_watched:
+            return
+        if not await trio.to_thread.run_sync(ignored_paths, self.project.root, [event.path]):
+            self._indexer.note([event.path])
+
+    @answers(ManageIndex)
+    async def manage(self, query: ManageIndex) -> IndexStatus:
+        if query.action == "build":
+            await self._indexer.build()
+            self._semantic.job.request()
+            await self._semantic.job.wait()
+        elif query.action == "clear":
+            await self._indexer.clear()
+        return await self.store.read(lambda db: self._semantic.describe(db, self._indexer.status(db)))
 
     @answers(SearchCode)
     async def search_code(self, query: SearchCode) -> SearchResults:
         text = _given(query.query, "Give some words to search for.")
-        stale = await self.catch_up()
+        stale = await self._indexer.catch_up()
         began = trio.current_time()
-        vector, warnings = await self._meaning_of(text) if query.mode == "semantic" else (None, [])
-        embedder = self.embedder if vector else None
+        vector, warnings = await self._semantic.vector_of(text) if query.mode == "semantic" else (None, [])
+        embedder = self._semantic.embedder if vector else None
         source = embedder.provider if embedder else "keyword"
         hits = await self.store.read(partial(self._search, text=text, limit=query.limit, vector=vector, source=source))
         metadata = SearchMetadata(source, round((trio.current_time() - began) * 1000, 1))
@@ -70,7 +114,7 @@ class CodeIndex(Upkeep):
             question = search.read_question(db, well_formed(query.text))
             return FileMatches(tuple(search.match_files(db, question, query.limit, query.roles)), stale)
 
-        stale = await self.catch_up(wait=query.wait)
+        stale = await self._indexer.catch_up(wait=query.wait)
         return await self.store.read(read)
 
     @answers(FindSymbols)
@@ -81,12 +125,14 @@ class CodeIndex(Upkeep):
             paths = [path for ending in query.paths for path in symbols.paths_ending(db, ending)]
             return Symbols(tuple(row.as_symbol() for row in rows), tuple(dict.fromkeys(paths)), stale)
 
-        stale = await self.catch_up(wait=query.wait)
+        stale = await self._indexer.catch_up(wait=query.wait)
         return await self.store.read(read)
 
     @answers(LinkFiles)
     async def link_files(self, query: LinkFiles) -> FileLinks:
-        return FileLinks(tuple(await self.store.read(partial(symbols.file_links, paths=query.paths))), not self._built)
+        return FileLinks(
+            tuple(await self.store.read(partial(symbols.file_links, paths=query.paths))), not self._indexer.is_built
+        )
 
     @answers(TraceCalls)
     async def trace_calls(self, query: TraceCalls) -> CallChain:
@@ -95,7 +141,7 @@ class CodeIndex(Upkeep):
         flows = query.trace_data_flow and is_enabled(self.project.root, "data_flow_tracing")
         if query.trace_data_flow and not flows:
             warnings.append(disabled_message("data_flow_tracing"))
-        stale = await self.catch_up()
+        stale = await self._indexer.catch_up()
 
         def read(db: sqlite3.Connection) -> CallChain:
             rows = symbols.definitions(db, name)
@@ -106,7 +152,7 @@ class CodeIndex(Upkeep):
             reply = CallChain("1.0", name, query.direction, chain.has_cycle, trees, metadata, notes, stale)
             if not flows:
                 return reply
-            found, parameters = FlowTracer(db, self.project.root).trace(rows[0]) if rows else ([], 0)
+            found, parameters = FlowTracer(db, self.project.root, self._languages).trace(rows[0]) if rows else ([], 0)
             summary = FlowSummary(len(found), len({flow.source for flow in found}), parameters)
             source = FlowTarget(rows[0].path, rows[0].line, rows[0].name) if rows else None
             return replace(reply, source=source, data_flows=tuple(found), flow_summary=summary)
@@ -122,7 +168,7 @@ class CodeIndex(Upkeep):
         if abs(self.now() - self._hotspots_at) > HOTSPOT_SECONDS:
             self._hotspots_at = self.now()
             self._ranking.request()
-        stale = await self.catch_up()
+        stale = await self._indexer.catch_up()
         if not self.project.daemon:
             await self._ranking.wait()
 
@@ -154,22 +200,6 @@ class CodeIndex(Upkeep):
             ] + [place for place in places if place.path not in defined]
             places.sort(key=lambda place: -place.score)
         return search.show_hits(self.project.root, question, places[:limit])
-
-    async def _meaning_of(self, text: str) -> "tuple[Vector | None, list[str]]":
-        problem = self.embedding_problem
-        if self.embedder is not None:
-            try:
-                [vector] = await trio.to_thread.run_sync(self.embedder.embed, [text], abandon_on_cancel=True)
-            except EmbeddingsUnavailable as error:
-                problem = str(error)
-            else:
-                if problem or not self.project.daemon:
-                    self.embedding.request()
-                with trio.move_on_after(1 if self.project.daemon else float("inf")):
-                    await self.embedding.wait()
-                partly = self.embedding.running or self.embedding_problem
-                return vector, ["Not every file has been embedded yet."] if partly else []
-        return None, [f"Falling back to keywords: {problem}"] if problem else []
 
     async def _rank_hotspots(self) -> None:
         ranked = await self.try_ask(RankHotspots())

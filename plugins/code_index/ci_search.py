@@ -7,10 +7,8 @@ from typing import Any
 import click
 
 import vagus
-from vagus import Client
+from vagus import Client, run_program
 from vagus.bus.topics.index import SearchCode
-from vagus.kernel.cli.client import project_root_option
-from vagus.kernel.cli.main import run
 from vagus.plugins.code_index.commands import wait_for_index
 from vagus.text import harmless
 
@@ -20,7 +18,7 @@ from vagus.text import harmless
 @click.option("-l", "--limit", type=click.IntRange(1, 1000), default=10, help="How many files.  [default: 10]")
 @click.option("-m", "--mode", type=click.Choice(["semantic", "keyword"], case_sensitive=False), default="semantic")
 @click.version_option(vagus.__version__, "-v", "--version", message="ci-search v%(version)s")
-@project_root_option
+@click.option("--project-root", metavar="FOLDER", help="The project, if not the one around this folder.")
 def ci_search(query: tuple[str, ...], limit: int, mode: Any, project_root: str | None) -> None:
     """Search this project's code. Quote a QUERY of several words: of several arguments, the last counts."""
     client = Client(project_root or os.environ.get("PROJECT_ROOT"))
@@ -34,7 +32,7 @@ def ci_search(query: tuple[str, ...], limit: int, mode: Any, project_root: str |
 
 def main() -> None:
     try:
-        run(lambda: ci_search(prog_name="ci-search", standalone_mode=False), "ci-search")
+        run_program(lambda: ci_search(prog_name="ci-search", standalone_mode=False), "ci-search")
     except click.ClickException as error:
         error.show()
         sys.exit(1)

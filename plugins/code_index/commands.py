@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from vagus import Client, NoAnswerer, VagusError, codec, pass_client
+from vagus import Client, NoAnswerer, VagusError, codec, pass_client, read_input
 from vagus.bus.topics.briefing import GetConversation
 from vagus.bus.topics.graph import CallChain, CallNode, ExploreGraph, TraceCalls
 from vagus.bus.topics.index import Intent, ManageIndex, ReadIntent, SearchCode, SearchResults
-from vagus.kernel.cli.client import read_input
 from vagus.text import cut
 
 if TYPE_CHECKING:

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vagus.bus.topics.graph import DataFlow, FlowStep
-from vagus.plugins.code_index import flow_syntax as syntax
+from vagus.plugins.code_index.flow_syntax import Syntax, argument_for
 from vagus.plugins.code_index.store import id_range
 from vagus.plugins.code_index.symbols import Row, at_position, neighbours
-from vagus.plugins.toolkit.source.syntax import language_of, parse, read_source, text_of
+from vagus.plugins.toolkit.source.files import read_source
+from vagus.plugins.toolkit.source.languages import Languages
+from vagus.plugins.toolkit.source.syntax import parse, text_of
 from vagus.text import cut
 
 if TYPE_CHECKING:
@@ -40,15 +42,19 @@ Trail = tuple[FlowStep, ...]
 
 
 class FlowTracer:
-    def __init__(self, db: sqlite3.Connection, root: Path) -> None:
+    def __init__(self, db: sqlite3.Connection, root: Path, languages: Languages) -> None:
         self._db = db
         self._root = root
+        self._languages = languages
         self._trees: dict[str, Node] = {}
 
     def trace(self, target: Row) -> tuple[list[DataFlow], int]:
         """The flows into a function, and how many parameters it has."""
-        function = syntax.function_at(self._tree(target.path), target.line, target.end_line)
-        parameters = syntax.parameters_of(function) if function else []
+        language = self._languages.of(target.path)
+        assert language is not None  # or it would have no definitions
+        self._syntax = Syntax(language)  # calls stay within a family, whose grammars agree
+        function = self._syntax.function_at(self._tree(target.path), target.line, target.end_line)
+        parameters = self._syntax.parameters_of(function) if function else []
         return list(islice(self._flows(target, parameters), MOST_FLOWS)), len(parameters)
 
     def _flows(self, target: Row, parameters: list[Any]) -> Iterator[DataFlow]:
@@ -78,7 +84,7 @@ class FlowTracer:
         if function.key.endswith((".__init__", ".constructor")) and (owner := self._owner(function)):
             edges += neighbours(self._db, owner.id, incoming=True, calls_only=True)
         for edge in edges:
-            if call := syntax.call_at(self._tree(edge.row.path), edge.line, edge.column):
+            if call := self._syntax.call_at(self._tree(edge.row.path), edge.line, edge.column):
                 yield edge.row.path, call
 
     def _owner(self, method: Row) -> Row | None:
@@ -94,7 +100,7 @@ class FlowTracer:
         trail: Trail,
         binding: _Binding | None,
     ) -> Iterator[Trail]:
-        if argument := syntax.argument_for(call, position, names):
+        if argument := argument_for(call, position, names):
             yield from self._then(_step(text_of(argument), "argument", path, argument), path, argument, trail, binding)
         elif default[1] is not None:
             yield (*trail, _step(text_of(default[1]), "default", default[0], default[1]))
@@ -108,13 +114,13 @@ class FlowTracer:
         yield from _or_else(iter(further), longer)
 
     def _origins(self, path: str, value: "Node", trail: Trail, binding: _Binding | None) -> Iterator[Trail]:
-        value = syntax.unwrapped(value)
-        if value.type in syntax.NAMES:
+        value = self._syntax.unwrapped(value)
+        if value.type in self._syntax.language.names:
             yield from self._variable(path, value, trail, binding)
-        elif value.type in syntax.CALLS:
+        elif value.type in self._syntax.language.calls:
             longer = (*trail, _step(text_of(value), "call", path, value))
             yield from _or_else(self._result(path, value, longer, binding), longer)
-        elif sources := syntax.sources_in(value):
+        elif sources := self._syntax.sources_in(value):
             for source in sources[:MOST_BRANCHES]:
                 yield from self._origins(path, source, trail, binding)
         else:
@@ -123,12 +129,12 @@ class FlowTracer:
     def _variable(self, path: str, use: "Node", trail: Trail, binding: _Binding | None) -> Iterator[Trail]:
         name, scope = text_of(use), use
         while scope.parent is not None:
-            scope = syntax.enclosing(scope)
-            for node, value, is_sure in islice(syntax.assignments_before(scope, name, use), MOST_BRANCHES):
+            scope = self._syntax.enclosing(scope)
+            for node, value, is_sure in islice(self._syntax.assignments_before(scope, name, use), MOST_BRANCHES):
                 yield from self._then(_step(name, "assignment", path, node), path, value, trail, binding)
                 if is_sure:
                     return
-            for position, (names, node, default) in enumerate(syntax.parameters_of(scope)):
+            for position, (names, node, default) in enumerate(self._syntax.parameters_of(scope)):
                 if name in names:
                     step = _step(name, "parameter", path, node)
                     longer = (*trail, step)
@@ -148,13 +154,13 @@ class FlowTracer:
             yield binding.path, binding.call, binding.outer
             return
         row = at_position(self._db, path, function.start_point.row + 1)
-        if row and syntax.function_at(self._tree(path), row.line, row.end_line) == function:
+        if row and self._syntax.function_at(self._tree(path), row.line, row.end_line) == function:
             yield from ((caller, call, None) for caller, call in islice(self._calls_of(row), MOST_BRANCHES))
 
     def _result(self, path: str, call: "Node", trail: Trail, binding: _Binding | None) -> Iterator[Trail]:
         if (callee := self._callee(path, call)) and callee.kind != "class":
-            function = syntax.function_at(self._tree(callee.path), callee.line, callee.end_line)
-            for value in syntax.returned_by(function)[:MOST_BRANCHES] if function else ():
+            function = self._syntax.function_at(self._tree(callee.path), callee.line, callee.end_line)
+            for value in self._syntax.returned_by(function)[:MOST_BRANCHES] if function else ():
                 assert function is not None
                 step = _step(text_of(value), "return", callee.path, value)
                 yield from self._then(step, callee.path, value, trail, _Binding(function, path, call, binding))
@@ -163,9 +169,9 @@ class FlowTracer:
         receiver = call.child_by_field_name("object") or call.child_by_field_name("function")
         parts = [
             call.child_by_field_name("arguments"),
-            receiver if receiver and receiver.type not in syntax.NAMES else None,
+            receiver if receiver and receiver.type not in self._syntax.language.names else None,
         ]
-        for source in [source for part in parts if part for source in syntax.sources_in(part)][:MOST_BRANCHES]:
+        for source in [source for part in parts if part for source in self._syntax.sources_in(part)][:MOST_BRANCHES]:
             yield from self._origins(path, source, trail, binding)
 
     def _callee(self, path: str, call: "Node") -> Row | None:
@@ -176,15 +182,15 @@ class FlowTracer:
             for edge in neighbours(self._db, owner, incoming=False, calls_only=True):
                 if (
                     line <= edge.line <= call.end_point.row + 1
-                    and syntax.call_at(self._tree(path), edge.line, edge.column) == call
+                    and self._syntax.call_at(self._tree(path), edge.line, edge.column) == call
                 ):
                     return edge.row
         return None
 
     def _tree(self, path: str) -> "Node":
         if path not in self._trees:
-            source = (read_source(self._root / path) or "").encode(errors="replace")
-            self._trees[path] = parse(source, language_of(path) or "python").root_node
+            language = self._languages.of(path) or self._syntax.language
+            self._trees[path] = parse(language, read_source(self._root / path) or "")
         return self._trees[path]
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 
 from vagus.bus.topics.index import Role
-from vagus.plugins.code_index.facts import MODULE, Definition, Interface, Site, shown_name
-from vagus.plugins.code_index.readers import read_code
+from vagus.bus.topics.syntax import Definition, Interface, ParsedFile, Site
 from vagus.plugins.toolkit.repository.own_code import role_of
 from vagus.plugins.toolkit.repository.project_files import ProjectFile
 from vagus.plugins.toolkit.search.ranking import terms_by_line
-from vagus.plugins.toolkit.source.syntax import decode_source, read_bytes
+from vagus.plugins.toolkit.source.chains import MODULE, shown_name
+from vagus.plugins.toolkit.source.files import decode_source, read_bytes
 
 #: Past this a file is data or a bundle. It can still be found by its path.
 LARGEST_FILE = 1024 * 1024
@@ -50,10 +50,11 @@ class Document(msgspec.Struct, gc=False):
     sites: list[Site] = []
 
 
-def read_document(root: Path, file: ProjectFile, known_digest: bytes | None) -> Document | None:
+def read_document(root: Path, file: ProjectFile, parsed: ParsedFile, known_digest: bytes | None) -> Document | None:
     """Read a file. None if its content is the known one."""
     data = read_bytes(root / file.path, LARGEST_FILE + 1) or b""
-    digest = hashlib.sha1(data, usedforsecurity=False).digest()
+    # If the file changed between the two readings, the parser's older digest has it read again.
+    digest = parsed.digest or hashlib.sha1(b"unparsed " + data, usedforsecurity=False).digest()
     if digest == known_digest:
         return None
     document = Document(file, digest, role_of(file.path))
@@ -64,9 +65,8 @@ def read_document(root: Path, file: ProjectFile, known_digest: bytes | None) -> 
     if len(text) > LONGEST_AVERAGE_LINE * (text.count("\n") + 10):
         return document
     definitions: list[Definition] = []
-    if reader := read_code(file.path, text):
-        document.interface, document.sites = reader.interface(), reader.sites()
-        reader.close()
+    if parsed.links:
+        document.interface, document.sites = parsed.links.interface, parsed.links.sites
         definitions = [one for one in document.interface.definitions.values() if one.key != MODULE]
     document.body = terms_by_line(text)
     named = (one.key.rpartition(".")[2] for one in definitions if one.kind != "field")

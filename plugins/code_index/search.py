@@ -14,7 +14,7 @@ from vagus.bus.topics.index import FileMatch, MatchedLine, Role, SearchHit
 from vagus.plugins.code_index.documents import Passage
 from vagus.plugins.code_index.store import as_list
 from vagus.plugins.toolkit.search.ranking import query_terms, rarity, saturation, terms_by_line
-from vagus.plugins.toolkit.source.syntax import read_source
+from vagus.plugins.toolkit.source.files import read_source
 
 #: Of a long text, such as a bug report, only the rarest terms are used.
 MOST_TERMS = 48

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import msgspec
 
+from vagus.bus.topics.syntax import Interface, Site
 from vagus.plugins.code_index.documents import Document
+from vagus.plugins.code_index.edges.changes import EVERYTHING, changed_needs
 from vagus.plugins.code_index.edges.linker import Named
-from vagus.plugins.code_index.edges.modules import CONFIGURATION, place_names
-from vagus.plugins.code_index.facts import Interface, changed_names, short_name
 from vagus.plugins.toolkit.search.ranking import terms_by_line
-from vagus.plugins.toolkit.source.syntax import language_of
+from vagus.plugins.toolkit.source.chains import short_name
+from vagus.plugins.toolkit.source.languages import Languages
 
 MIGRATIONS = [
     """
@@ -54,8 +55,6 @@ MIGRATIONS = [
 #: A symbol's id is its file's id, then this many bits of its key's checksum. So it outlasts edits to the file,
 #: and a file's symbols and edges are each one range of ids.
 KEY_BITS = 32
-#: Stands among the changed names when any import may have been redirected.
-EVERYTHING = "**"
 #: The fewest parameters that any SQLite takes in one statement.
 _PARAMETERS = 999
 
@@ -63,6 +62,7 @@ _PARAMETERS = 999
 EdgeRow = tuple[int, int, int, int, bool, bool]
 
 decode_interface = msgspec.msgpack.Decoder(Interface).decode
+_decode_sites = msgspec.msgpack.Decoder(list[Site]).decode
 
 
 class Known(NamedTuple):
@@ -120,10 +120,10 @@ def known_files(db: sqlite3.Connection, under: Iterable[str] | None = None) -> d
     return {path: Known(*rest) for top in under for path, *rest in db.execute(select, (top,))}
 
 
-def remove_files(db: sqlite3.Connection, files: dict[str, int]) -> None:
+def remove_files(db: sqlite3.Connection, languages: Languages, files: dict[str, int]) -> None:
     changed: set[str] = set()
     for path, file in files.items():
-        changed |= _news(path, _forget(db, file), None, appeared=True)
+        changed |= changed_needs(languages, path, _forget(db, file), None, appeared=True)
         db.execute("DELETE FROM vectors WHERE file = ?", (file,))
         db.execute("DELETE FROM files WHERE id = ?", (file,))
     insert(db, "changed_names", [(name,) for name in changed])
@@ -144,17 +144,9 @@ def _forget(db: sqlite3.Connection, file: int) -> Interface | None:
     return decode_interface(old[0]) if old else None
 
 
-def _news(path: str, old: Interface | None, new: Interface | None, *, appeared: bool) -> set[str]:
-    """The needs of other files that this change touches."""
-    changed = changed_names(old, new)
-    if (old.stars if old else []) != (new.stars if new else []):
-        changed.add(f"*{path}")
-    if appeared and language_of(path):
-        changed |= place_names(path)
-    return {EVERYTHING} if CONFIGURATION.search(path) else changed
-
-
-def save_documents(db: sqlite3.Connection, documents: list[tuple[Document, str]], *, first_build: bool) -> None:
+def save_documents(
+    db: sqlite3.Connection, languages: Languages, documents: list[tuple[Document, str]], *, first_build: bool
+) -> None:
     """Replace files, each given with its boundary type. They are searchable at once; their edges are due."""
     paths = as_list(document.file.path for document, _ in documents)
     ids = dict(db.execute("SELECT path, id FROM files WHERE path IN (SELECT value FROM json_each(?))", (paths,)))
@@ -167,10 +159,11 @@ def save_documents(db: sqlite3.Connection, documents: list[tuple[Document, str]]
         old = _forget(db, ids[path]) if path in ids else None
         file = ids.get(path) or (last := last + 1)
         if not first_build:
-            changed |= _news(path, old, interface, appeared=path not in ids)
+            changed |= changed_needs(languages, path, old, interface, appeared=path not in ids)
         state = (document.file.size, document.file.mtime_ns, document.digest, boundary, document.role)
         length = len(document.body) if document.searchable else None
-        language, package, edges = (language_of(path), interface.package, "due") if interface else (None, "", "none")
+        known = languages.of(path)
+        language, package, edges = (known.name, interface.package, "due") if known and interface else (None, "", "none")
         rows["files"].append((file, path, path.rpartition("/")[2], *state, language, package, length, edges, False))
         if document.searchable:
             rows["texts"].append((file, terms_by_line(path), document.names, encode(document.passages), document.body))
@@ -189,6 +182,10 @@ def save_documents(db: sqlite3.Connection, documents: list[tuple[Document, str]]
         (as_list(row[0] for row in rows["texts"]),),
     )
     insert(db, "changed_names", [(name,) for name in changed])
+
+
+def sites_of(db: sqlite3.Connection, file: int) -> list[Site]:
+    return _decode_sites(db.execute("SELECT sites FROM code WHERE file = ?", (file,)).fetchone()[0])
 
 
 def dependents(db: sqlite3.Connection) -> list[int] | None:

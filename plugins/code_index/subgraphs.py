@@ -11,7 +11,7 @@ from vagus.bus.topics.graph import CodeGraph, GraphCandidate, GraphEdge, GraphMe
 from vagus.bus.topics.index import SearchHit
 from vagus.plugins.code_index.symbols import Row, at_position, definitions, neighbours
 from vagus.plugins.toolkit.search.mentions import code_names
-from vagus.plugins.toolkit.source.syntax import read_source
+from vagus.plugins.toolkit.source.files import read_source
 
 MAX_DEPTH = 5
 #: JSON with paths in it is denser than prose.

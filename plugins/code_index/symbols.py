@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from vagus.bus.topics.index import FileLink, Role, Symbol
-from vagus.plugins.code_index.facts import FUNCTIONS, MODULE, shown_name
 from vagus.plugins.code_index.store import KEY_BITS, id_range
+from vagus.plugins.toolkit.source.chains import FUNCTIONS, MODULE, shown_name
 
 _COLUMNS = "symbols.id, path, key, kind, symbols.line, end_line, role, boundary"
 _FILE = f"JOIN files ON files.id = symbols.id >> {KEY_BITS}"

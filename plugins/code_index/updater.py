@@ -5,69 +5,66 @@
 3. An ``index.scip`` gives the edges of the files that it covers, and the linker gives the rest.
 """
 
-from __future__ import annotations
-
 import sqlite3
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 import trio
 
+from vagus import Actor, Store
+from vagus.bus.topics.kernel import Progress
+from vagus.bus.topics.syntax import ParsedFile, ParseFiles
 from vagus.plugins.code_index import store as tables
 from vagus.plugins.code_index.documents import LARGEST_FILE, Document, read_document
+from vagus.plugins.code_index.edges.changes import EVERYTHING
 from vagus.plugins.code_index.edges.linker import Linker
-from vagus.plugins.code_index.edges.modules import Modules
 from vagus.plugins.code_index.edges.scip import apply_scip
-from vagus.plugins.code_index.facts import Site
-from vagus.plugins.toolkit.repository.own_code import NOT_OURS, role_of
+from vagus.plugins.toolkit.repository.own_code import NOT_OURS, boundaries_of, parse_files, role_of
 from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled, list_files, stat_files
-
-if TYPE_CHECKING:
-    from vagus import Store
+from vagus.plugins.toolkit.source.imports import Imports
+from vagus.plugins.toolkit.source.languages import Languages
 
 #: Raise it when the same file would now be read differently: an older index is then rebuilt.
-FORMAT = "1"
+FORMAT = 2
 #: Parsing and SQLite run beside Python code, but Python code does not: more threads would only slow the event loop.
 READERS = 2
 #: A batch is one transaction. These bound its memory, and how long a query waits behind it.
 BATCH_BYTES = 500_000
 LINK_BATCH = 500
 
-_decode_sites = msgspec.msgpack.Decoder(list[Site]).decode
-
 
 class Updater:
     """Only one `update` may run at a time."""
 
-    def __init__(
-        self,
-        root: Path,
-        store: Store,
-        classify: Callable[[list[str]], Awaitable[dict[str, str]]],
-        report: Callable[[int, int], None],
-    ) -> None:
-        self._root = root
+    def __init__(self, owner: Actor, store: Store, languages: Languages) -> None:
+        self._owner = owner
+        self._root = owner.project.root
         self._store = store
-        self._classify = classify
-        self._report = report
-        self._modules: Modules | None = None
+        self._languages = languages
+        self._format = f"{FORMAT} {languages.version}"
+        self._imports: dict[str, Imports] = {}
+        #: While files are being read: how many are done, and how many are due.
+        self.progress: tuple[int, int] | None = None
+        self.warnings: tuple[str, ...] = ()
+
+    def is_built(self, db: sqlite3.Connection) -> bool:
+        return tables.note(db, "format") == self._format and tables.note(db, "updated") is not None
 
     async def update(self, paths: set[str] | None, *, from_scratch: bool = False) -> int:
         """Look at these files and folders, or at everything. Gives how many files were read again or removed."""
         store = self._store
-        if from_scratch or await store.read(partial(tables.note, name="format")) != FORMAT:
+        if from_scratch or await store.read(partial(tables.note, name="format")) != self._format:
             paths = None
-            await store.write(partial(_start_over, keep_vectors=from_scratch))
+            await store.write(partial(_start_over, version=self._format, keep_vectors=from_scratch))
         known = await store.read(partial(tables.known_files, under=paths))
         files = await trio.to_thread.run_sync(self._present, paths, known)
-        boundaries = await self._classify([file.path for file in files])
+        types, self.warnings = await boundaries_of(self._owner, [file.path for file in files])
+        boundaries: dict[str, str] = dict(types)
         present = {file.path for file in files}
         gone = {path: one.id for path, one in known.items() if path not in present}
         if gone:
-            await store.write(partial(tables.remove_files, files=gone))
+            await store.write(partial(tables.remove_files, languages=self._languages, files=gone))
         due = []
         for file in files:
             was = known.get(file.path)
@@ -78,7 +75,7 @@ class Updater:
                 continue
             due.append(file)
         if first_build := paths is None and not known:
-            self._modules = None
+            self._imports = {}
         changed = len(gone) + await self._read_all(due, known, boundaries, first_build=first_build)
         await self._link()
         return changed
@@ -94,10 +91,16 @@ class Updater:
         async def work() -> None:
             nonlocal done, changed
             for batch in batches:
-                documents, touched = await trio.to_thread.run_sync(self._read, batch, known, boundaries)
-                await self._store.write(partial(_save, documents=documents, touched=touched, first_build=first_build))
+                own = [
+                    file.path for file in batch if boundaries[file.path] not in NOT_OURS and file.size <= LARGEST_FILE
+                ]
+                parsed = await parse_files(self._owner, ParseFiles(tuple(filter(self._languages.of, own)), "links"))
+                documents, touched = await trio.to_thread.run_sync(self._read, batch, parsed, known, boundaries)
+                await self._store.write(partial(self._save, documents=documents, touched=touched, first=first_build))
                 done, changed = done + len(batch), changed + len(documents)
-                self._report(done, len(due))
+                self.progress = (done, len(due))
+                if done < len(due):
+                    self._owner.publish(Progress("Indexing", done, len(due)))
 
         async with trio.open_nursery() as nursery:
             for _ in range(READERS):
@@ -105,47 +108,62 @@ class Updater:
         return changed
 
     def _read(
-        self, batch: list[ProjectFile], known: dict[str, tables.Known], boundaries: dict[str, str]
+        self,
+        batch: list[ProjectFile],
+        parsed: dict[str, ParsedFile],
+        known: dict[str, tables.Known],
+        boundaries: dict[str, str],
     ) -> tuple[list[tuple[Document, str]], list[ProjectFile]]:
         documents, touched = [], []
         for file in batch:
-            if not is_settled(file):
+            found = parsed.get(file.path, ParsedFile())
+            if not is_settled(file) or (found.problem and not found.digest):  # look at it again next time
                 file = msgspec.structs.replace(file, size=-1)
             was, boundary = known.get(file.path), boundaries[file.path]
             document: Document | None
             if boundary in NOT_OURS:
                 document = None if was and was.digest else Document(file, b"-", role_of(file.path))
             else:
-                document = read_document(self._root, file, was.digest if was else None)
+                document = read_document(self._root, file, found, was.digest if was else None)
             if document is None:
                 touched.append(file)
             else:
                 documents.append((document, boundary))
         return documents, touched
 
+    def _save(
+        self, db: sqlite3.Connection, documents: list[tuple[Document, str]], touched: list[ProjectFile], first: bool
+    ) -> None:
+        tables.save_documents(db, self._languages, documents, first_build=first)
+        stamps = [(file.size, file.mtime_ns, file.path) for file in touched]
+        db.executemany("UPDATE files SET size = ?, mtime_ns = ? WHERE path = ?", stamps)
+
     async def _link(self) -> None:
         store = self._store
         stale = await store.read(tables.dependents)
         if stale is not None:
             if await store.read(_layout_changed):
-                self._modules = None
+                self._imports = {}
             await store.write(partial(tables.mark_due, files=stale))
         await apply_scip(self._root, store)
         while linked := await store.read(self._link_some):
             await store.write(partial(tables.save_edges, needs=linked[0], edges=linked[1], source="parsed"))
 
     def _link_some(self, db: sqlite3.Connection) -> tuple[dict[int, str], list[tables.EdgeRow]] | None:
-        select = "SELECT id, path, sites FROM files JOIN code ON file = id WHERE edges = 'due' ORDER BY path LIMIT ?"
+        select = "SELECT id, path FROM files WHERE edges = 'due' ORDER BY path LIMIT ?"
         due = db.execute(select, (LINK_BATCH,)).fetchall()
         if not due:
             return None
-        if self._modules is None:
-            self._modules = Modules(self._root, {path for (path,) in db.execute("SELECT path FROM files")})
+        if not self._imports:
+            paths = {path for (path,) in db.execute("SELECT path FROM files")}
+            for family, language in self._languages.families.items():
+                code = {path for path in paths if self._languages.family_of(path) == family}
+                self._imports[family] = (language.imports or Imports)(self._root, paths, code)
         catalogue = tables.StoredCatalogue(db)
-        linker = Linker(catalogue, self._modules)
+        linker = Linker(catalogue, self._languages, self._imports)
         needs, rows = {}, []
-        for file, path, sites in due:
-            edges, needed = linker.link(path, _decode_sites(sites))
+        for file, path in due:
+            edges, needed = linker.link(path, tables.sites_of(db, file))
             needs[file] = "\t".join(needed)
             for site, target_path, key, guess in edges:
                 if target := catalogue.symbol(target_path, key):
@@ -163,23 +181,15 @@ def _batches(files: list[ProjectFile]) -> Iterator[list[ProjectFile]]:
             start, size = end, 0
 
 
-def _save(
-    db: sqlite3.Connection, documents: list[tuple[Document, str]], touched: list[ProjectFile], first_build: bool
-) -> None:
-    tables.save_documents(db, documents, first_build=first_build)
-    stamps = [(file.size, file.mtime_ns, file.path) for file in touched]
-    db.executemany("UPDATE files SET size = ?, mtime_ns = ? WHERE path = ?", stamps)
-
-
-def _start_over(db: sqlite3.Connection, keep_vectors: bool) -> None:
-    if keep_vectors and tables.note(db, "format") == FORMAT:
+def _start_over(db: sqlite3.Connection, version: str, keep_vectors: bool) -> None:
+    if keep_vectors and tables.note(db, "format") == version:
         db.execute("UPDATE files SET size = -1, digest = x''")
     else:
         tables.clear(db)
-        tables.set_note(db, "format", FORMAT)
+        tables.set_note(db, "format", version)
 
 
 def _layout_changed(db: sqlite3.Connection) -> bool:
     """Whether files came or went, or the configuration of imports changed."""
     select = "SELECT 1 FROM changed_names WHERE name IN ('/', ?)"
-    return db.execute(select, (tables.EVERYTHING,)).fetchone() is not None
+    return db.execute(select, (EVERYTHING,)).fetchone() is not None

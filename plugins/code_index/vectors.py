@@ -16,7 +16,7 @@ from vagus.plugins.code_index.documents import Passage
 from vagus.plugins.code_index.search import Place, Question
 from vagus.plugins.toolkit.search.embeddings import Embedder, Vector, similarity
 from vagus.plugins.toolkit.search.ranking import split_identifier
-from vagus.plugins.toolkit.source.syntax import read_source
+from vagus.plugins.toolkit.source.files import read_source
 from vagus.text import mask_secrets
 
 FILES_PER_BATCH = 10

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import trio
 
-from vagus import Actor, Flusher, Job, answers
+from vagus import Actor, Flusher, Job, answers, on
 from vagus.bus.topics.code import (
     Complexity,
     CoupledFile,
@@ -12,18 +12,24 @@ from vagus.bus.topics.code import (
     FileFacts,
     Hotspot,
     Hotspots,
+    HotspotsChanged,
     LastCommit,
     MeasureComplexity,
     RankHotspots,
 )
-from vagus.bus.topics.kernel import Progress
-from vagus.plugins.hotspot_analyzer.complexity import Measure
+from vagus.bus.topics.files import FilesChanged
+from vagus.bus.topics.syntax import Outline, ParseFiles
 from vagus.plugins.hotspot_analyzer.history import DAY, History, read_history
-from vagus.plugins.hotspot_analyzer.measuring import MIGRATIONS, Measurer
 from vagus.plugins.hotspot_analyzer.weights import Weights, read_weights
 from vagus.plugins.toolkit.repository.features import FEATURE_DISABLED, disabled_message, is_enabled
 from vagus.plugins.toolkit.repository.git import GitError, last_commit
-from vagus.plugins.toolkit.repository.own_code import NOT_OURS, WARM_UP_SECONDS, boundaries_of, is_worth_watching
+from vagus.plugins.toolkit.repository.own_code import (
+    NOT_OURS,
+    WARM_UP_SECONDS,
+    boundaries_of,
+    is_worth_watching,
+    parse_files,
+)
 from vagus.plugins.toolkit.repository.project_files import (
     ProjectFile,
     existing_path,
@@ -32,7 +38,7 @@ from vagus.plugins.toolkit.repository.project_files import (
     relative_path,
     stat_files,
 )
-from vagus.plugins.toolkit.source.syntax import language_of
+from vagus.plugins.toolkit.source.languages import Languages
 
 DEFAULT_DAYS = 30
 
@@ -44,17 +50,29 @@ class Ranking:
     commits: int
     frequency: Counter[str]
     #: Best first.
-    measures: dict[str, Measure]
+    measures: dict[str, Outline]
     warnings: list[str]
 
 
 class HotspotAnalyzer(Actor):
     async def start(self) -> None:
-        self._measurer = Measurer(self.project.root, await self.open_store(MIGRATIONS))
+        self._languages = Languages(self.provided("languages"))
         self._history: History | None = None
         self._turn = trio.Lock()
-        if is_worth_watching(self) and is_enabled(self.project.root, "enhanced_hotspot"):
-            Flusher(self, WARM_UP_SECONDS, Job(self, lambda: self._rank("", DEFAULT_DAYS, 0)).request).touch()
+        self._published: tuple[Hotspot, ...] = ()
+        self._reranking = Flusher(self, WARM_UP_SECONDS, Job(self, self._rerank).request)
+        if is_worth_watching(self):
+            self._reranking.touch()
+
+    @on(FilesChanged)
+    def on_files(self, event: FilesChanged) -> None:
+        self._reranking.touch()
+
+    async def _rerank(self) -> None:
+        ranked = await self.rank_hotspots(RankHotspots())
+        if ranked.hotspots != self._published:
+            self._published = ranked.hotspots
+            self.publish(HotspotsChanged(ranked.hotspots))
 
     @answers(RankHotspots)
     async def rank_hotspots(self, query: RankHotspots) -> Hotspots:
@@ -68,9 +86,8 @@ class HotspotAnalyzer(Actor):
         for rank, path in enumerate(paths, 1):
             frequency, measure = ranking.frequency[path], ranking.measures[path]
             score = ranking.weights.score(frequency, measure.complexity)
-            spots.append(
-                Hotspot(rank, path, score, frequency, measure.complexity, measure.worst_function(), coupled[path])
-            )
+            worst = max(measure.functions, key=lambda function: function.complexity, default=None)
+            spots.append(Hotspot(rank, path, score, frequency, measure.complexity, worst, coupled[path]))
         return Hotspots(
             hotspots=tuple(spots),
             days=query.days,
@@ -86,13 +103,15 @@ class HotspotAnalyzer(Actor):
         root, path = self.project.root, existing_path(self.project.root, query.path)
         if (root / path).is_dir():
             files = await trio.to_thread.run_sync(list_files, root)
-            wanted = [file for file in files if is_under(file.path, path) and language_of(file.path)]
+            wanted = [file for file in files if is_under(file.path, path) and self._language_of(file.path)]
             measures, warnings = await self._measure_own(wanted)
-            parts = [Complexity(name, one.complexity, language=language_of(name)) for name, one in measures.items()]
+            parts = [
+                Complexity(name, one.complexity, language=self._language_of(name)) for name, one in measures.items()
+            ]
             parts.sort(key=lambda part: -part.complexity)
             total = sum(part.complexity for part in parts)
             return Complexity(path or ".", max(total, 1), files=tuple(parts), warnings=warnings)
-        measure, language = await self._measure_one(path), language_of(path)
+        measure, language = await self._measure_one(path), self._language_of(path)
         notes = () if language else ("There is no parser for this kind of file, so its complexity counts as 1.",)
         return Complexity(path, measure.complexity, measure.functions, language, warnings=notes)
 
@@ -149,14 +168,17 @@ class HotspotAnalyzer(Actor):
         ranking.warnings += warnings
         return ranking
 
-    async def _measure_own(self, files: list[ProjectFile]) -> tuple[dict[str, Measure], tuple[str, ...]]:
+    async def _measure_own(self, files: list[ProjectFile]) -> tuple[dict[str, Outline], tuple[str, ...]]:
         types, warnings = await boundaries_of(self, [file.path for file in files])
         own = [file for file in files if types.get(file.path) not in NOT_OURS]
-        return await self._measurer.measure(own, self._report), warnings
+        return await self._measure([file.path for file in own]), warnings
 
-    async def _measure_one(self, path: str) -> Measure:
-        measures = await self._measurer.measure(list(stat_files(self.project.root, [path])), self._report)
-        return measures.get(path, Measure())
+    async def _measure_one(self, path: str) -> Outline:
+        return (await self._measure([path])).get(path, Outline())
+
+    async def _measure(self, paths: list[str]) -> dict[str, Outline]:
+        parsed = await parse_files(self, ParseFiles(tuple(paths), "outline", "Measuring complexity"))
+        return {path: file.outline or Outline() for path, file in parsed.items()}
 
     async def _coupled(self, history: History, paths: list[str]) -> dict[str, tuple[CoupledFile, ...]]:
         partners = {other.file for path in paths for other in history.coupled(path, lambda file: True)}
@@ -165,5 +187,6 @@ class HotspotAnalyzer(Actor):
         own = {path for path in present if types.get(path) not in NOT_OURS}
         return {path: history.coupled(path, own.__contains__) for path in paths}
 
-    def _report(self, done: int, total: int) -> None:
-        self.publish(Progress("Measuring complexity", done, total))
+    def _language_of(self, path: str) -> str | None:
+        language = self._languages.of(path)
+        return language.name if language else None

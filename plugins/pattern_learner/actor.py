@@ -1,18 +1,15 @@
-from collections.abc import Sequence
-
 import msgspec
 import trio
 
 from vagus import Actor, answers, codec, on, write_file
 from vagus.bus.topics.code import Anomaly, CheckPatterns, LearnedPatterns, LearnPatterns, Pattern, PatternCheck
 from vagus.bus.topics.files import FilesChanged
-from vagus.bus.topics.kernel import Progress
-from vagus.plugins.pattern_learner.facts import Convention, FileFacts
+from vagus.bus.topics.syntax import ParseFiles, Usage
+from vagus.plugins.pattern_learner.conventions import Convention
 from vagus.plugins.pattern_learner.learning import learn, pattern_id
-from vagus.plugins.pattern_learner.reading import read_facts
 from vagus.plugins.toolkit.formats.timestamps import iso_time
 from vagus.plugins.toolkit.repository.features import FEATURE_DISABLED, disabled_message, is_enabled
-from vagus.plugins.toolkit.repository.own_code import boundaries_of, role_of
+from vagus.plugins.toolkit.repository.own_code import boundaries_of, parse_files, role_of
 from vagus.plugins.toolkit.repository.project_files import (
     ProjectFile,
     existing_path,
@@ -21,13 +18,12 @@ from vagus.plugins.toolkit.repository.project_files import (
     list_files,
     stat_files,
 )
-from vagus.plugins.toolkit.source.syntax import language_of, read_source
+from vagus.plugins.toolkit.source.languages import Languages
 
 PATTERNS_FILE = ".devbooks/learned-patterns.json"
 #: Larger files are bundles or data.
 LARGEST_FILE = 512 * 1024
 EXAMPLES = 3
-BATCH = 50
 #: A check of one file trusts the watcher for the others, but only this long.
 TRUST_SECONDS = 120.0
 
@@ -36,7 +32,8 @@ class PatternLearner(Actor):
     """Conventions are learned from the code as it is at each check, so the file that we write is only a report."""
 
     async def start(self) -> None:
-        self._facts: dict[str, FileFacts] = {}
+        self._languages = Languages(self.provided("languages"))
+        self._usage: dict[str, Usage] = {}
         self._versions: dict[str, ProjectFile | None] = {}
         self._changed: set[str] | None = None
         self._surveyed_at = 0.0
@@ -101,7 +98,7 @@ class PatternLearner(Actor):
         return PatternCheck("1.0.0", query.confidence_threshold, len(firm), tuple(surest), warnings)
 
     async def _learn(self, about: str | None) -> tuple[list[Convention], tuple[str, ...]]:
-        if about and not _is_source(about):
+        if about and not self._is_source(about):
             return [], ("Conventions are learned from source files, and apply to those alone.",)
         async with self._turn:
             fresh = about and self.project.daemon and 0 <= self.now() - self._surveyed_at < TRUST_SECONDS
@@ -112,39 +109,34 @@ class PatternLearner(Actor):
             except BaseException:
                 self._changed = None
                 raise
-            if about and about not in self._facts:
+            if about and about not in self._usage:
                 return [], warnings
-            return await trio.to_thread.run_sync(learn, self._facts, about), warnings
+            return await trio.to_thread.run_sync(learn, self._usage, self._languages.families, about), warnings
 
     async def _refresh(self, paths: set[str] | None) -> tuple[str, ...]:
         root = self.project.root
         found = await trio.to_thread.run_sync(
             lambda: list_files(root) if paths is None else list(stat_files(root, paths))
         )
-        found = [file for file in found if _is_source(file.path) and file.size <= LARGEST_FILE]
+        found = [file for file in found if self._is_source(file.path) and file.size <= LARGEST_FILE]
         types, warnings = await boundaries_of(self, [file.path for file in found])
         own = {file.path: file for file in found if types.get(file.path, "user") == "user"}
-        for path in (self._facts.keys() if paths is None else paths) - own.keys():
-            self._facts.pop(path, None)
+        due = {
+            path: file if is_settled(file) else None for path, file in own.items() if self._versions.get(path) != file
+        }
+        parsed = await parse_files(self, ParseFiles(tuple(due), "usage", "Reading conventions"))
+        gone = (self._versions.keys() if paths is None else paths) - own.keys()
+        for path in gone | due.keys():
+            self._usage.pop(path, None)
             self._versions.pop(path, None)
-        due = [file for file in own.values() if self._versions.get(file.path) != file]
-        for start in range(0, len(due), BATCH):
-            await trio.to_thread.run_sync(self._read, due[start : start + BATCH])
-            if len(due) > BATCH:
-                self.publish(Progress("Reading conventions", start, len(due)))
+        self._usage |= {path: file.usage for path, file in parsed.items() if file.usage}
+        self._versions |= due
         if paths is None:
             self._surveyed_at = self.now()
         return warnings
 
-    def _read(self, files: Sequence[ProjectFile]) -> None:
-        for file in files:
-            self._versions[file.path] = file if is_settled(file) else None
-            text = read_source(self.project.root / file.path) or ""
-            self._facts[file.path] = read_facts(text, language_of(file.path) or "")
-
-
-def _is_source(path: str) -> bool:
-    return language_of(path) is not None and role_of(path) == "source"
+    def _is_source(self, path: str) -> bool:
+        return self._languages.of(path) is not None and role_of(path) == "source"
 
 
 def _examples(convention: Convention) -> tuple[str, ...]:

@@ -1,9 +1,11 @@
-"""From the facts of every file to the conventions worth stating."""
+"""From the usage of every file to the conventions worth stating."""
 
 import hashlib
 from collections.abc import Mapping
 
-from vagus.plugins.pattern_learner.facts import Convention, FileFacts
+from vagus.bus.topics.syntax import Usage
+from vagus.languages import Language
+from vagus.plugins.pattern_learner.conventions import Convention
 from vagus.plugins.pattern_learner.naming import naming_conventions
 from vagus.plugins.pattern_learner.pairs import pair_conventions
 from vagus.plugins.pattern_learner.results import result_conventions
@@ -14,11 +16,11 @@ LEAST_OCCURRENCES = 5
 LEAST_CONFIDENCE = 0.6
 
 
-def learn(files: Mapping[str, FileFacts], about: str | None = None) -> list[Convention]:
+def learn(files: Mapping[str, Usage], families: Mapping[str, Language], about: str | None = None) -> list[Convention]:
     """The conventions, surest first. With ``about``, those that cannot bear on that file may be left out."""
     names = None if about is None else {call.name for call in files[about].calls}
     found = [
-        *naming_conventions(files),
+        *naming_conventions(files, families),
         *pair_conventions(files, names, LEAST_OCCURRENCES),
         *result_conventions(files, names, LEAST_OCCURRENCES),
     ]

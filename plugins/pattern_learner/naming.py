@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from posixpath import dirname
 
-from vagus.plugins.pattern_learner.facts import Convention, FileFacts, Name, Place
+from vagus.bus.topics.syntax import Name, Usage
+from vagus.languages import Language
+from vagus.plugins.pattern_learner.conventions import Convention, Place
 
 _STYLES = {
     "snake_case": re.compile(r"[a-z][a-z0-9]*(?:_[a-z0-9]+)+"),
@@ -16,23 +18,22 @@ _STYLES = {
 #: A number after an underscore, as in ``sha_256``, is there to be legible and joins no words.
 _NUMBER = re.compile(r"_[0-9]+(?![a-z])")
 _LAST_WORD = re.compile(r"[A-Z][a-z]+$")
-_LANGUAGES = {"javascript": "JavaScript and TypeScript", "python": "Python", "go": "Go", "rust": "Rust", "java": "Java"}
 _PLURALS = {"function": "functions", "class": "types", "variable": "variables", "file": "files"}
 
 #: A name's style or last word, its file, and the name.
 _Named = tuple[str, str, Name]
 
 
-def naming_conventions(files: Mapping[str, FileFacts]) -> Iterator[Convention]:
-    classes = {name.name for facts in files.values() for name in facts.names if name.kind == "class"}
+def naming_conventions(files: Mapping[str, Usage], families: Mapping[str, Language]) -> Iterator[Convention]:
+    classes = {name.name for usage in files.values() for name in usage.names if name.kind == "class"}
     styled: dict[tuple[str, str], list[_Named]] = defaultdict(list)
     subclasses: dict[tuple[str, str], list[_Named]] = defaultdict(list)
-    for path, facts in files.items():
-        for name in (Name("file", path.rpartition("/")[2].partition(".")[0], 1), *facts.names):
-            if style := _style(name, facts.family):
-                styled[facts.family, name.kind].append((style, path, name))
+    for path, usage in files.items():
+        for name in (Name("file", path.rpartition("/")[2].partition(".")[0], 1), *usage.names):
+            if style := _style(name, families[usage.family]):
+                styled[usage.family, name.kind].append((style, path, name))
             if name.kind == "class" and name.parent_class and (word := _LAST_WORD.search(name.name)):
-                subclasses[facts.family, name.parent_class].append((word[0], path, name))
+                subclasses[usage.family, name.parent_class].append((word[0], path, name))
 
     for (family, kind), named in styled.items():
         usual = Counter(style for style, _, _ in named).most_common(1)[0][0]
@@ -41,7 +42,7 @@ def naming_conventions(files: Mapping[str, FileFacts]) -> Iterator[Convention]:
         yield Convention(
             name=f"{family} {kind} names: {usual}",
             type="naming",
-            description=f"{_LANGUAGES[family]} {_PLURALS[kind]} are named in {usual}",
+            description=f"{families[family].title or family.capitalize()} {_PLURALS[kind]} are named in {usual}",
             kept=tuple(Place(path, name.line) for style, path, name in named if style == usual),
             broken=tuple(
                 Place(path, name.line, f"{name.name} is in {style}")
@@ -75,17 +76,17 @@ def _without_folders_of_their_own(files: list[_Named], usual: str) -> list[_Name
     ]
 
 
-def _style(name: Name, family: str) -> str | None:
+def _style(name: Name, language: Language) -> str | None:
     """None for a name that shows no preference: one word, a constant, or one whose capital has a meaning."""
     text = name.name.strip("_$#")
     if name.kind != "class" and text.islower() and "_" not in text and "-" not in text:
         return None
     if "_" in text:
         text = _NUMBER.sub("", text)
-    if family == "go" and name.kind != "file":  # the capital exports it
+    if language.capital_means == "exported" and name.kind != "file":
         text = text[:1].lower() + text[1:] if not text.isupper() else ""
     style = next((style for style, shape in _STYLES.items() if shape.fullmatch(text)), None)
     if style == "PascalCase" and name.kind != "class":
         # Components, constructors, aliases of types, and files named for those.
-        return style if name.kind == "function" and family != "javascript" else None
+        return style if name.kind == "function" and language.capital_means != "component" else None
     return style

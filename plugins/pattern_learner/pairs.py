@@ -4,7 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
-from vagus.plugins.pattern_learner.facts import Call, Convention, FileFacts, Place
+from vagus.bus.topics.syntax import Call, Usage
+from vagus.plugins.pattern_learner.conventions import Convention, Place
 
 #: How many calls further on its partner may be. It keeps a huge function from costing the square of its length.
 REACH = 200
@@ -35,15 +36,16 @@ class _Site:
                 break
             on_result = bool(call.variable) and call.variable in (later.receiver, later.argument)
             if later.name != call.name and (on_result or later.receiver == call.receiver != "?"):
-                if later.fate == "dropped":
+                if later.use in ("dropped", "last"):
                     self.followers.add(later.name)
-                if (on_result or starts) and later.fate in ("dropped", "checked") and _ENDS_SOMETHING.match(later.name):
+                is_for_effect = later.use in ("dropped", "last", "checked")
+                if (on_result or starts) and is_for_effect and _ENDS_SOMETHING.match(later.name):
                     self.closers.add(later.name)
 
     def is_excused(self, partner: str) -> bool:
         """Whether ending it may well be another function's job."""
         call = self.call
-        if call.is_handed_on or call.fate == "entered" or call.name.lower() in call.within.lower():
+        if call.is_handed_on or call.use == "entered" or call.name.lower() in call.within.lower():
             return True
         if _STARTS_SOMETHING.match(call.within) or self.closers:
             return True
@@ -53,15 +55,15 @@ class _Site:
         return call.outer_scope in endings or bool(endings - starts)
 
 
-def pair_conventions(files: Mapping[str, FileFacts], names: set[str] | None, least: int) -> Iterator[Convention]:
+def pair_conventions(files: Mapping[str, Usage], names: set[str] | None, least: int) -> Iterator[Convention]:
     """Conventions whose first call has one of ``names`` (None for any) and is made at least ``least`` times."""
     uses: Counter[tuple[str, str]] = Counter()
     positions: dict[tuple[str, str], list[tuple[str, int]]] = defaultdict(list)
-    for path, facts in files.items():
-        for index, call in enumerate(facts.calls):
-            uses[facts.family, call.name] += 1
+    for path, usage in files.items():
+        for index, call in enumerate(usage.calls):
+            uses[usage.family, call.name] += 1
             if names is None or call.name in names:
-                positions[facts.family, call.name].append((path, index))
+                positions[usage.family, call.name].append((path, index))
 
     for (family, first), found in positions.items():
         if len(found) < least or _ENDS_SOMETHING.match(first):

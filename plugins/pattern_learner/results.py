@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from vagus.plugins.pattern_learner.facts import Call, Convention, FileFacts, Place
+from vagus.bus.topics.syntax import Call, Usage
+from vagus.plugins.pattern_learner.conventions import Convention, Place
 
 _SELVES = ("self", "this", "cls", "Self")
 
@@ -27,49 +28,49 @@ _HABITS = (
         "awaited",
         "{} is awaited",
         "{} is not awaited here",
-        lambda call: True if call.awaited else None if call.fate in ("passed", "entered") else False,
+        lambda call: True if call.awaited else None if call.use in ("passed", "last", "entered") else False,
     ),
     _Habit(
         "entered",
         "{} is used as a context manager or resource",
         "Nothing here makes sure that {} is closed",
-        lambda call: {"entered": True, "dropped": False, "used": False}.get(call.fate),
+        lambda call: {"entered": True, "dropped": False, "used": False}.get(call.use),
     ),
     _Habit(
         "checked",
         "The result of {} is checked before use",
         "The result of {} is used without a check",
-        lambda call: {"checked": True, "used": False}.get(call.fate),
+        lambda call: {"checked": True, "used": False}.get(call.use),
         depends_on_arguments=True,
     ),
     _Habit(
         "kept",
         "The result of {} is not thrown away",
         "The result of {} is thrown away here",
-        lambda call: True if call.fate != "dropped" else None if call.caught else False,  # called for its error
+        lambda call: True if call.use != "dropped" else None if call.caught else False,  # called for its error
         own_functions_only=True,
     ),
     _Habit("caught", "Errors from {} are caught", "Errors from {} are not caught here", lambda call: call.caught),
 )
 
 
-def result_conventions(files: Mapping[str, FileFacts], names: set[str] | None, least: int) -> Iterator[Convention]:
+def result_conventions(files: Mapping[str, Usage], names: set[str] | None, least: int) -> Iterator[Convention]:
     """Conventions about the functions that have one of ``names`` (None for any) and at least ``least`` calls."""
     defined: Counter[tuple[str, str]] = Counter()
     homes = set()
-    for path, facts in files.items():
-        for name in facts.names:
+    for path, usage in files.items():
+        for name in usage.names:
             if name.kind != "class" and (names is None or name.name in names):
-                defined[facts.family, name.name] += name.kind == "function"
+                defined[usage.family, name.name] += name.kind == "function"
                 homes.add((path, name.name))
 
     sites: dict[tuple[str, str, str, bool], list[tuple[str, Call]]] = defaultdict(list)
-    for path, facts in files.items():
-        for call in facts.calls:
+    for path, usage in files.items():
+        for call in usage.calls:
             if names is None or call.name in names:
-                definitions = defined[facts.family, call.name]
+                definitions = defined[usage.family, call.name]
                 if subject := _subject(call, definitions, path if (path, call.name) in homes else ""):
-                    sites[facts.family, *subject].append((path, call))
+                    sites[usage.family, *subject].append((path, call))
 
     for (family, label, home, is_own), calls in sites.items():
         if len(calls) >= least:

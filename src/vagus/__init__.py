@@ -20,6 +20,7 @@ _HOMES = {
     "kernel.hosting.engine": ("open_kernel",),
     "kernel.storage.files": ("write_file",),
     "kernel.loading.agent": ("Agent",),
+    "kernel.loading.language": ("Language",),
     "kernel.loading.hookspecs": ("hookimpl",),
     "kernel.actors.jobs": ("Job",),
     "kernel.hosting.trio_kernel": ("Kernel",),
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from vagus.kernel.hosting.trio_kernel import Kernel as Kernel
     from vagus.kernel.loading.agent import Agent as Agent
     from vagus.kernel.loading.hookspecs import hookimpl as hookimpl
+    from vagus.kernel.loading.language import Language as Language
     from vagus.kernel.loading.settings import ProjectSafe as ProjectSafe
     from vagus.kernel.loading.settings import ProjectSettings as ProjectSettings
     from vagus.kernel.storage.files import write_file as write_file

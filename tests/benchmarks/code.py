@@ -12,8 +12,10 @@ from functools import partial
 from tests.benchmarks.measuring import clone, compare, medians, megabytes, poster, quietly, scratch, seconds, serving
 from tests.support.project import PROGRAMS, commit
 from tests.support.records import error
+from vagus.plugins.languages import vagus_languages
 from vagus.plugins.toolkit.repository.project_files import list_files
-from vagus.plugins.toolkit.source.syntax import language_of, parse
+from vagus.plugins.toolkit.source.languages import Languages
+from vagus.plugins.toolkit.source.syntax import parse
 
 HOOK = b'{"hook_event_name": "PostToolUse", "session_id": "s", "tool_name": "Read", "tool_input": {}}'
 
@@ -52,11 +54,12 @@ def while_indexing(daemon, work):
 
 
 def index(root):
+    language_of = Languages(vagus_languages()).of
     sources = [file.path for file in list_files(root) if language_of(file.path)]
 
     def bare_parse():
         for path in sources:
-            parse((root / path).read_bytes(), language_of(path))
+            parse(language_of(path), (root / path).read_text(errors="replace"))
 
     ours, theirs = medians(cold(root, "index"), bare_parse, rounds=3 if len(sources) < 5000 else 1)
     compare(f"cold index of {len(sources)} source files", ours, "a bare parse", theirs, "s")

@@ -6,13 +6,14 @@ names means, this file is linked again, and otherwise it is not.
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import NamedTuple, Protocol, TypeVar, cast
 
+from vagus.bus.topics.syntax import Definition, Interface, Site
 from vagus.plugins.code_index.edges.common_names import GLOBAL_NAMES, METHOD_NAMES
-from vagus.plugins.code_index.edges.modules import OUTSIDE, Modules, Thing, family_of
-from vagus.plugins.code_index.edges.node_modules import join, nearest
-from vagus.plugins.code_index.facts import CALL, FUNCTIONS, TYPES, Definition, Interface, Site, short_name
+from vagus.plugins.toolkit.source.chains import CALL, FUNCTIONS, TYPES, short_name
+from vagus.plugins.toolkit.source.imports import OUTSIDE, Imports, Thing, nearest
+from vagus.plugins.toolkit.source.languages import Languages
 
 Answer = TypeVar("Answer")
 #: What a chain leads to (None if unknown), and whether a guess was made on the way.
@@ -58,9 +59,11 @@ class Edge(NamedTuple):
 class Linker:
     """Links files against one state of the project, and remembers its lookups from file to file."""
 
-    def __init__(self, catalogue: Catalogue, modules: Modules) -> None:
+    def __init__(self, catalogue: Catalogue, languages: Languages, imports: Mapping[str, Imports]) -> None:
+        """``imports`` has one for each family of languages."""
         self._catalogue = catalogue
-        self._modules = modules
+        self._family_of = languages.family_of
+        self._imports = imports
         self._needs: set[str] = set()
         self._known: dict[Hashable, tuple[object, set[str]]] = {}
         self._depth = 0
@@ -68,7 +71,7 @@ class Linker:
     def link(self, path: str, sites: Iterable[Site]) -> tuple[list[Edge], set[str]]:
         """A file's edges and needs."""
         self._needs = set()
-        java = family_of(path) == "java"
+        has_overloads = self._imports_of(path).has_overloads
         found: dict[str, Found] = {}
         edges = []
         for site in sites:
@@ -80,7 +83,7 @@ class Linker:
             if site.arguments < 0:
                 if guess or self._definition(thing).kind == "field" or thing[1:] == (path, site.owner):
                     continue
-            elif java and site.column >= 0:
+            elif has_overloads and site.column >= 0:
                 thing, ambiguous = self._overload(thing, site.arguments)
                 guess = guess or ambiguous
             edges.append(Edge(site, thing.path, thing.key, guess))
@@ -100,6 +103,9 @@ class Linker:
             self._needs = outer
         self._needs |= known[1]
         return cast(Answer, known[0])
+
+    def _imports_of(self, path: str) -> Imports:
+        return self._imports[self._family_of(path)]
 
     def _definition(self, thing: Thing) -> Definition:
         found = self._catalogue.interface(thing.path).definitions.get(thing.key)
@@ -127,8 +133,14 @@ class Linker:
         return thing, guess
 
     def _module(self, path: str, specifier: str) -> Thing:
-        where = path if path.endswith(".rs") else path.rpartition("/")[0] + path[-3:]
-        return self._once((where, "@", specifier), OUTSIDE, lambda: self._modules.find(path, specifier, self._needs))
+        family, imports = self._family_of(path), self._imports_of(path)
+
+        def work() -> Thing:
+            found = imports.find(path, specifier, self._needs)
+            return found._replace(key=family) if found.kind in ("package", "folder", "lost") else found
+
+        where = path if imports.depends_on_file else path.rpartition("/")[0]
+        return self._once((family, where, "@", specifier), OUTSIDE, work)
 
     def _step(self, path: str, thing: Thing | None, step: str) -> Found:
         if step[:1] == "?":
@@ -192,9 +204,9 @@ class Linker:
     def _member(self, thing: Thing, name: str) -> Found:
         self._needs.add(name)
         if thing.kind == "lost":
-            return self._guess_global(name, "")
+            return self._guess_global(name, thing.key)
         if thing.kind == "package":
-            return self._in_package(thing.path, name) or OUTSIDE, False
+            return self._in_package(thing.key, thing.path, name) or OUTSIDE, False
         if thing.kind in ("module", "folder"):
             found = self._exported(thing, name)
             return found if found[0] else (self._submodule(thing, name) or OUTSIDE, False)
@@ -214,8 +226,8 @@ class Linker:
                 return Thing("definition", thing.path, key)
             if key in interface.names:
                 return self._follow(thing.path, interface.names[key])[0]
-            if thing.path.endswith((".go", ".rs")):  # Methods may be in another file than their type.
-                apart = [one.path for one in self._named(name, thing.path) if one.key == key]
+            if self._imports_of(thing.path).has_methods_apart:
+                apart = [one.path for one in self._named(name, self._family_of(thing.path)) if one.key == key]
                 apart = [path for path in apart if self._catalogue.interface(path).package == interface.package]
                 if apart:
                     return Thing("definition", nearest(apart, thing.path), key)
@@ -230,7 +242,7 @@ class Linker:
             if name in interface.names:
                 found = self._follow(module.path, interface.names[name])
                 return found if found[0] is not OUTSIDE else (self._submodule(module, name) or OUTSIDE, False)
-            if name == "default" and family_of(module.path) == "javascript":
+            if name == "default" and self._imports_of(module.path).has_exports:
                 return module, False
             return self._through_stars(module.path, name)
 
@@ -247,44 +259,40 @@ class Linker:
         return _UNKNOWN
 
     def _submodule(self, package: Thing, name: str) -> Thing | None:
-        folder, _, file = package.path.rpartition("/")
-        if package.kind != "folder" and not file.startswith("__init__."):
-            return None
-        self._needs.add(f"/{name}")
-        return self._modules.python_module_at(join(package.path if package.kind == "folder" else folder, name))
+        family = package.key or self._family_of(package.path)
+        found = self._imports[family].submodule(package, name, self._needs)
+        return found._replace(key=family) if found and found.kind == "folder" else found
 
-    def _named(self, name: str, origin: str) -> list[Named]:
-        """Definitions of that name which the language of ``origin`` could reach."""
+    def _named(self, name: str, family: str) -> list[Named]:
         self._needs.add(name)
-        family = family_of(origin)
 
         def work() -> list[Named]:
-            return [one for one in self._catalogue.named(name) if not origin or family_of(one.path) == family]
+            return [one for one in self._catalogue.named(name) if self._family_of(one.path) == family]
 
         return self._once((family, "named", name), [], work)
 
-    def _in_package(self, package: str, name: str) -> Thing | None:
-        origin = "a.go" if package.endswith("/") else "a.java"
-        found = next((one for one in self._named(name, origin) if one.key == name and one.package == package), None)
+    def _in_package(self, family: str, package: str, name: str) -> Thing | None:
+        found = next((one for one in self._named(name, family) if one.key == name and one.package == package), None)
         return Thing("definition", found.path, name) if found else None
 
     def _unbound(self, path: str, head: str) -> Found:
         name, _, enclosing = head.partition(" ")
-        family = family_of(path)
+        family, imports = self._family_of(path), self._imports_of(path)
         while enclosing:
             if member := self._own_member(Thing("definition", path, enclosing), name):
                 return member, False
             enclosing = enclosing.rpartition(".")[0]
-        if family in ("go", "java") and (near := self._in_package(self._catalogue.interface(path).package, name)):
+        package = self._catalogue.interface(path).package
+        if imports.unbound == "package" and (near := self._in_package(family, package, name)):
             return near, False
-        if family != "javascript" and (starred := self._through_stars(path, name))[0]:
+        if not imports.has_exports and (starred := self._through_stars(path, name))[0]:
             return starred
-        if family == "rust":
+        if imports.unbound == "module":
             return self._module(path, name), False
-        return (OUTSIDE, False) if family in ("go", "java") else self._guess_global(name, path)
+        return self._guess_global(name, family) if imports.unbound == "guess" else (OUTSIDE, False)
 
     def _overload(self, thing: Thing, arguments: int) -> tuple[Thing, bool]:
-        """The Java method that takes so many arguments, and whether several do."""
+        """The method that takes so many arguments, and whether several do."""
         definitions = self._catalogue.interface(thing.path).definitions
         keys = [thing.key]
         while (key := f"{thing.key}~{len(keys) + 1}") in definitions:
@@ -292,18 +300,20 @@ class Linker:
         fitting = [key for key in keys if key in definitions and definitions[key].parameters == arguments] or keys
         return thing._replace(key=fitting[0]), len(fitting) > 1
 
-    def _guess_global(self, name: str, origin: str) -> Found:
+    def _guess_global(self, name: str, family: str) -> Found:
         """The one top-level definition of a name that no import explains."""
         if name in GLOBAL_NAMES:
             return OUTSIDE, False
-        found = [one for one in self._named(name, origin) if one.key == name and one.role != "test"]
+        found = [one for one in self._named(name, family) if one.key == name and one.role != "test"]
         return (Thing("definition", found[0].path, name), True) if len(found) == 1 else (OUTSIDE, False)
 
     def _guess_member(self, path: str, name: str) -> Found:
         """The one method of that name, for an object of unknown type."""
 
         def work() -> Found:
-            found = [one for one in self._named(name, path) if one.kind in ("method", "field", "property")]
+            found = [
+                one for one in self._named(name, self._family_of(path)) if one.kind in ("method", "field", "property")
+            ]
             found = [one for one in found if one.role != "test" or one.path == path]
             found = [one for one in found if one.path == path] or found
             return (Thing("definition", found[0].path, found[0].key), True) if len(found) == 1 else _UNKNOWN
@@ -312,21 +322,21 @@ class Linker:
 
     def _hinted(self, path: str, variable: str, otherwise: Thing | None) -> Found:
         """An instance of the type that the project gives to variables of this name, or that the name spells."""
+        family = self._family_of(path)
 
         def candidates() -> list[tuple[str, str]]:
             self._needs.add(f"?{variable}")
-            family = family_of(path)
-            hints = [hint for hint in self._catalogue.hints(variable) if family_of(hint[0]) == family]
+            hints = [hint for hint in self._catalogue.hints(variable) if self._family_of(hint[0]) == family]
             types = [chain.removesuffix(CALL).rpartition("\t")[2].lstrip("#=") for _, chain in hints]
             winner, votes = next(iter(Counter(sorted(types)).most_common(1)), ("", 0))
             if votes >= HINT_FILES and votes >= HINT_SHARE * len(types):
                 return sorted(hint for hint, named in zip(hints, types, strict=True) if named == winner)
             spelt = "".join(part[:1].upper() + part[1:] for part in variable.split("_"))
-            classes = [one for one in self._named(spelt, path) if one.kind == "class" and one.role != "test"]
+            classes = [one for one in self._named(spelt, family) if one.kind == "class" and one.role != "test"]
             return sorted((one.path, f"#{one.key}{CALL}") for one in classes if spelt not in GLOBAL_NAMES)
 
         none: list[tuple[str, str]] = []
-        hints = self._once((family_of(path), "?", variable), none, candidates) if variable else none
+        hints = self._once((family, "?", variable), none, candidates) if variable else none
         if not hints:
             return otherwise, False
         at = bisect_left(hints, (path, ""))

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 
 import trio
 
+from vagus.bus.topics.syntax import Definition
 from vagus.plugins.code_index import store as tables
 from vagus.plugins.code_index.edges.scip_format import Occurrence, ScipDocument, read_documents
-from vagus.plugins.code_index.facts import MODULE, Definition, short_name, shown_name
-from vagus.plugins.code_index.readers import read_code
 from vagus.plugins.toolkit.repository.project_files import ProjectFile, stat_files
-from vagus.plugins.toolkit.source.syntax import read_source
+from vagus.plugins.toolkit.source.chains import MODULE, short_name, shown_name
+from vagus.plugins.toolkit.source.files import read_source
 
 if TYPE_CHECKING:
     from vagus import Store
@@ -107,15 +107,15 @@ class _Translator:
         rows: list[tables.EdgeRow] = []
         for document in documents:
             text = read_source(self._root / document.path) if document.path in self._unchanged else None
-            reader = read_code(document.path, text) if text is not None else None
-            if text is None or reader is None:
+            definitions = catalogue.interface(document.path).definitions
+            if text is None or not definitions:
                 continue
-            catalogue.interface(document.path)
             file, lines = catalogue.ids[document.path], text.split("\n")
             needs[file] = ""
-            calls = {tuple(call.name.start_point): call.owner for call in reader.calls}
+            sites = tables.sites_of(db, file)
+            calls = {(site.line - 1, site.column): site.owner for site in sites if site.arguments >= 0}
             owners = [MODULE] * (len(lines) + 1)
-            for definition in sorted(reader.definitions.values(), key=lambda one: (one.line, -one.end_line)):
+            for definition in sorted(definitions.values(), key=lambda one: (one.line, -one.end_line)):
                 first, last = definition.line - 1, definition.end_line
                 owners[first:last] = [definition.key] * (last - first)
             mentioned = set()
@@ -133,10 +133,9 @@ class _Translator:
                 if caller or not (target == origin or target in self._fields or (origin, target) in mentioned):
                     mentioned.add((origin, target))
                     rows.append((origin, target, one.line + 1, column, caller is not None, False))
-            for site in reader.implied:
+            for site in [site for site in sites if site.column < 0]:
                 ends = tables.symbol_id(file, site.owner), tables.symbol_id(file, site.chain[1:])
                 rows.append((*ends, site.line, site.column, site.arguments >= 0, False))
-            reader.close()
         return needs, rows
 
 

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from vagus import Actor, NoAnswerer
 from vagus.bus.topics.code import BoundaryType, ClassifyPaths
 from vagus.bus.topics.index import Role
-from vagus.kernel.daemon.places import SETTINGS_FILE
-from vagus.plugins.toolkit.source.syntax import language_of
+from vagus.bus.topics.syntax import ParsedFile, ParseFiles
+from vagus.files import is_home_folder as is_home_folder
 
 #: Code of these boundary types is nobody's to edit.
 NOT_OURS = ("library", "generated")
@@ -35,7 +34,7 @@ def role_of(path: str) -> Role:
         return "test"
     if _DOC.search(path):
         return "doc"
-    if _DATA.search(path) and not language_of(path):
+    if _DATA.search(path):
         return "data"
     return "example" if _EXAMPLE.search(_JAVA_PACKAGE_FOLDERS.sub("", path)) else "source"
 
@@ -49,9 +48,12 @@ async def boundaries_of(asker: Actor, paths: Sequence[str]) -> tuple[dict[str, B
     return dict(zip(paths, found.types, strict=True)), found.warnings
 
 
-def is_home_folder(root: Path) -> bool:
-    """A daemon started there by accident must not read and watch all that the user has."""
-    return root in (Path.home(), root.parent) and not (root / SETTINGS_FILE).exists()
+async def parse_files(asker: Actor, query: ParseFiles) -> dict[str, ParsedFile]:
+    """Without the code parser, that is each file's problem."""
+    try:
+        return await asker.ask(query)
+    except NoAnswerer:
+        return dict.fromkeys(query.paths, ParsedFile(problem="the code_parser plugin is not running"))
 
 
 def is_worth_watching(actor: Actor) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from vagus import Refused, Value
 from vagus.plugins.toolkit.repository.git import GitError, run_git
-from vagus.plugins.toolkit.source.syntax import read_bytes, read_source
+from vagus.plugins.toolkit.source.files import read_bytes, read_source
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vagus import Refused
-from vagus.plugins.toolkit.source.syntax import decode_source, read_bytes
+from vagus.plugins.toolkit.source.files import decode_source, read_bytes
 
 #: A hundred times a long rule file. Parsing YAML in Python takes about a second for this much.
 MAX_YAML_BYTES = 256 * 1024

@@ -3,7 +3,6 @@ import pytest
 from tests.support.project import commit, git, write_files
 from vagus import Refused, start_in_thread
 from vagus.bus.topics.code import DetectBoundary, MeasureComplexity, RankHotspots
-from vagus.plugins.hotspot_analyzer.complexity import measure
 
 PLUGINS = ["hotspot_analyzer", "boundary_detector"]
 
@@ -18,19 +17,21 @@ def ask(root, query):
 
 
 @pytest.mark.parametrize(
-    ("language", "source"),
+    ("suffix", "source"),
     [
-        ("python", "def f(a):\n    for x in a:\n        if x and a:\n            pass\n    return 1 if a else 2\n"),
-        ("javascript", "function f(a) { for (x of a) { if (x && a) {} } return a ? 1 : 2 }"),
-        ("typescript", "function f(a: number[]) { while (a) { if (a || 1) {} } try {} catch {} }"),
+        ("py", "def f(a):\n    for x in a:\n        if x and a:\n            pass\n    return 1 if a else 2\n"),
+        ("js", "function f(a) { for (x of a) { if (x && a) {} } return a ? 1 : 2 }"),
+        ("ts", "function f(a: number[]) { while (a) { if (a || 1) {} } try {} catch {} }"),
         ("tsx", "const f = (a: any) => { if (a) {} else if (a) {} return <p>{a && (a ? 1 : 2)}</p> }"),
         ("go", "package p\nfunc f(a int) { for { if a > 0 && a < 9 {} }; switch a { case 1: default: } }"),
-        ("rust", "fn f(a: bool) { for _ in 0..1 { if a && a {} } while a {} }"),
+        ("rs", "fn f(a: bool) { for _ in 0..1 { if a && a {} } while a {} }"),
         ("java", "class C { void f(boolean a) { for (;;) { if (a || a) {} int b = a ? 1 : 2; } } }"),
     ],
 )
-def test_each_decision_counts_in_each_language(language, source):
-    assert [(one.name.rpartition(".")[2], one.complexity) for one in measure(source, language).functions] == [("f", 5)]
+def test_each_decision_counts_in_each_language(tmp_path, suffix, source):
+    write_files(tmp_path, {f"a.{suffix}": source})
+    found = ask(tmp_path, MeasureComplexity(f"a.{suffix}"))
+    assert [(one.name.rpartition(".")[2], one.complexity) for one in found.functions] == [("f", 5)]
 
 
 def test_a_repository_with_every_kind_of_awkwardness(project):

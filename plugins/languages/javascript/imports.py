@@ -1,17 +1,18 @@
 """Finds the file that a JavaScript or TypeScript import names, as Node and TypeScript would."""
 
 import json
-import operator
-import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from vagus.plugins.toolkit.source.syntax import language_of, read_source
+from vagus.plugins.toolkit.source.files import read_source
+from vagus.plugins.toolkit.source.imports import LOST, OUTSIDE, Imports, Thing, folders_upward, join, nearest
 
+#: No published package has such a name, so it is the project's own code behind a bundler's alias.
+_ALIAS = re.compile(r"[.~#$/]|@/")
+#: In the order in which TypeScript tries them.
 _ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts")
 _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _OUTPUT_FOLDER = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:(?:esm|cjs|types)/)?")
@@ -23,38 +24,25 @@ _LAST_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
 Aliases = list[tuple[str, list[str]]]
 
 
-def folders_upward(path: str) -> Iterator[str]:
-    """For ``a/b/c``: ``"a/b"``, ``"a"`` and ``""``."""
-    while path:
-        path = path.rpartition("/")[0]
-        yield path
+class NodeImports(Imports):
+    """Configuration is read once, and only from among the project's files."""
 
+    configuration = ("tsconfig*.json", "jsconfig*.json", "package.json")
+    has_exports = True
 
-def join(folder: str, *relative: str) -> str:
-    """A normal path, with "" for the root."""
-    path = posixpath.normpath(posixpath.join(folder, *relative))
-    return "" if path == "." else path
-
-
-def nearest(paths: list[str], origin: str) -> str:
-    """The path that shares the most folders with ``origin``."""
-
-    def shared(path: str) -> int:
-        return sum(takewhile(bool, map(operator.eq, path.split("/"), origin.split("/"))))
-
-    return min(paths, key=lambda path: (-shared(path), len(path), path))
-
-
-class NodeModules:
-    """Answers for one set of files. Configuration is read once, and only from among those files."""
-
-    def __init__(self, root: Path, paths: set[str]) -> None:
-        self._root = root
-        self._paths = paths
+    def __init__(self, root: Path, paths: set[str], code: set[str]) -> None:
+        super().__init__(root, paths, code)
         self._documents: dict[str, dict[str, Any]] = {}
         self._aliases: dict[str, Aliases] = {}
 
-    def candidates(self, origin: str, specifier: str) -> Iterator[str]:
+    def find(self, origin: str, specifier: str, needs: set[str]) -> Thing:
+        for candidate in self._candidates(origin, specifier):
+            needs.add("/" + candidate.rpartition("/")[2].partition(".")[0])
+            if found := self._file(candidate):
+                return Thing("module", found)
+        return LOST if _ALIAS.match(specifier) else OUTSIDE
+
+    def _candidates(self, origin: str, specifier: str) -> Iterator[str]:
         """Where the import may point, best first, with the ending still open."""
         folder = origin.rpartition("/")[0]
         specifier = specifier.partition("?")[0]
@@ -62,7 +50,7 @@ class NodeModules:
             yield join(folder, specifier)
             return
         yield from _expand(self._aliases_in(folder), specifier)
-        package = next((up for up in folders_upward(origin) if join(up, "package.json") in self._paths), "")
+        package = next((up for up in folders_upward(origin) if join(up, "package.json") in self.paths), "")
         if specifier.startswith("#"):
             yield from self._through(package, self._document(join(package, "package.json")).get("imports"), specifier)
         elif specifier.startswith("/"):  # a dev server's root
@@ -70,22 +58,22 @@ class NodeModules:
         else:
             yield from self._in_workspace(origin, specifier)
 
-    def file(self, candidate: str) -> str | None:
+    def _file(self, candidate: str) -> str | None:
         """The source file that a candidate stands for."""
-        if candidate in self._paths and language_of(candidate) and not candidate.endswith(".d.ts"):
+        if candidate in self.code and not candidate.endswith(".d.ts"):
             return candidate
         bases = [_COMPILED.sub("", candidate), join(candidate, "index")]
         main = self._document(join(candidate, "package.json")).get("main")
         if isinstance(main, str):
             bases.insert(1, _COMPILED.sub("", join(candidate, main)))
-        return next((base + end for base in bases for end in _ENDINGS if base + end in self._paths), None)
+        return next((base + end for base in bases for end in _ENDINGS if base + end in self.paths), None)
 
     def _document(self, path: str) -> dict[str, Any]:
         """A JSON file, comments and trailing commas allowed. One that cannot be read says nothing."""
-        if path not in self._paths:
+        if path not in self.paths:
             return {}
         if path not in self._documents:
-            text = _LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", read_source(self._root / path) or ""))
+            text = _LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", read_source(self.root / path) or ""))
             try:
                 self._documents[path] = _table(json.loads(text))
             except (ValueError, RecursionError):
@@ -95,7 +83,7 @@ class NodeModules:
     def _aliases_in(self, folder: str) -> Aliases:
         if folder not in self._aliases:
             named = (join(folder, name) for name in ("tsconfig.json", "jsconfig.json", "tsconfig.base.json"))
-            if config := next((path for path in named if path in self._paths), None):
+            if config := next((path for path in named if path in self.paths), None):
                 references = self._document(config).get("references")
                 others = [_table(one).get("path") for one in references] if isinstance(references, list) else []
                 configs = [config, *(join(folder, other) for other in others if isinstance(other, str))]
@@ -122,13 +110,13 @@ class NodeModules:
         options: dict[str, tuple[Any, str]] = {}
         for parent in _strings(document.get("extends")):
             for path in [join(folder, parent)] if parent.startswith(".") else self._in_workspace(config, parent):
-                options |= self._options(path if path in self._paths else f"{path}.json", seen)
+                options |= self._options(path if path in self.paths else f"{path}.json", seen)
         return options | {name: (value, folder) for name, value in _table(document.get("compilerOptions")).items()}
 
     @cached_property
     def _packages(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for path in self._paths:
+        for path in self.paths:
             if path.rpartition("/")[2] == "package.json" and isinstance(name := self._document(path).get("name"), str):
                 found.setdefault(name, []).append(path)
         return found

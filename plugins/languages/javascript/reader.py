@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from vagus.plugins.code_index.facts import CALL, MODULE
-from vagus.plugins.code_index.readers.reader import LITERAL, Expression, Reader, own, step, text
+from vagus.plugins.toolkit.source.chains import CALL, MODULE
+from vagus.plugins.toolkit.source.reader import LITERAL, Expression, Reader, own, step
+from vagus.plugins.toolkit.source.syntax import text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -17,7 +18,7 @@ _NAMES = frozenset({"identifier", "shorthand_property_identifier_pattern"})
 
 
 def _unquoted(node: Node | None) -> str:
-    return text(node).strip("'\"`").replace("\t", " ")
+    return text_of(node).strip("'\"`").replace("\t", " ")
 
 
 def _module(specifier: Node | None) -> Expression:
@@ -26,10 +27,7 @@ def _module(specifier: Node | None) -> Expression:
 
 class JavaScriptReader(Reader):
     literals = frozenset({"string", "number", "regex", "true", "false", "predefined_type", "comment", "jsx_text"})
-    wrappers = frozenset(
-        {"parenthesized_expression", "await_expression", "non_null_expression", "satisfies_expression"}
-        | {"type_annotation", "parenthesized_type"}
-    )
+    wrappers = frozenset({"type_annotation", "parenthesized_type"})
 
     def importable(self) -> dict[str, Expression | None]:
         return self.exports
@@ -41,12 +39,12 @@ class JavaScriptReader(Reader):
         names = self.scope.names
         for clause in node.named_children:
             if clause.type == "import_require_clause":
-                names[text(clause.named_child(0))] = _module(clause.child_by_field_name("source"))
+                names[text_of(clause.named_child(0))] = _module(clause.child_by_field_name("source"))
             for part in clause.named_children if clause.type == "import_clause" else ():
                 if part.type == "identifier":
-                    names[text(part)] = step(module, "\tdefault")
+                    names[text_of(part)] = step(module, "\tdefault")
                 elif part.type == "namespace_import":
-                    names[text(part.children[-1])] = module
+                    names[text_of(part.children[-1])] = module
                 else:
                     for name, alias in self._specifiers(part):
                         names[alias] = step(module, f"\t{name}")
@@ -77,19 +75,19 @@ class JavaScriptReader(Reader):
 
     def _declared(self, node: Node) -> list[str]:
         if name := node.child_by_field_name("name"):
-            return [text(leaf) for leaf, _ in self._pattern(name, None)] or [text(name)]
+            return [text_of(leaf) for leaf, _ in self._pattern(name, None)] or [text_of(name)]
         return [name for child in node.named_children for name in self._declared(child)]
 
     def _export(self, name: str, node: Node, value: Node) -> None:
-        if value.type in ("identifier", "member_expression") or text(value)[:8] == "require(":
+        if value.type in ("identifier", "member_expression") or text_of(value)[:8] == "require(":
             self.exports[name] = self.visit(value)
         else:
-            self.exports[name] = own(self._named_value(text(value.child_by_field_name("name")) or name, node, value))
+            self.exports[name] = own(self._named_value(text_of(value.child_by_field_name("name")) or name, node, value))
 
     # Definitions
 
     def _function(self, node: Node, key: str = "") -> None:
-        outer = self.enter(node, key)
+        outer = self.enter(key)
         if lone := node.child_by_field_name("parameter"):
             self.parameter(lone, 0, None)
         self.field(node, "type_parameters")
@@ -111,9 +109,9 @@ class JavaScriptReader(Reader):
         default = node.child_by_field_name("value") or node.child_by_field_name("right")
         annotated, fallback = self.instance(node.child_by_field_name("type")), self.visit(default)
         for name, value in self._pattern(pattern, annotated or fallback):
-            self.parameter(name, position, value, default, rest=pattern.type == "rest_pattern")
+            self.parameter(name, position, value)
             if self.scope.this and node.child_count and node.children[0].type in ("accessibility_modifier", "readonly"):
-                self.holds(self.define(text(name), "field", node, inside=self.scope.this, bind=False), value)
+                self.holds(self.define(text_of(name), "field", node, inside=self.scope.this, bind=False), value)
 
     def _pattern(self, node: Node, value: Expression | None) -> list[tuple[Node, Expression | None]]:
         """The names that a pattern binds, each with its share of the value."""
@@ -130,7 +128,7 @@ class JavaScriptReader(Reader):
         return found
 
     def on_function_declaration(self, node: Node) -> None:
-        key = self.define(text(node.child_by_field_name("name")), "function", node)
+        key = self.define(text_of(node.child_by_field_name("name")), "function", node)
         self._function(node, key)
         if node.type == "function_signature":
             self.declare_only(key)
@@ -163,7 +161,7 @@ class JavaScriptReader(Reader):
     on_public_field_definition = on_property_signature = on_field_definition
 
     def _type(self, node: Node, key: str) -> None:
-        outer = self.enter(node, key)
+        outer = self.enter(key)
         self.scope.this = key
         bases = self.bases[key] = []
         for part in node.named_children:
@@ -180,19 +178,19 @@ class JavaScriptReader(Reader):
 
     def on_class_declaration(self, node: Node) -> None:
         kind = node.type.removeprefix("abstract_").partition("_")[0]
-        name = text(node.child_by_field_name("name"))
+        name = text_of(node.child_by_field_name("name"))
         self._type(node, self.define(name, kind, node))
 
     on_abstract_class_declaration = on_interface_declaration = on_class_declaration
     on_type_alias_declaration = on_enum_declaration = on_class_declaration
 
     def on_class(self, node: Node) -> Expression:
-        key = self.define(text(node.child_by_field_name("name")) or "class", "class", node, bind=False)
+        key = self.define(text_of(node.child_by_field_name("name")) or "class", "class", node, bind=False)
         self._type(node, key)
         return own(key)
 
     def on_internal_module(self, node: Node) -> None:
-        outer = self.enter(node, self.define(text(node.child_by_field_name("name")), "namespace", node))
+        outer = self.enter(self.define(text_of(node.child_by_field_name("name")), "namespace", node))
         self.field(node, "body")
         self.leave(outer)
 
@@ -216,19 +214,19 @@ class JavaScriptReader(Reader):
         if name.type == "identifier":
             if value is not None and (value.type in _FUNCTION_VALUES or value.type == "class" or _has_methods(value)):
                 self.visit(annotation)
-                self.assign(name, own(self._named_value(text(name), node, value)), value)
+                self.assign(name, own(self._named_value(text_of(name), node, value)))
                 return
-            if self.scope is self.top and not text(value).startswith(("require(", "await import(")):
+            if self.scope is self.top and not text_of(value).startswith(("require(", "await import(")):
                 self.variable(name, node, annotation, value, "variable")
                 return
         annotated, held = self.instance(annotation), self.visit(value)
         for leaf, share in self._pattern(name, annotated or held):
-            self.assign(leaf, share, value)
+            self.assign(leaf, share)
 
     def on_for_in_statement(self, node: Node) -> None:
         left = node.child_by_field_name("left") or node.child_by_field_name("parameter")
         for leaf, _ in self._pattern(left, None) if left else ():
-            self.assign(leaf, None, node.child_by_field_name("right"))
+            self.assign(leaf, None)
         self.field(node, "right")
         self.field(node, "body")
 
@@ -238,7 +236,7 @@ class JavaScriptReader(Reader):
         left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
         if left is None or right is None:
             return None
-        holder, _, name = text(left).rpartition(".") if left.type == "member_expression" else ("", "", "")
+        holder, _, name = text_of(left).rpartition(".") if left.type == "member_expression" else ("", "", "")
         if (holder, name) == ("module", "exports"):
             self._export("default", node, right)
             self.stars.append(self.exports["default"] or LITERAL)
@@ -257,9 +255,9 @@ class JavaScriptReader(Reader):
             value = self.visit(right)
             self.visit(left)
             for leaf, share in self._pattern(left, value):
-                self.assign(leaf, share, right, declares=False)
-                if share and self.scope.binding(text(leaf)) is self.top and text(leaf) in self.definitions:
-                    self.holds(text(leaf), share)
+                self.assign(leaf, share, declares=False)
+                if share and self.scope.binding(text_of(leaf)) is self.top and text_of(leaf) in self.definitions:
+                    self.holds(text_of(leaf), share)
             return value
         return None
 
@@ -285,7 +283,7 @@ class JavaScriptReader(Reader):
 
     # Expressions and types
 
-    on_type_identifier = on_shorthand_property_identifier = Reader.on_identifier
+    on_type_identifier = Reader.on_identifier
 
     def on_this(self, node: Node) -> Expression | None:
         return self.this()
@@ -295,9 +293,6 @@ class JavaScriptReader(Reader):
 
     def on_super(self, node: Node) -> Expression | None:
         return own(self.scope.this, "\t^") if self.scope.this else None
-
-    def on_member_expression(self, node: Node) -> Expression | None:
-        return self.member(self.field(node, "object"), node.child_by_field_name("property"))
 
     def on_nested_type_identifier(self, node: Node) -> Expression | None:
         return self.member(self.field(node, "module"), node.child_by_field_name("name"))
@@ -320,7 +315,7 @@ class JavaScriptReader(Reader):
 
     def on_jsx_opening_element(self, node: Node) -> None:
         name = node.child_by_field_name("name")
-        if name is not None and (name.type == "member_expression" or text(name)[:1].isupper()):
+        if name is not None and (name.type == "member_expression" or text_of(name)[:1].isupper()):
             self.call(node, self.visit(name), None)
         self.visit_all(node.children_by_field_name("attribute"))
 
@@ -343,7 +338,7 @@ class JavaScriptReader(Reader):
     def on_generic_type(self, node: Node) -> Expression | None:
         name, arguments = node.child_by_field_name("name"), node.child_by_field_name("type_arguments")
         inner = self.visit_all(arguments.named_children) if arguments else []
-        return next(iter(inner), None) if text(name) in _SEE_THROUGH else self.visit(name)
+        return next(iter(inner), None) if text_of(name) in _SEE_THROUGH else self.visit(name)
 
     def on_union_type(self, node: Node) -> Expression | None:
         return next((value for value in self.visit_all(node.named_children) if value is not LITERAL), None)
@@ -353,7 +348,7 @@ class JavaScriptReader(Reader):
     def on_type_parameter(self, node: Node) -> None:
         constraint = node.child_by_field_name("constraint")
         bounds = self.visit_all(constraint.named_children) if constraint else []
-        self.scope.names[text(node.child_by_field_name("name"))] = next(iter(bounds), None)
+        self.scope.names[text_of(node.child_by_field_name("name"))] = next(iter(bounds), None)
 
     def on_ternary_expression(self, node: Node) -> Expression | None:
         self.field(node, "condition")
@@ -361,7 +356,7 @@ class JavaScriptReader(Reader):
         return second if first in (None, LITERAL) else first
 
     def on_binary_expression(self, node: Node) -> Expression | None:
-        if text(node.child_by_field_name("operator")) in ("??", "||"):
+        if text_of(node.child_by_field_name("operator")) in ("??", "||"):
             first, second = self.field(node, "left"), self.field(node, "right")
             return second if second and second[2].endswith(")") else first
         operands = []  # A sum of a thousand strings nests a thousand deep.

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from vagus.plugins.code_index.readers.reader import LITERAL, Expression, Reader, Scope, own, step, text
+import tree_sitter_java
+
+from vagus.languages import Language
+from vagus.plugins.toolkit.source.imports import Imports, Thing
+from vagus.plugins.toolkit.source.reader import LITERAL, Expression, Reader, Scope, own, step
+from vagus.plugins.toolkit.source.syntax import text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -15,17 +20,17 @@ _HERITAGE = frozenset({"superclass", "super_interfaces", "extends_interfaces"})
 
 class JavaReader(Reader):
     literals = frozenset({"string_literal", "decimal_integer_literal", "line_comment", "block_comment", "void_type"})
-    wrappers = frozenset({"parenthesized_expression", "generic_type"})
+    wrappers = frozenset({"generic_type"})
 
     def unbound(self, scope: Scope, name: str) -> str:
         """It may be a member of an enclosing class, or of one of their bases."""
         return f"={name} {scope.this}"
 
     def on_package_declaration(self, node: Node) -> None:
-        self.package = text(node.named_children[-1])
+        self.package = text_of(node.named_children[-1])
 
     def on_import_declaration(self, node: Node) -> None:
-        parts = text(next((one for one in node.named_children if not one.is_extra), None)).split(".")
+        parts = text_of(next((one for one in node.named_children if not one.is_extra), None)).split(".")
         first_type = next((at for at, part in enumerate(parts) if part[:1].isupper()), len(parts))
         value = (None, "@" + ".".join(parts[:first_type]), "".join(f"\t{part}" for part in parts[first_type:]))
         if any(child.type == "asterisk" for child in node.children):
@@ -35,8 +40,8 @@ class JavaReader(Reader):
 
     def on_class_declaration(self, node: Node) -> None:
         name = node.child_by_field_name("name")
-        key = self.define(text(name), _KINDS.get(node.type, "class"), node)
-        outer = self.enter(node, key)
+        key = self.define(text_of(name), _KINDS.get(node.type, "class"), node)
+        outer = self.enter(key)
         self.scope.this = key
         self.bases[key] = []
         for part in node.named_children:
@@ -55,8 +60,8 @@ class JavaReader(Reader):
     on_annotation_type_declaration = on_class_declaration
 
     def on_method_declaration(self, node: Node) -> None:
-        key = self.define(text(node.child_by_field_name("name")), "method", node, bind=False)
-        outer = self.enter(node, key)
+        key = self.define(text_of(node.child_by_field_name("name")), "method", node, bind=False)
+        outer = self.enter(key)
         self._parameters(node.child_by_field_name("parameters"))
         self.holds(key, self.instance(node.child_by_field_name("type")))
         self.field(node, "body")
@@ -72,10 +77,10 @@ class JavaReader(Reader):
             rest = node.type == "spread_parameter"
             name = (node.named_children[-1] if rest else node).child_by_field_name("name") or node
             if name.type == "identifier":
-                self.parameter(name, position, self.instance(node.child_by_field_name("type")), rest=rest)
+                self.parameter(name, position, self.instance(node.child_by_field_name("type")))
 
     def on_lambda_expression(self, node: Node) -> None:
-        outer = self.enter(node)
+        outer = self.enter()
         self._parameters(node.child_by_field_name("parameters"))
         self.field(node, "body")
         self.leave(outer)
@@ -84,24 +89,21 @@ class JavaReader(Reader):
         for declarator in node.children_by_field_name("declarator"):
             name, source = declarator.child_by_field_name("name") or node, declarator.child_by_field_name("value")
             self.variable(name, node, node.child_by_field_name("type"), source, "field")
-            if source is not None:
-                self.assign(name, None, source, declares=False)
 
     on_constant_declaration = on_field_declaration
 
     def on_enum_constant(self, node: Node) -> None:
-        self.holds(self.define(text(node.child_by_field_name("name")), "field", node, bind=False), self.this())
+        self.holds(self.define(text_of(node.child_by_field_name("name")), "field", node, bind=False), self.this())
         self.field(node, "arguments")
         self.field(node, "body")
 
     def on_local_variable_declaration(self, node: Node) -> None:
         annotation = node.child_by_field_name("type")
-        annotated = None if text(annotation) == "var" else self.instance(annotation)
+        annotated = None if text_of(annotation) == "var" else self.instance(annotation)
         for declarator in node.children_by_field_name("declarator") or [node]:
-            source = declarator.child_by_field_name("value")
-            value = self.visit(source)
+            value = self.field(declarator, "value")
             if name := declarator.child_by_field_name("name"):
-                self.assign(name, annotated or value, source)
+                self.assign(name, annotated or value)
         self.field(node, "body")
 
     on_enhanced_for_statement = on_resource = on_catch_formal_parameter = on_local_variable_declaration
@@ -110,7 +112,7 @@ class JavaReader(Reader):
         left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
         value = self.visit(right)
         if left is not None and left.type == "identifier":
-            self.assign(left, value, right, declares=False)
+            self.assign(left, value, declares=False)
         else:
             self.visit(left)
 
@@ -122,16 +124,13 @@ class JavaReader(Reader):
     def on_super(self, node: Node) -> Expression | None:
         return own(self.scope.this, "\t^") if self.scope.this else None
 
-    def on_field_access(self, node: Node) -> Expression | None:
-        return self.member(self.field(node, "object"), node.child_by_field_name("field"))
-
     def on_scoped_type_identifier(self, node: Node) -> Expression | None:
         return self.member(self.visit(node.named_children[0]), node.children[-1])
 
     on_method_reference = on_scoped_type_identifier
 
     def on_method_invocation(self, node: Node) -> Expression | None:
-        receiver, name = node.child_by_field_name("object"), text(node.child_by_field_name("name"))
+        receiver, name = node.child_by_field_name("object"), text_of(node.child_by_field_name("name"))
         # Methods have names of their own: a variable never hides one. Only a static import binds one here.
         if receiver is not None:
             callee = step(self.visit(receiver), f"\t{name}")
@@ -145,7 +144,7 @@ class JavaReader(Reader):
         return made
 
     def on_explicit_constructor_invocation(self, node: Node) -> None:
-        parent = text(node.child_by_field_name("constructor")) == "super"
+        parent = text_of(node.child_by_field_name("constructor")) == "super"
         self.call(node, self.on_super(node) if parent else None, node.child_by_field_name("arguments"))
 
     def on_cast_expression(self, node: Node) -> Expression | None:
@@ -155,3 +154,37 @@ class JavaReader(Reader):
     def on_array_type(self, node: Node) -> Expression:
         self.field(node, "element")
         return LITERAL
+
+
+class JavaImports(Imports):
+    unbound = "package"
+    has_overloads = True
+
+    def find(self, origin: str, specifier: str, needs: set[str]) -> Thing:
+        return Thing("package", specifier)
+
+
+JAVA = Language(
+    name="java",
+    suffixes=(".java",),
+    grammar=tree_sitter_java.language,
+    functions=("method_declaration", "constructor_declaration", "compact_constructor_declaration"),
+    lambdas=("lambda_expression",),
+    classes=("class_declaration", "interface_declaration", "enum_declaration", "record_declaration"),
+    decisions=(
+        *("if_statement", "ternary_expression", "catch_clause", "guard", "case", "&&", "||"),
+        *("for_statement", "enhanced_for_statement", "while_statement", "do_statement"),
+    ),
+    calls=("method_invocation", "object_creation_expression"),
+    members={"field_access": ("object", "field"), "method_invocation": ("object", "name")},
+    declarations={"variable_declarator": ("name", "value")},
+    assignments={"assignment_expression": ("left", "right")},
+    updates={"enhanced_for_statement": ("name", "value")},
+    tests=("assert_statement",),
+    resources=("resource",),
+    exits=("return_statement",),
+    absences=("null_literal", "false"),
+    tries=("try_statement", "try_with_resources_statement"),
+    reader=JavaReader,
+    imports=JavaImports,
+)

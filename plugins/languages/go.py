@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from vagus.plugins.code_index.facts import CALL, MODULE
-from vagus.plugins.code_index.readers.reader import LITERAL, Expression, Reader, step, text
+import tree_sitter_go
+
+from vagus.languages import Language
+from vagus.plugins.toolkit.source.chains import CALL, MODULE
+from vagus.plugins.toolkit.source.imports import LOST, OUTSIDE, Imports, Thing, folders_upward, join, nearest
+from vagus.plugins.toolkit.source.reader import LITERAL, Expression, Reader, step
+from vagus.plugins.toolkit.source.syntax import text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _MAJOR_VERSION = re.compile(r"[/.]v\d+$")
+_MODULE_NAME = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 _RECEIVER_TYPE = re.compile(r"\w+")
 
 
@@ -19,7 +26,7 @@ class GoReader(Reader):
     literals = frozenset(
         {"interpreted_string_literal", "raw_string_literal", "int_literal", "float_literal", "comment"}
     )
-    wrappers = frozenset({"parenthesized_expression", "unary_expression", "pointer_type", "generic_type"})
+    wrappers = frozenset({"unary_expression", "pointer_type", "generic_type"})
 
     on_type_identifier = on_package_identifier = Reader.on_identifier
 
@@ -27,22 +34,22 @@ class GoReader(Reader):
         self.package = self.path.rpartition("/")[0] + "/"
 
     def on_import_spec(self, node: Node) -> None:
-        path = text(node.child_by_field_name("path")).strip('"`')
-        name = text(node.child_by_field_name("name")) or _MAJOR_VERSION.sub("", path).rpartition("/")[2]
+        path = text_of(node.child_by_field_name("path")).strip('"`')
+        name = text_of(node.child_by_field_name("name")) or _MAJOR_VERSION.sub("", path).rpartition("/")[2]
         if name == ".":
             self.stars.append((None, f"@{path}", ""))
         else:
             self.scope.names[name.removeprefix("go-")] = (None, f"@{path}", "")
 
     def _function(self, node: Node, key: str = "") -> None:
-        outer = self.enter(node, key)
-        for name, value, _ in self._parameters(node.child_by_field_name("receiver")):
-            self.scope.names[text(name)] = value
-        for position, (name, value, rest) in enumerate(self._parameters(node.child_by_field_name("parameters"))):
-            self.parameter(name, position, value, rest=rest)
+        outer = self.enter(key)
+        for name, value in self._parameters(node.child_by_field_name("receiver")):
+            self.scope.names[text_of(name)] = value
+        for position, (name, value) in enumerate(self._parameters(node.child_by_field_name("parameters"))):
+            self.parameter(name, position, value)
         result = node.child_by_field_name("result")
         if result is not None and result.type == "parameter_list":
-            self.scope.names.update((text(name), value) for name, value, _ in self._parameters(result))
+            self.scope.names.update((text_of(name), value) for name, value in self._parameters(result))
             result = result.named_children[0].child_by_field_name("type") if result.named_child_count else None
         self.holds(key, self.instance(result))
         self.field(node, "body")
@@ -50,22 +57,22 @@ class GoReader(Reader):
 
     on_func_literal = _function
 
-    def _parameters(self, parameters: Node | None) -> list[tuple[Node, Expression | None, bool]]:
+    def _parameters(self, parameters: Node | None) -> list[tuple[Node, Expression | None]]:
         found = []
         for node in parameters.named_children if parameters else ():
             value = self.instance(node.child_by_field_name("type"))
-            found += [(name, value, node.type.startswith("variadic")) for name in node.children_by_field_name("name")]
+            found += [(name, value) for name in node.children_by_field_name("name")]
         return found
 
     def on_function_declaration(self, node: Node) -> None:
-        self._function(node, self.define(text(node.child_by_field_name("name")), "function", node))
+        self._function(node, self.define(text_of(node.child_by_field_name("name")), "function", node))
 
     def on_method_declaration(self, node: Node) -> None:
         inside = None
         if (receiver := node.child_by_field_name("receiver")) and receiver.named_child_count:
-            named = _RECEIVER_TYPE.search(text(receiver.named_children[0].child_by_field_name("type")))
+            named = _RECEIVER_TYPE.search(text_of(receiver.named_children[0].child_by_field_name("type")))
             inside = named[0] if named else MODULE
-        key = self.define(text(node.child_by_field_name("name")), "method", node, inside=inside, bind=False)
+        key = self.define(text_of(node.child_by_field_name("name")), "method", node, inside=inside, bind=False)
         self._function(node, key)
 
     on_method_elem = on_method_declaration
@@ -73,8 +80,8 @@ class GoReader(Reader):
     def on_type_spec(self, node: Node) -> None:
         shape = node.child_by_field_name("type")
         kind = {"struct_type": "class", "interface_type": "interface"}.get(shape.type if shape else "", "type")
-        key = self.define(text(node.child_by_field_name("name")), kind, node)
-        outer = self.enter(node, key)
+        key = self.define(text_of(node.child_by_field_name("name")), kind, node)
+        outer = self.enter(key)
         value = self.instance(shape)
         if node.type == "type_alias":
             self.holds(key, value)
@@ -119,21 +126,17 @@ class GoReader(Reader):
                 self.visit(name)
                 continue
             value = values[position] if position < len(values) and not ranged else None
-            source = sources[min(position, len(sources) - 1)] if sources else None
-            self.assign(name, annotated or value, source, declares=declares)
+            self.assign(name, annotated or value, declares=declares)
 
     def on_expression_list(self, node: Node) -> Expression | None:
         return next(iter(self.visit_all(node.named_children)), None)
-
-    def on_selector_expression(self, node: Node) -> Expression | None:
-        return self.member(self.field(node, "operand"), node.child_by_field_name("field"))
 
     def on_qualified_type(self, node: Node) -> Expression | None:
         return self.member(self.field(node, "package"), node.child_by_field_name("name"))
 
     def on_call_expression(self, node: Node) -> Expression | None:
         function, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
-        if text(function) == "new" and arguments is not None and arguments.named_child_count:
+        if text_of(function) == "new" and arguments is not None and arguments.named_child_count:
             return self.instance(arguments.named_children[0])
         return self.call(node, self.visit(function), arguments)
 
@@ -152,3 +155,42 @@ class GoReader(Reader):
         return LITERAL
 
     on_map_type = on_array_type = on_channel_type = on_slice_type
+
+
+class GoImports(Imports):
+    configuration = ("go.mod",)
+    unbound = "package"
+    has_methods_apart = True
+
+    @cached_property
+    def _modules(self) -> dict[str, list[str]]:
+        return self.declared("go.mod", _MODULE_NAME)
+
+    def find(self, origin: str, specifier: str, needs: set[str]) -> Thing:
+        for module in (specifier, *folders_upward(specifier)):
+            if folders := self._modules.get(module):
+                return Thing("package", join(nearest(folders, origin), "." + specifier[len(module) :]) + "/")
+        return OUTSIDE if self._modules or "." not in specifier.partition("/")[0] else LOST
+
+
+GO = Language(
+    name="go",
+    suffixes=(".go",),
+    grammar=tree_sitter_go.language,
+    capital_means="exported",
+    functions=("function_declaration", "method_declaration", "func_literal"),
+    classes=("type_spec",),
+    decisions=("if_statement", "for_statement", "expression_case", "type_case", "communication_case", "&&", "||"),
+    calls=("call_expression",),
+    members={"selector_expression": ("operand", "field")},
+    declarations={"short_var_declaration": ("left", "right")},
+    assignments={"assignment_statement": ("left", "right"), "var_spec": ("name", "value")},
+    updates={"range_clause": ("left", "right"), "const_spec": ("name", "value")},
+    wrappers=("parenthesized_expression", "expression_list"),
+    statements=("expression_statement", "defer_statement"),
+    reads=("index_expression",),
+    exits=("return_statement", "literal_element"),
+    absences=("nil", "false"),
+    reader=GoReader,
+    imports=GoImports,
+)

@@ -8,16 +8,21 @@ since code may use a name above the line that binds it.
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
-from vagus.plugins.code_index.facts import CALL, FUNCTIONS, MODULE, Definition, Interface, Site
+from vagus.bus.topics.syntax import Definition, Interface, Links, Site
+from vagus.languages import Language
+from vagus.plugins.toolkit.source.chains import CALL, FUNCTIONS, MODULE
+from vagus.plugins.toolkit.source.syntax import text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 #: A chain whose head is still a name to look up in a scope: (scope, head, steps). With no scope the head is final.
 Expression: TypeAlias = "tuple[Scope | None, str, str]"
+Handler: TypeAlias = "Callable[[Any, Node], Expression | None]"
 
 LITERAL: Expression = (None, "!", "")
 UNKNOWN: Expression = (None, "?", "")
@@ -27,30 +32,10 @@ LONGEST_CHAIN = 400
 LONGEST_ALIAS = 6
 
 
-class Parameter(NamedTuple):
-    """A name that a call fills. The names in one destructured parameter share a position."""
-
-    name: str
-    position: int
-    node: Node
-    default: Node | None
-    rest: bool
-
-
-class Call(NamedTuple):
-    """A call, with the node of the called name."""
-
-    callee: Expression
-    name: Node
-    arguments: Node | None
-    owner: str
-    node: Node
-
-
 class Scope:
     """The names of a file, class or function. Blocks share their function's scope."""
 
-    __slots__ = ("assigned", "key", "names", "parameters", "parent", "returns", "this")
+    __slots__ = ("key", "names", "parent", "this")
 
     def __init__(self, parent: Scope | None, key: str = "") -> None:
         self.parent = parent
@@ -59,10 +44,6 @@ class Scope:
         #: The key of the class that ``this`` is an instance of.
         self.this: str = parent.this if parent else ""
         self.names: dict[str, Expression | None] = {}
-        #: (name, target, value) for every assignment here.
-        self.assigned: list[tuple[str, Node, Node]] = []
-        self.parameters: list[Parameter] = []
-        self.returns: list[Node] = []
 
     def binding(self, name: str) -> Scope | None:
         """The nearest scope that binds the name."""
@@ -70,11 +51,6 @@ class Scope:
         while scope is not None and name not in scope.names:
             scope = scope.parent
         return scope
-
-
-def text(node: Node | None) -> str:
-    """A node's source."""
-    return node.text.decode(errors="replace") if node is not None and node.text else ""
 
 
 def step(value: Expression | None, steps: str) -> Expression:
@@ -94,23 +70,29 @@ class Reader:
 
     #: Node types that are values with nothing inside to visit.
     literals: ClassVar[frozenset[str]] = frozenset()
-    #: Node types whose value is that of their first named child, such as parentheses.
+    #: Besides the language's wrappers: node types whose value or type is that of their first named child.
     wrappers: ClassVar[frozenset[str]] = frozenset()
-    _handlers: ClassVar[dict[str, Callable[[Any, Node], Expression | None]]]
 
-    def __init_subclass__(cls) -> None:
-        cls._handlers = {name[3:]: getattr(cls, name) for name in dir(cls) if name.startswith("on_")}
-        cls._handlers |= dict.fromkeys(cls.literals, cls._literal) | dict.fromkeys(cls.wrappers, cls._wrapper)
+    @classmethod
+    def handlers_for(cls, language: Language) -> dict[str, Handler]:
+        return {
+            **dict.fromkeys(cls.literals, cls._literal),
+            **dict.fromkeys([*language.wrappers, *language.awaits, *language.casts, *cls.wrappers], cls._wrapper),
+            **dict.fromkeys(language.names, cls.on_identifier),
+            **dict.fromkeys(language.members, cls._member),
+            **{name.removeprefix("on_"): getattr(cls, name) for name in dir(cls) if name.startswith("on_")},
+        }
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, language: Language, path: str) -> None:
+        self.language = language
+        self._handlers = _handlers(type(self), language)  # type: ignore[arg-type]  # a class is hashable
         self.path = path
         self.package = ""
         self.top = self.scope = Scope(None, MODULE)
         self.owner = MODULE
         self.definitions: dict[str, Definition] = {}
-        #: By the id of the function's node.
-        self.scopes: dict[int, Scope] = {}
-        self.calls: list[Call] = []
+        #: The callee, the node of its name, how many arguments, and the definition that calls it.
+        self.calls: list[tuple[Expression, Node, int, str]] = []
         self.mentions: list[tuple[Expression, Node, str]] = []
         self.exports: dict[str, Expression | None] = {}
         self.stars: list[Expression] = []
@@ -122,12 +104,13 @@ class Reader:
         self._bodiless: set[str] = set()
         self._repeats: dict[str, int] = {}
 
-    def read(self, root: Node) -> None:
+    def read(self, root: Node) -> Links:
         self.definitions[MODULE] = Definition(MODULE, "module", 1, root.end_point[0] + 1)
         for statement in root.named_children:
             with contextlib.suppress(RecursionError):  # Nesting too deep costs only the rest of that statement.
                 self.visit(statement)
             self.scope, self.owner = self.top, MODULE
+        return Links(self._interface(), self._sites())
 
     def visit(self, node: Node | None) -> Expression | None:
         if node is None:
@@ -157,8 +140,12 @@ class Reader:
         values = [self.visit(child) for child in node.named_children if not child.is_extra]
         return values[0] if values else None
 
+    def _member(self, node: Node) -> Expression | None:
+        holder, name = self.language.members[node.type]
+        return self.member(self.field(node, holder), node.child_by_field_name(name))
+
     def on_identifier(self, node: Node) -> Expression | None:
-        value = (self.scope, text(node), "")
+        value = (self.scope, text_of(node), "")
         self.mentions.append((value, node, self.owner))
         return value
 
@@ -166,7 +153,7 @@ class Reader:
         """``value.name``, which is a mention if it leads straight to a definition."""
         if name is None:
             return None
-        found = step(value, f"\t{text(name)}")
+        found = step(value, f"\t{text_of(name)}")
         if value is not None and not value[2].endswith(")"):
             self.mentions.append((found, name, self.owner))
         return found
@@ -179,7 +166,7 @@ class Reader:
             else:
                 name = self.called_name(node)
             if not callee[2].endswith(")"):
-                self.calls.append(Call(callee, name, arguments, self.owner, node))
+                self.calls.append((callee, name, arguments.named_child_count if arguments else 0, self.owner))
         self.visit(arguments)
         return step(callee, CALL)
 
@@ -205,7 +192,7 @@ class Reader:
         if bind and self.scope.names.get(name) is None:
             self.scope.names[name] = own(key)
         if kind in FUNCTIONS and inside in self.definitions and self.definitions[inside].kind in FUNCTIONS:
-            self.implied.append(Site(f"#{key}", inside, node.start_point[0] + 1))
+            self.implied.append(Site(f"#{key}", inside, node.start_point[0] + 1, column=-1))
         return key
 
     def declare_only(self, key: str) -> None:
@@ -216,16 +203,14 @@ class Reader:
         """Calls go to a class, and the class calls its constructor."""
         self.implied.append(Site(f"#{constructor}", owner, self.definitions[constructor].line, 0, -1))
 
-    def enter(self, node: Node, key: str = "") -> tuple[Scope, str]:
+    def enter(self, key: str = "") -> tuple[Scope, str]:
         """Open the scope of a function or class. Give the result to `leave`."""
         outer = self.scope, self.owner
-        self.scope = self.scopes[node.id] = Scope(self.scope, key)
+        self.scope = Scope(self.scope, key)
         self.owner = key or self.owner
         return outer
 
     def leave(self, outer: tuple[Scope, str]) -> None:
-        if self.scope.key and self.scope.parameters:
-            self.definitions[self.scope.key].parameters = self.scope.parameters[-1].position + 1
         self.scope, self.owner = outer
 
     def holds(self, key: str, value: Expression | None) -> None:
@@ -234,9 +219,7 @@ class Reader:
             self.values[key] = value
 
     def returns(self, node: Node | None) -> None:
-        if node is not None:
-            self.scope.returns.append(node)
-            self.holds(self.scope.key, self.visit(node))
+        self.holds(self.scope.key, self.visit(node))
 
     def on_return_statement(self, node: Node) -> Expression | None:
         self.returns(node.named_child(0) if node.named_child_count else None)
@@ -247,33 +230,28 @@ class Reader:
         named = self.visit(annotation)
         return named if named is None or named is LITERAL else step(named, CALL)
 
-    def parameter(
-        self, name: Node, position: int, value: Expression | None, default: Node | None = None, *, rest: bool = False
-    ) -> None:
-        word = text(name)
-        self.scope.parameters.append(Parameter(word, position, name, default, rest))
+    def parameter(self, name: Node, position: int, value: Expression | None) -> None:
+        word = text_of(name)
+        if self.scope.key:
+            self.definitions[self.scope.key].parameters = position + 1
         self.scope.names[word] = value
         if value is not None:
             self.hints.setdefault(word, value)
 
-    def assign(self, name: Node, value: Expression | None, source: Node | None, *, declares: bool = True) -> None:
+    def assign(self, name: Node, value: Expression | None, *, declares: bool = True) -> None:
         """Bind a variable, or give a value to one that is bound already."""
-        word = text(name)
+        word = text_of(name)
         scope = self.scope if declares else self.scope.binding(word) or self.scope
         if scope.names.get(word) in (None, LITERAL) and (declares or word in scope.names):
             scope.names[word] = value
-        if source is not None:
-            scope.assigned.append((word, name, source))
 
     def variable(self, name: Node, node: Node, annotation: Node | None, source: Node | None, kind: str) -> str:
         """Define a field or a top-level variable. What its value calls, it calls."""
-        key = self.define(text(name), kind, node, bind=kind != "field")
+        key = self.define(text_of(name), kind, node, bind=kind != "field")
         outer, self.owner = self.owner, key
         self.holds(key, self.instance(annotation))
         self.holds(key, self.visit(source))
         self.owner = outer
-        if source is not None and kind != "field":
-            self.scope.assigned.append((text(name), name, source))
         return key
 
     def unbound(self, scope: Scope, name: str) -> str:
@@ -301,7 +279,7 @@ class Reader:
         """The names that other files can reach."""
         return self.top.names | self.exports
 
-    def interface(self) -> Interface:
+    def _interface(self) -> Interface:
         for key, value in self.values.items():
             self.definitions[key].value = self.chain(value)
         for key, bases in self.bases.items():
@@ -314,14 +292,14 @@ class Reader:
             {name: self.chain(value) for name, value in self.hints.items()},
         )
 
-    def sites(self) -> list[Site]:
+    def _sites(self) -> list[Site]:
         """Every call that may reach the project's code, and each definition's first mention of each thing."""
         sites = list(self.implied)
-        for callee, name, arguments, owner, _ in self.calls:
+        for callee, name, arguments, owner in self.calls:
             chain = self.chain(callee)
             if chain[0] != "!" and (chain[0] != "?" or "\t" in chain):
                 row, column = name.start_point
-                sites.append(Site(chain, owner, row + 1, arguments.named_child_count if arguments else 0, column))
+                sites.append(Site(chain, owner, row + 1, arguments, column))
         seen = set()
         for value, node, owner in self.mentions:
             if (value, owner) not in seen:
@@ -331,7 +309,7 @@ class Reader:
                     sites.append(Site(chain, owner, node.start_point[0] + 1))
         return sites
 
-    def close(self) -> None:
-        """Free the syntax tree now. Scopes refer to themselves, so it would wait for the cycle collector."""
-        for scope in (self.top, *self.scopes.values()):
-            scope.names, scope.assigned, scope.parameters, scope.returns = {}, [], [], []
+
+@functools.cache
+def _handlers(reader: type[Reader], language: Language) -> dict[str, Handler]:
+    return reader.handlers_for(language)

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from vagus.plugins.code_index.facts import MODULE
-from vagus.plugins.code_index.readers.reader import Expression, Reader, own, step, text
+import tree_sitter_rust
+
+from vagus.languages import Language
+from vagus.plugins.toolkit.source.chains import MODULE
+from vagus.plugins.toolkit.source.imports import OUTSIDE, Imports, Thing, folders_upward, join, nearest
+from vagus.plugins.toolkit.source.reader import Expression, Reader, own, step
+from vagus.plugins.toolkit.source.syntax import text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -15,6 +22,14 @@ if TYPE_CHECKING:
 _SEE_THROUGH = frozenset({"Result", "Option", "Box", "Rc", "Arc"})
 _SAME_VALUE = frozenset({"unwrap", "expect", "clone", "as_ref", "as_mut"})
 _KINDS = {"struct_item": "class", "union_item": "class", "enum_item": "enum", "trait_item": "interface"}
+_CRATE_NAME = re.compile(r"""^name\s*=\s*["']([\w-]+)""", re.MULTILINE)
+#: For tokens that also have another use, such as ``||`` for a closure: the parents in which they branch.
+_BRANCHES_IN = {
+    "if": ("match_pattern",),
+    "else": ("let_declaration",),
+    "&&": ("binary_expression", "let_chain"),
+    "||": ("binary_expression",),
+}
 _LAST_NAME = re.compile(r"(\w+)\W*$")
 
 
@@ -23,20 +38,17 @@ class RustReader(Reader):
         {"string_literal", "raw_string_literal", "integer_literal", "float_literal", "primitive_type"}
         | {"line_comment", "block_comment", "attribute_item", "inner_attribute_item"}
     )
-    wrappers = frozenset(
-        {"parenthesized_expression", "try_expression", "await_expression", "generic_function", "unary_expression"}
-        | {"abstract_type", "dynamic_type"}
-    )
+    wrappers = frozenset({"generic_function", "unary_expression", "abstract_type", "dynamic_type"})
 
     # Modules
 
     def on_mod_item(self, node: Node) -> None:
-        name, body = text(node.child_by_field_name("name")), node.child_by_field_name("body")
+        name, body = text_of(node.child_by_field_name("name")), node.child_by_field_name("body")
         if body is None:
             self.scope.names[name] = (None, f"@./{name}", "")
             return
         key = self.define(name, "namespace", node)
-        outer = self.enter(node, key)
+        outer = self.enter(key)
         self.visit(body)
         self.exports.update((f"{key}.{inner}", value) for inner, value in self.scope.names.items())
         self.leave(outer)
@@ -69,7 +81,7 @@ class RustReader(Reader):
             module = self._path(node.named_children[0] if node.named_child_count else None, prefix)
             self.stars += [module] if module else []
         elif value := self._path(node.child_by_field_name("path") if node.type == "use_as_clause" else node, prefix):
-            name = text(node.child_by_field_name("alias")) or value[2].rpartition("\t")[2] or value[1]
+            name = text_of(node.child_by_field_name("alias")) or value[2].rpartition("\t")[2] or value[1]
             if value[1] != name:  # `use log::log` must not make the crate's name stand for itself
                 self.scope.names[name] = value
 
@@ -78,16 +90,16 @@ class RustReader(Reader):
             return prefix
         if node.type == "scoped_identifier":
             start = self._path(node.child_by_field_name("path"), prefix)
-            return step(start, "\t" + text(node.child_by_field_name("name")))
+            return step(start, "\t" + text_of(node.child_by_field_name("name")))
         if prefix is not None:
-            return step(prefix, f"\t{text(node)}")
+            return step(prefix, f"\t{text_of(node)}")
         return (None, "@self", "") if node.type == "self" else self.visit(node)
 
     # Definitions
 
     def on_struct_item(self, node: Node) -> None:
-        key = self.define(text(node.child_by_field_name("name")), _KINDS.get(node.type, "type"), node)
-        outer = self.enter(node, key)
+        key = self.define(text_of(node.child_by_field_name("name")), _KINDS.get(node.type, "type"), node)
+        outer = self.enter(key)
         self.scope.this = key
         self.holds(key, self.instance(node.child_by_field_name("type")))
         self.field(node, "body")
@@ -102,13 +114,13 @@ class RustReader(Reader):
         self.field(node, "body")
 
     def on_impl_item(self, node: Node) -> None:
-        named = _LAST_NAME.search(text(node.child_by_field_name("type")).partition("<")[0])
+        named = _LAST_NAME.search(text_of(node.child_by_field_name("type")).partition("<")[0])
         name = named[1] if named else "impl"
         key = name if self.owner == MODULE else f"{self.owner}.{name}"
         trait = self.field(node, "trait")
         if trait and key in self.definitions:
             self.bases.setdefault(key, []).append(trait)
-        outer = self.enter(node)
+        outer = self.enter()
         self.scope.this = key
         self.scope.names["Self"] = (outer[0], name, "")
         self.field(node, "body")
@@ -116,7 +128,7 @@ class RustReader(Reader):
 
     def on_function_item(self, node: Node) -> None:
         method = bool(self.scope.this) and self.scope.key in ("", self.scope.this)
-        name = text(node.child_by_field_name("name"))
+        name = text_of(node.child_by_field_name("name"))
         inside = self.scope.this if method else None
         self._function(
             node, self.define(name, "method" if method else "function", node, inside=inside, bind=not method)
@@ -125,7 +137,7 @@ class RustReader(Reader):
     on_function_signature_item = on_function_item
 
     def _function(self, node: Node, key: str = "") -> None:
-        outer = self.enter(node, key)
+        outer = self.enter(key)
         parameters = node.child_by_field_name("parameters")
         given = [one for one in (parameters.named_children if parameters else ()) if not one.is_extra]
         for position, parameter in enumerate(one for one in given if one.type != "self_parameter"):
@@ -134,11 +146,7 @@ class RustReader(Reader):
             for name in names:
                 self.parameter(name, position, value if len(names) == 1 else None)
         self.holds(key, self.instance(node.child_by_field_name("return_type")))
-        body = node.child_by_field_name("body")
-        self.visit(body)
-        last = body.named_children[-1] if body and body.type == "block" and body.named_child_count else body
-        if last is not None and not last.type.endswith(("_statement", "_declaration", "block", "comment")):
-            self.scope.returns.append(last)
+        self.field(node, "body")
         self.leave(outer)
 
     on_closure_expression = _function
@@ -151,14 +159,16 @@ class RustReader(Reader):
     on_static_item = on_const_item
 
     def on_macro_definition(self, node: Node) -> None:
-        self.define(text(node.child_by_field_name("name")), "function", node)
+        self.define(text_of(node.child_by_field_name("name")), "function", node)
 
     def on_let_declaration(self, node: Node) -> None:
         pattern, source = node.child_by_field_name("pattern"), node.child_by_field_name("value")
         annotated, value = self.instance(node.child_by_field_name("type")), self.visit(source)
-        whole = node.type.startswith("let") and (text(pattern).isidentifier() or text(pattern)[:3] in ("Som", "Ok("))
+        whole = node.type.startswith("let") and (
+            text_of(pattern).isidentifier() or text_of(pattern)[:3] in ("Som", "Ok(")
+        )
         for name in _bound_names(pattern) if pattern else ():
-            self.assign(name, (annotated or value) if whole else None, source if node.type != "match_arm" else None)
+            self.assign(name, (annotated or value) if whole else None)
         self.field(node, "body")
         self.field(node, "alternative")
 
@@ -169,7 +179,7 @@ class RustReader(Reader):
         value = self.visit(right)
         self.visit(left)
         if left is not None and left.type == "identifier":
-            self.assign(left, value, right, declares=False)
+            self.assign(left, value, declares=False)
 
     on_compound_assignment_expr = on_assignment_expression
 
@@ -182,13 +192,8 @@ class RustReader(Reader):
             return (self.scope, "Self", "\t{}")
         return own(self.scope.this, "\t{}") if self.scope.this else (None, "@self", "")
 
-    def on_scoped_identifier(self, node: Node) -> Expression | None:
+    def on_scoped_type_identifier(self, node: Node) -> Expression | None:
         return self.member(self.field(node, "path"), node.child_by_field_name("name"))
-
-    on_scoped_type_identifier = on_scoped_identifier
-
-    def on_field_expression(self, node: Node) -> Expression | None:
-        return self.member(self.field(node, "value"), node.child_by_field_name("field"))
 
     def on_reference_type(self, node: Node) -> Expression | None:
         return self.visit(node.named_children[-1])
@@ -198,7 +203,7 @@ class RustReader(Reader):
     def on_generic_type(self, node: Node) -> Expression | None:
         name, arguments = node.child_by_field_name("type"), node.child_by_field_name("type_arguments")
         inner = self.visit_all(one for one in (arguments.named_children if arguments else ()) if one.type != "lifetime")
-        return next(iter(inner), None) if text(name).rpartition(":")[2] in _SEE_THROUGH else self.visit(name)
+        return next(iter(inner), None) if text_of(name).rpartition(":")[2] in _SEE_THROUGH else self.visit(name)
 
     def on_struct_expression(self, node: Node) -> Expression | None:
         self.field(node, "body")
@@ -206,7 +211,7 @@ class RustReader(Reader):
 
     def on_call_expression(self, node: Node) -> Expression | None:
         function, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
-        if function is not None and text(function.child_by_field_name("field")) in _SAME_VALUE:
+        if function is not None and text_of(function.child_by_field_name("field")) in _SAME_VALUE:
             self.visit(arguments)
             return self.field(function, "value")
         return self.call(node, self.visit(function), arguments)
@@ -231,7 +236,77 @@ class RustReader(Reader):
 
 def _bound_names(pattern: Node) -> list[Node]:
     if pattern.type in ("identifier", "shorthand_field_identifier"):
-        return [] if text(pattern)[:1].isupper() else [pattern]
+        return [] if text_of(pattern)[:1].isupper() else [pattern]
     skipped = (pattern.child_by_field_name("type"), pattern.child_by_field_name("condition"))
     parts = [] if pattern.type == "scoped_identifier" else pattern.named_children
     return [name for part in parts if part not in skipped for name in _bound_names(part)]
+
+
+class RustImports(Imports):
+    configuration = ("Cargo.toml",)
+    unbound = "module"
+    has_methods_apart = depends_on_file = True
+
+    def find(self, origin: str, specifier: str, needs: set[str]) -> Thing:
+        needs.update(("/lib", "/main", "/mod", "/" + specifier.removeprefix("./")))
+        found = next((path for path in self._files(origin, specifier) if path in self.paths), None)
+        return Thing("module", found) if found else OUTSIDE
+
+    @cached_property
+    def _crates(self) -> dict[str, list[str]]:
+        return {name.replace("-", "_"): found for name, found in self.declared("Cargo.toml", _CRATE_NAME).items()}
+
+    def _files(self, origin: str, specifier: str) -> Iterator[str]:
+        folder, _, name = origin.rpartition("/")
+        if specifier == "self":
+            yield origin
+        elif specifier == "crate":
+            yield from [origin] if name == "main.rs" else []
+            yield from (join(up, root) for up in folders_upward(origin) for root in ("lib.rs", "main.rs"))
+            yield origin
+        elif specifier == "super":
+            parent = folder.rpartition("/")[0] if name == "mod.rs" else folder
+            yield from (f"{parent}.rs", *(join(parent, root) for root in ("mod.rs", "lib.rs", "main.rs")))
+        elif specifier.startswith("./"):
+            for home in (origin.removesuffix(".rs"), folder):
+                yield from (join(home, f"{specifier}.rs"), join(home, specifier, "mod.rs"))
+        elif folders := self._crates.get(specifier):
+            yield join(nearest(folders, origin), "src/lib.rs")
+
+
+def _is_decision(node: Node) -> bool:
+    if node.type == "match_arm":  # a match is exhaustive, so its last arm is the `default`
+        following = node.next_named_sibling
+        while following is not None and following.type != "match_arm":
+            following = following.next_named_sibling
+        return following is not None
+    return node.is_named or (node.parent is not None and node.parent.type in _BRANCHES_IN[node.type])
+
+
+RUST = Language(
+    name="rust",
+    suffixes=(".rs",),
+    grammar=tree_sitter_rust.language,
+    functions=("function_item",),
+    lambdas=("closure_expression",),
+    classes=("struct_item", "enum_item", "trait_item", "impl_item"),
+    decisions=("if_expression", "while_expression", "for_expression", "try_expression", "match_arm", *_BRANCHES_IN),
+    is_decision=_is_decision,
+    calls=("call_expression",),
+    members={"field_expression": ("value", "field"), "scoped_identifier": ("path", "name")},
+    declarations={"let_declaration": ("pattern", "value")},
+    assignments={"assignment_expression": ("left", "right"), "const_item": ("name", "value")},
+    updates={
+        **dict.fromkeys(("let_condition", "for_expression"), ("pattern", "value")),
+        "compound_assignment_expr": ("left", "right"),
+        "static_item": ("name", "value"),
+    },
+    awaits=("await_expression",),
+    casts=("try_expression", "reference_expression"),
+    blocks=("block",),
+    tests=("match_expression", "let_condition", "try_expression"),
+    reads=("index_expression",),
+    exits=("return_expression", "block"),
+    reader=RustReader,
+    imports=RustImports,
+)

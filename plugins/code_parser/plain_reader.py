@@ -1,0 +1,54 @@
+"""Definitions and calls in a language that has no reader of its own, from its types of node alone."""
+
+from __future__ import annotations
+
+from tree_sitter import Node
+
+from vagus.languages import Language
+from vagus.plugins.toolkit.source.reader import Expression, Handler, Reader, Scope
+from vagus.plugins.toolkit.source.syntax import text_of
+
+
+class PlainReader(Reader):
+    @classmethod
+    def handlers_for(cls, language: Language) -> dict[str, Handler]:
+        return (
+            super().handlers_for(language)
+            | dict.fromkeys(language.functions + language.lambdas + language.classes, cls._definition)
+            | dict.fromkeys([*language.declarations, *language.assignments], cls._assignment)
+            | dict.fromkeys(language.calls, cls._call)
+        )
+
+    def unbound(self, scope: Scope, name: str) -> str:
+        return f"={name} {scope.this}"
+
+    def _definition(self, node: Node) -> None:
+        name, parameters = node.child_by_field_name("name"), node.child_by_field_name("parameters")
+        kind = "class" if node.type in self.language.classes else "method" if self.scope.this else "function"
+        key = self.define(text_of(name), kind, node, bind=kind != "method") if name else ""
+        outer = self.enter(key)
+        if kind == "class":
+            self.scope.this = key
+        for position, parameter in enumerate(parameters.named_children if parameters else ()):
+            self.parameter(parameter.child_by_field_name("name") or parameter, position, None)
+        self.visit_all(child for child in node.named_children if child not in (name, parameters))
+        self.leave(outer)
+
+    def _assignment(self, node: Node) -> None:
+        fields = self.language.declarations.get(node.type) or self.language.assignments[node.type]
+        target, value = map(node.child_by_field_name, fields)
+        held = self.visit(value)
+        if target is not None and target.type in self.language.names:
+            self.assign(target, held)
+
+    def _call(self, node: Node) -> Expression | None:
+        if node.type in self.language.members:
+            receiver, name = map(node.child_by_field_name, self.language.members[node.type])
+            callee = self.member(self.visit(receiver), name) if receiver else self.visit(name)
+        else:
+            receiver, name = None, node.child_by_field_name("function")
+            callee = self.visit(name)
+        arguments = node.child_by_field_name("arguments")
+        result = self.call(node, callee, arguments)
+        self.visit_all(child for child in node.named_children if child not in (receiver, name, arguments))
+        return result

@@ -1,0 +1,10 @@
+"""The built-in languages. Each module says what its grammar's nodes mean, and how its names and imports resolve."""
+
+import vagus
+
+
+@vagus.hookimpl
+def vagus_languages() -> "list[vagus.Language]":
+    from vagus.plugins.languages import go, java, javascript, python, rust
+
+    return [python.PYTHON, javascript.JAVASCRIPT, javascript.TYPESCRIPT, javascript.TSX, go.GO, rust.RUST, java.JAVA]
