@@ -1,42 +1,29 @@
-"""The part of the collector that recalls lessons."""
+"""Takes candidates in from replies, logs and tools, has them reviewed, and recalls the lessons."""
 
-import contextlib
-import heapq
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
 from functools import partial
-from sqlite3 import Connection
 
+import msgspec
 import trio
+from msgspec.structs import replace
 
-from vagus import Job, ProjectSafe, Refused, Value, answers, on
+from vagus import Actor, Cooldown, Job, ProjectSafe, Refused, Value, answers, on
+from vagus.bus.topics import lessons
+from vagus.bus.topics.agent import AgentReplied, FileEdited, LogsGrew, ReadReplies
 from vagus.bus.topics.files import FilesChanged
-from vagus.bus.topics.kernel import Progress
-from vagus.bus.topics.lessons import Cue, Recalled, RecalledLesson, RecallLessons
-from vagus.plugins.experience_collector import meanings
-from vagus.plugins.experience_collector.collecting import Collecting
-from vagus.plugins.experience_collector.cues import path_of
-from vagus.plugins.experience_collector.proposal import shorten
-from vagus.plugins.experience_collector.shape import tells_of_a_symptom
-from vagus.plugins.experience_collector.shelf import FOLDER
-from vagus.plugins.experience_collector.terms import without_platforms
-from vagus.plugins.toolkit.repository.project_files import relative_path
-from vagus.plugins.toolkit.search.embeddings import EmbeddingsUnavailable, choose_embedder
-from vagus.plugins.toolkit.search.mentions import file_names
+from vagus.plugins.experience_collector import store
+from vagus.plugins.experience_collector.comments import MARKER, find_comments
+from vagus.plugins.experience_collector.folder import FOLDER
+from vagus.plugins.experience_collector.meanings import Meanings
+from vagus.plugins.experience_collector.queue import Offer
+from vagus.plugins.experience_collector.recall import find_lessons
+from vagus.plugins.experience_collector.worker import Worker
+from vagus.plugins.toolkit.repository.git import GitError, run_git
 
-#: Up to this many files are all looked at before each recall. More are looked at on a sign of change, or this often.
-FEW_LESSONS = 200
-RESCAN_SECONDS = 10.0
-EMBED_BATCH = 128
-#: After the model failed to load, such as with no network, it is left alone this long.
-RETRY_SECONDS = 300.0
-
-#: The share of meaning in a score, when there is a model.
-MEANING = 0.62
-#: What an unasked recall needs, with and without a model. See docs/performance.md.
-SURE_WITH_MEANING, SURE_BY_WORDS = 0.55, 0.62
-#: A prompt that tells of a symptom needs this much less: lessons are about things going wrong.
-SYMPTOM = 0.23
-#: Below this, not even an explicit request gets it.
-PLAUSIBLE = 0.1
+LOG_SECONDS = 2.0
+KEPT_CONVERSATIONS = 50
+KEPT_EDITS = 20
 
 
 class Settings(Value):
@@ -46,112 +33,126 @@ class Settings(Value):
     model: str | None = None
 
 
-class ExperienceCollector(Collecting):
+class ExperienceCollector(Actor):
     settings: Settings
 
     async def start(self) -> None:
-        await super().start()
-        wanted = self.settings.semantic and meanings.is_installed()
-        embedder = choose_embedder("local", self.settings.model, environment={}) if wanted else None
-        self._meanings = meanings.Meanings(embedder) if embedder else None
-        self._embedding = Job(self, self._embed)
-        self._model_problem, self._retry_at = "", 0.0
-        self._stamp: object = None
-        self._scanned_at = 0.0
+        self._store = await self.open_store(store.MIGRATIONS)
+        self._worker = Worker(self.project.root, self._store, self.log)
+        await self._store.read(self._worker.folder.load)
+        self._meanings = Meanings(self, self._worker, self.settings.model) if self.settings.semantic else None
+        self._edited: OrderedDict[str, dict[str, None]] = OrderedDict()
+        self._reading = Job(self, self._read_logs)
+        self._logs_grew = Cooldown(self, LOG_SECONDS, self._reading.request)
+
+    def figures(self) -> Mapping[str, float]:
+        return {"lessons": len(self._worker.folder.parsed)}
 
     @on(FilesChanged)
     def note_files(self, event: FilesChanged) -> None:
         if any(change.path.startswith(FOLDER) for change in event.changes):
-            self._stamp = None
+            self._worker.folder.invalidate()
 
-    @answers(RecallLessons)
-    async def recall(self, query: RecallLessons) -> Recalled:
+    @on(FileEdited)
+    def note_edit(self, event: FileEdited) -> None:
+        edits = self._edited.pop(event.conversation, {})
+        self._edited[event.conversation] = dict.fromkeys([*edits, event.path][-KEPT_EDITS:])
+        if len(self._edited) > KEPT_CONVERSATIONS:
+            self._edited.popitem(last=False)
+
+    @on(AgentReplied)
+    async def read_reply(self, reply: AgentReplied) -> None:
+        await self._stage(await self._offers_in([reply]))
+
+    @on(LogsGrew)
+    def follow_logs(self, event: LogsGrew) -> None:
+        self._logs_grew.trigger()
+
+    @answers(lessons.CollectLessons)
+    async def collect(self, query: lessons.CollectLessons) -> lessons.Collected:
+        comments = await trio.to_thread.run_sync(find_comments, query.text)
+        context = await self._filled(query.context) if comments.objects else query.context
+        collected = await self._stage([(fields, context) for fields in comments.objects])
+        return replace(collected, unreadable=comments.unreadable)
+
+    @answers(lessons.RecordLesson)
+    async def record(self, query: lessons.RecordLesson) -> lessons.Collected:
+        fields = {name: value for name, value in msgspec.json.decode(msgspec.json.encode(query)).items() if value}
+        return await self._stage([(fields, await self._filled(lessons.LessonContext()))])
+
+    @answers(lessons.ListLessons)
+    async def list_lessons(self, query: lessons.ListLessons) -> lessons.LessonList:
+        if not self.project.daemon:
+            self._reading.request()
+            await self._reading.wait()
+        return await self._worker.with_queue(lambda queue: queue.listing(filtered=query.filtered))
+
+    @answers(lessons.AcceptLessons)
+    async def accept(self, query: lessons.AcceptLessons) -> lessons.Accepted:
+        if not (query.ids or query.all):
+            raise Refused("Name the candidates to accept, or say --all.")
+        accepted = await self._worker.with_queue(lambda queue: queue.accept(query))
+        for one in accepted:
+            self.publish(lessons.LessonAccepted(one.id, one.title, one.file, one.candidate))
+        return lessons.Accepted(accepted)
+
+    @answers(lessons.RejectLessons)
+    async def reject(self, query: lessons.RejectLessons) -> lessons.Rejected:
+        rejected = await self._worker.with_queue(lambda queue: queue.reject(query.ids))
+        for id_ in rejected:
+            self.publish(lessons.CandidateRejected(id_))
+        return lessons.Rejected(rejected)
+
+    @answers(lessons.RecallLessons)
+    async def recall(self, query: lessons.RecallLessons) -> lessons.Recalled:
         if not (query.text.strip() or query.files or query.error.strip()):
             raise Refused("Say what to recall: some text, a file or an error.")
-        stamp = self.shelf.stamp()
-        is_due = stamp != self._stamp or abs(self.now() - self._scanned_at) > RESCAN_SECONDS
-        if is_due or len(self.shelf.parsed) <= FEW_LESSONS:
-            self._stamp, self._scanned_at = stamp, self.now()
-            await self.with_shelf(tuple, scan=True)
+        folder = self._worker.folder
+        await self._worker.run(partial(folder.scan_if_due, self.now()))
         text = query.text.strip() or ("" if query.unasked else query.error.strip())
-        semantic = bool(text and self.shelf.parsed) and await self._has_meanings(query.patience)
-        lessons = await self.with_shelf(partial(self._find, query, text, semantic=semantic), scan=False)
-        return Recalled(lessons, semantic, self._model_problem if text else "")
+        meanings = self._meanings if text and folder.parsed else None
+        ready = meanings if meanings and await meanings.catch_up(query.patience) else None
+        found = await self._worker.run(partial(find_lessons, folder, query, text, ready))
+        return lessons.Recalled(found, ready is not None, meanings.problem if meanings else "")
 
-    def _find(self, query: RecallLessons, text: str, *, semantic: bool) -> tuple[RecalledLesson, ...]:
-        cues = self.shelf.cues
-        found: dict[str, tuple[float, Cue]] = {}
-        for name, score in self._by_text(text, semantic=semantic, unasked=query.unasked).items():
-            found[name] = (min(score, 0.89), "text")
-        for message in filter(None, (query.error, query.text)):
-            found |= dict.fromkeys(cues.by_error(message), (0.95, "error"))
-        for given in (*query.files, query.text.strip()[:500], *file_names(query.text[:2000])):
-            with contextlib.suppress(Refused, OSError):
-                path = relative_path(self.project.root, path_of(given)) if given else ""
-                for name, score in cues.by_file(path).items() if path else ():
-                    found[name] = max(found.get(name, (0, "file")), (score, "file"))
-        active = (name for name in found if name in self.shelf.parsed and self.shelf.is_active(name))
-        best = heapq.nsmallest(query.limit, active, key=lambda name: (-found[name][0], name))
-        return tuple(self._recalled(name, *found[name]) for name in best)
+    async def _stage(self, offers: Sequence[Offer]) -> lessons.Collected:
+        if not offers:
+            return lessons.Collected()
+        collected, staged = await self._worker.with_queue(lambda queue: queue.collect(offers, self.now()))
+        for one in staged:
+            self.publish(lessons.CandidateStaged(one.id, one.summary, one.evaluation.requires_human_judgment))
+        return collected
 
-    def _by_text(self, text: str, *, semantic: bool, unasked: bool) -> dict[str, float]:
-        wording = without_platforms(text) if unasked else text
-        scores = self.shelf.cues.by_words(wording)
-        if semantic and self._meanings is not None:
-            near = self._meanings.nearest(text, scores)
-            words = self.shelf.cues.by_words(wording, [name for name in near if name in self.shelf.parsed])
-            scores = {
-                name: MEANING * near.get(name, 0) + (1 - MEANING) * words.get(name, 0) for name in {*near, *words}
-            }
-        sure = (SURE_WITH_MEANING if semantic else SURE_BY_WORDS) - SYMPTOM * tells_of_a_symptom(text[:2000])
-        least = sure if unasked else PLAUSIBLE
-        # Squeezed under 1 without changing the order, so that strong matches do not all tie.
-        return {name: score / (score + 0.25) for name, score in scores.items() if score >= least}
+    async def _read_logs(self) -> None:
+        """A position is saved after its candidates. If a kill comes between, they are read again, as repeats."""
+        positions = await self._store.read(store.positions)
+        while found := await self.try_ask(ReadReplies(positions, MARKER)):
+            await self._stage(await self._offers_in(found.replies))
+            if found.positions:
+                await self._store.write(partial(store.save_positions, positions=found.positions))
+            positions = positions | found.positions
+            if not found.more:
+                return
 
-    def _recalled(self, name: str, score: float, cue: Cue) -> RecalledLesson:
-        one = self.shelf.lesson(name)
-        texts = (one.title, shorten(one.trigger, 300), shorten(one.solution, 600))
-        return RecalledLesson(one.id, one.decision, one.file, round(score, 3), cue, *texts, one.stale)
+    async def _offers_in(self, replies: Sequence[AgentReplied]) -> list[Offer]:
+        offers: list[Offer] = []
+        for reply in replies:
+            comments = await trio.to_thread.run_sync(find_comments, reply.text)
+            if comments.objects:
+                context = await self._filled(lessons.LessonContext(branch=reply.branch or ""), reply.conversation)
+                offers += [(fields, context) for fields in comments.objects]
+        return offers
 
-    async def _has_meanings(self, patience: float) -> bool:
-        if self._meanings is None or self.now() < self._retry_at:
-            return False
-        if self._meanings.version != self.shelf.cues.version:
-            if not self._embedding.running:
-                self._embedding.request()
-            with trio.move_on_after(patience):
-                await self._embedding.wait()
-        return self._meanings.version == self.shelf.cues.version
+    async def _filled(self, context: lessons.LessonContext, conversation: str = "") -> lessons.LessonContext:
+        """Add what the bus knows. A caller that names no conversation is taken to be in the latest."""
+        latest = next(reversed(self._edited), "")
+        edits = self._edited.get(conversation or latest, {})
+        branch = context.branch or await trio.to_thread.run_sync(self._branch)
+        return replace(context, branch=branch, edited_files=context.edited_files or tuple(edits))
 
-    async def _embed(self) -> None:
-        known = self._meanings
-        assert known is not None
-        version, lessons = await self.with_shelf(
-            lambda: (self.shelf.cues.version, {name: one.written for name, one in self.shelf.parsed.items()}),
-            scan=False,
-        )
-        texts = await trio.to_thread.run_sync(known.digests, lessons)
-        vectors: dict[bytes, bytes] = await self.store.read(
-            lambda db: dict(db.execute("SELECT digest, vector FROM vectors"))
-        )
-        due = [digest for digest in texts if digest not in vectors]
+    def _branch(self) -> str:
         try:
-            await trio.to_thread.run_sync(known.embed, [""], abandon_on_cancel=True)  # loads the model
-            for start in range(0, len(due), EMBED_BATCH):
-                batch = due[start : start + EMBED_BATCH]
-                made = await trio.to_thread.run_sync(known.embed, [texts[one] for one in batch], abandon_on_cancel=True)
-                vectors |= (new := dict(zip(batch, made, strict=True)))
-                await self.store.write(partial(_keep, new=new, gone=()))
-                self.publish(Progress("Embedding lessons", start, len(due)))
-        except EmbeddingsUnavailable as error:
-            self._model_problem, self._retry_at = f"Only words were compared: {error}", self.now() + RETRY_SECONDS
-            return
-        self._model_problem = ""
-        if gone := vectors.keys() - texts.keys():
-            await self.store.write(partial(_keep, new={}, gone=tuple(gone)))
-        await trio.to_thread.run_sync(known.use, lessons, vectors, version)
-
-
-def _keep(db: Connection, new: dict[bytes, bytes], gone: tuple[bytes, ...]) -> None:
-    db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", new.items())
-    db.executemany("DELETE FROM vectors WHERE digest = ?", [(digest,) for digest in gone])
+            name = run_git(self.project.root, "symbolic-ref", "--short", "-q", "HEAD", ok=(0, 1))
+        except GitError:
+            return ""
+        return name.decode(errors="replace").strip()

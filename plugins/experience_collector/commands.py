@@ -50,7 +50,8 @@ def collect(client: Client, file: str, **context: Any) -> None:
     def as_text(terminal: "Terminal", got: Collected) -> None:
         terminal.say(f"Found {got.found}: {got.staged} staged, {got.filtered} filtered, {got.duplicates} repeated.")
         terminal.warn(got.notes)
-        terminal.warn([f"skipped {counted(got.unreadable, 'comment')} with no JSON object."] * bool(got.unreadable))
+        if got.unreadable:
+            terminal.warn([f"skipped {counted(got.unreadable, 'comment')} with no JSON object."])
         if got.staged:
             terminal.say("`vagus lessons review` goes through them.")
 
@@ -66,10 +67,7 @@ def list_lessons(client: Client, filtered: bool) -> None:
 
     def as_text(terminal: "Terminal", found: LessonList) -> None:
         if found.candidates:
-            terminal.table(
-                ["=candidate", "=status", "decision"],
-                [(one.id, _status(one), _remark(one)) for one in found.candidates],
-            )
+            terminal.table(["=candidate", "=status", "decision"], map(_candidate_row, found.candidates))
             terminal.say()
         if found.lessons:
             rows = [
@@ -84,17 +82,11 @@ def list_lessons(client: Client, filtered: bool) -> None:
     client.show(client.ask(ListLessons(filtered)), as_text)
 
 
-def _status(candidate: Candidate) -> str:
-    return (
-        "doubtful"
-        if candidate.status == "staged" and candidate.evaluation.requires_human_judgment
-        else candidate.status
-    )
-
-
-def _remark(candidate: Candidate) -> str:
-    related = f"{candidate.related.relation} {candidate.related.id}" if candidate.related else None
-    return "\n  ".join(filter(None, [candidate.summary, candidate.evaluation.filter_reason, related]))
+def _candidate_row(one: Candidate) -> tuple[str, str, str]:
+    is_doubtful = one.status == "staged" and one.evaluation.requires_human_judgment
+    related = f"{one.related.relation} {one.related.id}" if one.related else None
+    remark = "\n  ".join(filter(None, [one.summary, one.evaluation.filter_reason, related]))
+    return one.id, "doubtful" if is_doubtful else one.status, remark
 
 
 @lessons.command()
@@ -114,14 +106,10 @@ def review(client: Client, filtered: bool) -> None:
         fields += [(one.related.relation.title(), f"{one.related.title} ({one.related.file})")] if one.related else []
         for label, text in fields:
             if text:
-                terminal.say(f"  {label + ':':<9}{' ' * (len(label) > 7)}{text}")
-        choices = [
-            "accept",
-            *["merge"] * bool(one.related and one.related.relation == "repeats"),
-            "reject",
-            "skip",
-            "quit",
-        ]
+                terminal.say(f"  {label + ':':<8} {text}")
+        choices = ["accept", "reject", "skip", "quit"]
+        if one.related and one.related.relation == "repeats":
+            choices.insert(1, "merge")
         question = ", ".join(f"({choice[0]}){choice[1:]}" for choice in choices)
         letters = click.Choice([*(choice[0] for choice in choices), *choices], case_sensitive=False)
         answer = click.prompt(question, type=letters, default="s", show_choices=False)[0]
@@ -151,7 +139,8 @@ def _accepted_as_text(terminal: "Terminal", done: Accepted) -> None:
     for one in done.accepted:
         terminal.say(f"{'Merged into' if one.merged else 'Wrote'} {one.file}")
         terminal.warn(f"it contradicts {old}, which is now deprecated." for old in one.deprecated)
-        terminal.warn([f"it nearly repeats {one.resembles}; --merge folds such a candidate in."] * bool(one.resembles))
+        if one.resembles:
+            terminal.warn([f"it nearly repeats {one.resembles}; --merge folds such a candidate in."])
     if not done.accepted:
         terminal.say("No candidates are waiting.")
 
@@ -161,9 +150,8 @@ def _accepted_as_text(terminal: "Terminal", done: Accepted) -> None:
 @pass_client
 def reject(client: Client, ids: tuple[str, ...]) -> None:
     """Turn candidates down. They are not staged again."""
-    client.show(
-        client.ask(RejectLessons(ids)), lambda terminal, done: terminal.say(f"Rejected {', '.join(done.rejected)}.")
-    )
+    rejected = client.ask(RejectLessons(ids))
+    client.show(rejected, lambda terminal, done: terminal.say(f"Rejected {', '.join(done.rejected)}."))
 
 
 @lessons.command()
@@ -181,12 +169,11 @@ def recall(
     def as_text(terminal: "Terminal", found: Recalled) -> None:
         for one in found.lessons:
             terminal.say(one.decision, "bold")
-            details = [one.solution, f"{one.file} (by {one.cue}, {one.score:.2f}{', stale' * one.stale})"]
+            details = [one.solution, f"{one.file} (by {one.cue}, {one.score:.2f}{', stale' if one.stale else ''})"]
             terminal.say("\n".join(f"  {line}" for line in details if line))
         if not found.lessons:
             terminal.say("No lesson matches.")
         terminal.warn(filter(None, [found.note]))
 
-    client.show(
-        client.ask(RecallLessons(" ".join(text), tuple(map(client.path, files)), error, limit, unasked)), as_text
-    )
+    query = RecallLessons(" ".join(text), tuple(map(client.path, files)), error, limit, unasked)
+    client.show(client.ask(query), as_text)

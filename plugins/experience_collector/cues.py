@@ -59,10 +59,9 @@ def _error_shape(message: str) -> str:
 def _error_shapes(said: Proposal) -> set[str]:
     """Those that it was recorded against: as errors, or as what its signal or trigger is or quotes."""
     quoted = ["".join(found) for found in _QUOTED.findall(f"{said.signal} {said.trigger}")]
-    shapes = {
-        shape for text in (*quoted, said.signal, said.trigger) if len(shape := _error_shape(text)) >= LEAST_ERROR_CHARS
-    }
-    return shapes | set(filter(None, map(_error_shape, said.errors)))
+    described = map(_error_shape, (*quoted, said.signal, said.trigger))
+    recorded = map(_error_shape, said.errors)
+    return {shape for shape in described if len(shape) >= LEAST_ERROR_CHARS} | set(filter(None, recorded))
 
 
 class Cues:
@@ -82,12 +81,11 @@ class Cues:
         for path in filter(None, map(path_of, said.pointers)):
             (self._by_glob if "*" in path else self._by_path)[path].add(name)
 
-    def remove(self, name: str, said: Proposal, terms: dict[str, float]) -> None:
+    def remove(self, name: str) -> None:
         self.version += 1
-        del self._terms[name], self._said[name]
-        for term in terms:
+        for term in self._terms.pop(name):
             del self._by_term[term][name]
-        for path in filter(None, map(path_of, said.pointers)):
+        for path in filter(None, map(path_of, self._said.pop(name).pointers)):
             (self._by_glob if "*" in path else self._by_path)[path].discard(name)
 
     def by_file(self, path: str) -> dict[str, float]:
@@ -114,12 +112,10 @@ class Cues:
         """How much of the question each lesson covers, rare terms counting most. About 1 is a sure match."""
         count = max(len(self._terms), LEAST_LESSONS)
         held = {term: self._by_term.get(term, {}) for term in _terms(text[:QUESTION_CHARS])}
-        weights = {
-            term: math.log(count / (len(names) + 0.5))
-            / math.log(count / 1.5)
-            * (1 if term.isascii() or term[0] == IDEA else PAIR_WEIGHT)
-            for term, names in held.items()
-        }
+        weights = {}
+        for term, names in held.items():
+            rarity = math.log(count / (len(names) + 0.5)) / math.log(count / 1.5)
+            weights[term] = rarity if term.isascii() or term[0] == IDEA else rarity * PAIR_WEIGHT
         likely = dict.fromkeys(also)
         for names in sorted(held.values(), key=len):
             likely.update(dict.fromkeys(islice(names, max(0, MOST_SCORED - len(likely)))))

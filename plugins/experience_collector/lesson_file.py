@@ -51,7 +51,8 @@ def parse_lesson(text: str, fallback_title: str) -> Written:
     for line in printable(text).split("\n"):
         opener = _FENCE.match(line)
         if fence or opener:
-            fence = "" if fence and opener and opener[1].startswith(fence) else fence or (opener[1] if opener else "")
+            if opener and opener[1].startswith(fence):
+                fence = "" if fence else opener[1]
             parts[current].append(line)
         elif heading := _HEADING.fullmatch(line.rstrip()):
             words, level = heading[2].strip("# "), len(heading[1])
@@ -82,13 +83,14 @@ def parse_lesson(text: str, fallback_title: str) -> Written:
         notes=_joined([*parts["symptom"], *parts["notes"], *parts["shape"]]),
     )
     deprecated = _joined(parts["status"]).strip("`*\"' ").lower().startswith(("deprecated", "已废弃", "废弃"))
-    return Written(
-        title, proposal, deprecated, tags_in(_joined(parts["replaces"])), tags_in(_joined(parts["replaced_by"]))
-    )
+    replaces, replaced_by = tags_in(_joined(parts["replaces"])), tags_in(_joined(parts["replaced_by"]))
+    return Written(title, proposal, deprecated, replaces, replaced_by)
 
 
 def write_lesson(proposal: Proposal, replaces: tuple[str, ...] = ()) -> str:
-    head = [f"# {_inline(title_of(proposal))}", *([f"**Replaces**: {_links(replaces)}"] if replaces else [])]
+    head = [f"# {_inline(shorten(proposal.decision or proposal.summary, TITLE_LENGTH))}"]
+    if replaces:
+        head.append(f"**Replaces**: {_links(replaces)}")
     return "\n\n".join([*head, *_sections(proposal, "##", always=True)]) + "\n"
 
 
@@ -108,10 +110,6 @@ def with_deprecation(text: str, successor: str) -> str:
     title = next((at + 1 for at, line in enumerate(lines) if line.startswith("# ")), 0)
     notice = ["", "**Status**: deprecated", "", f"**Replaced by**: {_links((successor,))}"]
     return "\n".join([*lines[:title], *notice, *lines[title:]])
-
-
-def title_of(proposal: Proposal) -> str:
-    return shorten(proposal.decision or proposal.summary, TITLE_LENGTH)
 
 
 def tags_in(text: str) -> tuple[str, ...]:

@@ -23,21 +23,17 @@ trade off tradeoff describe description explain explanation state list summarise
 enter put provide replace mention name brief briefly short sentence line example sample placeholder template text field
 situation scenario context circumstance case condition apply applicable lesson recall remember relevant related
 observable observe observation fact symptom measurement metric threshold value number error message failing tip settle
-led lead made make making take took taken final finally actual actually suitable step expected result outcome check
-work use used go goes thing something problem issue judge judgment judgement weigh turned down instead concrete specific
-path file doc way method first second another foo bar baz lorem ipsum dolor sit amet x y z b c n xx xxx yyy zzz 1 2
-tbd tbc todo fixme na none null nil unknown nothing later pending see above below ditto determined added yet particular
+led lead made make making take took taken final finally actual actually suitable step expected result outcome check work
+use used go goes thing something problem issue judge judgment judgement weigh turned down instead concrete specific path
+file doc way method first second another foo bar baz lorem ipsum dolor sit amet x y z b c n xx xxx yyy zzz 1 2 tbd tbc
+todo fixme na none null nil unknown nothing later pending see above below ditto determined added yet particular
 meaningful straightforward evaluate behind real really obvious available needed recorded noted given convinced prove
 决策 决定 判断 选择 选定 选项 取舍 权衡 方案 做法 办法 方法 方式 备选 候选 替代 其他 其它 别的 信号 证据 依据 理由 原因
-因为
-触发 条件 场景 情况 情形 时机 现象 验证 校验 确认 步骤 结果 期望 预期 指针 放弃 否掉 否决 拒绝 排除 采用 采纳 考虑 填写
-填入
-描述 说明 简述 列出 写明 写下 写出 写清 补充 此处 这里 示例 例如 比如 举例 占位 模板 一句话 简要 具体 最终 最后 本次
-这次 经验
-想起 应当 应该 适用 什么 哪些 怎样 怎么 如何 为何 之间 促成 促使 观测 观察 风险 失败 报错 指标 数字 有效 生效 相关 文件
-路径
-代码位置 问题 解决 内容 暂无 暂时 待定 未知 不详 同上 见上 后续 稍后 以后 没有 特别 特殊 明显 实现 修复 接口 边界
-请 待 无 略 某 甲 乙 丙 原 新 不 没 未 做 写 用 到 条 项 段 几 每 时 下 中 再 选 填 补 二
+因为 触发 条件 场景 情况 情形 时机 现象 验证 校验 确认 步骤 结果 期望 预期 指针 放弃 否掉 否决 拒绝 排除 采用 采纳 考虑
+填写 填入 描述 说明 简述 列出 写明 写下 写出 写清 补充 此处 这里 示例 例如 比如 举例 占位 模板 一句话 简要 具体 最终
+最后 本次 这次 经验 想起 应当 应该 适用 什么 哪些 怎样 怎么 如何 为何 之间 促成 促使 观测 观察 风险 失败 报错 指标 数字
+有效 生效 相关 文件 路径 代码位置 问题 解决 内容 暂无 暂时 待定 未知 不详 同上 见上 后续 稍后 以后 没有 特别 特殊 明显
+实现 修复 接口 边界 请 待 无 略 某 甲 乙 丙 原 新 不 没 未 做 写 用 到 条 项 段 几 每 时 下 中 再 选 填 补 二
 """)
 _SLOT = re.compile(
     r"\{\{[^{}]{0,80}\}\}|\$?\{[^{}]{1,80}\}|(?<![A-Za-z0-9])<[^<>]{1,120}>|\[[^\[\]]{1,120}\]|【[^【】]{0,80}】"

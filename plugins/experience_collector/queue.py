@@ -1,24 +1,27 @@
-"""The candidates: evaluating and staging new ones, and taking out those that were dealt with. It blocks."""
+"""The candidates: evaluating and staging new ones, and accepting or rejecting them. It blocks."""
 
 import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Any
 
 import msgspec
 
 from vagus import Refused
-from vagus.bus.topics.lessons import Candidate, CandidateStatus, Collected, Evaluation, LessonContext, Relative
-from vagus.plugins.experience_collector import staging
+from vagus.bus.topics import lessons
+from vagus.bus.topics.lessons import Acceptance, Candidate, CandidateStatus, Collected, LessonContext
+from vagus.plugins.experience_collector import staging, store
 from vagus.plugins.experience_collector.evaluation import evaluate
+from vagus.plugins.experience_collector.folder import LessonFolder
 from vagus.plugins.experience_collector.proposal import as_text, read_proposal
-from vagus.plugins.experience_collector.repeats import Known
-from vagus.plugins.experience_collector.shelf import Shelf
+from vagus.plugins.experience_collector.repeats import ProposalIndex
 from vagus.plugins.experience_collector.store import Remembered
 from vagus.plugins.toolkit.formats.timestamps import iso_time
 from vagus.text import mask_secrets_in
 
 MOST_NOTES = 20
+SCOPES = {"high": "broad", "medium": "medium", "low": "narrow"}
 
 #: A candidate's fields, and what was going on when it was proposed.
 Offer = tuple[dict[str, Any], LessonContext]
@@ -27,16 +30,17 @@ Offer = tuple[dict[str, Any], LessonContext]
 class Queue:
     """`unsaved` holds what changed, for whoever stores it. Not for two threads at once."""
 
-    def __init__(self, root: Path, shelf: Shelf, remembered: dict[str, Remembered], log: logging.Logger) -> None:
+    def __init__(self, root: Path, folder: LessonFolder, log: logging.Logger) -> None:
         self.unsaved: dict[str, Remembered | None] = {}
-        self._root = root
-        self._shelf = shelf
-        self._log = log
-        self._remembered = remembered
-        self._known = Known()
-        for id_, (status, entry) in remembered.items():
-            if status != "filtered":
-                self._known.add(id_, read_proposal(entry))
+        self.is_loaded = False
+        self._root, self._folder, self._log = root, folder, log
+        self._remembered: dict[str, Remembered] = {}
+        self._known = ProposalIndex()
+
+    def load(self, db: Connection) -> None:
+        for id_, remembered in store.candidates(db).items():
+            self._remember(id_, remembered)
+        self.unsaved, self.is_loaded = {}, True
 
     def collect(self, offers: Sequence[Offer], now: float) -> tuple[Collected, list[Candidate]]:
         """The counts, and the candidates that were staged."""
@@ -53,69 +57,92 @@ class Queue:
                 else:
                     new[entry["id"]] = ("staged", entry)
                     self._known.add(entry["id"], read_proposal(entry))
-                notes += [note] if note else []
+                if note:
+                    notes.append(note)
             staged = {id_: entry for id_, (status, entry) in new.items() if status == "staged"}
             if staged:
-                staging.change(self._root, lambda document: _add(document, staged))
+                staging.add(self._root, staged)
         except BaseException:
             for id_ in new:
                 self._known.discard(id_)
             raise
         for id_, remembered in new.items():
             self._remember(id_, remembered)
-        counts = (len(offers), len(staged), len(new) - len(staged), duplicates)
-        collected = Collected(*counts, ids=tuple(staged), notes=tuple(notes[:MOST_NOTES]))
+        filtered = len(new) - len(staged)
+        collected = Collected(
+            len(offers), len(staged), filtered, duplicates, 0, tuple(staged), tuple(notes[:MOST_NOTES])
+        )
         return collected, [self._candidate(id_, "staged", entry) for id_, entry in staged.items()]
 
-    def waiting(self, *, filtered: bool) -> list[Candidate]:
-        """Raises `Unreadable`."""
+    def listing(self, *, filtered: bool) -> lessons.LessonList:
+        accepted = tuple(map(self._folder.lesson, sorted(self._folder.parsed)))
+        problems = tuple(self._folder.problems.values())
+        try:
+            return lessons.LessonList(tuple(self._waiting(filtered=filtered).values()), accepted, problems)
+        except staging.Unreadable as error:
+            return lessons.LessonList((), accepted, (*problems, str(error)))
+
+    def accept(self, query: lessons.AcceptLessons) -> tuple[Acceptance, ...]:
+        chosen = self._find(query.ids) | (self._waiting(filtered=False) if query.all else {})
+        replaces = None if query.replaces is None else tuple(map(self._folder.name_of, query.replaces))
+        done: list[Acceptance] = []
+        try:
+            for candidate in chosen.values():
+                done.append(self._write_lesson(candidate, replaces, merge=query.merge))
+        finally:
+            if done:
+                self._folder.save_index()
+                self._unstage([one.candidate for one in done], "accepted")
+        return tuple(done)
+
+    def reject(self, prefixes: Iterable[str]) -> tuple[str, ...]:
+        ids = tuple(self._find(prefixes))
+        self._unstage(ids, "rejected")
+        return ids
+
+    def _waiting(self, *, filtered: bool) -> dict[str, Candidate]:
         self._catch_up()
         wanted: tuple[CandidateStatus, ...] = ("staged", "filtered") if filtered else ("staged",)
-        return [
-            self._candidate(id_, status, entry)
+        return {
+            id_: self._candidate(id_, status, entry)
             for status in wanted
             for id_, (known, entry) in self._remembered.items()
             if known == status
-        ]
+        }
 
-    def find(self, starts: Iterable[str]) -> list[Candidate]:
-        waiting = {one.id: one for one in self.waiting(filtered=True)}
-        found = {}
-        for start in starts:
-            ids = (
-                [start]
-                if start in waiting
-                else [id_ for id_ in waiting if start.strip() and id_.startswith(start.strip().lower())]
-            )
+    def _find(self, prefixes: Iterable[str]) -> dict[str, Candidate]:
+        waiting, found = self._waiting(filtered=True), {}
+        for given in prefixes:
+            prefix = given.strip().lower()
+            ids = [given] if given in waiting else [id_ for id_ in waiting if prefix and id_.startswith(prefix)]
             if len(ids) != 1:
-                problem = (
-                    f"{len(ids)} candidates have ids that start with" if ids else "No waiting candidate has the id"
-                )
-                raise Refused(f"{problem} {start[:40]!r}. `vagus lessons list --filtered` shows them.")
+                cause = f"{len(ids)} candidates have ids that start with" if ids else "No waiting candidate has the id"
+                raise Refused(f"{cause} {given[:40]!r}. `vagus lessons list --filtered` shows them.")
             found[ids[0]] = waiting[ids[0]]
-        return list(found.values())
+        return found
 
-    def entry(self, id_: str) -> dict[str, Any]:
-        return self._remembered[id_][1]
+    def _write_lesson(self, candidate: Candidate, replaces: tuple[str, ...] | None, *, merge: bool) -> Acceptance:
+        proposal = read_proposal(mask_secrets_in(self._remembered[candidate.id][1]))
+        active = [(one.id, relation) for one, relation in self._folder.relatives(proposal) if one.status == "active"]
+        if replaces is None:
+            replaces = tuple(self._folder.name_of(tag) for tag, relation in active if relation == "contradicts")
+        similar = next((tag for tag, relation in active if relation != "contradicts"), None)
+        if merge and similar and not replaces:
+            lesson = self._folder.merge(self._folder.name_of(similar), proposal)
+            return Acceptance(candidate.id, lesson.id, lesson.title, lesson.file, merged=True)
+        lesson = self._folder.add(proposal, SCOPES[candidate.evaluation.reusability.overall], replaces)
+        return Acceptance(candidate.id, lesson.id, lesson.title, lesson.file, False, lesson.replaces, similar)
 
-    def settle(self, ids: Sequence[str], status: CandidateStatus) -> None:
-        def remove(document: staging.Document) -> bool:
-            before = document["candidates"]
-            document["candidates"] = [
-                one for one in before if not (isinstance(one, dict) and staging.id_of(one) in gone)
-            ]
-            return len(before) != len(document["candidates"])
-
-        gone = set(ids)
-        staging.change(self._root, remove)
+    def _unstage(self, ids: Sequence[str], status: CandidateStatus) -> None:
+        staging.remove(self._root, set(ids))
         for id_ in ids:
-            self._remember(id_, (status, self.entry(id_)))
+            self._remember(id_, (status, self._remembered[id_][1]))
 
     def _catch_up(self, *, may_set_aside: bool = False) -> None:
         """Take in what others did to the file."""
         staged = [id_ for id_, (status, _) in self._remembered.items() if status == "staged"]
         try:
-            entries = staging.entries_of(staging.read(self._root)[0])
+            entries = staging.entries(self._root)
         except staging.Unreadable as error:
             if not may_set_aside:
                 raise
@@ -124,7 +151,7 @@ class Queue:
                 self._remember(id_, None)
             return
         for id_ in set(staged) - entries.keys():
-            self._remember(id_, ("removed", self.entry(id_)))
+            self._remember(id_, ("removed", self._remembered[id_][1]))
         for id_, entry in entries.items():
             if self._remembered.get(id_) != ("staged", entry):
                 self._remember(id_, ("staged", entry))
@@ -152,7 +179,7 @@ class Queue:
         for other, relation in self._known.relatives(proposal):
             if relation == "same":
                 return f"It repeats candidate {other}, which was {earlier(other)[0]}."
-        for lesson, relation in self._shelf.relatives(proposal):
+        for lesson, relation in self._folder.relatives(proposal):
             if relation == "same":
                 return f"It repeats the lesson {lesson.file}."
         return f"It repeats candidate {id_}." if seen else None
@@ -161,7 +188,7 @@ class Queue:
         proposal = read_proposal(mask_secrets_in(entry))
         related = sorted(
             ("contradicts" if relation == "contradicts" else "repeats", lesson.id, lesson.title, lesson.file)
-            for lesson, relation in self._shelf.relatives(proposal)
+            for lesson, relation in self._folder.relatives(proposal)
             if lesson.status == "active"
         )
         return Candidate(
@@ -176,9 +203,9 @@ class Queue:
             solution=proposal.solution,
             verify=proposal.verify,
             pointers=proposal.pointers,
-            evaluation=_read(entry.get("evaluation"), Evaluation) or evaluate(proposal),
+            evaluation=_read(entry.get("evaluation"), lessons.Evaluation) or evaluate(proposal),
             context=_read(entry.get("context"), LessonContext) or LessonContext(),
-            related=Relative(*related[0]) if related else None,  # type: ignore[arg-type]
+            related=lessons.Relative(*related[0]) if related else None,  # type: ignore[arg-type]
         )
 
 
@@ -196,13 +223,6 @@ def _entry(fields: dict[str, Any], context: LessonContext, now: float) -> dict[s
     }
     displaced = {key: fields[key] for key in ours if key in fields}
     return fields | ours | ({"original": displaced} if displaced else {})
-
-
-def _add(document: staging.Document, staged: dict[str, dict[str, Any]]) -> bool:
-    present = {staging.id_of(entry) for entry in document["candidates"] if isinstance(entry, dict)}
-    document["candidates"] += [entry for id_, entry in staged.items() if id_ not in present]
-    document["asked"] = False
-    return True
 
 
 def _read(value: object, kind: Any) -> Any:

@@ -59,11 +59,10 @@ class _Stance(NamedTuple):
 def _stance(text: str) -> _Stance:
     text = text[:1000]
     chosen, *rest = _RIVAL.split(text, maxsplit=1)
-    words = {
-        *re.findall(r"[a-z]+", text.lower()),
-        *(word for pair in _OPPOSITES for word in pair if not word.isascii() and word in text),
-    }
-    return _Stance(_terms(chosen), _terms("".join(rest)), len(_NEGATION.findall(chosen)) % 2 == 1, frozenset(words))
+    words = re.findall(r"[a-z]+", text.lower())
+    words += [word for pair in _OPPOSITES for word in pair if not word.isascii() and word in text]
+    denies = len(_NEGATION.findall(chosen)) % 2 == 1
+    return _Stance(_terms(chosen), _terms("".join(rest)), denies, frozenset(words))
 
 
 def _terms(text: str) -> frozenset[str]:
@@ -75,9 +74,8 @@ def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
 
 
 def _opposed(first: _Stance, second: _Stance) -> bool:
-    if (first.chosen - first.rival) & (second.rival - second.chosen) and (
-        first.rival & second.chosen or not first.rival
-    ):
+    chooses_its_rival = (first.chosen - first.rival) & (second.rival - second.chosen)
+    if chooses_its_rival and (first.rival & second.chosen or not first.rival):
         return True
     only_first, only_second = first.words - second.words, second.words - first.words
     swapped = any({a, b} & only_first and {a, b} & only_second for a, b in _OPPOSITES)
@@ -86,15 +84,14 @@ def _opposed(first: _Stance, second: _Stance) -> bool:
 
 def _takes_up(new: Proposal, old: Proposal) -> bool:
     """Whether the new decision is an option that the old one turned down."""
-    own = _stance(new.decision).chosen - _stance(old.decision).chosen
-    options = (
-        _stance(re.split(r"[(（:：;；，]|, | because ", one)[0]).terms - _stance(old.decision).chosen
-        for one in old.alternatives
-    )
-    return any(
-        option and 2 * len(option & own) > min(len(option), len(own)) and 3 * len(option & own) >= len(option)
-        for option in options
-    )
+    old_choice = _stance(old.decision).chosen
+    new_choice = _stance(new.decision).chosen - old_choice
+    for alternative in old.alternatives:
+        option = _stance(re.split(r"[(（:：;；，]|, | because ", alternative)[0]).terms - old_choice
+        shared = len(option & new_choice)
+        if shared > min(len(option), len(new_choice)) / 2 and shared >= len(option) / 3:
+            return True
+    return False
 
 
 def relate(new: Proposal, old: Proposal) -> Relation | None:
@@ -123,7 +120,7 @@ def _only_reworded(gained: frozenset[str], lost: frozenset[str], new: Proposal, 
     return bool(ideas(" ".join(gained)).keys() & ideas(" ".join(lost)).keys())
 
 
-class Known:
+class ProposalIndex:
     """Proposals by key, indexed so that a new one is compared with few of them."""
 
     def __init__(self) -> None:
@@ -141,9 +138,8 @@ class Known:
 
     def relatives(self, proposal: Proposal) -> Iterator[tuple[str, Relation]]:
         near: dict[str, None] = {}
-        for keys in sorted(
-            (self._by_term[term] for term in sorted(_index_terms(proposal)) if term in self._by_term), key=len
-        ):
+        holders = [self._by_term[term] for term in sorted(_index_terms(proposal)) if term in self._by_term]
+        for keys in sorted(holders, key=len):
             near.update(dict.fromkeys(keys[: MOST_COMPARED - len(near)]))
         for key in near:
             if key in self._proposals and (relation := relate(proposal, self._proposals[key])):

@@ -76,11 +76,10 @@ _ROUTINE = re.compile(
 _TROUBLE = Lexicon("""
 fail failure error exception crash panic hang hung stall stuck freeze froze timeout deadlock leak lost lose loss miss
 duplicate twice stale wrong broke broken corrupt garbled overflow spike slow latency flaky race drift mismatch differ
-block wait kill oom restart outage reproduce vanish disappear hidden truncate exceed grow grew climb rose jump drop
-deny refuse reject invalid undefined nan blank empty flicker overwrite overwrote exhaust throttle regress skew unbounded
+block wait kill oom restart outage reproduce vanish disappear hidden truncate exceed grow grew climb rose jump drop deny
+refuse reject invalid undefined nan blank empty flicker overwrite overwrote exhaust throttle regress skew unbounded
 失败 报错 异常 崩溃 卡死 卡顿 卡住 超时 死锁 泄漏 泄露 丢失 丢 重复 两次 错乱 乱码 溢出 尖峰 飙 变慢 耗时 延迟 不一致
-对不上 差额 阻塞
-等待 重启 复现 消失 截断 超过 暴涨 上涨 下降 打满 占满 耗尽 白屏 闪 覆盖掉 堆积 积压 抖动 误 漏 错位 残
+对不上 差额 阻塞 等待 重启 复现 消失 截断 超过 暴涨 上涨 下降 打满 占满 耗尽 白屏 闪 覆盖掉 堆积 积压 抖动 误 漏 错位 残
 """)
 _CONTRAST = re.compile(
     r"(?i)\b(?:but|only|even|although|though|despite|whereas|while|yet|still|whenever|never|until|versus|vs|exactly|same)\b"
@@ -122,11 +121,9 @@ simplicity complexity clarity meaningful comprehensive adequate gracefully mind 
 satisfaction experience success excellence continuous continuously improve improvement industry standard proactive
 balance wisely strive embrace foster ensure overall strategy strategic secure friendly understand debt innovation trust
 重视 注重 注意 兼顾 合理 适当 恰当 良好 充分 认真 仔细 全面 完善 规范 清晰 整洁 优雅 健壮 可读 可维护 可扩展 高可用
-高内聚 低耦合
-质量 最佳实践 原则 重要 效率 体验 满意度 竞争力 赋能 闭环 抓手 沉淀 打造 坚持 长期主义 持续 规划 沟通 协作 意识 习惯
-加强 提升
-提高 保障 确保 稳定性 安全性 灵活 价值 体系 理念 思维 生态 协同 对齐 及时 做好 养成 尽量 各种 因地制宜 过度 随意 混乱
-先进 降本增效
+高内聚 低耦合 质量 最佳实践 原则 重要 效率 体验 满意度 竞争力 赋能 闭环 抓手 沉淀 打造 坚持 长期主义 持续 规划 沟通 协作
+意识 习惯 加强 提升 提高 保障 确保 稳定性 安全性 灵活 价值 体系 理念 思维 生态 协同 对齐 及时 做好 养成 尽量 各种
+因地制宜 过度 随意 混乱 先进 降本增效
 """)
 _COSMETIC = re.compile(
     r"(?i)\b(?:typos?|misspel\w+|spelling|wording|copyright|colou?r|padding|margin|label|whitespace"
@@ -139,12 +136,11 @@ _SUBSTITUTION = re.compile(
 )
 _EMPTY_REASONING = Lexicon("""
 need necessary require must should would remain become became clear indicate show mean inspect look notice see seem
-found
-because reject therefore thus decide decision right correct choice chosen choose option best better way thing use add
-enable disable currently already yet exist missing lack absent present without set configuration turn off case obvious
+found because reject therefore thus decide decision right correct choice chosen choose option best better way thing use
+add enable disable currently already yet exist missing lack absent present without set configuration turn off case
+obvious
 需要 必须 应该 说明 表明 发现 检查 查看 因为 所以 因此 放弃 决定 选择 正确 合适 更好 使用 添加 开启 启用 目前 当前 尚未
-没有 缺少 配置
-不 未 没 加 用 经 后
+没有 缺少 配置 不 未 没 加 用 经 后
 """)
 
 
@@ -192,7 +188,7 @@ def _not_a_rival(alternative: str, proposal: Proposal) -> Finding | None:
         return Finding(-1, f"the alternative is only not to do it ({quote(option)})", ERRAND)
     if _VIRTUES.share(option) >= 0.3:
         return Finding(-1, f"the alternative is one that nobody would choose ({quote(option)})", PLATITUDE)
-    if not _news(alternative, proposal.decision):
+    if not _new_words(alternative, proposal.decision):
         return Finding(-1, "the alternative only repeats the decision's words", CIRCULAR)
     return None
 
@@ -203,7 +199,7 @@ def _signal(proposal: Proposal) -> Iterator[Finding]:
     contrast = _CONTRAST.search(_ROUTINE.sub(" ", signal))
     particular = _FIGURE.search(signal) or _NAME.search(signal)
     maxim = _MAXIM.search(signal)
-    if _news(signal, f"{proposal.decision} {proposal.trigger}") <= size(signal) / 6 and not particular:
+    if _new_words(signal, f"{proposal.decision} {proposal.trigger}") <= size(signal) / 6 and not particular:
         yield Finding(-2.5, "the signal only restates the decision", CIRCULAR)
     elif (asked := _ASKED.search(signal)) and not trouble:
         yield Finding(-2, f"the signal is a request ({quote(asked[0])}), not an observation", ERRAND)
@@ -231,7 +227,7 @@ def _whole(proposal: Proposal) -> Iterator[Finding]:
     if len(virtues) >= 3 and _VIRTUES.share(core) >= 0.12:
         weight = -2 if _VIRTUES.share(core) >= 0.25 else -1
         yield Finding(weight, f"{len(virtues)} words of praise or blame stand in for particulars", PLATITUDE)
-    told = _PAST_VERB.findall(proposal.solution) or proposal.solution.count("了") * ["了"]
+    told = _PAST_VERB.findall(proposal.solution) or re.findall("了", proposal.solution)
     if len(told) + len(_SEQUENCE.findall(proposal.solution)) > 1 and (told or not proposal.solution.isascii()):
         yield Finding(-1, "the solution narrates what was done", STEP_LOG)
     cosmetic = _COSMETIC.search(f"{proposal.trigger} {proposal.decision} {proposal.solution}")
@@ -239,7 +235,7 @@ def _whole(proposal: Proposal) -> Iterator[Finding]:
         yield Finding(-1.5, f"it swaps one value in one place ({quote(cosmetic[0])})", ERRAND)
     if asked := _ASKED.search(" ".join((proposal.trigger, proposal.decision, *proposal.alternatives))):
         yield Finding(-0.5, f"it rests on an assignment ({quote(asked[0])})", ERRAND)
-    if proposal.solution and not _news(f"{proposal.solution} {proposal.verify}", proposal.decision):
+    if proposal.solution and not _new_words(f"{proposal.solution} {proposal.verify}", proposal.decision):
         yield Finding(-0.5, "the solution and its check only repeat the decision", CIRCULAR)
 
 
@@ -252,7 +248,7 @@ def shows_trouble(text: str) -> list[str]:
     return _TROUBLE.found(_ROUTINE.sub(" ", text))
 
 
-def _news(text: str, known: str) -> float:
+def _new_words(text: str, known: str) -> float:
     """How many words of ``text`` say something that ``known`` does not."""
     old = set(content_terms(known))
     fresh = [word for word in re.findall(r"[A-Za-z0-9]+", text) if not old.issuperset(content_terms(word))]

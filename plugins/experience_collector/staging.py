@@ -19,6 +19,7 @@ MAX_BYTES = 64 * 1024 * 1024
 #: An editor that writes in place leaves the file broken for a moment.
 SETTLE_SECONDS = (0.02, 0.05, 0.15)
 ATTEMPTS = 50
+OUR_KEYS = ("asked", "candidates")
 
 Document = dict[str, Any]
 
@@ -27,16 +28,36 @@ class Unreadable(Refused):
     pass
 
 
-def id_of(entry: dict[str, Any]) -> str:
+def entries(root: Path) -> dict[str, dict[str, Any]]:
+    """By id. Raises `Unreadable`."""
+    document, _ = _read(root)
+    return {id_: storable(entry) for entry in document["candidates"] if (id_ := _id_of(entry))}
+
+
+def add(root: Path, new: dict[str, dict[str, Any]]) -> None:
+    def edit(document: Document) -> Document:
+        present = set(map(_id_of, document["candidates"]))
+        added = [entry for id_, entry in new.items() if id_ not in present]
+        return document | {"asked": False, "candidates": document["candidates"] + added}
+
+    _change(root, edit)
+
+
+def remove(root: Path, ids: set[str]) -> None:
+    def edit(document: Document) -> Document:
+        return document | {"candidates": [one for one in document["candidates"] if _id_of(one) not in ids]}
+
+    _change(root, edit)
+
+
+def _id_of(entry: object) -> str | None:
     """LingXi's entries have no id."""
+    if not isinstance(entry, dict):
+        return None
     return entry["id"] if isinstance(entry.get("id"), str) and entry["id"] else read_proposal(entry).id
 
 
-def entries_of(document: Document) -> dict[str, dict[str, Any]]:
-    return {id_of(entry): storable(entry) for entry in document["candidates"] if isinstance(entry, dict)}
-
-
-def read(root: Path) -> tuple[Document, bytes | None]:
+def _read(root: Path) -> tuple[Document, bytes | None]:
     """The document, and the bytes that it came from. Raises `Unreadable`."""
     for pause in SETTLE_SECONDS:
         raw = _bytes(root)
@@ -50,18 +71,18 @@ def read(root: Path) -> tuple[Document, bytes | None]:
     return _parse(raw), raw
 
 
-def change(root: Path, edit: Callable[[Document], bool]) -> None:
-    """Apply `edit` to what is on disk now, and write the result if it says that it changed anything."""
+def _change(root: Path, edit: Callable[[Document], Document]) -> None:
+    """Apply `edit` to what is on disk now, and write the result if it differs."""
     for _ in range(ATTEMPTS):
-        document, raw = read(root)
-        if not edit(document):
+        document, raw = _read(root)
+        edited = edit(document)
+        if edited == document:
             return
-        text = outside_json.encode(document, indent=True) + b"\n"
         if not os.path.lexists(root / FOLDER / ".gitignore"):
             write_file(root, f"{FOLDER}/.gitignore", "*\n")
         # Others take no lock, so the most that we can do is look again at the last moment.
         if _bytes(root) == raw:
-            write_file(root, FILE, text)
+            write_file(root, FILE, outside_json.encode(edited, indent=True) + b"\n")
             return
     raise AnswerFailed(f"Another program keeps rewriting {FILE}. Try again.")
 
@@ -91,9 +112,7 @@ def _parse(raw: bytes | None) -> Document:
     if isinstance(document, list):
         document = {"candidates": document}
     if isinstance(document, dict):
-        document = {
-            key.lower() if key.lower() in ("asked", "candidates") else key: value for key, value in document.items()
-        }
+        document = {key.lower() if key.lower() in OUR_KEYS else key: value for key, value in document.items()}
     if not isinstance(document, dict) or not isinstance(document.get("candidates") or [], list):
         raise Unreadable(f'{FILE} is not an object with a list of "candidates".')
     return {"asked": False, **document, "candidates": document.get("candidates") or []}

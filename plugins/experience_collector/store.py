@@ -1,4 +1,4 @@
-"""What the staging file cannot hold: the candidates that were filtered or dealt with, and how far logs were read."""
+"""Candidates that were filtered or reviewed, how far logs were read, and caches of parsed lessons and vectors."""
 
 from collections.abc import Iterable, Mapping
 from sqlite3 import Connection
@@ -31,19 +31,34 @@ def candidates(db: Connection) -> dict[str, Remembered]:
     return {id_: (status, outside_json.decode(entry)) for id_, status, entry in rows}
 
 
-def save(db: Connection, changed: Mapping[str, Remembered | None], positions: Iterable[tuple[str, str]] = ()) -> None:
-    for id_, remembered in changed.items():
-        db.execute("DELETE FROM candidates WHERE id = ?", (id_,))
-        if remembered:
-            db.execute(
-                "INSERT INTO candidates VALUES (?, ?, ?)", (id_, remembered[0], outside_json.encode(remembered[1]))
-            )
-    db.executemany("INSERT OR REPLACE INTO positions VALUES (?, ?)", positions)
-    latest = (
-        f"SELECT rowid FROM candidates WHERE status = 'filtered' ORDER BY rowid DESC LIMIT -1 OFFSET {KEPT_FILTERED}"
-    )
-    db.execute(f"DELETE FROM candidates WHERE rowid IN ({latest})")
+def save(
+    db: Connection, parsed: Mapping[str, tuple[str, bytes] | None], candidates: Mapping[str, Remembered | None]
+) -> None:
+    """None deletes a row."""
+    db.executemany("DELETE FROM parsed WHERE name = ?", [(name,) for name in parsed])
+    db.executemany("INSERT INTO parsed VALUES (?, ?, ?)", [(name, *row) for name, row in parsed.items() if row])
+    db.executemany("DELETE FROM candidates WHERE id = ?", [(id_,) for id_ in candidates])
+    rows = [(id_, row[0], outside_json.encode(row[1])) for id_, row in candidates.items() if row]
+    db.executemany("INSERT INTO candidates VALUES (?, ?, ?)", rows)
+    older = "SELECT rowid FROM candidates WHERE status = 'filtered' ORDER BY rowid DESC LIMIT -1 OFFSET ?"
+    db.execute(f"DELETE FROM candidates WHERE rowid IN ({older})", (KEPT_FILTERED,))
 
 
 def positions(db: Connection) -> dict[str, str]:
     return dict(db.execute("SELECT log, position FROM positions"))
+
+
+def save_positions(db: Connection, positions: Mapping[str, str]) -> None:
+    db.executemany("INSERT OR REPLACE INTO positions VALUES (?, ?)", positions.items())
+
+
+def vectors(db: Connection) -> dict[bytes, bytes]:
+    return dict(db.execute("SELECT digest, vector FROM vectors"))
+
+
+def save_vectors(db: Connection, new: Mapping[bytes, bytes]) -> None:
+    db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", new.items())
+
+
+def delete_vectors(db: Connection, digests: Iterable[bytes]) -> None:
+    db.executemany("DELETE FROM vectors WHERE digest = ?", [(digest,) for digest in digests])

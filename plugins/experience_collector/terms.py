@@ -20,14 +20,11 @@ _FILLER = STOP_WORDS | {"s", "t", "ll", "ve", "re"}
 _PLATFORMS = """
 python javascript typescript java kotlin swift golang rust ruby php scala dart elixir bash shell powershell sql html css
 node nodejs node.js deno bun react vue angular svelte next.js nextjs nuxt express django flask fastapi rails laravel
-spring
-boot flutter android ios electron tailwind redux vite webpack babel eslint prettier npm pnpm yarn pip poetry gradle
-maven
-cargo pytest jest vitest playwright cypress selenium junit pandas numpy pytorch tensorflow spark pyspark airflow jupyter
-postgres postgresql psql mysql sqlite mongodb redis elasticsearch kafka rabbitmq graphql grpc nginx apache docker
-dockerfile compose kubernetes k8s kubectl helm terraform ansible jenkins git github gitlab actions aws azure gcp lambda
-s3
-linux ubuntu macos windows chrome safari firefox stripe prometheus grafana sentry
+spring boot flutter android ios electron tailwind redux vite webpack babel eslint prettier npm pnpm yarn pip poetry
+gradle maven cargo pytest jest vitest playwright cypress selenium junit pandas numpy pytorch tensorflow spark pyspark
+airflow jupyter postgres postgresql psql mysql sqlite mongodb redis elasticsearch kafka rabbitmq graphql grpc nginx
+apache docker dockerfile compose kubernetes k8s kubectl helm terraform ansible jenkins git github gitlab actions aws
+azure gcp lambda s3 linux ubuntu macos windows chrome safari firefox stripe prometheus grafana sentry
 """
 _PLATFORM = re.compile(
     rf"(?<![a-z0-9_])(?:{'|'.join(map(re.escape, _PLATFORMS.split()))})(?![a-z0-9_])|微信|小程序", re.I
@@ -60,11 +57,6 @@ def in_english(text: str) -> str:
     return _HAN_RUN.sub(lambda run: f" {' '.join(names[word][1:] for word in chinese.findall(run[0]))} ", text)
 
 
-@cache
-def glossary_text() -> str:
-    return files(__package__).joinpath("glossary.txt").read_text(encoding="utf-8")
-
-
 _stem = lru_cache(maxsize=50_000)(stem)
 
 
@@ -73,7 +65,7 @@ def _glossary() -> tuple[dict[str, str], re.Pattern[str], dict[str, list[int]]]:
     """Each phrase's idea; a pattern for the Chinese phrases; and the lengths of the English ones, by first word."""
     names: dict[str, str] = {}
     openers: dict[str, list[int]] = {}
-    for line in glossary_text().splitlines():
+    for line in files(__package__).joinpath("glossary.txt").read_text(encoding="utf-8").splitlines():
         phrases = [] if line.startswith("#") else line.split(", ")
         for phrase in phrases:
             stems = [stem(word) for word in phrase.split()] if phrase.isascii() else [phrase]

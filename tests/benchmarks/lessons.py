@@ -7,9 +7,9 @@ from tests.benchmarks.measuring import compare, medians, poster, scratch, servin
 from tests.support.lessons import samples
 from tests.support.project import write_files
 from vagus.plugins.experience_collector.comments import find_comments
+from vagus.plugins.experience_collector.folder import FOLDER
 from vagus.plugins.experience_collector.lesson_file import write_lesson
 from vagus.plugins.experience_collector.proposal import Proposal, read_proposal
-from vagus.plugins.experience_collector.shelf import FOLDER
 
 
 def write_lessons(root, count):

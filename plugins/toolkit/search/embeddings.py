@@ -67,6 +67,11 @@ def choose_embedder(
     return _Endpoint(provider, model, url if "://" in url else f"http://{url}", key)
 
 
+def local_embedder(model: str | None = None) -> Embedder:
+    """A model that runs in this process. It needs the `semantic` extra."""
+    return _local_model(model or DEFAULT_MODELS["local"])
+
+
 def similarity(first: Sequence[float], second: Sequence[float]) -> float:
     """The cosine of two vectors from one embedder."""
     return float(sum(map(operator.mul, first, second)))

@@ -12,9 +12,9 @@ from vagus import Refused, start_in_thread
 from vagus.bus.topics.agent import AgentReplied, FileEdited
 from vagus.bus.topics.lessons import AcceptLessons, CollectLessons, ListLessons, RecallLessons, RejectLessons
 from vagus.plugins.experience_collector.evaluation import evaluate
+from vagus.plugins.experience_collector.folder import FOLDER
 from vagus.plugins.experience_collector.proposal import Proposal, read_proposal
 from vagus.plugins.experience_collector.repeats import relate
-from vagus.plugins.experience_collector.shelf import FOLDER
 from vagus.plugins.experience_collector.staging import FILE
 
 BY_HAND = """\ufeff# 重试只放在一层\r

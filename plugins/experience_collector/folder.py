@@ -16,7 +16,7 @@ from vagus.plugins.experience_collector.cues import Cues, path_of, terms_of
 from vagus.plugins.experience_collector.index_table import IndexTable
 from vagus.plugins.experience_collector.lesson_file import Written
 from vagus.plugins.experience_collector.proposal import Proposal, shorten
-from vagus.plugins.experience_collector.repeats import Known, Relation
+from vagus.plugins.experience_collector.repeats import ProposalIndex, Relation
 from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled
 from vagus.plugins.toolkit.source.syntax import read_bytes
 from vagus.text import decode_text, mask_secrets
@@ -29,6 +29,9 @@ MAX_LESSON_BYTES = 1024 * 1024
 MAX_INDEX_BYTES = 64 * 1024 * 1024
 TAG_LENGTH = 50
 CELL_LENGTH = 160
+#: Up to this many files are all looked at before each recall. More are looked at on a sign of change, or this often.
+FEW_LESSONS = 200
+RESCAN_SECONDS = 10.0
 
 
 class Parsed(Value):
@@ -39,13 +42,15 @@ class Parsed(Value):
 _decode = msgspec.msgpack.Decoder(Parsed).decode
 
 
-class Shelf:
+class LessonFolder:
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self.root = root
         self._folder = root / FOLDER
         self._versions: dict[str, str] = {}
         self._index = IndexTable("")
-        self._known: Known | None = None
+        self._known: ProposalIndex | None = None
+        self._stamp: object = None
+        self._scanned_at = 0.0
         #: By file name.
         self.parsed: dict[str, Parsed] = {}
         self.problems: dict[str, str] = {}
@@ -60,13 +65,15 @@ class Shelf:
                 self._versions[name] = version
                 self._put(name, _decode(packed))
 
-    def stamp(self) -> object:
-        """Changes when a file is added, removed or saved by replacing it, and with the index."""
-        return [
-            (status.st_mtime_ns, status.st_size)
-            for status in map(_stat, (self._folder, self._folder / INDEX))
-            if status
-        ]
+    def invalidate(self) -> None:
+        self._stamp = None
+
+    def scan_if_due(self, now: float) -> None:
+        # These change when a file is added, removed or saved by replacing it, and with the index.
+        stamp = [(one.st_mtime_ns, one.st_size) for one in map(_stat, (self._folder, self._folder / INDEX)) if one]
+        if len(self.parsed) <= FEW_LESSONS or stamp != self._stamp or abs(now - self._scanned_at) > RESCAN_SECONDS:
+            self._stamp, self._scanned_at = stamp, now
+            self.scan()
 
     def scan(self) -> None:
         found = self._list()
@@ -89,10 +96,7 @@ class Shelf:
     def lesson(self, name: str) -> Lesson:
         written, row = self.parsed[name].written, self._index.rows.get(name.lower(), {})
         said = written.proposal
-        paths = [
-            path for path in map(path_of, said.pointers) if path and ("/" in path or "." in path) and "*" not in path
-        ]
-        paths = [path for path in paths if "/" in path or " " not in path or os.path.exists(self._root / path)]
+        paths = list(filter(self._is_path, map(path_of, said.pointers)))
         return Lesson(
             id=name[:-3],
             title=written.title,
@@ -108,12 +112,12 @@ class Shelf:
             errors=said.errors,
             replaces=written.replaces or lesson_file.tags_in(row.get("replaces", "")),
             replaced_by=written.replaced_by or lesson_file.tags_in(row.get("replacedby", "")),
-            stale=bool(paths) and not any(os.path.lexists(self._root / path) for path in paths),
+            stale=bool(paths) and not any(os.path.lexists(self.root / path) for path in paths),
         )
 
     def relatives(self, proposal: Proposal) -> Iterator[tuple[Lesson, Relation]]:
         if self._known is None:
-            self._known = Known()
+            self._known = ProposalIndex()
             for name, parsed in self.parsed.items():
                 self._known.add(name, parsed.written.proposal)
         return ((self.lesson(name), relation) for name, relation in self._known.relatives(proposal))
@@ -142,6 +146,11 @@ class Shelf:
     def save_index(self) -> None:
         self._write(next((name for name in self._versions if name.upper() == INDEX.upper()), INDEX), self._index.text())
 
+    def _is_path(self, pointer: str) -> bool:
+        """A pointer may also be a pattern, a symbol or a few words."""
+        is_file_name = "." in pointer and (" " not in pointer or os.path.exists(self.root / pointer))
+        return "*" not in pointer and ("/" in pointer or is_file_name)
+
     def _list_in_index(self, name: str, changes: dict[str, str]) -> None:
         written = self.parsed[name].written
         said = written.proposal
@@ -168,16 +177,12 @@ class Shelf:
 
     def _list(self) -> dict[str, ProjectFile]:
         found = {}
-        if self._folder.is_dir() and self._folder.resolve().is_relative_to(self._root):
+        if self._folder.is_dir() and self._folder.resolve().is_relative_to(self.root):
             with os.scandir(self._folder) as entries:
                 for entry in entries:
                     is_lesson = entry.name.lower().endswith(".md") and entry.name.lower() != "readme.md"
-                    if (
-                        is_lesson
-                        and entry.name.isprintable()
-                        and entry.is_file(follow_symlinks=False)
-                        and (status := _stat(entry))
-                    ):
+                    is_plain = entry.name.isprintable() and entry.is_file(follow_symlinks=False)
+                    if is_lesson and is_plain and (status := _stat(entry)):
                         found[entry.name] = ProjectFile(entry.name, status.st_size, status.st_mtime_ns)
         return found
 
@@ -202,7 +207,7 @@ class Shelf:
         if (old := self.parsed.get(name)) == parsed:
             return
         if old is not None:
-            self.cues.remove(name, old.written.proposal, old.terms)
+            self.cues.remove(name)
             del self.parsed[name]
         if parsed is not None:
             self.parsed[name] = parsed
@@ -214,7 +219,7 @@ class Shelf:
 
     def _write(self, name: str, text: str) -> None:
         on_windows = b"\r\n" in (read_bytes(self._folder / name, 4096) or b"")
-        write_file(self._root, f"{FOLDER}/{name}", text.replace("\n", "\r\n") if on_windows else text)
+        write_file(self.root, f"{FOLDER}/{name}", text.replace("\n", "\r\n") if on_windows else text)
         self._versions[name] = f"{PARSER} unsettled"
         self._read(name, ProjectFile(name, len(text), 0))
 
