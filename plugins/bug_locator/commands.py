@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from vagus import Client, NoAnswerer, pass_client
+from vagus import Client, NoAnswerer, pass_client, read_input
 from vagus.bus.topics.code import BugLocations, LocateBug
 from vagus.bus.topics.index import ManageIndex
-from vagus.kernel.cli.client import read_input
 from vagus.text import decode_text
 
 if TYPE_CHECKING:

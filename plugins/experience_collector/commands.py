@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from vagus import Client, pass_client
+from vagus import Client, pass_client, read_input
 from vagus.bus.topics.lessons import (
     Accepted,
     AcceptLessons,
@@ -18,7 +18,6 @@ from vagus.bus.topics.lessons import (
     RecallLessons,
     RejectLessons,
 )
-from vagus.kernel.cli.client import read_input
 from vagus.text import counted, decode_text
 
 if TYPE_CHECKING:

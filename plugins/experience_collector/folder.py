@@ -18,7 +18,7 @@ from vagus.plugins.experience_collector.lesson_file import Written
 from vagus.plugins.experience_collector.proposal import Proposal, shorten
 from vagus.plugins.experience_collector.repeats import ProposalIndex, Relation
 from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled
-from vagus.plugins.toolkit.source.syntax import read_bytes
+from vagus.plugins.toolkit.source.files import read_bytes
 from vagus.text import decode_text, mask_secrets
 
 FOLDER = ".workflow/context/experience"

@@ -68,10 +68,8 @@ class Queue:
             raise
         for id_, remembered in new.items():
             self._remember(id_, remembered)
-        filtered = len(new) - len(staged)
-        collected = Collected(
-            len(offers), len(staged), filtered, duplicates, 0, tuple(staged), tuple(notes[:MOST_NOTES])
-        )
+        filtered, shown = len(new) - len(staged), tuple(notes[:MOST_NOTES])
+        collected = Collected(len(offers), len(staged), filtered, duplicates, ids=tuple(staged), notes=shown)
         return collected, [self._candidate(id_, "staged", entry) for id_, entry in staged.items()]
 
     def listing(self, *, filtered: bool) -> lessons.LessonList:

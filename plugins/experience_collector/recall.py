@@ -36,8 +36,9 @@ def find_lessons(
         found |= dict.fromkeys(folder.cues.by_error(message), (BY_ERROR, "error"))
     for given in filter(None, (*query.files, query.text.strip()[:500], *file_names(query.text[:2000]))):
         with contextlib.suppress(Refused, OSError):
-            for name, score in folder.cues.by_file(relative_path(folder.root, path_of(given))).items():
-                found[name] = max(found.get(name, (0, "file")), (score, "file"))
+            if path := relative_path(folder.root, path_of(given)):
+                for name, score in folder.cues.by_file(path).items():
+                    found[name] = max(found.get(name, (0, "file")), (score, "file"))
     active = (name for name in found if name in folder.parsed and folder.is_active(name))
     best = heapq.nsmallest(query.limit, active, key=lambda name: (-found[name][0], name))
     return tuple(_recalled(folder, name, *found[name]) for name in best)

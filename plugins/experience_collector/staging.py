@@ -6,11 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from vagus import AnswerFailed, Refused, write_file
+from vagus import AnswerFailed, Refused, codec
+from vagus.files import move_file, read_file, write_file
 from vagus.plugins.experience_collector.comments import storable
 from vagus.plugins.experience_collector.proposal import read_proposal
-from vagus.plugins.toolkit.formats import outside_json
-from vagus.plugins.toolkit.source.syntax import read_bytes
 from vagus.text import decode_text
 
 FOLDER = ".workflow/context/session"
@@ -60,14 +59,14 @@ def _id_of(entry: object) -> str | None:
 def _read(root: Path) -> tuple[Document, bytes | None]:
     """The document, and the bytes that it came from. Raises `Unreadable`."""
     for pause in SETTLE_SECONDS:
-        raw = _bytes(root)
+        raw = read_file(root, FILE, MAX_BYTES)
         try:
             if raw is None or raw.strip():
                 return _parse(raw), raw
         except Unreadable:
             pass
         time.sleep(pause)
-    raw = _bytes(root)
+    raw = read_file(root, FILE, MAX_BYTES)
     return _parse(raw), raw
 
 
@@ -81,32 +80,22 @@ def _change(root: Path, edit: Callable[[Document], Document]) -> None:
         if not os.path.lexists(root / FOLDER / ".gitignore"):
             write_file(root, f"{FOLDER}/.gitignore", "*\n")
         # Others take no lock, so the most that we can do is look again at the last moment.
-        if _bytes(root) == raw:
-            write_file(root, FILE, outside_json.encode(edited, indent=True) + b"\n")
+        if read_file(root, FILE, MAX_BYTES) == raw:
+            write_file(root, FILE, codec.dumps(edited, indent=True) + b"\n")
             return
     raise AnswerFailed(f"Another program keeps rewriting {FILE}. Try again.")
 
 
 def set_aside(root: Path) -> str:
     name = f"{FILE}.unreadable-{os.urandom(3).hex()}"
-    os.replace(root / FILE, root / name)
+    move_file(root, FILE, name)
     return name
-
-
-def _bytes(root: Path) -> bytes | None:
-    path = Path(os.path.realpath(root / FILE))
-    if not path.is_relative_to(root):
-        raise Refused(f"{FILE} leads out of the project, so it is not used.")
-    raw = read_bytes(path, MAX_BYTES + 1)
-    if raw is None and os.path.exists(path):
-        raise Refused(f"{FILE} cannot be read. Check its permissions.")
-    return raw
 
 
 def _parse(raw: bytes | None) -> Document:
     text = decode_text(raw or b"").strip()
     try:
-        document = outside_json.decode(text.encode(errors="replace")) if text else {}
+        document = codec.loads(text.encode(errors="replace")) if text else {}
     except Refused as error:
         raise Unreadable(f"{FILE} cannot be parsed. {error}") from None
     if isinstance(document, list):

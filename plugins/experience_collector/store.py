@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from sqlite3 import Connection
 from typing import Any
 
-from vagus.plugins.toolkit.formats import outside_json
+from vagus import codec
 
 #: Filtered candidates are mostly templates, and only the latest are worth a look.
 KEPT_FILTERED = 1000
@@ -28,7 +28,7 @@ Remembered = tuple[str, dict[str, Any]]
 
 def candidates(db: Connection) -> dict[str, Remembered]:
     rows = db.execute("SELECT id, status, entry FROM candidates ORDER BY rowid")
-    return {id_: (status, outside_json.decode(entry)) for id_, status, entry in rows}
+    return {id_: (status, codec.loads(entry)) for id_, status, entry in rows}
 
 
 def save(
@@ -38,7 +38,7 @@ def save(
     db.executemany("DELETE FROM parsed WHERE name = ?", [(name,) for name in parsed])
     db.executemany("INSERT INTO parsed VALUES (?, ?, ?)", [(name, *row) for name, row in parsed.items() if row])
     db.executemany("DELETE FROM candidates WHERE id = ?", [(id_,) for id_ in candidates])
-    rows = [(id_, row[0], outside_json.encode(row[1])) for id_, row in candidates.items() if row]
+    rows = [(id_, row[0], codec.dumps(row[1])) for id_, row in candidates.items() if row]
     db.executemany("INSERT INTO candidates VALUES (?, ?, ?)", rows)
     older = "SELECT rowid FROM candidates WHERE status = 'filtered' ORDER BY rowid DESC LIMIT -1 OFFSET ?"
     db.execute(f"DELETE FROM candidates WHERE rowid IN ({older})", (KEPT_FILTERED,))

@@ -28,7 +28,7 @@ class Worker:
             try:
                 return await trio.to_thread.run_sync(work)
             except OSError as error:
-                raise AnswerFailed(f"The lessons' files cannot be written: {error}") from None
+                raise AnswerFailed(f"The lessons' files cannot be used: {error}") from None
             finally:
                 parsed, self.folder.unsaved = self.folder.unsaved, {}
                 candidates, self._queue.unsaved = self._queue.unsaved, {}
