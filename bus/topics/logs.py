@@ -22,6 +22,14 @@ class Kind(IntEnum):
     OTHER = 7
 
 
+class Origin(IntEnum):
+    LOG = 0
+    #: Reported live, with the id that a log would give it.
+    LIVE = 1
+    #: Reported live with no such id. It counts only while the session's log holds nothing of its kind.
+    UNNAMED = 2
+
+
 class UsageRow(Value, array_like=True, gc=False):
     """One thing that happened, without any of its text. The same thing has the same key wherever it is read."""
 
@@ -47,6 +55,13 @@ class UsageRow(Value, array_like=True, gc=False):
     seq: int | None = None
     #: The key that it has in the parent's log, if a fork copied it from there.
     twin: int | None = None
+    #: The model that made a call.
+    model: str = ""
+    provider: str = ""
+    web_searches: int = 0
+    #: In dollars, by the agent's own account.
+    cost: float | None = None
+    origin: int = 0
 
 
 class SessionFacts(Value):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from vagus.bus.messages import Value
 from vagus.bus.topics.briefing import Briefing
+from vagus.kernel.loading.log_format import LogFormat
 
 #: "edited" and "replied" are for agents that report an edit apart from its tool call, or a reply apart from the stop.
 Step = Literal["start", "compacted", "prompt", "before_tool", "after_tool", "edited", "replied", "stop", "other"]
@@ -88,4 +89,4 @@ class Agent(Value):
     signs: tuple[str, ...] = ()
     #: What its user must still do after `vagus init`.
     advice: str = ""
-    logs: object | None = None
+    logs: LogFormat | None = None

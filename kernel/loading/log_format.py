@@ -19,7 +19,10 @@ Stamp = str | float | None
 
 
 class Session(Value, gc=False):
-    """The conversation that the entries after it belong to. `id` is the one that its hooks report."""
+    """The conversation that the entries after it belong to. `id` is the one that its hooks report.
+
+    An empty id adds to what is known of the present one.
+    """
 
     id: str
     cwd: str = ""
@@ -113,8 +116,9 @@ class OpenLog(Generic[Memory]):
     memory: Memory
     #: Replies, commands and output are wanted. Otherwise a reader may save the time of decoding them.
     wants_text: bool = False
-    #: The present session's salted hash, for a `UsageRow`.
+    #: For a `UsageRow`: the present session's salted hash, and the time of the entry before.
     session: int = 0
+    time: int = 0
 
 
 def jsonl_files(names: list[str]) -> list[str]:

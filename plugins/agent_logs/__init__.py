@@ -1,4 +1,4 @@
-"""Finds, follows and reads the logs of Claude Code, Codex and dsh, for whoever keeps a position in them."""
+"""Finds, follows and reads the logs of every agent that a plugin defines, for whoever keeps a position in them."""
 
 import vagus
 

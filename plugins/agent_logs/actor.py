@@ -1,28 +1,26 @@
-import contextlib
 import time
 from collections.abc import Iterator
 
-import msgspec
 import trio
 
 from vagus import Actor, Refused, Sampler, answers
-from vagus.bus.topics.agent import AgentReplied, LogsGrew, ReadReplies, Replies
+from vagus.bus.topics.agent import LogsGrew, ReadReplies, Replies
 from vagus.bus.topics.logs import ListLogs, LogBatch, LogFiles, ReadLog
+from vagus.plugins.agent_logs.conversations import read_replies
 from vagus.plugins.agent_logs.finding import find_logs
-from vagus.plugins.agent_logs.reading import Bookmark, read_batches, read_replies
-from vagus.plugins.toolkit.usage.rows import key_of
+from vagus.plugins.agent_logs.reading import read_batches
 
 LOOK_SECONDS = 2.0
 #: With many logs we look less often, so that looking takes at most this share of a core.
 LOOKING_SHARE = 0.001
 SLOWEST_LOOK_SECONDS = 60.0
-REPLIES_PER_ANSWER = 200
 #: Logs that are half read. Keeping them open spares decompressing from the start for each batch.
 KEPT_OPEN = 2
 
 
 class AgentLogs(Actor):
     async def start(self) -> None:
+        self._formats = {agent.name: agent.logs for agent in self.provided("agents") if agent.logs}
         self._open: dict[tuple[str, str, str], Iterator[LogBatch]] = {}
         self._seen = hash(())  # of no logs
         if self.project.daemon:
@@ -30,11 +28,12 @@ class AgentLogs(Actor):
 
     @answers(ListLogs)
     async def list_logs(self, query: ListLogs) -> LogFiles:
-        return await trio.to_thread.run_sync(find_logs, query.paths)
+        return await trio.to_thread.run_sync(find_logs, self._formats, query.paths)
 
     @answers(ReadLog)
     async def read_log(self, query: ReadLog) -> LogBatch:
-        batches = self._open.pop((query.path, query.salt, query.position), None) or read_batches(query)
+        half_read = self._open.pop((query.path, query.salt, query.position), None)
+        batches = half_read or read_batches(query, self._formats)
         try:
             batch = await trio.to_thread.run_sync(next, batches)
         except OSError as error:
@@ -47,30 +46,12 @@ class AgentLogs(Actor):
 
     @answers(ReadReplies)
     async def replies(self, query: ReadReplies) -> Replies:
-        return await trio.to_thread.run_sync(self._replies, query)
-
-    def _replies(self, query: ReadReplies) -> Replies:
-        found: list[AgentReplied] = []
-        moved: dict[str, str] = {}
-        for log in find_logs().logs:
-            name, version = f"{key_of(log.path):x}", (log.size, log.mtime_ns)
-            bookmark = msgspec.json.decode(query.positions.get(name, "[]"), type=Bookmark)
-            if bookmark.foreign or bookmark.version == version:
-                continue
-            if len(found) >= REPLIES_PER_ANSWER:
-                return Replies(tuple(found), moved, more=True)
-            trio.from_thread.check_cancelled()
-            with contextlib.suppress(OSError, Refused):  # usage reports it
-                for reply in read_replies(log.path, bookmark, self.project.root, query.containing):
-                    found += [reply] * (reply.time >= query.since)
-                bookmark.version = version
-            moved[name] = msgspec.json.encode(bookmark).decode()
-        return Replies(tuple(found), moved, more=False)
+        return await trio.to_thread.run_sync(read_replies, query, self._formats, self.project.root)
 
     async def _look(self) -> None:
         def look() -> tuple[int, float]:
             began = time.thread_time()
-            return hash(find_logs().logs), time.thread_time() - began
+            return hash(find_logs(self._formats).logs), time.thread_time() - began
 
         seen, cost = await trio.to_thread.run_sync(look)
         self._looking.seconds = min(max(LOOK_SECONDS, cost / LOOKING_SHARE), SLOWEST_LOOK_SECONDS)

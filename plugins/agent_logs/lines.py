@@ -32,6 +32,8 @@ class Block(NamedTuple):
     end: Place
     #: Lines that were over the limit, and are left out.
     oversized: int = 0
+    #: Whose log it is, if that is known without looking at the text.
+    agent: str = ""
 
 
 class Lines:

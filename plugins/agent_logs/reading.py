@@ -1,148 +1,178 @@
-"""Reading a log of any format, a batch at a time. It blocks."""
+"""Reading a log for its usage, a batch of rows at a time. It blocks."""
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from vagus import Refused
-from vagus.bus.topics.agent import AgentReplied
-from vagus.bus.topics.logs import LogBatch, ReadLog
-from vagus.kernel.daemon.places import SETTINGS_FILE
-from vagus.plugins.agent_logs.claude import ClaudeParser
-from vagus.plugins.agent_logs.codex import CodexParser
-from vagus.plugins.agent_logs.dsh import DshParser
-from vagus.plugins.agent_logs.finding import generation_of
-from vagus.plugins.agent_logs.lines import MAX_LINE_BYTES, Lines, Place
-from vagus.plugins.agent_logs.parser import Parser, State, plain
-from vagus.plugins.toolkit.formats.outside_json import object_in, text_in
-from vagus.plugins.toolkit.usage.rows import session_number
+from vagus.agents import Call, Entry, Inherited, Response, Result, Session, Turn
+from vagus.bus.topics.logs import Kind, LogBatch, ReadLog, SessionFacts, UsageRow
+from vagus.plugins.agent_logs.entries import EntryReader, Progress
+from vagus.plugins.agent_logs.finding import Formats
+from vagus.plugins.toolkit.usage import rows
+from vagus.plugins.toolkit.usage.rows import key_of, session_hash, session_number
 
 #: Text read for one batch, which is one transaction.
 BATCH_BYTES = 32 * 1024 * 1024
 BATCH_ROWS = 20_000
-#: A file whose first lines show no format is no log.
-TELLING_LINES = 200
-
-_PARSERS: dict[str, type[Parser]] = {kind.agent: kind for kind in (ClaudeParser, CodexParser, DshParser)}
+KEPT_PROBLEMS = 5
 
 
-def _first_lines(text: bytes) -> Iterator[dict[str, Any]]:
-    start = 0
-    for _ in range(TELLING_LINES):
-        end = text.find(b"\n", start) + 1 or len(text)
-        if line := plain(text[start:end]):
-            yield line
-        if (start := end) == len(text):
-            return
+class Position(msgspec.Struct, omit_defaults=True):
+    """Where a log has been read to, and what its later rows depend on. It holds no text and no session's own id."""
+
+    progress: Progress = msgspec.field(default_factory=Progress)
+    session: int = 0
+    project: str = ""
+    model: str = ""
+    time: int = 0
+    pending: rows.Pending = {}
+    #: The session that this one was forked from, and when this one began.
+    parent: int = 0
+    began: int = 0
+    has_rows: bool = False
 
 
-def agent_of(text: bytes) -> str:
-    for line in _first_lines(text):
-        kind = text_in(line, "type")
-        if isinstance(line.get("payload"), dict) and kind:
-            return "codex"
-        if (kind == "session" and "id" in line) or ("/" in kind and "seq" in line and "data" in line):
-            return "dsh"
-        if "sessionId" in line or "leafUuid" in line or (kind in ("user", "assistant") and object_in(line, "message")):
-            return "claude"
-    return ""
-
-
-def read_batches(query: ReadLog) -> Iterator[LogBatch]:
-    """Raises OSError, or `Refused` for a damaged file after yielding what could be read."""
+def read_batches(query: ReadLog, formats: Formats) -> Iterator[LogBatch]:
+    """Raises OSError if the file cannot be read."""
+    try:
+        position = msgspec.json.decode(query.position or "{}", type=Position)
+    except msgspec.MsgspecError:
+        raise Refused("That position is not one that an earlier batch gave.") from None
     with open(query.path, "rb", buffering=64 * 1024) as file:
-        state = _state_from(query.position)
-        lines = Lines(file, state.place)
-        if lines.restarted:
-            state = State(time=int(os.fstat(file.fileno()).st_mtime * 1000))
-            state.session = session_number(Path(query.path).stem, query.salt)  # until the log names its own
-        restarted, blocks, more, damage = lines.restarted, lines.blocks(), True, None
+        reader = EntryReader(file, formats, position.progress)
+        restarted, blocks, more = reader.source.restarted, reader.blocks(), True
+        if restarted:  # until the log names its own session and time
+            written = int(os.fstat(file.fileno()).st_mtime * 1000)
+            position = Position(session=session_number(Path(query.path).stem, query.salt), time=written)
         while more:
-            parser, size, before, more = None, 0, state.place.seen, False
-            try:
-                for block in blocks:
-                    state.agent = state.agent or agent_of(block.text)
-                    if not state.agent:
-                        break
-                    parser = parser or _PARSERS[state.agent](
-                        state, query.salt, query.other_salts, generation_of(query.path)
-                    )
-                    if block.oversized:
-                        parser.complain(f"{state.line + 1}: it is over the limit of {MAX_LINE_BYTES // 2**20} MB")
-                    parser.feed(block.text)
-                    state.place, size = block.end, size + len(block.text)
-                    if more := size >= BATCH_BYTES or len(parser.rows) >= BATCH_ROWS:
-                        break
-            except Refused as error:
-                damage = error
-            parser = parser or Parser(state, "", (), 0)
-            if damage:
-                parser.complain(f"{state.line + 1}: {damage}")
+            batch, size, more = _Batch(reader, position, query), 0, False
+            before = position.progress.place.seen
+            for block_size, entries in blocks:
+                batch.take(entries)
+                size += block_size
+                if more := size >= BATCH_BYTES or len(batch.rows) >= BATCH_ROWS:
+                    break
+            position.progress = reader.progress()
+            position.has_rows |= bool(batch.rows)
+            problems, reader.problems = reader.problems, []
             yield LogBatch(
-                rows=parser.rows,
-                sessions=list(parser.sessions.values()),
-                position=msgspec.json.encode(state).decode(),
+                rows=batch.rows,
+                sessions=batch.sessions(),
+                position=msgspec.json.encode(position).decode(),
                 more=more,
                 restarted=restarted,
-                bytes_read=state.place.seen - before,
-                agent=state.agent,
-                unreadable=parser.unreadable,
-                problems=tuple(parser.problems),
-                unfinished=lines.unfinished,
-                retracts=parser.retracts,
+                bytes_read=max(position.progress.place.seen - before, 0),
+                agent=reader.agent,
+                unreadable=len(problems),
+                problems=tuple(problems[:KEPT_PROBLEMS]),
+                unfinished=reader.source.unfinished,
+                retracts=batch.retracts,
             )
             restarted = False
 
 
-def _state_from(position: str) -> State:
-    try:
-        return msgspec.json.decode(position or "{}", type=State)
-    except msgspec.MsgspecError:
-        raise Refused("That position is not one that an earlier batch gave.") from None
+class _Batch:
+    """Turns entries into rows, and moves the position along."""
 
+    def __init__(self, reader: EntryReader, position: Position, query: ReadLog) -> None:
+        self._reader = reader
+        self._at = position
+        self._query = query
+        self._sessions: dict[int, SessionFacts] = {}
+        self._last_session: Session | None = None
+        self._stamp: object = None
+        self.rows: list[UsageRow] = []
+        self.retracts = False
+        reader.log.session, reader.log.time = position.session, position.time
+        self._takers: dict[type, Callable[[Any], None]] = {
+            Session: self._session,
+            Response: self._response,
+            Call: self._call,
+            Result: self._result,
+            Turn: self._turn,
+            Inherited: self._inherited,
+            UsageRow: self._row,
+        }
 
-class Bookmark(msgspec.Struct, array_like=True):
-    """How far a log has been searched for replies."""
+    def take(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if taker := self._takers.get(type(entry)):
+                taker(entry)
 
-    version: tuple[int, int] = (0, 0)
-    place: Place = Place()
-    #: It belongs to another project, so it need not be opened again.
-    foreign: bool = False
+    def sessions(self) -> list[SessionFacts]:
+        """Those that the batch named, and the one that an earlier batch did."""
+        facts = dict(self._sessions)
+        for number in {row.session for row in self.rows} - facts.keys():
+            facts[number] = SessionFacts(number, self._reader.agent, self._at.project)
+        return list(facts.values())
 
-
-def read_replies(path: str, bookmark: Bookmark, root: Path, containing: str) -> Iterator[AgentReplied]:
-    """The replies after the bookmark, which is moved on."""
-    marker = re.compile(re.escape(containing.encode()), re.IGNORECASE)
-    with open(path, "rb") as file:
-        start = next(Lines(file, Place()).blocks(), None)
-        agent = agent_of(start.text) if start else ""
-        if not (start and agent):
+    def _session(self, session: Session) -> None:
+        if session == self._last_session:
             return
-        header = next(_first_lines(start.text))
-        places = (
-            text_in(line, "cwd") or text_in(object_in(line, "payload"), "cwd") for line in _first_lines(start.text)
-        )
-        if (cwd := next(filter(None, places), "")) and not _is_in(cwd, root):
-            bookmark.foreign = True
-            return
-        for block in Lines(file, bookmark.place).blocks():
-            bookmark.place = block.end
-            for line in filter(marker.search, block.text.split(b"\n")) if marker.search(block.text) else ():
-                reply = _PARSERS[agent].reply_in(plain(line), header)
-                if reply and reply.text and _is_in(reply.cwd, root) and containing.lower() in reply.text.lower():
-                    yield AgentReplied(agent, reply.conversation, reply.text, reply.time / 1000, reply.branch)
+        self._last_session = session
+        at, salt = self._at, self._query.salt
+        number = session_number(session.id, salt) if session.id else at.session
+        if number != at.session or not at.began:
+            at.session, at.project, at.parent, at.began = number, "", 0, self._time(session.time)
+            self._reader.log.session = number
+        at.project = at.project or rows.project_label(session.cwd)
+        if session.parent and not at.parent and (parent := session_number(session.parent, salt)) != number:
+            at.parent = parent
+        if number not in self._sessions:
+            other_salts = self._query.other_salts if session.generation is not None else ()
+            aliases = {other: session_hash(session.id, other) for other in other_salts}
+            self._sessions[number] = SessionFacts(number, self._reader.agent, at.project, session.generation, aliases)
 
+    def _response(self, response: Response) -> None:
+        key, twin = self._keys("response", response.id, response.local)
+        row = rows.response_row(key, self._time(response.time), self._at.session, response)
+        self._at.model = row.name
+        self._add(row, twin)
 
-def _is_in(cwd: str, root: Path) -> bool:
-    """Whether a folder is of this project, and not of another that lies inside it."""
-    if not os.path.isabs(cwd) or "\0" in cwd:
-        return False
-    folder = Path(os.path.realpath(cwd))
-    between = [one for one in (folder, *folder.parents) if one != root and one.is_relative_to(root)]
-    return folder.is_relative_to(root) and not any(
-        os.path.exists(one / SETTINGS_FILE) or os.path.isdir(one / ".git") for one in between
-    )
+    def _call(self, call: Call) -> None:
+        at = self._at
+        key, twin = self._keys("call", call.id, call.local)
+        time, model = self._time(call.time), call.model or at.model
+        self._add(rows.call_row(at.pending, key, time, at.session, call.tool, call.skill, model), twin)
+
+    def _result(self, result: Result) -> None:
+        key, twin = self._keys("call", result.id, False)
+        row = rows.result_row(self._at.pending, key, self._time(result.time), self._at.session, error=result.failed)
+        self._add(row, twin and twin + 1)
+
+    def _turn(self, turn: Turn) -> None:
+        key, twin = self._keys("prompt", turn.id, turn.local)
+        kind = Kind.COMMAND if turn.is_command else Kind.TURN
+        self._add(UsageRow(key, kind, self._time(turn.time), self._at.session), twin)
+
+    def _inherited(self, mark: Inherited) -> None:
+        self.rows.clear()
+        self.retracts = self._at.has_rows
+
+    def _row(self, row: UsageRow) -> None:
+        self._time(row.time)
+        self.rows.append(row)
+
+    def _add(self, row: UsageRow, twin: int | None) -> None:
+        self.rows.append(replace(row, twin=twin, seq=self._at.began) if twin else row)
+
+    def _keys(self, kind: str, name: object, local: bool) -> tuple[int, int | None]:
+        """An entry's key, and the key that it would have in the parent's log if that differs."""
+
+        def key_in(session: int) -> int:
+            return key_of(f"{session} {name}") if local else rows.entry_key(kind, self._reader.agent, session, name)
+
+        key = key_in(self._at.session)
+        twin = key_in(self._at.parent) if self._at.parent else key
+        return key, None if twin == key else twin
+
+    def _time(self, stamp: object) -> int:
+        if stamp != self._stamp and (time := rows.milliseconds(stamp)) is not None:
+            self._stamp = stamp
+            self._at.time = self._reader.log.time = time
+        return self._at.time

@@ -18,7 +18,7 @@ from vagus.bus.topics.logs import Kind, SessionFacts
 from vagus.bus.topics.usage_tables import Session
 from vagus.plugins.analytics_collector import store
 from vagus.plugins.toolkit.formats.outside_json import object_in, text_in
-from vagus.plugins.toolkit.source.syntax import read_bytes
+from vagus.plugins.toolkit.source.files import read_bytes
 from vagus.plugins.toolkit.usage.rows import MAX_TIME, MODEL_CHARS, SKILL_CHARS, TOOL_CHARS, count, key_of, label
 from vagus.text import decode_text
 
@@ -114,9 +114,9 @@ def add_remainders(db: Connection) -> None:
         for day, figures in file.days.items():
             noon = _noon(day)
             db.executemany(
-                "INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL)",
+                "INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL, ?)",
                 [
-                    (noon // store.SLOT_MS, session, *row[:8], noon, noon, *row[8:])
+                    (noon // store.SLOT_MS, session, *row[:8], noon, noon, *row[8:], _model_in(row))
                     for row in _rollups(Counter(figures) - held[day])
                     if any(row[3:])
                 ],
@@ -177,6 +177,10 @@ def _rollups(left: Counter[str]) -> list[tuple[Any, ...]]:
     rows += [(kind, "", "", left[name], 0, 0, 0, 0, 0, 0) for kind, name in _OF_KIND.items() if kind != Kind.CALL]
     rows.append((Kind.OTHER, "", "", max(left["events"] - sum(row[3] for row in rows), 0), 0, 0, 0, 0, 0, 0))
     return [*rows, (Kind.RESPONSE, "unknown", "", 0, 0, 0, 0, 0, left["tokensIn"], left["tokensOut"])]
+
+
+def _model_in(row: tuple[Any, ...]) -> str:
+    return "unknown" if row[0] == Kind.RESPONSE else ""
 
 
 def _files(db: Connection) -> Iterator[DataFile]:

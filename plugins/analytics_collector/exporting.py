@@ -13,6 +13,7 @@ from vagus.plugins.analytics_collector import reports
 from vagus.plugins.analytics_collector.days import Span
 from vagus.plugins.toolkit.usage.exports import MIME_TYPES, as_csv, as_ndjson
 from vagus.plugins.toolkit.usage.rows import session_label
+from vagus.text import harmless
 
 _PLACE = ("day", "agent", "project", "session", "model", "tool")
 _SUMMABLE = tuple(name for name in Totals.__struct_fields__ if name not in ("error_rate", "sessions"))
@@ -35,7 +36,7 @@ def export(db: Connection, span: Span, query: ExportUsage, now: float) -> Export
         content = msgspec.json.format(codec.encode(document), indent=2).decode() + "\n"
     else:
         content = as_csv(rows, columns) if query.format == "csv" else as_ndjson(rows)
-    return Export(f"vagus-usage-{moment.date()}.{query.format}", MIME_TYPES[query.format], content, len(rows))
+    return Export(f"vagus-usage-{moment.date()}.{query.format}", MIME_TYPES[query.format], harmless(content), len(rows))
 
 
 def _details(db: Connection, span: Span) -> list[dict[str, Any]]:

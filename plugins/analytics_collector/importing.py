@@ -1,4 +1,4 @@
-"""The part of the collector that reads logs, through `agent_logs`, from the positions that it has stored."""
+"""Reading logs, through `agent_logs`, from the stored positions."""
 
 import os
 from collections import Counter
@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 import trio
 
-from vagus import Job, NoAnswerer, Refused, answers, on
-from vagus.bus.topics.agent import LogsGrew
+from vagus import Actor, Job, NoAnswerer, Refused
 from vagus.bus.topics.kernel import Progress
 from vagus.bus.topics.logs import Kind, ListLogs, LogBatch, LogFile, ReadLog
 from vagus.bus.topics.usage import Imported, ImportUsage
 from vagus.plugins.analytics_collector import admitting, dsh_file, store
-from vagus.plugins.analytics_collector.collecting import Collecting
+from vagus.plugins.analytics_collector.database import UsageDatabase
 from vagus.plugins.toolkit.usage.rows import key_of
 
 KEPT_PROBLEMS = 10
@@ -40,27 +39,26 @@ class _Run:
     salts: tuple[str, ...] = ()
     total: int = 0
     counts: Counter[str] = field(default_factory=Counter)
+    #: Files, and lines, that could not be read.
+    failures: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     agents: set[str] = field(default_factory=set)
     unsaved: list[tuple[int, LogFile, str, LogBatch]] = field(default_factory=list)
 
 
-class Importing(Collecting):
-    async def start(self) -> None:
-        await super().start()
-        self.unreadable_files: tuple[str, ...] = ()
-        self.catching_up = Job(self, self._catch_up)
+class Importer:
+    def __init__(self, owner: Actor, database: UsageDatabase) -> None:
+        self._owner = owner
+        self._database = database
+        self._store = database.store
         self._turn = trio.Lock()
+        self.unreadable_files: tuple[str, ...] = ()
+        self.catching_up = Job(owner, self._catch_up)
 
-    @on(LogsGrew)
-    def on_logs(self, event: LogsGrew) -> None:
-        self.catching_up.request()
-
-    @answers(ImportUsage)
     async def import_usage(self, query: ImportUsage) -> Imported:
-        found = await self.ask(ListLogs(query.paths))
+        found = await self._owner.ask(ListLogs(query.paths))
         run, logs = _Run(automatic=False), list(found.logs)
-        before = await self.store.read(_count)
+        before = await self._store.read(_count)
         for path in found.data_files:
             try:
                 file = await trio.to_thread.run_sync(dsh_file.read_data_file, path)
@@ -68,60 +66,52 @@ class Importing(Collecting):
                 if not logs and len(found.data_files) == 1:
                     raise
                 run.counts["skipped"] += 1
-                run.problems.append(str(error))
+                run.failures.append(str(error))
                 continue
-            await self.store.write(partial(dsh_file.save, file=file))
+            await self._store.write(partial(dsh_file.save, file=file))
             run.agents.add("dsh")
             logs += await self._dsh_logs_read_before()
         await self._read(logs, run)
-        if (
-            not run.agents
-            and len(logs) == 1
-            and logs[0].size
-            and not run.counts["unfinished"]
-            and os.path.isfile(next(iter(query.paths), ""))
-        ):
-            raise Refused(
-                run.problems[0] if run.problems else f"{logs[0].path} is not a log of Claude Code, Codex or dsh."
-            )
+        problems = run.failures + run.problems
+        is_one_file = len(logs) == 1 and logs[0].size and os.path.isfile(next(iter(query.paths), ""))
+        if is_one_file and not run.agents and not run.counts["unfinished"]:
+            raise Refused(problems[0] if problems else f"{logs[0].path} is not a log of any agent that vagus knows.")
         if "dsh" in run.agents:
-            await self.store.write(partial(_remember_folders, folders=list(filter(os.path.isdir, query.paths))))
-        after, counts = await self.store.read(_count), run.counts
+            await self._store.write(partial(_remember_folders, folders=list(filter(os.path.isdir, query.paths))))
+        after, counts = await self._store.read(_count), run.counts
         return Imported(
             files=len(found.logs) + len(found.data_files),
             bytes_read=counts["bytes"],
             responses=max(after[0] - before[0], 0),
             tool_calls=max(after[1] - before[1], 0),
             unreadable_lines=counts["unreadable"],
-            problems=tuple(run.problems[:KEPT_PROBLEMS]),
+            problems=tuple(problems[:KEPT_PROBLEMS]),
             skipped_files=counts["skipped"],
             unfinished_files=counts["unfinished"],
-            durable=self.store.durable,
+            durable=self._store.durable,
         )
 
     async def _catch_up(self) -> None:
-        if (await self.store.read(self.settings_in)).collect:
+        if (await self._store.read(self._database.settings_in)).collect:
             run = _Run(automatic=True)
             try:
-                await self._read((await self.ask(ListLogs())).logs, run)
+                await self._read((await self._owner.ask(ListLogs())).logs, run)
             except NoAnswerer:
                 return
-            self.unreadable_files = tuple(problem for problem in run.problems if not problem.startswith("line "))[
-                :KEPT_PROBLEMS
-            ]
+            self.unreadable_files = tuple(run.failures[:KEPT_PROBLEMS])
 
     async def _dsh_logs_read_before(self) -> list[LogFile]:
-        folders = await self.store.read(lambda db: store.note(db, "dsh_folders", []))
-        known = await self.store.read(_known_logs)
-        found = [await self.ask(ListLogs(paths)) for paths in {(), tuple(filter(os.path.isdir, folders))}]
+        folders = await self._store.read(lambda db: store.note(db, "dsh_folders", []))
+        known = await self._store.read(_known_logs)
+        found = [await self._owner.ask(ListLogs(paths)) for paths in {(), tuple(filter(os.path.isdir, folders))}]
         return [log for files in found for log in files.logs if known.get(self._id(log), _Known()).agent == "dsh"]
 
     def _id(self, log: LogFile) -> int:
-        return key_of(f"{self.salt} {log.path}")
+        return key_of(f"{self._database.salt} {log.path}")
 
     async def _read(self, logs: Sequence[LogFile], run: _Run) -> None:
         async with self._turn:
-            known, run.salts = await self.store.read(lambda db: (_known_logs(db), dsh_file.installs(db)))
+            known, run.salts = await self._store.read(lambda db: (_known_logs(db), dsh_file.installs(db)))
             due = {}
             for log in logs:
                 was = known.get(self._id(log), _Known())
@@ -136,37 +126,31 @@ class Importing(Collecting):
                     await self._read_one(log, was, run)
                 except Refused as error:
                     run.counts["skipped"] += 1
-                    run.problems.append(str(error))
+                    run.failures.append(str(error))
             await self._save(run)
 
     async def _read_one(self, log: LogFile, was: _Known, run: _Run) -> None:
         stored, position = was.position, was.position if was.whole or run.automatic else ""
         while True:
-            batch = await self.ask(ReadLog(log.path, self.salt, position, run.salts))
+            batch = await self._owner.ask(ReadLog(log.path, self._database.salt, position, run.salts))
             run.unsaved.append((self._id(log), log, stored, batch))
             run.agents.update(filter(None, [batch.agent]))
-            run.counts.update(
-                bytes=batch.bytes_read,
-                unreadable=batch.unreadable,
-                unfinished=batch.unfinished,
-                unsaved=len(batch.rows),
-            )
+            run.counts.update(bytes=batch.bytes_read, unreadable=batch.unreadable, unsaved=len(batch.rows))
+            run.counts["unfinished"] += batch.unfinished
             run.counts["skipped"] += not batch.agent and not batch.unfinished
-            run.problems += [f"line {problem} in {log.path}" for problem in batch.problems][
-                : KEPT_PROBLEMS - len(run.problems)
-            ]
+            run.problems += [f"line {problem} in {log.path}" for problem in batch.problems]
             if run.counts["unsaved"] >= GROUP_ROWS:
                 await self._save(run)
             if (done := run.counts["bytes"]) >= run.counts["shown"] + PROGRESS_BYTES:
                 run.counts["shown"] = done
-                self.publish(Progress("Reading agents' logs", done, max(run.total, done)))
+                self._owner.publish(Progress("Reading agents' logs", done, max(run.total, done)))
             if not batch.more:
                 return
             stored = position = batch.position
 
     async def _save(self, run: _Run) -> None:
         def work(db: Connection) -> Counter[str]:
-            settings, counts = self.settings_in(db), Counter[str]()
+            settings, counts = self._database.settings_in(db), Counter[str]()
             with store.large_cache(db):
                 for id_, log, start, batch in batches if settings.collect or not run.automatic else ():
                     counts += admitting.save_batch(db, id_, log, start, batch, settings, automatic=run.automatic)
@@ -174,9 +158,9 @@ class Importing(Collecting):
 
         batches, run.unsaved, run.counts["unsaved"] = run.unsaved, [], 0
         if batches:
-            saved = await self.store.write(work)
-            self.activity.update(saved, backfilled=saved["events"], writes=saved["events"])
-            self.changed.trigger()
+            saved = await self._store.write(work)
+            self._database.activity.update(saved, backfilled=saved["events"], writes=saved["events"])
+            self._database.changed.trigger()
 
 
 def _known_logs(db: Connection) -> dict[int, _Known]:

@@ -64,11 +64,8 @@ def report_as_text(terminal: "Terminal", report: UsageReport, timezone: str | No
             ("total", total.tool_calls, total.tool_errors, f"{total.error_rate}%", "", ""),
         )
     else:
-        shown = slice(6 if report.by == "model" else 7)  # a call belongs to no model
         headings = [report.by, ">input", ">output", ">cache\nwrite", ">cache\nread", ">cost", ">calls"]
-        terminal.table(
-            headings[shown], [[_name(row, zone), *_cells(row)][shown] for row in rows], ["total", *_cells(total)][shown]
-        )
+        terminal.table(headings, [[_name(row, zone), *_cells(row)] for row in rows], ["total", *_cells(total)])
     if len(report.rows) > len(rows):
         terminal.say(
             f"The total includes {counted(len(report.rows) - len(rows), 'more row')}; --format json lists all."

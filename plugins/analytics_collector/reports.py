@@ -69,12 +69,9 @@ def rows_by(db: Connection, span: Span, by: Grouping, top: int | None = None) ->
         return _tools(db, span)[:top]
     if by == "session":
         return _sessions(db, span, top)
-    source = (
-        f"rollups WHERE kind = {Kind.RESPONSE} AND" if by == "model" else "rollups JOIN sessions ON id = session WHERE"
-    )
-    found = db.execute(
-        f"SELECT {'name' if by == 'model' else by}, {FIGURES} FROM {source} {IN_SPAN} GROUP BY 1", span.slots
-    )
+    known = "model != '' AND" if by == "model" else ""
+    select = f"SELECT {by}, {FIGURES} FROM rollups JOIN sessions ON id = session WHERE {known} {IN_SPAN} GROUP BY 1"
+    found = db.execute(select, span.slots)
     rows = [Row(key=row[0] or "unknown", **figures_of(row[1:])) for row in found]
     return tuple(sorted(rows, key=lambda row: (-(row.cost_usd or 0), -row.total_tokens, row.key))[:top])
 
@@ -118,8 +115,8 @@ def unpriced_models(db: Connection, span: Span) -> tuple[str, ...]:
 def model_of(db: Connection, session: int) -> str:
     """The one that it last used or chose."""
     select = (
-        f"SELECT name FROM rollups WHERE session = ? AND kind IN ({Kind.RESPONSE}, {Kind.OTHER})"
-        " AND name NOT IN ('', 'unknown') ORDER BY slot DESC, last DESC LIMIT 1"
+        f"SELECT iif(kind = {Kind.OTHER}, name, model) AS chosen FROM rollups"
+        " WHERE session = ? AND chosen NOT IN ('', 'unknown') ORDER BY slot DESC, last DESC LIMIT 1"
     )
     return str((db.execute(select, (session,)).fetchone() or [""])[0])
 

@@ -2,7 +2,7 @@
 
 from sqlite3 import Connection
 
-from vagus.bus.topics.logs import Kind
+from vagus.bus.topics.logs import Kind, Origin
 from vagus.plugins.analytics_collector import dsh_file, store
 from vagus.plugins.analytics_collector.prices import Prices
 from vagus.plugins.analytics_collector.store import SLOT_MS
@@ -21,6 +21,14 @@ def refresh(db: Connection, prices: Prices) -> None:
         f"UPDATE events SET kind = {Kind.COPY} WHERE twin IS NOT NULL AND kind != 0 AND EXISTS"
         " (SELECT 1 FROM events AS parent WHERE parent.key = events.twin AND parent.time <= events.seq)"
     )
+    # With no id, nothing ties a hook's report to its line in the log. The log is the fuller account.
+    superseded = db.execute(
+        f"DELETE FROM events AS live WHERE origin = {Origin.UNNAMED} AND session IN (SELECT session FROM outdated)"
+        f" AND (session, kind) IN (SELECT session, kind FROM events WHERE origin = {Origin.LOG} AND session IN"
+        f" (SELECT session FROM events JOIN outdated USING (session) WHERE origin = {Origin.UNNAMED}))"
+        " RETURNING session, time"
+    )
+    store.outdate(db, [(session, time // SLOT_MS) for session, time in superseded])
     db.create_function("cost", 8, prices.cost, deterministic=True)
     with store.large_cache(db):
         _roll_up(db)
@@ -39,8 +47,9 @@ def _roll_up(db: Connection) -> None:
                 count(*), sum(error), total(ms), count(ms), coalesce(max(ms), 0), min(time), max(time),
                 sum(input), sum(output), sum(cache_write), sum(cache_read),
                 sum(CASE WHEN kind = {Kind.RESPONSE}
-                    THEN cost(name, detail, time, input, output, cache_write, cache_write_1h, cache_read) END)
-            FROM events WHERE session = ? AND time >= ? AND kind != {Kind.COPY} GROUP BY 1, 3, 4, 5
+                    THEN cost(name, detail, time, input, output, cache_write, cache_write_1h, cache_read) END),
+                iif(kind = {Kind.RESPONSE}, name, model)
+            FROM events WHERE session = ? AND time >= ? AND kind != {Kind.COPY} GROUP BY 1, 3, 4, 5, 18
             """,
             (session, slot * SLOT_MS),
         )

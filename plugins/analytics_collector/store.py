@@ -14,7 +14,7 @@ from vagus.bus.topics.logs import SessionFacts, UsageRow
 
 #: Rollups are by the quarter hour, which every time zone's midnight falls on.
 SLOT_MS = 15 * 60 * 1000
-ROWS_PER_STATEMENT = 64
+ROWS_PER_STATEMENT = 48
 LARGE_CACHE_KB = 48_000
 
 _MARKS = f"({', '.join('?' * len(UsageRow.__struct_fields__))})"
@@ -59,6 +59,26 @@ MIGRATIONS: list[Any] = [
     CREATE TABLE notes (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
     """,
     _name_this_install,
+    """
+    ALTER TABLE events ADD model TEXT NOT NULL DEFAULT '';
+    ALTER TABLE events ADD provider TEXT NOT NULL DEFAULT '';
+    ALTER TABLE events ADD web_searches INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE events ADD cost REAL;
+    ALTER TABLE events ADD origin INTEGER NOT NULL DEFAULT 0;
+    UPDATE events SET origin = 1
+        WHERE session IN (SELECT id FROM sessions WHERE agent NOT IN ('claude', 'codex', 'dsh'));
+    CREATE INDEX events_unnamed ON events (session) WHERE origin = 2;
+    DROP TABLE rollups;
+    CREATE TABLE rollups (
+        slot INTEGER, session INTEGER, kind INTEGER, name TEXT, detail TEXT, n INTEGER, errors INTEGER,
+        ms INTEGER, samples INTEGER, max_ms INTEGER, first INTEGER, last INTEGER,
+        input INTEGER, output INTEGER, cache_write INTEGER, cache_read INTEGER, cost REAL, model TEXT,
+        PRIMARY KEY (slot, session, kind, name, detail, model)
+    ) WITHOUT ROWID;
+    CREATE INDEX rollups_by_session ON rollups (session, slot);
+    INSERT OR REPLACE INTO outdated SELECT id, 0 FROM sessions;
+    UPDATE logs SET size = -1, position = '';  -- the logs say more than was stored, so they are read again
+    """,
 ]
 
 # A response is logged again as it streams, so its counts only grow. A result may be reported again with more known.
@@ -67,14 +87,19 @@ _MERGE = """
         input = CASE WHEN excluded.cache_write > cache_write THEN excluded.input
                      WHEN excluded.cache_write < cache_write THEN input ELSE max(input, excluded.input) END,
         output = max(output, excluded.output), cache_write = max(cache_write, excluded.cache_write),
-        cache_write_1h = max(cache_write_1h, excluded.cache_write_1h), cache_read = max(cache_read,
-        excluded.cache_read),
-        name = iif(name = 'unknown', excluded.name, name), detail = iif(detail = '', excluded.detail, detail),
-        ms = coalesce(ms, excluded.ms), error = max(error, excluded.error), time = min(time, excluded.time)
+        cache_write_1h = max(cache_write_1h, excluded.cache_write_1h),
+        cache_read = max(cache_read, excluded.cache_read), web_searches = max(web_searches, excluded.web_searches),
+        name = iif(name = 'unknown' OR (excluded.origin < origin AND excluded.name != 'unknown'), excluded.name, name),
+        detail = iif(detail = '', excluded.detail, detail), model = iif(model = '', excluded.model, model),
+        provider = iif(provider = '', excluded.provider, provider), cost = coalesce(excluded.cost, cost),
+        ms = coalesce(ms, excluded.ms), error = max(error, excluded.error), time = min(time, excluded.time),
+        origin = min(origin, excluded.origin)
     WHERE excluded.output > output OR excluded.input > input OR excluded.cache_write > cache_write
-        OR excluded.cache_read > cache_read OR excluded.error > error OR (ms IS NULL AND excluded.ms IS NOT NULL)
-        OR (name = 'unknown' AND excluded.name != name) OR (detail = '' AND excluded.detail != '') OR excluded.time <
-        time
+        OR excluded.cache_read > cache_read OR excluded.web_searches > web_searches OR excluded.error > error
+        OR (ms IS NULL AND excluded.ms IS NOT NULL) OR excluded.cost != coalesce(cost, -1)
+        OR (name = 'unknown' AND excluded.name != name) OR (detail = '' AND excluded.detail != '')
+        OR (model = '' AND excluded.model != '') OR (provider = '' AND excluded.provider != '')
+        OR excluded.time < time OR excluded.origin < origin
 """
 
 
@@ -147,7 +172,7 @@ def add_session(db: Connection, facts: SessionFacts) -> bool:
         "INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
         " project = iif(project = '', excluded.project, project), generation = coalesce(excluded.generation, "
         "generation)",
-        (facts.id, facts.agent, facts.project[:500], facts.generation),
+        (facts.id, facts.agent, facts.project, facts.generation),
     )
     db.executemany(
         "INSERT OR IGNORE INTO aliases VALUES (?, ?, ?)",
@@ -185,3 +210,7 @@ def wipe(db: Connection, now: int) -> int:
     set_note(db, "cutoff", now)
     add_to_note(db, "revision", 1)
     return int(deleted)
+
+
+def unreadable_lines(db: Connection) -> int:
+    return int(db.execute("SELECT total(unreadable) FROM logs").fetchone()[0])

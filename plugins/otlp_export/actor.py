@@ -12,7 +12,7 @@ import trio
 from vagus import Actor, Flusher, Job, Refused, Sampler, Value, answers
 from vagus.bus.topics import telemetry
 from vagus.bus.topics.usage import DiagnoseUsage, GetUsageSettings, Grouping, RecordConsent, ReportUsage
-from vagus.kernel.loading.settings import user_file
+from vagus.files import user_settings_file
 from vagus.plugins.otlp_export import otlp
 
 #: Each report holds the totals so far, so dropping the oldest loses only detail in time.
@@ -65,7 +65,7 @@ class OtlpExport(Actor):
     @answers(telemetry.ConsentToTelemetry)
     async def consent(self, query: telemetry.ConsentToTelemetry) -> telemetry.TelemetryStatus:
         if query.granted and not self.settings.endpoint:
-            raise Refused(f"There is nowhere to send to. Set endpoint under [otlp_export] in {user_file()}.")
+            raise Refused(f"There is nowhere to send to. Set endpoint under [otlp_export] in {user_settings_file()}.")
         await self.ask(RecordConsent(query.granted))
         if not query.granted:
             await self.clear(query)

@@ -1,5 +1,38 @@
 """Defining a coding agent. A plugin returns `Agent` values from its `vagus_agents` hook."""
 
 from vagus.kernel.loading.agent import Agent, Hook, HookFormat, Scope, Setting, Step, ToolCall, Wiring
+from vagus.kernel.loading.log_format import (
+    Call,
+    Entry,
+    Inherited,
+    LogFormat,
+    OpenLog,
+    Reply,
+    Response,
+    Result,
+    Session,
+    Turn,
+    jsonl_files,
+)
 
-__all__ = ["Agent", "Hook", "HookFormat", "Scope", "Setting", "Step", "ToolCall", "Wiring"]
+__all__ = [
+    "Agent",
+    "Call",
+    "Entry",
+    "Hook",
+    "HookFormat",
+    "Inherited",
+    "LogFormat",
+    "OpenLog",
+    "Reply",
+    "Response",
+    "Result",
+    "Scope",
+    "Session",
+    "Setting",
+    "Step",
+    "ToolCall",
+    "Turn",
+    "Wiring",
+    "jsonl_files",
+]

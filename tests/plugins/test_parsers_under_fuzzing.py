@@ -109,6 +109,7 @@ def test_candidates(data):
         assert codec.encode(evaluate(proposal)) and parse_lesson(write_lesson(proposal), "x").title
 
 
+LOG_FORMATS = {agent.name: agent.logs for agent in vagus_agents() if agent.logs}
 CODEX = [
     logs.codex("session_meta", id="a", cwd="/"),
     logs.token_count(9, 9),
@@ -126,9 +127,9 @@ CODEX = [
 def test_logs(data):
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "a.jsonl")).write_bytes(data)
-        [batch] = read_batches(ReadLog(str(path), "salt"))
+        [batch] = read_batches(ReadLog(str(path), "salt"), LOG_FORMATS)
         assert all(abs(value) < 2**63 for row in batch.rows for value in (row.time, row.input, row.seq or 0))
-        assert not next(read_batches(ReadLog(str(path), "salt", batch.position))).rows
+        assert not next(read_batches(ReadLog(str(path), "salt", batch.position), LOG_FORMATS)).rows
 
 
 @QUICK

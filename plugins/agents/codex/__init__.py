@@ -2,7 +2,7 @@
 
 from vagus.agents import Agent, HookFormat
 from vagus.plugins.agents import claude_style
-from vagus.plugins.agents.codex import hooks
+from vagus.plugins.agents.codex import hooks, logs
 
 AGENT = Agent(
     "codex",
@@ -10,4 +10,5 @@ AGENT = Agent(
     settings=hooks.settings,
     signs=(".codex", "AGENTS.md"),
     advice="Codex runs the hooks only once you have trusted them, and the project.",
+    logs=logs.LOGS,
 )

@@ -6,7 +6,17 @@ from msgspec.structs import replace
 
 from vagus.bus.topics.logs import Kind, UsageRow
 from vagus.plugins.toolkit.formats.outside_json import object_in, objects_in, text_in
-from vagus.plugins.toolkit.usage.rows import MODEL_CHARS, Pending, call_row, count, key_of, label, result_row
+from vagus.plugins.toolkit.usage.rows import (
+    MODEL_CHARS,
+    SKILL_TOOLS,
+    Pending,
+    call_row,
+    count,
+    key_of,
+    label,
+    result_row,
+    skill_in,
+)
 
 _PLAIN = {
     "turn/start": Kind.TURN,
@@ -53,7 +63,8 @@ def dsh_rows(
     else:
         call = _call(session, text_in(data, "callId") or text_in(data, "subCallId") or str(key))
         pending.pop(call, None)  # some providers number the calls of each step anew
-        rows = [_keyed(call_row(pending, call, time, session, data.get("name"), data.get("arguments")), key, call)]
+        skill = skill_in(data.get("arguments")) if data.get("name") in SKILL_TOOLS else ""
+        rows = [_keyed(call_row(pending, call, time, session, data.get("name"), skill, model), key, call)]
         if kind in _DISPATCHES:
             ended = result_row(pending, call, time, session, error=data.get("isError") is True)
             rows.append(replace(ended, key=rows[0].key + 1, ms=None))

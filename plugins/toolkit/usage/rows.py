@@ -1,19 +1,23 @@
 """Making usage rows. Logs, hooks and live events share this, so that one call gets one key however it is reported."""
 
 import re
+from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import blake2b, sha256
 
 import msgspec
 
+from vagus.agents import Response
 from vagus.bus.topics.logs import Kind, UsageRow
-from vagus.plugins.toolkit.formats.outside_json import well_formed
+from vagus.codec import well_formed
+from vagus.text import mask_secrets
 
 #: Calls that wait for their result. The oldest is forgotten first.
 MAX_PENDING = 2000
-TOOL_CHARS, SKILL_CHARS, MODEL_CHARS = 120, 160, 80
+TOOL_CHARS, SKILL_CHARS, MODEL_CHARS, PROJECT_CHARS = 120, 160, 80, 500
 MAX_MS = 24 * 3600 * 1000
 MAX_TOKENS = 10**12
+MAX_COST = 10**9
 #: The year 2200.
 MAX_TIME = 7_258_118_400_000
 #: An id this long was issued by a provider, and is the same call in whichever session it turns up.
@@ -22,8 +26,8 @@ SKILL_TOOLS = ("skill", "Skill")
 
 _SKILL_NAME = re.compile(r'"(?:name|skill)"\s*:\s*("(?:[^"\\]|\\.){1,400}")')
 
-#: A call's key, and its time, tool and skill.
-Pending = dict[int, tuple[int, str, str]]
+#: A call's key, and its time, tool, skill and model.
+Pending = dict[int, tuple[int, str, str, str]]
 
 
 @lru_cache(maxsize=64)  # a response's next line, or a call's result, is never far
@@ -44,13 +48,34 @@ def session_label(number: int) -> str:
     return number.to_bytes(8, signed=True).hex()
 
 
-def call_key(agent: str, session: int, call_id: str) -> int:
-    is_global = agent == "claude" or len(call_id) >= GLOBAL_ID_CHARS
-    return key_of(f"call {call_id}" if is_global else f"call {session} {call_id}")
+def entry_key(kind: str, agent: str, session: int, name: object) -> int:
+    """The key of a call, response or prompt with an id. Claude Code's forks copy all ids, however short."""
+    is_global = agent == "claude" or len(str(name)) >= GLOBAL_ID_CHARS
+    return key_of(f"{kind} {name}" if is_global else f"{kind} {session} {name}")
+
+
+def milliseconds(stamp: object) -> int | None:
+    """From ISO 8601 or milliseconds. None if it is neither."""
+    try:
+        if isinstance(stamp, str):
+            moment = datetime.fromisoformat(stamp)
+            stamp = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+    except (ValueError, OverflowError):
+        return None
+    return int(stamp) if isinstance(stamp, int | float) and 0 < stamp < MAX_TIME else None
 
 
 def label(text: object, limit: int) -> str:
-    return well_formed(text.strip()[:limit]) or "unknown" if isinstance(text, str) else "unknown"
+    return (isinstance(text, str) and _storable(text[: 4 * limit], limit)) or "unknown"
+
+
+def project_label(folder: object) -> str:
+    return well_formed(folder[:PROJECT_CHARS]) if isinstance(folder, str) else ""
+
+
+@lru_cache(maxsize=512)  # names repeat, and masking is slow
+def _storable(name: str, limit: int) -> str:
+    return mask_secrets(well_formed(name.strip()))[:limit]
 
 
 def count(value: object) -> int:
@@ -65,22 +90,44 @@ def skill_in(arguments: object) -> str:
             found = _SKILL_NAME.search(arguments[:4096])
             arguments = {"name": found[1][1:-1]} if found else {}
     named = arguments.get("skill") or arguments.get("name") if isinstance(arguments, dict) else None
-    return label(named, SKILL_CHARS)
+    return named if isinstance(named, str) else ""
 
 
-def call_row(pending: Pending, key: int, time: int, session: int, tool: object, arguments: object) -> UsageRow:
+def response_row(key: int, time: int, session: int, response: Response) -> UsageRow:
+    for_an_hour, cost = count(response.cache_write_1h), response.cost
+    return UsageRow(
+        key,
+        Kind.RESPONSE,
+        time,
+        session,
+        label(response.model, MODEL_CHARS),
+        label(response.tier, MODEL_CHARS) if response.tier else "",
+        count(response.input),
+        count(response.output),
+        max(count(response.cache_write), for_an_hour),
+        for_an_hour,
+        count(response.cache_read),
+        provider=label(response.provider, MODEL_CHARS) if response.provider else "",
+        web_searches=count(response.web_searches),
+        cost=cost if isinstance(cost, int | float) and 0 <= cost < MAX_COST else None,
+    )
+
+
+def call_row(
+    pending: Pending, key: int, time: int, session: int, tool: object, skill: object, model: object
+) -> UsageRow:
     name = label(tool, TOOL_CHARS)
-    skill = skill_in(arguments) if name in SKILL_TOOLS else ""
-    pending.setdefault(key, (time, name, skill))
+    skill = label(skill, SKILL_CHARS) if name in SKILL_TOOLS else ""
+    model = label(model, MODEL_CHARS) if model else ""
+    pending.setdefault(key, (time, name, skill, model))
     if len(pending) > MAX_PENDING:
         del pending[next(iter(pending))]
-    return UsageRow(key, Kind.CALL, time, session, name, skill)
+    return UsageRow(key, Kind.CALL, time, session, name, skill, model=model)
 
 
 def result_row(pending: Pending, key: int, time: int, session: int, *, error: bool) -> UsageRow:
-    call = pending.pop(key, None)
-    if call is None:
-        return UsageRow(key + 1, Kind.RESULT, time, session, "unknown", error=error)
-    return UsageRow(
-        key + 1, Kind.RESULT, time, session, call[1], call[2], 0, 0, 0, 0, 0, min(max(time - call[0], 0), MAX_MS), error
-    )
+    if key not in pending:
+        return UsageRow(key + 1, Kind.RESULT, time, session, "unknown", error=bool(error))
+    began, tool, skill, model = pending.pop(key)
+    ms = min(max(time - began, 0), MAX_MS)
+    return UsageRow(key + 1, Kind.RESULT, time, session, tool, skill, ms=ms, error=bool(error), model=model)

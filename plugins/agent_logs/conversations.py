@@ -1,0 +1,112 @@
+"""Reading what was said in this project's conversations, from the asker's own bookmarks. It blocks."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+import trio
+
+from vagus import Refused
+from vagus.agents import Entry, Reply, Session
+from vagus.bus.topics.agent import AgentReplied, ReadReplies, Replies
+from vagus.files import SETTINGS_FILE
+from vagus.plugins.agent_logs.entries import EntryReader, Progress
+from vagus.plugins.agent_logs.finding import Formats, find_logs
+from vagus.plugins.agent_logs.lines import Place
+from vagus.plugins.toolkit.usage.rows import key_of, milliseconds
+
+T = TypeVar("T")
+
+#: An answer ends with the log that brings it to this many.
+FOUND_PER_ANSWER = 200
+
+
+class Bookmark(msgspec.Struct, array_like=True):
+    """How far a log has been searched."""
+
+    version: tuple[int, int] = (0, 0)
+    place: Place = Place()
+    #: It belongs to another project, so it need not be opened again.
+    foreign: bool = False
+    memory: Any = {}
+
+
+class Heard(NamedTuple):
+    agent: str
+    session: Session
+    entry: Entry
+    bookmark: Bookmark
+
+
+class Found(msgspec.Struct, Generic[T]):
+    items: list[T] = []
+    positions: dict[str, str] = {}
+    more: bool = False
+
+
+def read_replies(query: ReadReplies, formats: Formats, root: Path) -> Replies:
+    def reply_in(heard: Heard) -> AgentReplied | None:
+        agent, session, reply, _ = heard
+        if not (isinstance(reply, Reply) and reply.text and query.containing.lower() in reply.text.lower()):
+            return None
+        time = (milliseconds(reply.time) or 0) / 1000
+        return (
+            AgentReplied(agent, session.id, reply.text, time, session.branch or None) if time >= query.since else None
+        )
+
+    found = _search(query.positions, formats, root, reply_in)
+    return Replies(tuple(found.items), found.positions, found.more)
+
+
+def _search(positions: dict[str, str], formats: Formats, root: Path, pick: Callable[[Heard], T | None]) -> Found[T]:
+    found, is_ours = Found[T](), cache(lambda cwd: _is_in(cwd, root))
+    for log in find_logs(formats).logs:
+        name, version = f"{key_of(log.path):x}", (log.size, log.mtime_ns)
+        bookmark = msgspec.json.decode(positions.get(name, "[]"), type=Bookmark)
+        if bookmark.foreign or bookmark.version == version:
+            continue
+        if len(found.items) >= FOUND_PER_ANSWER:
+            found.more = True
+            break
+        trio.from_thread.check_cancelled()
+        with contextlib.suppress(OSError, Refused):  # usage reports it
+            found.items += filter(None, map(pick, _follow(log.path, bookmark, formats, is_ours)))
+            bookmark.version = version
+        found.positions[name] = msgspec.json.encode(bookmark).decode()
+    return found
+
+
+def _follow(path: str, bookmark: Bookmark, formats: Formats, is_ours: Callable[[str], bool]) -> Iterator[Heard]:
+    """The entries of this project's sessions after the bookmark, which is moved on."""
+    with open(path, "rb") as file:
+        first = EntryReader(file, formats, Progress())
+        _, opening = next(first.blocks(), (0, iter(())))
+        session = next((entry for entry in opening if isinstance(entry, Session) and entry.cwd), Session(""))
+        if session.cwd and not is_ours(session.cwd) and not first.is_database:
+            bookmark.foreign = True
+            return
+        file.seek(0)
+        reader = EntryReader(file, formats, Progress(bookmark.place, 0, first.agent, bookmark.memory), wants_text=True)
+        for _, entries in reader.blocks():
+            for entry in entries:
+                if isinstance(entry, Session):
+                    session = entry if entry.cwd else session
+                elif is_ours(session.cwd):
+                    yield Heard(reader.agent, session, entry, bookmark)
+            progress = reader.progress()
+            bookmark.place, bookmark.memory = progress.place, progress.memory
+
+
+def _is_in(cwd: str, root: Path) -> bool:
+    """Whether a folder is of this project, and not of another that lies inside it."""
+    if not os.path.isabs(cwd) or "\0" in cwd:
+        return False
+    folder = Path(os.path.realpath(cwd))
+    between = [one for one in (folder, *folder.parents) if one != root and one.is_relative_to(root)]
+    return folder.is_relative_to(root) and not any(
+        os.path.exists(one / SETTINGS_FILE) or os.path.isdir(one / ".git") for one in between
+    )

@@ -1,0 +1,85 @@
+"""The open usage database, with its settings, and the changes that remove data from it."""
+
+from collections import Counter
+from datetime import date, datetime, timedelta
+from sqlite3 import Connection
+from typing import Any
+
+from vagus import Actor, Cooldown, Store
+from vagus.bus.topics.usage import Deleted, UsageChanged, UsageSettings
+from vagus.plugins.analytics_collector import dsh_file, store
+from vagus.plugins.analytics_collector.settings import Settings, in_force, profile_of
+from vagus.plugins.toolkit.usage.rows import MAX_TIME
+
+CHANGED_SECONDS = 2.0
+
+
+class UsageDatabase:
+    def __init__(self, owner: Actor, settings: Settings, opened: Store, salt: str) -> None:
+        self._owner = owner
+        self.configured = settings
+        self.store = opened
+        self.salt = salt
+        #: What this process has done since it began.
+        self.activity: Counter[str] = Counter()
+        self.changed = Cooldown(owner, CHANGED_SECONDS, lambda: owner.publish(UsageChanged()))
+
+    @classmethod
+    async def open(cls, owner: Actor, settings: Settings) -> "UsageDatabase":
+        name = f"usage-{profile_of(settings)[0]}"
+        opened = await owner.open_store(store.MIGRATIONS, scope="user", name=name, setup=store.prepare)
+        database = cls(owner, settings, opened, await opened.read(lambda db: store.note(db, "install")))
+        if await opened.read(lambda db: database.settings_in(db).retention_days or not store.note(db, "created")):
+            await database.prune()
+        return database
+
+    def milliseconds(self) -> int:
+        return int(self._owner.now() * 1000)
+
+    def settings_in(self, db: Connection) -> UsageSettings:
+        """Another process may have changed them, so whatever stores or reports reads them anew."""
+        return in_force(self.configured, store.note(db, "settings", {}))
+
+    async def change_settings(self, changes: dict[str, Any]) -> UsageSettings:
+        def save(db: Connection) -> UsageSettings:
+            was_collecting = self.settings_in(db).collect
+            store.set_note(db, "settings", store.note(db, "settings", {}) | changes)
+            settings = self.settings_in(db)
+            if settings.collect != was_collecting:  # what the logs get meanwhile must not come in later
+                pauses = [(off, min(on, now)) for off, on in store.note(db, "pauses", [])]
+                store.set_note(db, "pauses", [*pauses, (now, MAX_TIME)] if was_collecting else pauses)
+            return settings
+
+        now = self.milliseconds()
+        changed = await self.store.write(save)
+        await self.prune()
+        self.changed.trigger()
+        return changed
+
+    async def prune(self) -> None:
+        def work(db: Connection) -> int:
+            store.set_note(db, "created", store.note(db, "created", self.milliseconds()))
+            if not (days := self.settings_in(db).retention_days):
+                return 0
+            first = date.fromtimestamp(self._owner.now()) - timedelta(days)
+            time = int(datetime.combine(first, datetime.min.time()).timestamp() * 1000)
+            db.execute("DELETE FROM live_days WHERE day < ?", (first.isoformat(),))
+            dsh_file.prune(db, time)
+            return store.delete_before(db, time)
+
+        if await self.store.write(work):
+            self.changed.trigger()
+
+    async def wipe(self) -> Deleted:
+        def work(db: Connection) -> Deleted:
+            before = _free_bytes(db)
+            return Deleted(store.wipe(db, self.milliseconds()), max(_free_bytes(db) - before, 0))
+
+        deleted = await self.store.write(work)
+        self.changed.trigger()
+        return deleted
+
+
+def _free_bytes(db: Connection) -> int:
+    [(free,)] = db.execute("SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size")
+    return int(free)
