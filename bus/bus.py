@@ -10,19 +10,22 @@ import trio
 from trio.lowlevel import currently_ki_protected
 
 from vagus.bus.errors import PluginError
-from vagus.bus.mailbox import HANDLING, Mailbox
+from vagus.bus.mailbox import Mailbox
 from vagus.bus.messages import Event, matches, topic_of
-from vagus.bus.queries import WAITING_HANDLERS
+from vagus.bus.waits import CURRENT, waiting_for
 
 #: An event type (with its subclasses), a topic, or a pattern such as ``browser.*``.
 Selector = type[Event] | str
 
 
-def selects(selector: Selector, kind: type[Event], *, private_too: bool = False) -> bool:
-    hidden = kind.private and not private_too
-    if isinstance(selector, str):
-        return matches(selector, kind.topic, private=hidden)
-    return issubclass(kind, selector) and (selector.private or not hidden)
+def selects(selectors: Iterable[Selector], kind: type[Event]) -> bool:
+    """A private event is selected only by its own topic, or by a private class."""
+    return any(
+        matches(selector, kind.topic, private=kind.private)
+        if isinstance(selector, str)
+        else issubclass(kind, selector) and (selector.private or not kind.private)
+        for selector in selectors
+    )
 
 
 def check_selector(selector: object) -> None:
@@ -38,16 +41,16 @@ class Bus:
         self._on_new_kind = on_new_kind
         self._token = trio.lowlevel.current_trio_token()
         self._loop_thread = get_ident()
-        self._subscribers: dict[Mailbox, tuple[tuple[Selector, ...], bool]] = {}
+        self._subscribers: dict[Mailbox, Callable[[type[Event]], bool]] = {}
         # Replaced, never cleared: a publisher that is halfway through keeps a consistent view.
         self._routes: dict[type[Event], tuple[Mailbox, ...]] = {}
         self._to_wake: deque[Mailbox] = deque()
         self._wake_scheduled = False
         _BUSES.add(self)
 
-    def attach(self, mailbox: Mailbox, selectors: Iterable[Selector], *, private_too: bool = False) -> None:
-        """With `private_too`, patterns match private topics as well."""
-        self._subscribers[mailbox] = (tuple(selectors), private_too)
+    def attach(self, mailbox: Mailbox, wants: Callable[[type[Event]], bool]) -> None:
+        """`wants` is asked once for each type of event, on the publisher's thread."""
+        self._subscribers[mailbox] = wants
         self._routes = {}
 
     def detach(self, mailbox: Mailbox) -> None:
@@ -73,20 +76,24 @@ class Bus:
 
     async def send(self, event: Event) -> None:
         """Publish once every subscriber has room."""
-        if HANDLING.get() is not None:
+        if isinstance(CURRENT.get(), Mailbox):
             raise PluginError(
                 "`send` waits for room, so two handlers that used it could wait for each other forever. "
                 "Use `publish` in a handler, or move the work to a Job."
             )
         await trio.lowlevel.checkpoint()
-        while crowded := self._find_full(event):
-            await crowded.wait_for_change()
+        stuck: set[Mailbox] = set()
+        while crowded := self._find_full(event, stuck):
+            with waiting_for(crowded) as is_cycle:
+                if is_cycle:  # its handler waits for us, and so will not make room
+                    stuck.add(crowded)
+                else:
+                    await crowded.wait_for_change()
         self.publish(event)
 
-    def _find_full(self, event: Event) -> Mailbox | None:
+    def _find_full(self, event: Event, stuck: set[Mailbox]) -> Mailbox | None:
         for mailbox in self._routes.get(type(event)) or self._route(event):
-            # A handler that waits for the answer that we are part of will not make room.
-            if mailbox.full and mailbox.backpressure and mailbox not in WAITING_HANDLERS.get():
+            if mailbox.full and mailbox.backpressure and mailbox not in stuck:
                 return mailbox
         return None
 
@@ -99,11 +106,7 @@ class Bus:
             return ()
         self._on_new_kind(kind)
         routes = self._routes  # read first: if the subscribers change now, we fill a table that nobody uses
-        routes[kind] = found = tuple(
-            mailbox
-            for mailbox, (selectors, private_too) in self._subscribers.copy().items()
-            if any(selects(selector, kind, private_too=private_too) for selector in selectors)
-        )
+        routes[kind] = found = tuple(mailbox for mailbox, wants in self._subscribers.copy().items() if wants(kind))
         return found
 
     def _wake(self, mailboxes: tuple[Mailbox, ...]) -> None:

@@ -9,8 +9,9 @@ from typing import Any
 import trio
 
 from vagus.bus.errors import PluginError
-from vagus.bus.mailbox import HANDLING, Call, Mailbox
+from vagus.bus.mailbox import Call, Mailbox
 from vagus.bus.messages import Event
+from vagus.bus.waits import CURRENT
 
 Handler = Callable[[Any], object]
 
@@ -56,7 +57,7 @@ class Consumer:
 
     async def run(self, find_handler: Callable[[type[Event]], Handler]) -> None:
         """Deliver until the mailbox closes."""
-        HANDLING.set(self.mailbox)
+        CURRENT.set(self.mailbox)
         try:
             while not self.mailbox.closed:
                 # One scope for many messages: a scope each would cost more than the delivery itself.
@@ -66,7 +67,11 @@ class Consumer:
             self.mailbox.busy = True
 
     def interrupt(self, reason: BaseException) -> None:
-        """Cancel the suspended handler, and report its message as failed for this reason."""
+        """Cancel the suspended handler, and report its message as failed for this reason.
+
+        A handler that cannot be cancelled, as inside `to_thread`, ends by itself. The next one must then get a new
+        scope, so `_deliver` returns.
+        """
         self._interruption = reason
         self._scope.cancel()
 
@@ -85,6 +90,8 @@ class Consumer:
             began = perf_counter()
             while rescued:
                 await self._run_call(rescued.popleft())
+                if self._scope.cancel_called:
+                    return
             done = 0  # counted in a local, and added up wherever another task could look
             for _ in repeat(None, min(len(queue), batch)):
                 try:
@@ -95,6 +102,8 @@ class Consumer:
                     if type(item) is Call:
                         self.handled, done = self.handled + done, 0
                         await self._run_call(item)
+                        if self._scope.cancel_called:
+                            return
                         continue
                     kind = type(item)
                     handler = handlers.get(kind) or handlers.setdefault(kind, find_handler(kind))
@@ -107,9 +116,12 @@ class Consumer:
                             self._on_waiting(self)
                         await result
                         self.waiting_on = None
+                        if self._interruption is not None:
+                            raise self._interruption
                 except BaseException as error:
-                    self.failed += 1
                     self._report(item, error)
+                    if self._scope.cancel_called:
+                        return
                 else:
                     done += 1
             self.handled += done
@@ -125,16 +137,18 @@ class Consumer:
                 self._on_waiting(self)
                 await result
                 self.waiting_on = None
+                if self._interruption is not None:
+                    raise self._interruption
         except BaseException as error:
-            self.failed += 1
             self._report(call, error)
 
     def _report(self, item: Event | Call, error: BaseException) -> None:
+        self.failed += 1
         self.waiting_on = None
+        interruption, self._interruption = self._interruption, None
         if is_fault(error):
             self._on_failure(item, error)
             return
-        reason = self._interruption or PluginError("The handler was cancelled because its actor stopped.")
-        self._interruption = None
+        reason = interruption or PluginError("The handler was cancelled because its actor stopped.")
         self._on_failure(item, reason.with_traceback(error.__traceback__))
         raise error

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from contextvars import ContextVar
 from functools import partial
 from typing import Any, Literal
 
@@ -11,14 +10,12 @@ from trio.lowlevel import Abort, Task, current_task, enable_ki_protection, resch
 
 from vagus.bus.errors import PluginError
 from vagus.bus.messages import Event
+from vagus.bus.waits import Barrier, Waiter
 
 Overflow = Literal["drop_oldest", "drop_newest"]
 
 #: Several seconds of the busiest source, and a few megabytes at most.
 DEFAULT_CAPACITY = 10_000
-
-#: The mailbox whose handler this task is running, if any.
-HANDLING: ContextVar["Mailbox | None"] = ContextVar("vagus_handling", default=None)
 
 
 class Call:
@@ -31,14 +28,14 @@ class Call:
         self.action = action
 
 
-class Mailbox:
+class Mailbox(Waiter):
     """Publishers append to `queue` and then look at `asleep`; the reader sets `asleep` and then looks at `queue`.
 
     One of the two always sees the other, so no wake-up is lost, and no lock is needed.
     """
 
     __slots__ = (
-        "_barriers", "_changed", "_reader", "asking", "asleep", "backpressure", "busy", "capacity",
+        "_barriers", "_changed", "_reader", "asleep", "backpressure", "busy", "capacity",
         "closed", "dropped", "overflow", "queue", "rescued",
     )  # fmt: skip
 
@@ -49,6 +46,7 @@ class Mailbox:
             raise PluginError(f"A mailbox must hold at least 1 event, not {capacity!r}.")
         if overflow not in ("drop_oldest", "drop_newest"):
             raise PluginError(f'overflow must be "drop_oldest" or "drop_newest", not {overflow!r}.')
+        super().__init__()
         self.queue: deque[Any] = deque()
         #: Calls that overflow pushed out of the queue. They run before the next batch.
         self.rescued: deque[Call] = deque()
@@ -60,11 +58,9 @@ class Mailbox:
         self.asleep = False
         #: The reader is inside a batch, or has yet to start.
         self.busy = False
-        #: How many answers the running handler is waiting for.
-        self.asking = 0
         self.closed = False
         self._reader: Task | None = None
-        self._barriers: set[trio.Event] = set()
+        self._barriers: set[Barrier] = set()
         self._changed: trio.Event | None = None
 
     @property
@@ -121,22 +117,18 @@ class Mailbox:
             self.asleep = False
             reschedule(reader)
 
-    def barrier(self) -> trio.Event | None:
-        """An event that is set once all that is queued now has been handled; None if there is no need to wait."""
-        if self.asking or self.idle:
+    def barrier(self) -> Barrier | None:
+        """It is lifted once all that is queued now has been handled. None if there is no need to wait."""
+        if self.idle:
             return None
-        passed = trio.Event()
-        self._barriers.add(passed)
-        self.post(Call("a query", partial(self._pass, passed)))
-        return passed
+        barrier = Barrier(self)
+        self._barriers.add(barrier)
+        self.post(Call("a query", partial(self._pass, barrier)))
+        return barrier
 
-    def _pass(self, barrier: trio.Event) -> None:
+    def _pass(self, barrier: Barrier) -> None:
         self._barriers.discard(barrier)
-        barrier.set()
-
-    def lift_barriers(self) -> None:
-        while self._barriers:
-            self._barriers.pop().set()
+        barrier.lift()
 
     async def wait_for_change(self) -> None:
         """Wait until the reader has taken something, or the mailbox closes."""
@@ -166,6 +158,7 @@ class Mailbox:
         """Release everyone who waits. What is queued can still be read."""
         self.closed = True
         self.capacity = 0
-        self.lift_barriers()
+        while self._barriers:
+            self._barriers.pop().lift()
         self.announce_change()
         self.wake()

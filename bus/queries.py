@@ -1,8 +1,7 @@
 """Asking: who answers each query, and a task for each answer."""
 
 from collections.abc import Callable
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from inspect import isawaitable
 from typing import Any, cast
 
@@ -11,11 +10,9 @@ import trio
 
 from vagus.bus.consumer import is_fault
 from vagus.bus.errors import AnswerFailed, NoAnswerer, PluginError, QueryTimeout, VagusError
-from vagus.bus.mailbox import HANDLING, Mailbox
+from vagus.bus.mailbox import Mailbox
 from vagus.bus.messages import Query, Reply, reply_type, topic_of
-
-#: The mailboxes whose handlers wait, directly or through other queries, for this task's answer.
-WAITING_HANDLERS: ContextVar[tuple[Mailbox, ...]] = ContextVar("vagus_waiting_handlers", default=())
+from vagus.bus.waits import CURRENT, Barrier, Waiter, waiting_for
 
 #: An answer may be half-way through a change when its asker leaves, so it gets this long to finish.
 ABANDONED_SECONDS = 30.0
@@ -30,12 +27,13 @@ class Answerer:
     mailbox: Mailbox | None = None
 
 
-@dataclass(eq=False)
-class _Pending:
-    scope: trio.CancelScope = field(default_factory=trio.CancelScope)
-    done: trio.Event = field(default_factory=trio.Event)
-    reply: object = None
-    error: VagusError | None = None
+class _Pending(Waiter):
+    def __init__(self) -> None:
+        super().__init__()
+        self.scope = trio.CancelScope()
+        self.done = trio.Event()
+        self.reply: object = None
+        self.error: VagusError | None = None
 
 
 class Switchboard:
@@ -98,45 +96,35 @@ class Switchboard:
 
     async def _gather(self, query: Query[Any], answerers: list[Answerer], limit: float) -> list[_Pending]:
         """Put the query to each answerer at once, and wait until all are done or the time is up."""
-        waiting = WAITING_HANDLERS.get()
-        own = HANDLING.get()
-        if own is not None:
-            # Whoever waits for this handler to finish could be the one that it now waits for.
-            own.asking += 1
-            own.lift_barriers()
-            waiting = (*waiting, own)
-        asked = [_Pending() for _ in answerers]
+        asked = []
+        for answerer in answerers:
+            pending = _Pending()
+            asked.append(pending)
+            self._pending.add(pending)
+            barrier = answerer.mailbox.barrier() if answerer.mailbox else None
+            self._nursery.start_soon(self._answer, answerer, query, barrier, pending, name=query.topic)
+        # These have not begun, so waiting for them closes no cycle yet.
+        waits_for = asker.waits_for if (asker := CURRENT.get()) else []
+        waits_for += asked
         try:
-            for answerer, pending in zip(answerers, asked, strict=True):
-                barrier = answerer.mailbox.barrier() if answerer.mailbox else None
-                self._pending.add(pending)
-                self._nursery.start_soon(self._answer, answerer, query, barrier, waiting, pending, name=query.topic)
             with trio.move_on_after(max(limit, 0)):
                 for pending in asked:
                     await pending.done.wait()
         finally:
-            if own is not None:
-                own.asking -= 1
             for pending in asked:
+                waits_for.remove(pending)
                 if not pending.done.is_set():
                     pending.scope.deadline = trio.current_time() + ABANDONED_SECONDS
         return asked
 
-    async def _answer(
-        self,
-        answerer: Answerer,
-        query: Query[Any],
-        barrier: trio.Event | None,
-        waiting: tuple[Mailbox, ...],
-        pending: _Pending,
-    ) -> None:
-        HANDLING.set(None)
-        WAITING_HANDLERS.set(waiting)
+    async def _answer(self, answerer: Answerer, query: Query[Any], barrier: Barrier | None, pending: _Pending) -> None:
+        CURRENT.set(pending)
         pending.error = AnswerFailed(f"{answerer.name} stopped while answering {query.topic}.")
         try:
             with pending.scope:
                 if barrier is not None:
-                    await barrier.wait()
+                    with waiting_for(barrier):
+                        await barrier.passed.wait()
                 reply = answerer.answer(query)
                 reply = await reply if isawaitable(reply) else reply
                 # One reply of the wrong type would otherwise break the asker, and cost it all the others.

@@ -1,10 +1,11 @@
 """A host's subscription: a mailbox that it reads with `async for`, or has read for it by a callback."""
 
+from functools import partial
 from typing import Generic, Self, TypeVar, cast
 
 import trio
 
-from vagus.bus.bus import Bus, Selector
+from vagus.bus.bus import Bus, Selector, selects
 from vagus.bus.consumer import BATCH
 from vagus.bus.mailbox import Mailbox
 from vagus.bus.messages import Event
@@ -19,7 +20,7 @@ class Subscription(Generic[E]):
         self._bus = bus
         self._mailbox = mailbox
         self._taken = 0
-        bus.attach(mailbox, selectors)
+        bus.attach(mailbox, partial(selects, selectors))
         if bus.closed:
             mailbox.discard()
 

@@ -4,6 +4,7 @@ import json
 import re
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_RAW_IN_JSON = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]")
 _TAG_START = re.compile("<(?! )")
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
 
@@ -21,6 +22,11 @@ def cut(text: str, length: int) -> str:
 def harmless(text: object) -> str:
     """For a terminal: no control character but line ends and tabs."""
     return _CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
+
+
+def harmless_json(text: bytes) -> bytes:
+    """For a terminal: the same JSON, with the control characters escaped that JSON allows to stand as they are."""
+    return _RAW_IN_JSON.sub(lambda found: json.dumps(found[0].decode())[1:-1].encode(), text)
 
 
 def plain(text: str, limit: int = 160) -> str:

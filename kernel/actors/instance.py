@@ -10,9 +10,8 @@ import trio
 
 from vagus.bus.bus import selects
 from vagus.bus.consumer import Handler, is_fault
-from vagus.bus.mailbox import HANDLING
 from vagus.bus.messages import Event
-from vagus.bus.queries import WAITING_HANDLERS
+from vagus.bus.waits import CURRENT, Waiter, waiting_for
 from vagus.kernel.storage.database import Database, Migration
 from vagus.kernel.storage.store import Store
 
@@ -46,14 +45,14 @@ class ActorInstance:
 
     async def begin(self) -> None:
         self.supervisor.wiring.kind.__init__(self.actor)
-        await self.actor.start()
+        starting = Waiter()
+        CURRENT.set(self.supervisor.mailbox)
+        with waiting_for(starting):  # no event is handled, and no query answered, until it has started
+            CURRENT.set(starting)
+            await self.actor.start()
 
     def find_handler(self, kind: type[Event]) -> Handler:
-        names = [
-            name
-            for selectors, name in self.supervisor.wiring.handlers
-            if any(selects(selector, kind) for selector in selectors)
-        ]
+        names = [name for selectors, name in self.supervisor.wiring.handlers if selects(selectors, kind)]
         methods: list[Handler] = [getattr(self.actor, name) for name in dict.fromkeys(names)]
         if len(methods) == 1:
             return methods[0]
@@ -64,10 +63,10 @@ class ActorInstance:
                 try:
                     if isawaitable(result := method(event)):
                         await result
-                except Exception as error:  # the other handlers still get their turn
+                except (Exception, SystemExit) as error:  # the other handlers still get their turn
                     errors.append(error)
             if errors:
-                raise errors[0] if len(errors) == 1 else ExceptionGroup("several handlers failed", errors)
+                raise errors[0] if len(errors) == 1 else BaseExceptionGroup("several handlers failed", errors)
 
         return call_each
 
@@ -79,8 +78,7 @@ class ActorInstance:
         self._background.add(scope)
 
         async def run() -> None:
-            HANDLING.set(None)
-            WAITING_HANDLERS.set(())
+            CURRENT.set(None)
             LIFELONG.set(lifelong)
             try:
                 with scope:
@@ -113,7 +111,7 @@ class ActorInstance:
         project = supervisor.services.project
         folder = project.user_state if scope == "user" else project.state
         path = folder / f"{name or supervisor.plugin}.sqlite" if folder else None
-        database = Database(path, migrations, setup, supervisor.log, shared=scope == "user")
+        database = Database(path, migrations, setup, supervisor.log, shared=scope == "user", snapshot=project.snapshot)
         store = Store(database, supervisor.services.nursery, on_replaced=self.die)
         self.stores.append(store)
         await store.open()

@@ -7,6 +7,7 @@ import trio
 from vagus.bus.consumer import is_fault
 from vagus.bus.errors import AnswerFailed, PluginError, VagusError
 from vagus.bus.queries import sole_cause
+from vagus.bus.waits import CURRENT, Waiter, waiting_for
 from vagus.kernel.actors.actor import Actor
 
 
@@ -21,6 +22,7 @@ class Job:
         self._instance = owner._instance
         self._work = work
         self._label = f"Job {getattr(work, '__name__', 'work')}"
+        self._waiter = Waiter()
         self._requested = 0
         self._met = 0
         self._running = False
@@ -44,11 +46,13 @@ class Job:
         while self._met < wanted:
             if not self._running:
                 raise AnswerFailed(f"Plugin {self._instance.supervisor.plugin} stopped before {self._label} finished.")
-            await self._run_ended.wait()
+            with waiting_for(self._waiter):
+                await self._run_ended.wait()
         if self._failure is not None:
             raise type(self._failure)(*self._failure.args)
 
     async def _run(self) -> None:
+        CURRENT.set(self._waiter)
         try:
             while self._met < self._requested:
                 meeting = self._requested

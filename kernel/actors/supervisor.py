@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
-from vagus.bus.bus import Bus
+from vagus.bus.bus import Bus, selects
 from vagus.bus.consumer import Consumer, is_fault
 from vagus.bus.errors import AnswerFailed, NoAnswerer, PluginError, VagusError
-from vagus.bus.mailbox import HANDLING, Call, Mailbox
+from vagus.bus.mailbox import Call, Mailbox
 from vagus.bus.messages import Event, Message, Query, Reply, topic_of
-from vagus.bus.queries import WAITING_HANDLERS, Answerer, Switchboard, sole_cause
+from vagus.bus.queries import Answerer, Switchboard, sole_cause
 from vagus.bus.topics.kernel import Progress, State
+from vagus.bus.waits import waiting_for
 from vagus.kernel.actors.dead_letters import DeadLetterList
 from vagus.kernel.actors.instance import LIFELONG, ActorInstance
 from vagus.kernel.actors.watchdog import watch_handler
@@ -78,13 +79,23 @@ class Supervisor:
         for query, method in self.wiring.answers.items():
             answerer = Answerer(self.plugin, self._answering(method), self.record_failure, self.mailbox)
             self.services.switchboard.connect(query, answerer)
-        self.services.bus.attach(self.mailbox, self.wiring.selectors)
+        self.services.bus.attach(self.mailbox, self._wants)
         kinds = [kind for kind in (*self.wiring.selectors, *self.wiring.answers) if not isinstance(kind, str)]
         self._sees_private = any(kind.private for kind in kinds)
 
+    def _wants(self, kind: type[Event]) -> bool:
+        if not selects(self.wiring.selectors, kind):
+            return False
+        if kind.private and self._manifest is not None:
+            try:
+                self._manifest.require("subscribes", kind)
+            except PluginError as error:  # a topic given as text is known to be private only now
+                self.problem = str(error)
+                return False
+        self._sees_private |= kind.private
+        return True
+
     async def run(self) -> None:
-        HANDLING.set(None)
-        WAITING_HANDLERS.set(())
         LIFELONG.set(False)
         deaths: deque[float] = deque()
         try:
@@ -167,7 +178,8 @@ class Supervisor:
     async def call(self, method: str, argument: object) -> Any:
         """Call a method of the living instance, waiting out a restart."""
         while self.instance is None and not self.finished.is_set():
-            await self._settled.wait()
+            with waiting_for(self.mailbox):
+                await self._settled.wait()
         if self.instance is None:
             raise NoAnswerer(self.problem or f"Plugin {self.plugin} has stopped.")
         with trio.CancelScope() as scope:

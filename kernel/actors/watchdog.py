@@ -29,7 +29,9 @@ async def watch_handler(consumer: Consumer, plugin: str, limit: float) -> None:
             item = consumer.waiting_on
             if item is None:
                 return
-            seen, waited = consumer.waits, waited + step if consumer.waits == seen else 0.0
+            is_the_same_handler = consumer.waits == seen
+            waited = waited + step if is_the_same_handler else 0.0
+            seen = consumer.waits
             subject = item.label if isinstance(item, Call) else item.topic
             remedy = "Give what it awaits a time-out, or move long work to a Job."
             if waited >= limit:

@@ -10,8 +10,9 @@ import msgspec
 
 from vagus.bus.bus import Selector
 from vagus.bus.errors import PluginError
-from vagus.bus.messages import Query, topic_of
+from vagus.bus.messages import Message, Query, topic_of
 from vagus.kernel.actors.actor import Actor, Answers, Serves, Subscribes
+from vagus.kernel.loading.catalog import built_in_types
 from vagus.kernel.loading.manifest import Manifest
 
 
@@ -78,9 +79,12 @@ def _settings_type(kind: type[Actor]) -> type[msgspec.Struct] | None:
 def hold_to_manifest(manifest: Manifest, wirings: list[Wiring]) -> None:
     answered = set()
     for wiring in wirings:
+        selector: type[Message] | str
         for selector in wiring.selectors:
             if not isinstance(selector, str):
                 topic_of(selector)
+            elif selector not in manifest.subscribes:  # only its type says whether a pattern may cover it
+                selector = next((kind for kind in built_in_types() if kind.topic == selector), selector)
             manifest.require("subscribes", selector)
         for query in wiring.answers:
             manifest.require("answers", query)

@@ -9,6 +9,7 @@ import click
 
 import vagus
 from vagus.bus.topics.kernel import GetStatus, Status
+from vagus.bus.words import harmless
 from vagus.kernel.cli.client import Client, pass_client
 from vagus.kernel.daemon.address import LOG_FILE, Address, find_daemon, is_older
 from vagus.kernel.daemon.places import SETTINGS_FILE
@@ -32,7 +33,8 @@ def serve(client: Client, port: int | None, detach: bool, background: bool, auto
             client.print_json({"running": True, "port": address.port or None, "pid": address.pid})
         else:
             where = f" at http://localhost:{address.port}" if address.port else ""
-            click.echo(f"vagus is running for {client.root}{where}. {'`vagus stop`' if detach else 'Ctrl-C'} stops it.")
+            ending = "`vagus stop`" if detach else "Ctrl-C"
+            click.echo(f"vagus is running for {harmless(client.root)}{where}. {ending} stops it.")
 
     if detach:
         if running := find_daemon(client.state):
@@ -61,7 +63,7 @@ def stop(client: Client) -> None:
     if client.format == "json":
         client.print_json({"running": False, "stopped": stopped})
     else:
-        click.echo("vagus has stopped." if stopped else f"vagus is not running for {client.root}.")
+        click.echo("vagus has stopped." if stopped else f"vagus is not running for {harmless(client.root)}.")
 
 
 @click.command()

@@ -10,7 +10,7 @@ import msgspec
 
 from vagus.bus import codec
 from vagus.bus.errors import AnswerFailed, Refused
-from vagus.bus.words import counted, cut, harmless
+from vagus.bus.words import counted, cut, harmless, harmless_json
 from vagus.kernel.cli import remote
 from vagus.kernel.cli.client import Client, pass_client, read_input
 from vagus.kernel.daemon.address import Address
@@ -46,7 +46,7 @@ def tail(client: Client, topics: tuple[str, ...], private: bool) -> None:
             elif name == "ready":
                 click.echo(f"Following {', '.join(topics) or 'every topic'}. Ctrl-C ends it.", err=True)
             elif client.format == "json":
-                click.echo(codec.encode(data))
+                click.echo(harmless_json(codec.encode(data)))
             else:
                 click.echo(as_line(data["time"], data["topic"], data["data"]))
         raise AnswerFailed("The daemon has stopped.")

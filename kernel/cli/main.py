@@ -12,7 +12,9 @@ import click
 
 import vagus
 from vagus.bus.errors import PluginError, VagusError
+from vagus.bus.words import harmless
 from vagus.kernel.cli.client import project_root_option
+from vagus.kernel.daemon.logs import log_to
 from vagus.kernel.loading import discovery
 from vagus.kernel.loading.manifest import Manifest
 
@@ -57,7 +59,7 @@ class Commands(click.Group):
         if ctx.resilient_parsing or cmd_name.startswith("-"):
             return None
         near = get_close_matches(cmd_name, self._summaries(), 1)
-        broken = [f"\n{found.problem}" for found in discovery.find_all() if found.problem]
+        broken = [f"\n{harmless(found.problem)}" for found in discovery.find_all() if found.problem]
         raise click.UsageError(
             f"No such command {cmd_name!r}." + (f" Did you mean {near[0]}?" if near else "") + "".join(broken)
         )
@@ -99,15 +101,13 @@ def cli(project_root: str | None) -> None:
 
 def run_program(program: Callable[[], object], name: str = "vagus") -> None:
     """The edge of a process: errors that we can explain are printed without a traceback."""
-    logging.basicConfig(format=f"{name}: %(message)s")
+    log_to([logging.StreamHandler()], f"{name}: %(message)s")
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     try:
         program()
     except VagusError as error:
-        from vagus.bus.words import harmless
-
         sys.exit(f"{name}: {harmless(error)}")
     except BrokenPipeError:  # such as `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,6 +7,7 @@ import time
 from typing import Any, Self
 
 from vagus.bus.errors import VagusError
+from vagus.bus.words import harmless
 from vagus.kernel.cli import remote
 from vagus.kernel.daemon.address import Address
 
@@ -50,6 +51,7 @@ class ProgressDisplay:
             threading.Thread(target=listen, daemon=True).start()
 
     def show(self, label: str, done: float, total: float) -> None:
+        label = harmless(label)
         with self._drawing:
             if self._ended.is_set() or time.monotonic() < self._next:
                 return

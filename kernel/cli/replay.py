@@ -8,7 +8,7 @@ from trio.testing import MockClock
 from vagus.bus import codec
 from vagus.bus.errors import Refused
 from vagus.bus.messages import Event, matches
-from vagus.bus.words import counted
+from vagus.bus.words import counted, harmless, harmless_json
 from vagus.kernel.cli.client import Client, pass_client
 from vagus.kernel.cli.event_commands import as_line, read_envelopes
 from vagus.kernel.hosting.gateway import Gateway
@@ -43,7 +43,7 @@ def replay(client: Client, file: str, chosen: tuple[str, ...]) -> None:
     names = [name.strip() for given in chosen for name in given.split(",")] or _subscribers(recording)
     for envelope in trio.run(_play, recording, names, clock=MockClock()):
         if client.format == "json":
-            click.echo(codec.encode(envelope))
+            click.echo(harmless_json(codec.encode(envelope)))
         else:
             click.echo(as_line(envelope.time or 0, envelope.topic, envelope.data))
     click.echo(f"Played {counted(len(recording), 'event')} through {', '.join(names) or 'no plugin'}.", err=True)
@@ -75,7 +75,7 @@ async def _play(recording: Recording, names: list[str]) -> list[codec.Envelope]:
             except Refused as error:
                 if envelope.topic in types:
                     raise Refused(f"Line {number}: {error}") from None
-                click.echo(f"note: line {number} is skipped. {error}", err=True)
+                click.echo(harmless(f"note: line {number} is skipped. {error}"), err=True)
                 continue
             await _run_until(kernel, envelope.time or 0, output)
             kernel.publish(event)

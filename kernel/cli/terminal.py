@@ -35,7 +35,7 @@ class Terminal:
         )
         for place, heading in enumerate(headings):
             table.add_column(
-                Text(heading.lstrip(">=")),
+                Text(harmless(heading.lstrip(">="))),
                 footer=_cell(total[place]) if total else "",
                 justify="right" if heading.startswith(">") else "left",
                 no_wrap=heading.startswith((">", "=")),

@@ -22,6 +22,7 @@ from vagus.bus.errors import Refused
 from vagus.bus.topics.kernel import StopDaemon, Stopping
 from vagus.kernel.daemon.address import ADDRESS_FILE, LAUNCH_FILE, LOG_FILE, TOKEN_FILE, Address, find_daemon
 from vagus.kernel.daemon.lock import Lock
+from vagus.kernel.daemon.logs import log_to
 from vagus.kernel.daemon.places import data_home, make_private_folder, state_folder
 from vagus.kernel.daemon.port import DEFAULT_PORT, PortTaken, listen
 from vagus.kernel.hosting.engine import run_engine
@@ -229,7 +230,7 @@ def _open_log(state: Path, background: bool) -> None:
     with contextlib.suppress(OSError):
         handlers.append(logging.handlers.RotatingFileHandler(state / LOG_FILE, "a", LOG_BYTES, 1, "utf-8"))
     logging.raiseExceptions = False  # a full disk must not turn each line into a traceback
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", handlers=handlers, force=True)
+    log_to(handlers, "%(asctime)s %(levelname)s %(name)s: %(message)s")
     log.setLevel(logging.INFO)
 
 

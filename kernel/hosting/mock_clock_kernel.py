@@ -41,14 +41,14 @@ class TestKernel(Kernel):
         super().__init__(engine)
         self._clock = clock
         self._record = Mailbox(10**9)
-        engine.bus.attach(self._record, [Event], private_too=True)
+        engine.bus.attach(self._record, lambda kind: True)
 
     def now(self) -> float:
         return self._engine.plan.now()
 
     def published(self, wanted: type[E] | str = "*") -> list[E]:
         """The events of this type, topic or pattern so far, oldest first."""
-        return [event for event in self._record.queue.copy() if selects(wanted, type(event))]
+        return [event for event in self._record.queue.copy() if selects([wanted], type(event))]
 
     def forget(self) -> None:
         """Empty the record of what was published."""

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from vagus.kernel.daemon.places import in_main_work_tree
+from vagus.kernel.daemon.address import find_daemon
+from vagus.kernel.daemon.places import in_main_work_tree, state_folder
 from vagus.kernel.loading.settings import ProjectSettings
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Project:
     #: The project's root, as a real path.
     root: Path
@@ -17,8 +18,14 @@ class Project:
     user_state: Path | None = None
     #: True in `vagus serve`: the place for watching, following and warming up. A single command should only answer.
     daemon: bool = False
-    #: The port that the daemon really listens on.
+    #: The port that the daemon really listens on. It changes if the daemon gets back a port that was taken.
     port: int | None = None
+    #: A command in a sandbox cannot reach the daemon, and answers from copies of its stores. Nothing is kept.
+    snapshot: bool = False
+
+    def daemon_elsewhere(self) -> bool:
+        """Whether a daemon serves this root, and this kernel is not it. The project's files are then the daemon's."""
+        return not self.daemon and find_daemon(state_folder(str(self.root))) is not None
 
     @property
     def main_root(self) -> Path:

@@ -35,7 +35,10 @@ def start_in_thread(
     settings: Mapping[str, Any] | None = None,
     state: Folder | None = None,
 ) -> "ThreadedKernel":
-    """Like `open_kernel`, for any host. Use the result in `with` or `async with`, or call its `close`."""
+    """Like `open_kernel`, for any host. Use the result in `with` or `async with`, or call its `close`.
+
+    On an asyncio loop it returns at once, and `async with` waits for the plugins to start.
+    """
     with ExitStack() as stack:
         plan = stack.enter_context(plan_embedding(root, plugins, settings, state))
         return ThreadedKernel(plan, stack.pop_all())
@@ -54,12 +57,18 @@ class ThreadedKernel:
         self._over = False
         self._callback_threads: list[threading.Thread] = []
         self._callback_tasks: set[asyncio.Task[None]] = set()
-        started: Future[Engine] = Future()
-        self._thread = threading.Thread(target=self._run, args=(plan, held, started), name="vagus", daemon=True)
-        self._thread.start()
-        self._engine = started.result()
         #: Queue an event for its subscribers. It never blocks, and does nothing once the kernel has closed.
-        self.publish: Callable[[Event], None] = self._engine.bus.publish
+        self.publish: Callable[[Event], None] = lambda event: self._engine.bus.publish(event)
+        self._started: Future[Engine] = Future()
+        self._started.set_running_or_notify_cancel()
+        self._thread = threading.Thread(target=self._run, args=(plan, held), name="vagus", daemon=True)
+        self._thread.start()
+        if _running_loop() is None:  # on a loop, `async with` or the first use waits instead
+            self._started.result()
+
+    @property
+    def _engine(self) -> Engine:
+        return self._started.result()
 
     def ask(self, query: Query[Reply], *, timeout: float | None = None) -> Reply:
         """Block until the answer comes. Raises `Refused`, `NoAnswerer`, `QueryTimeout` or `AnswerFailed`."""
@@ -67,7 +76,7 @@ class ThreadedKernel:
 
     async def ask_async(self, query: Query[Reply], *, timeout: float | None = None) -> Reply:
         """`ask` for asyncio."""
-        return await asyncio.wrap_future(self._submit(lambda: self._engine.switchboard.ask(query, timeout)))
+        return await self._await(lambda: self._engine.switchboard.ask(query, timeout))
 
     def ask_all(self, query: Query[Reply], *, timeout: float | None = None) -> list[Reply]:
         """Block for the replies that come in time. A slow or broken answerer is left out."""
@@ -75,7 +84,7 @@ class ThreadedKernel:
 
     async def ask_all_async(self, query: Query[Reply], *, timeout: float | None = None) -> list[Reply]:
         """`ask_all` for asyncio."""
-        return await asyncio.wrap_future(self._submit(lambda: self._engine.switchboard.ask_all(query, timeout)))
+        return await self._await(lambda: self._engine.switchboard.ask_all(query, timeout))
 
     def status(self) -> Status:
         return self.ask(GetStatus())
@@ -92,7 +101,9 @@ class ThreadedKernel:
 
         An `async def` callback runs on the asyncio loop that subscribed; a plain one in a thread of its own.
         """
-        loop = _running_loop() if inspect.iscoroutinefunction(callback) else None
+        loop = None
+        if inspect.iscoroutinefunction(callback) and not (loop := _running_loop()):
+            raise PluginError("Subscribe an `async def` callback from inside its asyncio loop, or give a plain one.")
         subscription = ThreadedSubscription[E](self, Mailbox(capacity, overflow, backpressure=False), wanted)
         if loop is not None and callback is not None:
             task = loop.create_task(self._await_each(subscription, callback))
@@ -106,7 +117,7 @@ class ThreadedKernel:
 
     def close(self) -> None:
         """Handle what is queued, flush, and stop."""
-        if os.getpid() != self._pid:
+        if os.getpid() != self._pid or self._started.exception():
             return
         self._engine.bus.call_soon(self._leaving.set)
         for thread in (self._thread, *self._callback_threads):
@@ -114,12 +125,18 @@ class ThreadedKernel:
                 thread.join(None if thread is self._thread else CALLBACK_SECONDS)
 
     def __enter__(self) -> Self:
+        self._started.result()
         return self
 
     def __exit__(self, *error: object) -> None:
         self.close()
 
     async def __aenter__(self) -> Self:
+        try:
+            await asyncio.wrap_future(self._started)
+        except asyncio.CancelledError:
+            threading.Thread(target=self.close).start()
+            raise
         return self
 
     async def __aexit__(self, *error: object) -> None:
@@ -127,19 +144,20 @@ class ThreadedKernel:
         if self._callback_tasks:
             await asyncio.wait(self._callback_tasks, timeout=CALLBACK_SECONDS)
 
-    def _run(self, plan: Plan, held: ExitStack, started: "Future[Engine]") -> None:
+    def _run(self, plan: Plan, held: ExitStack) -> None:
         async def live() -> None:
             async with run_engine(plan) as engine:
-                started.set_result(engine)
+                self.publish = engine.bus.publish
+                self._started.set_result(engine)
                 await self._leaving.wait()
 
         try:
             with held:
                 trio.run(live)
         except BaseException as error:
-            if started.done():
+            if self._started.done():
                 raise
-            started.set_exception(error)
+            self._started.set_exception(error)
         finally:
             self._over = True
             self._fail_unmet()
@@ -148,6 +166,11 @@ class ThreadedKernel:
         if threading.current_thread() is self._thread:
             raise PluginError("A blocking `ask` on the kernel's own thread would never return. Use `await self.ask`.")
         return self._submit(work).result()
+
+    async def _await(self, work: Callable[[], Awaitable[T]]) -> T:
+        if not self._started.done():
+            await asyncio.wrap_future(self._started)
+        return await asyncio.wrap_future(self._submit(work))
 
     def _submit(self, work: Callable[[], Awaitable[T]]) -> "Future[T]":
         future: Future[T] = Future()
@@ -183,7 +206,7 @@ class ThreadedKernel:
         for event in events:
             try:
                 callback(event)
-            except Exception as error:  # as with an actor: record it, and carry on
+            except (Exception, SystemExit) as error:  # as with an actor: record it, and carry on
                 self._engine.dead_letters.add(HOST, event, error)
 
     async def _await_each(self, events: "ThreadedSubscription[E]", callback: Callable[[E], Any]) -> None:
@@ -191,17 +214,15 @@ class ThreadedKernel:
             async for event in events:
                 try:
                     await callback(event)
-                except Exception as error:
+                except (Exception, SystemExit) as error:
                     self._engine.dead_letters.add(HOST, event, error)
 
 
-def _running_loop() -> asyncio.AbstractEventLoop:
+def _running_loop() -> asyncio.AbstractEventLoop | None:
     try:
         return asyncio.get_running_loop()
     except RuntimeError:
-        raise PluginError(
-            "Subscribe an `async def` callback from inside its asyncio loop, or give a plain one."
-        ) from None
+        return None
 
 
 class ThreadedSubscription(Subscription[E], Generic[E]):

@@ -3,11 +3,14 @@
 import importlib
 import pkgutil
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from vagus.bus import topics
 from vagus.bus.messages import Message
-from vagus.kernel.actors.wiring import Wiring
 from vagus.kernel.loading.manifest import Manifest
+
+if TYPE_CHECKING:
+    from vagus.kernel.actors.wiring import Wiring
 
 
 class Catalog:
@@ -18,7 +21,7 @@ class Catalog:
     def add(self, kind: type[Message]) -> None:
         self._types.setdefault(kind.topic, kind)
 
-    def add_plugin(self, manifest: Manifest | None, wirings: Iterable[Wiring]) -> None:
+    def add_plugin(self, manifest: Manifest | None, wirings: "Iterable[Wiring]") -> None:
         """What its actors subscribe to and answer, and the other messages that its package defines."""
         for wiring in wirings:
             for kind in (*wiring.answers, *wiring.selectors):

@@ -158,7 +158,7 @@ class PluginRegistry:
             try:
                 named = one.instance.actor.figures() if one.instance else {}
                 figures.update({str(name): float(value) for name, value in named.items()})
-            except Exception as error:  # one plugin must not spoil the report on the others
+            except (Exception, SystemExit) as error:  # one plugin must not spoil the report on the others
                 one.record_failure("figures", error)
         return PluginStatus(
             name=entry.name,

@@ -12,6 +12,7 @@ import msgspec
 
 from vagus.bus.errors import Refused
 from vagus.bus.messages import Value
+from vagus.bus.words import plain
 from vagus.kernel.daemon.places import SETTINGS_FILE
 from vagus.kernel.loading.toml_files import fold, read_toml
 
@@ -84,7 +85,7 @@ class Settings:
         chosen = {}
         for layer in self.layers:
             for key, value in (_table(layer, table) if table else layer.values).items():
-                place = f"{layer.source}: {prefix}{key}"
+                place = f"{layer.source}: {prefix}{plain(key)}"
                 name = names.get(fold(key))
                 if name is None:
                     if fold(key) not in others:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from vagus.bus.errors import AnswerFailed
+from vagus.bus.errors import AnswerFailed, PluginError
 from vagus.kernel.daemon.places import make_private_folder
 from vagus.kernel.storage.migrations import Migration, migrate, stored_version
 
@@ -18,7 +18,7 @@ __all__ = ["Database", "Migration", "Outcome", "Replaced", "Work"]
 
 T = TypeVar("T")
 Work = Callable[[sqlite3.Connection], Any]
-Outcome = tuple[Any, Exception | None]
+Outcome = tuple[Any, BaseException | None]
 
 #: How long another process may keep the file to itself. We wait in steps, so that shutdown can cut it short.
 BUSY_SECONDS = 120.0
@@ -54,8 +54,9 @@ class Database:
         log: logging.Logger,
         *,
         shared: bool = False,
+        snapshot: bool = False,
     ) -> None:
-        """`shared` says that other processes write the file too."""
+        """`shared` says that other processes write the file too. A `snapshot` works on a copy in memory."""
         self.path = path
         self.on_disk = False
         self.closing = False
@@ -63,6 +64,7 @@ class Database:
         self._setup = setup
         self._log = log
         self._shared = shared
+        self._snapshot = snapshot
         self._writing = threading.RLock()
         self._writer: sqlite3.Connection | None = None
         self._readers: list[sqlite3.Connection] = []
@@ -71,7 +73,7 @@ class Database:
 
     def open(self) -> None:
         with self._writing:
-            if self.path is None:
+            if self.path is None or self._snapshot:
                 self._use_memory()
                 return
             try:
@@ -109,7 +111,17 @@ class Database:
             if _code(error) not in _UNWRITABLE:
                 raise
         with self._writing:
-            return work(self._connection())
+            db = self._connection()
+            db.execute("PRAGMA query_only = ON")
+            try:
+                return work(db)
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_READONLY:
+                    raise
+                raise PluginError("`store.read` cannot change the database. Use `store.write` for that.") from error
+            finally:
+                db.rollback()
+                db.execute("PRAGMA query_only = OFF")
 
     def close(self) -> None:
         with self._writing:
@@ -135,7 +147,7 @@ class Database:
                     db.execute("SAVEPOINT work")
                 try:
                     outcomes.append((work(db), None))
-                except Exception as error:
+                except BaseException as error:  # even SystemExit is this writer's own failure
                     if _code(error) in _BUSY | _CORRUPT | _UNWRITABLE or not db.in_transaction:
                         raise
                     db.execute("ROLLBACK TO work" if shares else "ROLLBACK")
@@ -150,6 +162,7 @@ class Database:
             db = pool.pop()
         except IndexError:
             db = self._connect(self.path)
+            db.execute("PRAGMA query_only = ON")
         try:
             db.execute("BEGIN")  # one snapshot for all its statements
             return work(db)
@@ -245,7 +258,7 @@ class Database:
             return False
 
     def _return_to_disk(self) -> None:
-        if self.path is None or (self.on_disk and self._is_in_place()):
+        if self.path is None or self._snapshot or (self.on_disk and self._is_in_place()):
             return
         if self.on_disk:
             self._log.warning("%s was removed while in use. It is written again.", self.path)

@@ -47,7 +47,7 @@ def read_file(root: Path, relative: str | Path, limit: int) -> bytes | None:
 def write_file(root: Path, relative: str | Path, data: bytes | str) -> Path:
     """Replace the file at an `own_path` in one step, making its folders. Raises OSError if the disk refuses."""
     target = own_path(root, relative)
-    target.parent.mkdir(parents=True, exist_ok=True)
+    _make_folders(root, target)
     replace_file(target, data.encode() if isinstance(data, str) else data)
     return target
 
@@ -55,8 +55,15 @@ def write_file(root: Path, relative: str | Path, data: bytes | str) -> Path:
 def move_file(root: Path, source: str | Path, destination: str | Path) -> Path:
     """Move a file from one `own_path` to another, making its folders and replacing what is there."""
     origin, target = own_path(root, source), own_path(root, destination)
-    target.parent.mkdir(parents=True, exist_ok=True)
+    _make_folders(root, target)
     return origin.replace(target)
+
+
+def _make_folders(root: Path, target: Path) -> None:
+    """Never the root itself: a project that was renamed or deleted must not come back."""
+    top = Path(os.path.realpath(root))
+    for folder in reversed(target.relative_to(top).parents[:-1]):
+        (top / folder).mkdir(exist_ok=True)
 
 
 def replace_file(target: Path, data: bytes, mode: int = 0o666) -> None:

@@ -70,7 +70,7 @@ class Store:
         return cast(T, value)
 
     async def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Run `work` in a thread, on a snapshot of all that is committed. Return rows, not a cursor."""
+        """Run `work` in a thread, on a read-only snapshot of all that is committed. Return rows, not a cursor."""
         try:
             return await trio.to_thread.run_sync(self._database.read, work, limiter=self._readers)
         except Replaced as error:
@@ -83,7 +83,7 @@ class Store:
                 self._next = None
                 try:
                     group.outcomes = await self._in_writer(lambda: self._database.write(group.works))
-                except Exception as error:  # each writer gets it
+                except BaseException as error:  # each writer gets it; the shield keeps out Cancelled
                     group.outcomes = [(None, error)] * len(group.works)
                     if isinstance(error, Replaced):
                         self._on_replaced(error)

@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 from vagus import Actor, Event, Query, Refused, Subscription, codec, route
 from vagus.plugins.http_server.openapi import describe_api
 from vagus.plugins.toolkit.web.replies import json_reply
+from vagus.text import harmless_json
 
 #: A comment goes out this often on a quiet stream, so that both ends notice if the other has gone.
 HEARTBEAT_SECONDS = 10.0
@@ -67,9 +68,9 @@ class Api(Actor):
             return json_reply({"ok": False, "error": str(error), "kind": "NoAnswerer"}, 404)
         query = codec.build(kind, codec.decode((await request.body()).strip() or b"{}", dict[str, Any]))
         answer = codec.encode(await self.kernel.pass_on(query))
-        return json_reply(
-            msgspec.json.format(answer, indent=2) if request.scope["query_string"] == b"indent" else answer
-        )
+        if request.scope["query_string"] == b"indent":  # a shortcut prints this as it is
+            answer = harmless_json(msgspec.json.format(answer, indent=2))
+        return json_reply(answer)
 
 
 class _Stream(Response):
