@@ -4,7 +4,7 @@ import re
 import typing
 from fnmatch import fnmatchcase
 from types import GenericAlias
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import msgspec
 
@@ -63,6 +63,9 @@ class Query(Message, Generic[Reply]):
     agent_tool: ClassVar[str | None] = None
     #: Any number of plugins may answer it. It is asked with `ask_all`, and from outside its answer is a list.
     many: ClassVar[bool] = False
+    #: "none" if it only reads; "local" if it changes only vagus's own data, and destroys nothing. Agents run such a
+    #: tool without asking the user, and a command can answer a "none" query from inside a sandbox.
+    side_effects: ClassVar[Literal["none", "local", "unknown"]] = "unknown"
 
 
 def topic_of(kind: type[Message]) -> str:
@@ -82,9 +85,13 @@ def reply_type(query: type[Query[Any]]) -> Any:
     return Any
 
 
+def has_many_answerers(query: type[Query[Any]]) -> bool:
+    return query.many is True  # a query may also have a field of that name
+
+
 def answer_type(query: type[Query[Any]]) -> Any:
     """What an asker outside the process gets."""
-    return GenericAlias(list, reply_type(query)) if query.many else reply_type(query)
+    return GenericAlias(list, reply_type(query)) if has_many_answerers(query) else reply_type(query)
 
 
 def matches(pattern: str, topic: str, *, private: bool = False) -> bool:

@@ -11,7 +11,7 @@ import trio
 from vagus.bus.consumer import is_fault
 from vagus.bus.errors import AnswerFailed, NoAnswerer, PluginError, QueryTimeout, VagusError
 from vagus.bus.mailbox import Mailbox
-from vagus.bus.messages import Query, Reply, reply_type, topic_of
+from vagus.bus.messages import Query, Reply, has_many_answerers, reply_type, topic_of
 from vagus.bus.waits import CURRENT, Barrier, Waiter, waiting_for
 
 #: An answer may be half-way through a change when its asker leaves, so it gets this long to finish.
@@ -49,7 +49,7 @@ class Switchboard:
 
     def connect(self, query: type[Query[Any]], answerer: Answerer) -> None:
         connected = self._answerers.setdefault(query.topic, [])
-        if connected and not query.many:
+        if connected and not has_many_answerers(query):
             raise PluginError(
                 f"{connected[0].name} and {answerer.name} both answer {query.topic}, and a query has one "
                 "answerer. Rename the topic in one of them, or switch one off."
@@ -67,7 +67,7 @@ class Switchboard:
     async def ask(self, query: Query[Reply], timeout: float | None = None) -> Reply:
         await trio.lowlevel.checkpoint_if_cancelled()
         topic = _topic_asked(query)
-        if query.many:
+        if has_many_answerers(type(query)):
             raise PluginError(f"{topic} has any number of answerers. Ask it with `ask_all`.")
         if self._closed:
             raise NoAnswerer(f"Nothing answers {topic}: the kernel has stopped.")
@@ -128,7 +128,9 @@ class Switchboard:
                 reply = answerer.answer(query)
                 reply = await reply if isawaitable(reply) else reply
                 # One reply of the wrong type would otherwise break the asker, and cost it all the others.
-                pending.reply = msgspec.convert(reply, reply_type(type(query))) if query.many else reply
+                pending.reply = (
+                    msgspec.convert(reply, reply_type(type(query))) if has_many_answerers(type(query)) else reply
+                )
                 pending.error = None
         except BaseException as error:
             if not is_fault(error):

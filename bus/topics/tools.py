@@ -9,6 +9,8 @@ class Tool(Value):
     name: str
     description: str
     input_schema: dict[str, Any]
+    #: MCP's hints, such as ``readOnlyHint``. Without them, an agent asks the user before each call.
+    annotations: dict[str, bool] = {}
 
 
 class ListTools(Query[tuple[Tool, ...]]):

@@ -113,6 +113,10 @@ class Actor:
         """A few named numbers for `vagus status` and ``/metrics``."""
         return {}
 
+    def status_warnings(self) -> Sequence[str]:
+        """What keeps it from working fully just now, and what to do. `vagus status` and `vagus doctor` show these."""
+        return ()
+
     @property
     def plugin_name(self) -> str:
         return self._instance.supervisor.plugin

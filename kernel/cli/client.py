@@ -42,8 +42,8 @@ T = TypeVar("T")
 
 START_SECONDS = 60.0
 STOP_SECONDS = 15.0
-#: How long a daemon may hold the lock without listening, as it does while it stops.
-UNREACHABLE_SECONDS = 20.0
+#: A daemon that was just killed may seem to run for a moment. One that is out of reach for longer is so for good.
+UNREACHABLE_SECONDS = 0.5
 
 
 class Client:
@@ -63,6 +63,7 @@ class Client:
         query = codec.decode(codec.encode(query), type(query))  # typed by a person, so from outside
         lock = Lock(self.state)
         began = time.monotonic()
+        give_up_at = None
         told = False
         with ProgressDisplay() as progress:
             while True:
@@ -71,20 +72,26 @@ class Client:
                         progress.follow(address)
                         return remote.ask(address, query)
                     except remote.DaemonGone:
-                        if time.monotonic() - began > UNREACHABLE_SECONDS:
-                            raise
+                        give_up_at = give_up_at or time.monotonic() + UNREACHABLE_SECONDS
+                        if time.monotonic() > give_up_at:
+                            if type(query).side_effects != "none":
+                                raise
+                            return self._ask_here(query, progress, snapshot=True)
                 elif self._take(lock):
-                    break
+                    try:
+                        return self._ask_here(query, progress, snapshot=False)
+                    finally:
+                        lock.release()
                 elif not told and time.monotonic() - began > 2:
                     told = True
                     click.echo("Waiting for another vagus command in this project...", err=True)
                 time.sleep(0.03)
-            try:
-                from vagus.kernel.cli.one_shot import ask_once
 
-                return ask_once(self.root, Path(self.state), query, progress.show)
-            finally:
-                lock.release()
+    def _ask_here(self, query: Query[Reply], progress: ProgressDisplay, *, snapshot: bool) -> Reply:
+        from vagus.kernel.cli.one_shot import ask_once
+        from vagus.kernel.hosting.plan import plan_command
+
+        return ask_once(plan_command(self.root, Path(self.state), snapshot=snapshot), query, progress.show)
 
     def provided(self, kind: "Provision") -> tuple[Any, ...]:
         """The ``"agents"`` or ``"languages"`` that plugins provide, built-in ones first."""
@@ -126,11 +133,15 @@ class Client:
     def daemon(self) -> Address | None:
         """The running daemon. One of an older version is restarted first."""
         address = find_daemon(self.state)
-        if address is not None and is_older(address.version, vagus.__version__):
-            click.echo(f"Restarting the daemon, which is version {address.version}...", err=True)
+        if address is None or not is_older(address.version, vagus.__version__):
+            return address
+        flags = ["--automatic"] if _is_automatic(address) else ["--port", str(address.port)]
+        try:
             self.stop_daemon()
-            return self.start_daemon("--port", str(address.port))
-        return address
+        except remote.DaemonGone:  # from a sandbox it can be neither stopped nor replaced
+            return address
+        click.echo(f"Restarting the daemon, which was version {address.version}...", err=True)
+        return self.start_daemon(*flags)
 
     def need_daemon(self) -> Address:
         """The running daemon, started if need be. One started so leaves when it has been idle for long."""
@@ -154,23 +165,7 @@ class Client:
 
     def stop_daemon(self) -> Address | None:
         """Stop the daemon and wait until it has gone. Returns the one that ran."""
-        address = find_daemon(self.state)
-        if address is None:
-            return None
-        try:
-            with remote.request(address, "POST", "/api/kernel.stop", b"{}", timeout=2):
-                pass
-        except VagusError:
-            _signal(address.pid, signal.SIGTERM)
-        lock = Lock(self.state)
-        deadline = time.monotonic() + STOP_SECONDS
-        while lock.is_held() and time.monotonic() < deadline:
-            if (now := find_daemon(self.state)) and now.pid != address.pid:
-                break
-            time.sleep(0.02)
-        if (now := find_daemon(self.state)) and now.pid == address.pid:
-            _signal(address.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-        return address
+        return stop_daemon_of(self.state)
 
     def _take(self, lock: Lock) -> bool:
         try:
@@ -181,6 +176,39 @@ class Client:
         except OSError:
             pass  # nothing can be written there, so there is no writer to keep out
         return True
+
+
+def stop_daemon_of(state: str) -> Address | None:
+    address = find_daemon(state)
+    if address is None:
+        return None
+    try:
+        with remote.request(address, "POST", "/api/kernel.stop", b"{}", timeout=2):
+            pass
+    except remote.DaemonGone:  # in a sandbox, its process id may be another process's
+        if find_daemon(state):
+            raise
+    except VagusError:
+        _signal(address.pid, signal.SIGTERM)
+    lock = Lock(state)
+    deadline = time.monotonic() + STOP_SECONDS
+    while lock.is_held() and time.monotonic() < deadline:
+        if (now := find_daemon(state)) and now.pid != address.pid:
+            break
+        time.sleep(0.02)
+    if (now := find_daemon(state)) and now.pid == address.pid:
+        _signal(address.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+    return address
+
+
+def _is_automatic(address: Address) -> bool:
+    """Whether a hook or a client started it. One that a person started keeps its port, and does not leave."""
+    import psutil
+
+    try:
+        return "--automatic" in psutil.Process(address.pid).cmdline()
+    except psutil.Error:
+        return False
 
 
 def _signal(pid: int, number: int) -> None:

@@ -1,4 +1,4 @@
-"""serve, stop, status and token."""
+"""serve, stop, status, token and mcp."""
 
 import os
 import sys
@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-import vagus
 from vagus.bus.topics.kernel import GetStatus, Status
 from vagus.bus.words import harmless
 from vagus.kernel.cli.client import Client, pass_client
-from vagus.kernel.daemon.address import LOG_FILE, Address, find_daemon, is_older
-from vagus.kernel.daemon.places import SETTINGS_FILE
+from vagus.kernel.cli.mcp_relay import relay
+from vagus.kernel.daemon.address import LOG_FILE, Address, find_daemon
+from vagus.kernel.daemon.places import settings_file
 
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal
@@ -43,9 +43,9 @@ def serve(client: Client, port: int | None, detach: bool, background: bool, auto
             click.echo("note: no vagus.toml was found, so the root is this folder. `vagus init` marks it.", err=True)
         announce(client.start_daemon(*([] if port is None else ["--port", str(port)])))
         return
-    if automatic and (running := find_daemon(client.state)) and is_older(running.version, vagus.__version__):
-        client.stop_daemon()
-    marked = client.marked and not (background and not (client.root / SETTINGS_FILE).exists())
+    if automatic and client.daemon():  # this also replaces an older one
+        return
+    marked = settings_file(client.root) is not None if background else client.marked
     try:
         daemon.serve(daemon.Launch(client.root, marked, port, automatic, background), announce)
     except daemon.AlreadyRunning:
@@ -107,3 +107,11 @@ def token(client: Client) -> None:
         client.print_json({"token": secret})
     else:
         click.echo(secret)
+
+
+@click.command()
+@click.option("--if-configured", is_flag=True, help="Where there is no vagus.toml, offer no tools and start nothing.")
+@pass_client(formats=())
+def mcp(client: Client, if_configured: bool) -> None:
+    """Serve the MCP tools on standard input and output. The daemon is started if it is not running."""
+    relay(str(client.root) if client.marked else None, if_configured=if_configured)

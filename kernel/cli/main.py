@@ -24,6 +24,7 @@ OWN = {
     "stop": ("daemon_commands", "Stop the daemon."),
     "status": ("daemon_commands", "Say whether the daemon runs, and how its plugins are."),
     "token": ("daemon_commands", "Print the token of the HTTP API."),
+    "mcp": ("daemon_commands", "Serve the MCP tools on standard input and output."),
     "plugins": ("plugin_commands", "List, draw, debug and create plugins."),
     "tail": ("event_commands", "Print events as they happen."),
     "publish": ("event_commands", "Put events on the daemon's bus."),

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from pathlib import Path
 from typing import cast
 
 import trio
@@ -11,12 +10,11 @@ from vagus.bus.messages import Query, Reply
 from vagus.bus.topics.kernel import Progress
 from vagus.kernel.hosting.engine import run_engine
 from vagus.kernel.hosting.gateway import Gateway
-from vagus.kernel.hosting.plan import plan_command
+from vagus.kernel.hosting.plan import Plan
 
 
-def ask_once(root: Path, state: Path, query: Query[Reply], on_progress: Callable[[str, float, float], None]) -> Reply:
-    """The caller holds the lock of `state`."""
-    plan = plan_command(root, state)
+def ask_once(plan: Plan, query: Query[Reply], on_progress: Callable[[str, float, float], None]) -> Reply:
+    """The caller holds the lock of the state folder, unless the plan works on a snapshot."""
 
     async def ask() -> Reply:
         async with run_engine(plan) as engine:

@@ -17,12 +17,22 @@ GRACE_SECONDS = 5.0
 
 
 class DaemonGone(errors.VagusError):
-    """Nothing listens at the address, so the request was not sent."""
+    """The address cannot be reached, so the request was not sent."""
 
 
 class _Failure(msgspec.Struct):
     error: str = "The daemon gave no reason."
     kind: str = "AnswerFailed"
+
+
+def connect(address: Address, timeout: float | None) -> socket.socket:
+    try:
+        return socket.create_connection(("127.0.0.1", address.port), timeout)
+    except OSError as error:
+        raise DaemonGone(
+            f"vagus is running, but this command cannot reach it on port {address.port} ({error.strerror or error}). "
+            "In a sandbox without a network, use vagus's MCP tools, or run the command outside it."
+        ) from None
 
 
 @contextmanager
@@ -32,25 +42,19 @@ def request(
     """The reply's body, or the error that it names."""
     if not address.port:
         raise errors.NoAnswerer("The daemon runs without a plugin that listens, so commands cannot reach it.")
-    with socket.socket() as connection:
-        connection.settimeout(timeout)
+    with connect(address, timeout) as connection, connection.makefile("rb") as reply:
         try:
-            connection.connect(("127.0.0.1", address.port))
-        except OSError:
-            raise DaemonGone(f"The daemon does not listen on port {address.port}.") from None
-        with connection.makefile("rb") as reply:
-            try:
-                connection.sendall(address.request(method, path, body))
-                status = reply.readline().split()[1:2]
-                while reply.readline().strip():
-                    pass
-                if status != [b"200"]:
-                    raise _failure(reply.read())
-            except TimeoutError:
-                raise errors.QueryTimeout("The daemon does not answer. `vagus stop` ends it.") from None
-            except OSError as error:
-                raise errors.AnswerFailed(f"The daemon broke off: {error}. Try again.") from None
-            yield reply
+            connection.sendall(address.request(method, path, body))
+            status = reply.readline().split()[1:2]
+            while reply.readline().strip():
+                pass
+            if status != [b"200"]:
+                raise _failure(reply.read())
+        except TimeoutError:
+            raise errors.QueryTimeout("The daemon does not answer. `vagus stop` ends it.") from None
+        except OSError as error:
+            raise errors.AnswerFailed(f"The daemon broke off: {error}. Try again.") from None
+        yield reply
 
 
 def _failure(body: bytes) -> errors.VagusError:

@@ -4,7 +4,6 @@ Importing the real command line takes five times as long as such an answer. Anyt
 is left to that.
 """
 
-import _socket
 import os
 import sys
 
@@ -17,6 +16,8 @@ PATIENCE_SECONDS = 1.0
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["mcp"] and _relay_at_once(sys.argv[2:]):
+        return
     try:
         printed = _ask_at_once(sys.argv[1:])
     except (OSError, ValueError, LookupError, ImportError):
@@ -32,6 +33,18 @@ def main() -> None:
             stream.flush()
     finally:
         os._exit(0)
+
+
+def _relay_at_once(words: list[str]) -> bool:
+    """Run `vagus mcp`, unless it has options that need the real command line."""
+    others = [word for word in words if word != "--if-configured"]
+    names_root = len(others) == 2 and others[0] == "--project-root" and os.path.isdir(others[1])
+    if others and not names_root:
+        return False
+    from vagus.kernel.cli.mcp_relay import relay
+
+    relay(others[1] if names_root else None, if_configured="--if-configured" in words)
+    return True
 
 
 def _ask_at_once(words: list[str]) -> tuple[bytes, bytes] | None:
@@ -67,14 +80,7 @@ def _describe_terminal() -> list[str]:
 
 def _post(address: Address, topic: str, fields: list[str]) -> bytes:
     body = "{" + ",".join(fields) + "}"
-    connection = _socket.socket()
-    try:
-        connection.settimeout(PATIENCE_SECONDS)
-        connection.connect(("127.0.0.1", address.port))
-        connection.sendall(address.request("POST", f"/api/{topic}?indent", body.encode()))
-        status, _, answer = b"".join(iter(lambda: connection.recv(1 << 20), b"")).partition(b"\r\n\r\n")
-    finally:
-        connection.close()
-    if status[9:12] != b"200" or not answer.endswith(b"\n}"):
+    ok, answer = address.post(f"/api/{topic}?indent", body.encode(), PATIENCE_SECONDS)
+    if not ok or not answer.endswith(b"\n}"):
         raise ValueError("The daemon gave no whole answer.")
     return answer

@@ -1,5 +1,6 @@
 """How a client finds the daemon of a root, and how it starts one. As light as `places`, for the same reason."""
 
+import _socket
 import os
 import sys
 
@@ -37,6 +38,18 @@ class Address:
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
         )
         return head.encode() + body
+
+    def post(self, path: str, body: bytes, timeout: float) -> tuple[bool, bytes]:
+        """Whether the daemon said 200, and its reply. For programs that have no time to import `socket`."""
+        connection = _socket.socket()
+        try:
+            connection.settimeout(timeout)
+            connection.connect(("127.0.0.1", self.port))
+            connection.sendall(self.request("POST", path, body))
+            head, _, reply = b"".join(iter(lambda: connection.recv(1 << 20), b"")).partition(b"\r\n\r\n")
+        finally:
+            connection.close()
+        return head[9:12] == b"200", reply
 
 
 def is_older(version: str, than: str) -> bool:

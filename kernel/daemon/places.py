@@ -11,18 +11,12 @@ SETTINGS_FILE = "vagus.toml"
 
 
 def find_root(explicit: str | None = None, start: str | None = None) -> tuple[str, bool]:
-    """The root's real path, and whether anything marked it as the root."""
+    """The root's real path, and whether anything marked it as the root. Each git work tree has a root of its own."""
     named = explicit or os.environ.get("USER_PROJECT_ROOT")
     if named:
         return os.path.realpath(os.path.expanduser(named)), True
     first = folder = os.path.realpath(start or os.getcwd())
-    while not os.path.isfile(os.path.join(folder, SETTINGS_FILE)):
-        # vagus.toml may not be committed, and then a linked work tree has none of its own.
-        if main := main_work_tree(folder):
-            below = os.path.relpath(first, folder).split(os.sep)
-            for depth in range(len(below), -1, -1):
-                if os.path.isfile(os.path.join(main, *below[:depth], SETTINGS_FILE)):
-                    return os.path.realpath(os.path.join(main, *below[:depth])), True
+    while settings_file(folder) is None:
         parent = os.path.dirname(folder)
         if parent == folder:
             return first, False
@@ -30,32 +24,86 @@ def find_root(explicit: str | None = None, start: str | None = None) -> tuple[st
     return folder, True
 
 
+def settings_file(root: "str | os.PathLike[str]") -> str | None:
+    """The project's vagus.toml. If that is not committed, a linked work tree uses the main tree's."""
+    own = os.path.join(root, SETTINGS_FILE)
+    if os.path.isfile(own):
+        return own
+    shared = os.path.join(in_main_work_tree(os.fspath(root)), SETTINGS_FILE)
+    return shared if os.path.isfile(shared) else None
+
+
 def main_work_tree(folder: str) -> str | None:
     """If `folder` is the top of a linked git work tree, the real path of the main one."""
-    if not os.path.isfile(link := os.path.join(folder, ".git")):
-        return None
-    try:
-        with open(link, "rb") as file:
-            target = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip().replace("\\", "/")
-    except OSError:
-        return None
-    main, found, _ = target.rpartition("/.git/worktrees/")
-    return os.path.realpath(os.path.join(folder, main)) if found and "\0" not in main else None
+    main, found, _ = _linked_from(os.path.join(folder, ".git")).replace("\\", "/").rpartition("/.git/worktrees/")
+    return os.path.normpath(main) if found else None
 
 
 def in_main_work_tree(root: str) -> str:
     """The folder of the main work tree that corresponds to `root`. Outside a linked tree, that is `root` itself."""
-    top = root
-    while not os.path.exists(os.path.join(top, ".git")) and top != os.path.dirname(top):
-        top = os.path.dirname(top)
+    top = _top_of(root)
     main = main_work_tree(top)
     return os.path.normpath(os.path.join(main, os.path.relpath(root, top))) if main else root
 
 
+def work_tree_roots(root: str) -> list[str]:
+    """`root`, and the folder that corresponds to it in each other work tree of its repository."""
+    return list(_roots_by_top(root).values())
+
+
+def root_in_work_tree_of(root: str, folder: str) -> str | None:
+    """Which of the `work_tree_roots` is in the same work tree as `folder`, a real path."""
+    roots = _roots_by_top(root)
+    around = [top for top in roots if _is_within(folder, top)]
+    return roots[max(around, key=len)] if around else None
+
+
+def _roots_by_top(root: str) -> dict[str, str]:
+    top = _top_of(root)
+    common = os.path.join(top, ".git")
+    records, _ = os.path.split(_linked_from(common))
+    if os.path.basename(records) == "worktrees":
+        common = os.path.dirname(records)
+    records = os.path.join(common, "worktrees")
+    tops = [os.path.dirname(common)] if os.path.basename(common) == ".git" else []  # a bare one has no main tree
+    for name in os.listdir(records) if os.path.isdir(records) else ():
+        link = _linked_from(os.path.join(records, name, "gitdir"))
+        if _linked_from(link) == os.path.join(records, name):  # a copy of a repository lists the original's trees
+            tops.append(os.path.dirname(link))
+    below = os.path.relpath(root, top)
+    roots = {other: os.path.normpath(os.path.join(other, below)) for other in tops}
+    return {top: root} | {other: folder for other, folder in roots.items() if os.path.isdir(folder)}
+
+
+def _top_of(folder: str) -> str:
+    """The top of the work tree that holds the folder. Outside git, the folder itself."""
+    top = folder
+    while not os.path.exists(os.path.join(top, ".git")):
+        if top == os.path.dirname(top):
+            return folder
+        top = os.path.dirname(top)
+    return top
+
+
+def _linked_from(path: str) -> str:
+    """The real path that one of git's pointer files names; empty if it is no such file."""
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, "rb") as file:
+            target = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip()
+        return os.path.realpath(os.path.join(os.path.dirname(path), target))
+    except (OSError, ValueError):
+        return ""
+
+
+def _is_within(folder: str, top: "str | os.PathLike[str]") -> bool:
+    return os.path.join(folder, "").startswith(os.path.join(top, ""))
+
+
 def is_home_folder(root: "str | os.PathLike[str]") -> bool:
     """Whether this is the user's home or a folder above it. A daemon there must not read all that the user has."""
-    home = os.path.realpath(os.path.expanduser("~"))
-    return os.path.join(home, "").startswith(os.path.join(root, ""))
+    return _is_within(os.path.realpath(os.path.expanduser("~")), root)
 
 
 def data_home() -> str:

@@ -57,7 +57,7 @@ def is_port_free(port: int) -> bool:
 
 def choose_port(root: Path, own_port: int | None = None) -> int:
     """The first port that no program uses and no other project has claimed. `own_port` is that of our own daemon."""
-    claimed = set(_claims_of_others(root).values())
+    claimed = set(claims_of_others(root).values())
     for port in range(DEFAULT_PORT, DEFAULT_PORT + 1000):
         if port not in claimed and (port == own_port or is_port_free(port)):
             return port
@@ -66,13 +66,13 @@ def choose_port(root: Path, own_port: int | None = None) -> int:
 
 def claim_port(root: Path, port: int | None) -> None:
     """Keep `choose_port` from giving this port to another project. None gives the claim up."""
-    claims = _claims_of_others(root) | ({str(root): port} if port else {})
+    claims = claims_of_others(root) | ({str(root): port} if port else {})
     with contextlib.suppress(OSError):
         make_private_folder(data_home())
         replace_file(Path(data_home(), PORTS_FILE), msgspec.json.encode(claims))
 
 
-def _claims_of_others(root: Path) -> dict[str, int]:
+def claims_of_others(root: Path) -> dict[str, int]:
     try:
         claims = msgspec.json.decode(Path(data_home(), PORTS_FILE).read_bytes(), type=dict[str, int])
     except (OSError, msgspec.MsgspecError):

@@ -11,7 +11,7 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,8 +23,9 @@ from vagus.bus.topics.kernel import StopDaemon, Stopping
 from vagus.kernel.daemon.address import ADDRESS_FILE, LAUNCH_FILE, LOG_FILE, TOKEN_FILE, Address, find_daemon
 from vagus.kernel.daemon.lock import Lock
 from vagus.kernel.daemon.logs import log_to
+from vagus.kernel.daemon.page_port import PagePort
 from vagus.kernel.daemon.places import data_home, make_private_folder, state_folder
-from vagus.kernel.daemon.port import DEFAULT_PORT, PortTaken, listen
+from vagus.kernel.daemon.port import DEFAULT_PORT
 from vagus.kernel.hosting.engine import run_engine
 from vagus.kernel.hosting.gateway import Door
 from vagus.kernel.hosting.plan import Plan
@@ -36,8 +37,10 @@ from vagus.kernel.storage.files import replace_file
 
 #: A daemon that a hook or a client started leaves after this long without one, or an open page.
 IDLE_SECONDS = 30 * 60
-#: How often the daemon makes sure that clients can still find it.
+#: How often the daemon makes sure that its root is there, and that clients and pages can still find it.
 UPKEEP_SECONDS = 2.0
+#: A root that is deleted and cloned again is back within this. Otherwise the daemon leaves.
+ROOT_GONE_SECONDS = 8.0
 #: How long a starting daemon waits for a single command to release the lock.
 LOCK_SECONDS = 600.0
 #: If shutdown takes longer, some thread or blocked loop will never let it end.
@@ -77,7 +80,8 @@ def serve(launch: Launch, on_ready: Callable[[Address], None]) -> None:
     entries = enrol(discovery.find_all())
     own = settings.for_project(entry.name for entry in entries)
     listens = any(entry.manifest and entry.manifest.listens and settings.is_enabled(entry.name) for entry in entries)
-    sockets = _bind(launch, own.port) if listens else []
+    page_port = PagePort(launch.root, _wanted_port(launch, own.port)) if listens else None
+    sockets = page_port.open(or_spare=launch.automatic) if page_port else []
     port = sockets[0].getsockname()[1] if sockets else None
     shortcuts = {
         f"{name}:{form}": topic
@@ -85,16 +89,29 @@ def serve(launch: Launch, on_ready: Callable[[Address], None]) -> None:
         for name, form, topic in manifest.shortcut_topics()
     }
     address = Address(port or 0, os.getpid(), vagus.__version__, read_token(state), shortcuts)
-    daemon = Daemon(state, lock, address, idle_limit=IDLE_SECONDS if launch.automatic else None)
+    daemon = Daemon(state, lock, address, IDLE_SECONDS if launch.automatic else None, page_port, sockets)
     project = Project(launch.root, own, state, Path(data_home()), daemon=True, port=port)
-    plan = Plan(project, settings, entries, door=Door(sockets, address.token, daemon.keep_awake))
+    plan = Plan(project, settings, entries, door=daemon.door)
     _allow_many_connections()
     sys.setswitchinterval(SWITCH_SECONDS)
     trio.run(daemon.run, plan, on_ready, restrict_keyboard_interrupt_to_checkpoints=True)
 
 
 class Daemon:
-    def __init__(self, state: Path, lock: Lock, address: Address, idle_limit: float | None) -> None:
+    def __init__(
+        self,
+        state: Path,
+        lock: Lock,
+        address: Address,
+        idle_limit: float | None,
+        page_port: PagePort | None = None,
+        sockets: Sequence[socket.socket] = (),
+    ) -> None:
+        self._page_port = page_port
+        self._sockets = list(sockets)
+        self.door = Door(
+            self._sockets, address.token, self.keep_awake, page_port.problem if page_port else lambda: None
+        )
         self._state = state
         self._lock = lock
         self._address = address
@@ -110,34 +127,55 @@ class Daemon:
         try:
             async with run_engine(plan) as engine:
                 engine.connect("the kernel", StopDaemon, self._stop_soon)
-                for warning in plan.settings.warnings:
+                for warning in engine.status().warnings:
                     log.warning("%s", warning)
                 self._announce()
                 log.info("vagus %s serves %s on port %s.", vagus.__version__, plan.project.root, plan.project.port)
                 on_ready(self._address)
                 gc.freeze()  # the modules stay for good, so no later collection need look at them
                 with self._leave:
-                    await self._keep_up()
+                    await self._keep_up(plan.project)
                 _exit_at_the_latest()
                 self._withdraw()
         finally:
             log.info("Stopped.")
 
-    async def _keep_up(self) -> None:
+    async def _keep_up(self, project: Project) -> None:
+        """Returns when the daemon should leave."""
         self.keep_awake()
+        root_seen = trio.current_time()
         while self._idle_limit is None or trio.current_time() - self._last_used < self._idle_limit:
             await trio.sleep(UPKEEP_SECONDS)
-            if self._lock.is_intact() and (self._state / ADDRESS_FILE).exists():
-                continue
-            with contextlib.suppress(OSError):  # the data folder was removed, or the disk is full
-                make_private_folder(str(self._state))
-                if not (self._lock.is_intact() or self._lock.acquire()):
-                    if find_daemon(str(self._state)) is None:
-                        continue
-                    log.error("The data folder was removed, and another daemon has taken over this root.")
-                    return
-                self._announce()
+            if project.root.is_dir():
+                root_seen = trio.current_time()
+                _leave_deleted_folder(project.root)
+                self._take_port_back(project)
+            elif trio.current_time() - root_seen > ROOT_GONE_SECONDS:
+                log.warning("%s was renamed or deleted.", project.root)
+                return
+            if not self._keep_address():
+                log.error("The data folder was removed, and another daemon has taken over this root.")
+                return
         log.info("Nobody has used this daemon for %d minutes.", self._idle_limit // 60)
+
+    def _take_port_back(self, project: Project) -> None:
+        if self._page_port and (sockets := self._page_port.take_back()):
+            self._sockets += sockets
+            self.door.port_returned.set()
+            project.port = self._address.port = self._page_port.wanted
+            self._announce()
+            log.info("Port %d has come free, and is ours again.", project.port)
+
+    def _keep_address(self) -> bool:
+        """Write the address again if the data folder was removed. False if another daemon has got there first."""
+        if self._lock.is_intact() and (self._state / ADDRESS_FILE).exists():
+            return True
+        with contextlib.suppress(OSError):  # such as a full disk
+            make_private_folder(str(self._state))
+            if not (self._lock.is_intact() or self._lock.acquire()):
+                return find_daemon(str(self._state)) is None
+            self._announce()
+        return True
 
     def _announce(self) -> None:
         try:
@@ -210,19 +248,13 @@ def already_running(root: Path, running: Address) -> AlreadyRunning:
     )
 
 
-def _bind(launch: Launch, setting: int | None) -> list[socket.socket]:
+def _wanted_port(launch: Launch, setting: int | None) -> int:
     port = launch.port if launch.port is not None else setting
     if port is None and not launch.automatic and (named := os.environ.get("PORT", "").strip()):
         if not (named.isdecimal() and int(named) < 65536):
             raise Refused(f"PORT must be a number up to 65535, not {named!r}.")
         port = int(named)
-    try:
-        return listen(DEFAULT_PORT if port is None else port)
-    except PortTaken as error:
-        if not launch.automatic:
-            raise
-        log.warning("%s Until then hooks and commands work on a spare port, but pages cannot report.", error)
-        return listen(0)
+    return DEFAULT_PORT if port is None else port
 
 
 def _open_log(state: Path, background: bool) -> None:
@@ -241,6 +273,15 @@ def _allow_many_connections() -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 8192 if hard < 0 else min(8192, hard)), hard))
+
+
+def _leave_deleted_folder(root: Path) -> None:
+    """If the root was deleted and cloned again, we and our child processes would still work in the deleted one."""
+    try:
+        os.getcwd()
+    except OSError:
+        with contextlib.suppress(OSError):
+            os.chdir(root)
 
 
 def _exit_at_the_latest() -> None:

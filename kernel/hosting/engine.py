@@ -88,7 +88,7 @@ class Engine:
             pid=os.getpid() if project.daemon else None,
             uptime_seconds=round(trio.current_time() - self._began, 3),
             durable=all(store.durable for store in stores if store.path),
-            warnings=tuple(self.plan.settings.warnings),
+            warnings=(*self.plan.settings.warnings, *self.registry.warnings()),
         )
 
     async def drain(self) -> None:

@@ -2,11 +2,13 @@
 
 import socket
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from vagus.bus.messages import Message, Query
+import trio
+
+from vagus.bus.messages import Message, Query, has_many_answerers
 from vagus.kernel.actors.actor import Serves
 from vagus.kernel.hosting.trio_kernel import Kernel
 
@@ -19,6 +21,10 @@ class Door:
     token: str
     #: Say that somebody is using the daemon, so that it does not leave for being idle.
     keep_awake: Callable[[], None]
+    #: Why pages cannot reach the daemon at the project's port, if they cannot.
+    problem: Callable[[], str | None] = lambda: None
+    #: Set when the daemon has got that port back, and `sockets` has grown.
+    port_returned: trio.Event = field(default_factory=trio.Event)
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Gateway(Kernel):
 
     async def pass_on(self, query: Query[Any], *, timeout: float | None = None) -> Any:
         """Ask any query for the outside world. The answer of one with `many` answerers is the list of replies."""
-        return await (self.ask_all if query.many else self.ask)(query, timeout=timeout)
+        return await (self.ask_all if has_many_answerers(type(query)) else self.ask)(query, timeout=timeout)
 
     def types(self) -> Mapping[str, type[Message]]:
         """Every message type that this kernel knows, by topic."""

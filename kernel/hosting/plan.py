@@ -31,12 +31,13 @@ class Plan:
     door: Door | None = None
 
 
-def plan_command(root: Path, state: Path | None) -> Plan:
+def plan_command(root: Path, state: Path | None, *, snapshot: bool = False) -> Plan:
     """Every plugin, each started only when it is needed."""
     settings = load_settings(root)
     entries = enrol(discovery.find_all())
     own = settings.for_project(entry.name for entry in entries)
-    return Plan(Project(root, own, state, Path(data_home()) if state else None), settings, entries, on_demand=True)
+    project = Project(root, own, state, Path(data_home()) if state else None, snapshot=snapshot)
+    return Plan(project, settings, entries, on_demand=True)
 
 
 @contextmanager

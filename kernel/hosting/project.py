@@ -23,6 +23,11 @@ class Project:
     #: A command in a sandbox cannot reach the daemon, and answers from copies of its stores. Nothing is kept.
     snapshot: bool = False
 
+    @property
+    def name(self) -> str:
+        """What its pages give as ``?project=``. All its work trees have the same."""
+        return self.settings.name or self.main_root.name
+
     def daemon_elsewhere(self) -> bool:
         """Whether a daemon serves this root, and this kernel is not it. The project's files are then the daemon's."""
         return not self.daemon and find_daemon(state_folder(str(self.root))) is not None

@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any
 
 from vagus.bus.errors import PluginError, VagusError
-from vagus.bus.messages import Event, Query, matches
+from vagus.bus.messages import Event, Query, has_many_answerers, matches
 from vagus.bus.topics.kernel import PluginStatus, Progress, State
 from vagus.kernel.actors.supervisor import Services, Supervisor
 from vagus.kernel.actors.wiring import hold_to_manifest, read_wiring
@@ -57,7 +57,7 @@ class PluginRegistry:
         """Start the plugins that answer this, if that is allowed. Returns why there may still be no answerer."""
         declaring = [entry for entry in self.entries if query.topic in entry.answers]
         enabled = [entry for entry in declaring if entry.state != "disabled"]
-        for entry in enabled if query.many else enabled[:1]:
+        for entry in enabled if has_many_answerers(query) else enabled[:1]:
             if on_demand and entry.manifest and not entry.manifest.daemon_only:
                 self._start(entry, self._run_now)
         return self._why_silent((enabled or declaring)[0]) if declaring else "no plugin of this kernel declares it."
@@ -85,6 +85,15 @@ class PluginRegistry:
 
     def statuses(self) -> tuple[PluginStatus, ...]:
         return tuple(map(self._status, self.entries))
+
+    def warnings(self) -> list[str]:
+        found: list[str] = []
+        for one in self.supervisors:
+            try:
+                found += map(str, one.instance.actor.status_warnings() if one.instance else ())
+            except (Exception, SystemExit) as error:
+                one.record_failure("status_warnings", error)
+        return found
 
     def owner_of(self, frame: FrameType) -> str | None:
         """The plugin whose code this frame runs."""
@@ -138,7 +147,7 @@ class PluginRegistry:
         """Of two plugins that answer one query, the earlier stands. Only its type says if a query may have many."""
         earlier = [one for one in takewhile(lambda one: one is not entry, self.entries) if one.state != "disabled"]
         topics = [query.topic for query in queries]
-        shared = {query.topic for query in queries if query.many}
+        shared = {query.topic for query in queries if has_many_answerers(query)}
         for topic in sorted({*topics, *entry.answers} - shared):
             if topics.count(topic) > 1:
                 raise PluginError(f"Two of its actors answer {topic}, and a query has one answerer. Keep one.")

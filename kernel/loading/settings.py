@@ -13,7 +13,7 @@ import msgspec
 from vagus.bus.errors import Refused
 from vagus.bus.messages import Value
 from vagus.bus.words import plain
-from vagus.kernel.daemon.places import SETTINGS_FILE
+from vagus.kernel.daemon.places import SETTINGS_FILE, settings_file
 from vagus.kernel.loading.toml_files import fold, read_toml
 
 T = TypeVar("T")
@@ -155,8 +155,8 @@ def load_settings(root: Path, flags: Mapping[str, Any] | None = None, *, ambient
     layers = []
     if ambient and (own := user_file()).is_file():
         layers.append(_Layer(str(own), read_toml(own)))
-    if (shared := root / SETTINGS_FILE).is_file():
-        layers.append(_Layer(SETTINGS_FILE, read_toml(shared), in_repository=True))
+    if shared := settings_file(root):
+        layers.append(_Layer(SETTINGS_FILE, read_toml(Path(shared)), in_repository=True))
     if ambient:
         layers += _environment()
     return Settings([*layers, _Layer("the given settings", flags or {})])

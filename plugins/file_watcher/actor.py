@@ -1,10 +1,11 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import trio
 
 from vagus import Actor
 from vagus.bus.topics.files import FilesChanged
-from vagus.plugins.file_watcher.watching import Watch
+from vagus.plugins.file_watcher.polling import POLL_SECONDS
+from vagus.plugins.file_watcher.watching import MOST_FOLDERS, Watch
 from vagus.plugins.toolkit.repository.own_code import is_home_folder
 
 
@@ -18,10 +19,25 @@ class FileWatcher(Actor):
     def figures(self) -> Mapping[str, float]:
         return {"folders": len(self._watch.folders) if self._watch else 0}
 
+    def status_warnings(self) -> Sequence[str]:
+        watch = self._watch
+        if watch is None:
+            return []
+        if not watch.has_root:
+            return [f"{self.project.root} was renamed or deleted, so no file is watched."]
+        if watch.polling:
+            return [
+                f"The system has no more file watches, so changes are noticed up to {POLL_SECONDS:g} s late. "
+                "On Linux, raise fs.inotify.max_user_watches and fs.inotify.max_user_instances."
+            ]
+        if len(watch.folders) >= MOST_FOLDERS:
+            return [f"There are over {MOST_FOLDERS:,} folders, and the deepest are not watched. Have git ignore some."]
+        return []
+
     async def _follow(self) -> None:
         self._watch = watch = await trio.to_thread.run_sync(Watch, self.project.root, abandon_on_cancel=True)
-        if watch.polling:
-            self.log.warning("The system has no more file watches, so changes are noticed late. Raise its limit.")
+        for warning in self.status_warnings():
+            self.log.warning("%s", warning)
         self.publish(FilesChanged(at=self.now(), rescan=True))  # whatever changed before the watch began
         try:
             await trio.to_thread.run_sync(self._relay, watch, abandon_on_cancel=True)

@@ -8,5 +8,6 @@ def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.http_server.actor import Server
     from vagus.plugins.http_server.api import Api
     from vagus.plugins.http_server.metrics import Metrics
+    from vagus.plugins.http_server.notes import PortNotes
 
-    return [Server, Api, Metrics]
+    return [Server, Api, Metrics, PortNotes]

@@ -2,7 +2,7 @@
 
 import contextlib
 import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import trio
@@ -40,15 +40,25 @@ class Server(Actor):
         config.keep_alive_max_requests = 10**9
         config.max_app_queue_size = 2
         config.errorlog = self.log.getChild("hypercorn")
-        # Copies, so that the port stays ours while this actor restarts.
-        self.spawn(
-            self._serve, [trio.SocketListener(trio.socket.from_stdlib_socket(one.dup())) for one in door.sockets]
-        )
+        self._door = door
+        self.spawn(self._serve, list(door.sockets))
+        if not door.port_returned.is_set():
+            self.spawn(self._serve_returned_port, len(door.sockets))
+
+    def status_warnings(self) -> Sequence[str]:
+        problem = self._door.problem()
+        return [problem] if problem else []
 
     def figures(self) -> Mapping[str, float]:
         return {"requests": self._gate.requests, "refusals": self._gate.refusals, "connections": len(self._open)}
 
-    async def _serve(self, listeners: list[trio.SocketListener]) -> None:
+    async def _serve_returned_port(self, already_served: int) -> None:
+        await self._door.port_returned.wait()
+        await self._serve(self._door.sockets[already_served:])
+
+    async def _serve(self, sockets: Sequence[socket.socket]) -> None:
+        # Copies, so that the port stays ours while this actor restarts.
+        listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(one.dup())) for one in sockets]
         async with trio.open_nursery() as connections:
             try:
                 await trio.serve_listeners(self._converse, listeners, handler_nursery=connections)

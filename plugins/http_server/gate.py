@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from vagus import Door, NoAnswerer, Project, QueryTimeout, Refused, Route, VagusError
 from vagus.plugins.http_server.bodies import Bodies, Refusal
+from vagus.plugins.http_server.work_trees import WorkTrees
 from vagus.plugins.toolkit.web.origins import is_allowed_origin, is_loopback_host
 from vagus.plugins.toolkit.web.replies import json_reply
 
@@ -33,6 +34,7 @@ class Gate:
         self._project = project
         self._bearer = f"bearer {door.token}".encode()
         self._bodies = Bodies()
+        self._trees = WorkTrees(project)
         self._exact: dict[str, list[Route]] = {}
         self._patterns: list[tuple[re.Pattern[str], Route]] = []
         for route in routes:
@@ -65,7 +67,7 @@ class Gate:
                     request = Request(scope, receive)
                     request._body = await share.read(receive, headers, route.serves.max_body)
                     request.state.authorized = authorized
-                    response = await route.handle(request)
+                    response = await self._handle(route, request)
             except Refusal as refusal:
                 self.refusals += 1
                 response = _refuse(route or next(iter(routes), None), refusal.status, str(refusal), "Refused")
@@ -82,6 +84,14 @@ class Gate:
             await response(scope, receive, send)
         else:
             await _answer_early(response, receive, send)
+
+    async def _handle(self, route: Route, request: Request) -> Response:
+        response: Response | None = None
+        if route.serves.access == "page" and request.method == "POST":
+            if not self._project.root.is_dir():
+                raise Refusal(503, "This daemon's project was renamed or deleted. Start vagus in its new folder.")
+            response = await self._trees.forward(request)
+        return response or await route.handle(request)
 
     def _find(self, path: str) -> tuple[list[Route], dict[str, Any]]:
         if path in self._exact:
@@ -107,9 +117,10 @@ class Gate:
         if route.serves.access == "token" and not authorized:
             raise Refusal(401, "This needs the header `Authorization: Bearer TOKEN`. `vagus token` prints the token.")
         if route.serves.access == "page" and scope["method"] == "POST" and b"project=" in scope["query_string"]:
-            ours = self._project.settings.name or self._project.root.name
+            ours = self._project.name
             theirs = parse_qs(scope["query_string"].decode("latin-1")).get("project", [ours])[0]
-            if theirs.casefold() != ours.casefold():
+            name_of_tree = self._project.settings.name or self._project.root.name
+            if theirs.casefold() not in (ours.casefold(), name_of_tree.casefold()):
                 raise Refusal(
                     409,
                     f"The page belongs to project {theirs[:80]!r}, but this port serves {ours!r}. "

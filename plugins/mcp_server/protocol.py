@@ -1,8 +1,9 @@
-"""The official SDK's server, over any way of asking. The SDK takes a second to import, so import this late."""
+"""The official SDK's server, for ``/mcp``. The SDK takes a second to import, so import this late."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import msgspec
 from mcp import types
 from mcp.server.lowlevel import Server
 
@@ -14,11 +15,7 @@ from vagus.bus.topics.tools import CallTool, ListTools
 def make_server(ask: Callable[[Query[Any]], Awaitable[Any]]) -> Server[Any]:
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         tools = await ask(ListTools())
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(name=one.name, description=one.description, input_schema=one.input_schema) for one in tools
-            ]
-        )
+        return types.ListToolsResult(tools=[types.Tool.model_validate(msgspec.to_builtins(one)) for one in tools])
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:

@@ -1,5 +1,6 @@
 """Queries as MCP tools. Schemas and answers are kept short, since both cost the agent context."""
 
+import functools
 import inspect
 from collections.abc import Mapping
 from typing import Any
@@ -12,8 +13,13 @@ from vagus.bus.topics.tools import Tool
 #: Claude Code warns at 10,000 tokens and cuts at 25,000.
 MAX_ANSWER_CHARS = 80_000
 _UNHELPFUL = ("title", "maxLength", "minLength")
+_ANNOTATIONS = {
+    "none": {"readOnlyHint": True, "destructiveHint": False, "openWorldHint": False},
+    "local": {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": False},
+}
 
 
+@functools.cache
 def describe(query: type[Query[Any]]) -> Tool:
     (reference,), parts = msgspec.json.schema_components([query])
     schema = _trimmed(parts.pop(reference["$ref"].rpartition("/")[2]))
@@ -21,7 +27,8 @@ def describe(query: type[Query[Any]]) -> Tool:
     if not schema.get("required"):
         schema.pop("required", None)
     description = " ".join(inspect.cleandoc(query.__doc__ or query.topic).split())
-    return Tool(query.agent_tool or "", description, {**schema, "$defs": parts} if parts else schema)
+    schema |= {"$defs": parts} if parts else {}
+    return Tool(query.agent_tool or "", description, schema, _ANNOTATIONS.get(query.side_effects, {}))
 
 
 def read_arguments(query: type[Query[Any]], arguments: Mapping[str, Any]) -> Query[Any]:
