@@ -49,6 +49,7 @@ class MeasureComplexity(Query[Complexity]):
 
     topic = "code.complexity"
     agent_tool = "ci_complexity"
+    side_effects = "none"
     time_limit = _WHOLE_PROJECT_SECONDS
 
     path: ProjectPath
@@ -96,6 +97,7 @@ class RankHotspots(Query[Hotspots]):
 
     topic = "code.hotspots"
     agent_tool = "ci_hotspot"
+    side_effects = "none"
     time_limit = _WHOLE_PROJECT_SECONDS
 
     path: ProjectPath = "."
@@ -168,6 +170,7 @@ class DetectBoundary(Query[Boundary]):
 
     topic = "code.boundary"
     agent_tool = "ci_boundary"
+    side_effects = "none"
 
     file: ProjectPath = ""
     path: Annotated[str, Meta(max_length=4096, description="Same as file")] = ""
@@ -284,6 +287,7 @@ class LocateBug(Query[BugLocations]):
 
     topic = "code.locate"
     agent_tool = "ci_bug_locate"
+    side_effects = "none"
     time_limit = _WHOLE_PROJECT_SECONDS
 
     error: Annotated[str, Meta(max_length=200_000, description="A description, error message or stack trace")]

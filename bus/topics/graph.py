@@ -99,6 +99,7 @@ class TraceCalls(Query[CallChain]):
 
     topic = "index.calls"
     agent_tool = "ci_call_chain"
+    side_effects = "none"
     time_limit = BUILD_SECONDS
 
     symbol: Annotated[str, Meta(max_length=1000, description="name, Class.method or path::name")]
@@ -183,6 +184,7 @@ class ExploreGraph(Query[CodeGraph]):
 
     topic = "index.graph"
     agent_tool = "ci_graph_rag"
+    side_effects = "none"
     private = True
     time_limit = BUILD_SECONDS
 

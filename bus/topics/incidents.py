@@ -122,6 +122,7 @@ class ListIncidents(Query[Incidents]):
 
     topic = "incidents.list"
     agent_tool = "list_incidents"
+    side_effects = "none"
 
     all: Annotated[bool, msgspec.Meta(description="Also those that are fixed or dismissed")] = False
     status: Annotated[tuple[Status, ...], msgspec.Meta(description="Only these statuses")] = ()
@@ -191,6 +192,7 @@ class InspectIncident(Query[IncidentDetail]):
 
     topic = "incidents.inspect"
     agent_tool = "inspect_incident"
+    side_effects = "none"
 
     id: IncidentId
     wait: Annotated[float, msgspec.Meta(description="Seconds to wait for other plugins' parts", ge=0, le=20)] = 2.0
@@ -201,6 +203,7 @@ class DismissIncident(Query[Incident]):
 
     topic = "incidents.dismiss"
     agent_tool = "dismiss_incident"
+    side_effects = "local"
 
     id: IncidentId
     undo: Annotated[bool, msgspec.Meta(description="Open a dismissed incident again")] = False

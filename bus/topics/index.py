@@ -60,6 +60,7 @@ class ManageIndex(Query[IndexStatus]):
 
     topic = "index.manage"
     agent_tool = "ci_index_status"
+    side_effects = "local"
     time_limit = BUILD_SECONDS
 
     action: Literal["status", "build", "clear"] = "status"
@@ -131,6 +132,7 @@ class SearchCode(Query[SearchResults]):
 
     topic = "index.search"
     agent_tool = "ci_search"
+    side_effects = "none"
     private = True
     time_limit = BUILD_SECONDS
 

@@ -1,8 +1,9 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
-import httpx
 import pytest
 
 from tests.support.project import eventually
@@ -61,12 +62,16 @@ def test_the_routes_of_the_contract(daemon):
 
 
 def test_500_concurrent_posts_outlast_a_kill(daemon):
-    with httpx.Client(base_url=daemon.url, trust_env=False, timeout=60) as http, ThreadPoolExecutor(50) as pool:
-        replies = list(
-            pool.map(lambda record: http.post("/errors", json={"errors": [record]}), [error() for _ in range(500)])
-        )
+    def post(record):
+        # A connection each: threads that share an httpx client close each other's sockets.
+        with closing(HTTPConnection("127.0.0.1", daemon.port, timeout=60)) as connection:
+            connection.request("POST", "/errors", json.dumps({"errors": [record]}))
+            return json.load(connection.getresponse())
+
+    with ThreadPoolExecutor(50) as pool:
+        replies = list(pool.map(post, [error() for _ in range(500)]))
     daemon.kill()
-    assert [reply.json()["count"] for reply in replies] == [1] * 500
+    assert [reply["count"] for reply in replies] == [1] * 500
     assert len({one["id"] for one in daemon.serve().http.get("/errors?limit=1000").json()}) == 500
     assert [one["count"] for one in daemon.incidents()] == [500]
     eventually(
