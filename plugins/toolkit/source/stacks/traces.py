@@ -1,0 +1,43 @@
+"""What the parsers of all languages give."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from vagus import Value
+
+#: A message is sought this many lines above its frames. An assertion's diff may stand between them.
+MESSAGE_LINES = 200
+
+
+class StackFrame(Value):
+    """One line of a stack, as it was printed."""
+
+    #: A URL or a file path, with any query string. Java prints no path, so it is made from the package's name.
+    url: str
+    line: int
+    column: int | None = None
+    function: str | None = None
+    #: The text of the line, where Python prints it.
+    code: str | None = None
+
+
+class Trace(Value):
+    """One exception: what it said, and its frames with the innermost first."""
+
+    message: str
+    frames: tuple[StackFrame, ...]
+    #: The index of the first line after it and its chain.
+    end: int = 0
+    #: The exceptions that it wraps, or that wrap it, the nearest first.
+    chained: tuple["Trace", ...] = ()
+
+    @property
+    def all_frames(self) -> tuple[StackFrame, ...]:
+        """Its frames and then those of its chain, which hold the project's code when its own are all a library's."""
+        return tuple(frame for trace in (self, *self.chained) for frame in trace.frames)
+
+
+def as_one(chain: Sequence[Trace]) -> Trace:
+    """The first of a chain, holding the others."""
+    return replace(chain[0], end=max(trace.end for trace in chain), chained=tuple(chain[1:]))
