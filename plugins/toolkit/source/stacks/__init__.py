@@ -8,9 +8,19 @@ from collections.abc import Sequence
 
 from vagus.plugins.toolkit.source.stacks import go, java, javascript, python, rust
 from vagus.plugins.toolkit.source.stacks.lines import plain_line, plain_lines
-from vagus.plugins.toolkit.source.stacks.traces import StackFrame, Trace
+from vagus.plugins.toolkit.source.stacks.traces import StackFrame, Trace, as_frames, is_library_frame
 
-__all__ = ["StackFrame", "Trace", "find_failures", "find_traces", "parse_line", "parse_stack", "plain_lines"]
+__all__ = [
+    "StackFrame",
+    "Trace",
+    "as_frames",
+    "find_failures",
+    "find_traces",
+    "is_library_frame",
+    "parse_line",
+    "parse_stack",
+    "plain_lines",
+]
 
 
 def parse_line(text: str) -> StackFrame | None:

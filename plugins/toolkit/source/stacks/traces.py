@@ -1,13 +1,22 @@
 """What the parsers of all languages give."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from vagus import Value
+from vagus.bus.topics.incidents import Frame
 
 #: A message is sought this many lines above its frames. An assertion's diff may stand between them.
 MESSAGE_LINES = 200
+#: A deeper stack is a recursion, or a framework's.
+MAX_FRAMES = 50
+
+_LIBRARY = re.compile(
+    r"(?:^|[/\\])(?:node_modules|(?:site|dist)-packages|lib/python[\d.]+|Python\d+.Lib|rustc|\.cargo|pkg/mod)[/\\]"
+    r"|^(?:node:|internal/|java/|jdk/|sun/)|/src/(?:runtime|testing)/\w+\.(?:go|s)$|\[(?:eval|stdin)\d*\]"
+)
 
 
 class StackFrame(Value):
@@ -41,3 +50,14 @@ class Trace(Value):
 def as_one(chain: Sequence[Trace]) -> Trace:
     """The first of a chain, holding the others."""
     return replace(chain[0], end=max(trace.end for trace in chain), chained=tuple(chain[1:]))
+
+
+def is_library_frame(frame: StackFrame) -> bool:
+    """Whether a frame's path alone shows that it is not the project's own code."""
+    return bool(_LIBRARY.search(frame.url))
+
+
+def as_frames(stack: Sequence[StackFrame]) -> tuple[Frame, ...]:
+    """A stack as problems carry it. Of a deep one, libraries' frames are left out first."""
+    kept = stack if len(stack) <= MAX_FRAMES else [stack[0], *(one for one in stack[1:] if not is_library_frame(one))]
+    return tuple(Frame(one.url, one.line, one.column, one.function, code=one.code) for one in kept[:MAX_FRAMES])

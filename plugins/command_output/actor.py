@@ -1,0 +1,34 @@
+"""Answers `ReportCommand`, by publishing what the output shows."""
+
+import trio
+
+from vagus import Actor, answers
+from vagus.bus.topics.incidents import Incidents, ListIncidents, ReportCommand
+from vagus.bus.topics.problems import ProblemsReported
+from vagus.plugins.command_output.reports import reports_of
+
+#: Shorter output is read in less time than it takes to hand it to a thread.
+LARGE_CHARS = 4000
+
+
+class CommandOutput(Actor):
+    async def start(self) -> None:
+        self._in_turn = trio.StrictFIFOLock()
+
+    @answers(ReportCommand)
+    async def report(self, ran: ReportCommand) -> Incidents:
+        # A hook waits only a moment. The reading goes on without it, and runs are published in their order.
+        with trio.CancelScope(shield=True):
+            async with self._in_turn:
+                reports = await self._read(ran)
+                before = await self.try_ask(ListIncidents(limit=0))
+                for report in reports:
+                    self.publish(report)
+        if before is None:
+            return Incidents((), 0, {}, 0)
+        return await self.ask(ListIncidents(all=True, after_revision=before.revision))
+
+    async def _read(self, ran: ReportCommand) -> list[ProblemsReported]:
+        if len(ran.output) < LARGE_CHARS:
+            return reports_of(ran, self.project.root)
+        return await trio.to_thread.run_sync(reports_of, ran, self.project.root)

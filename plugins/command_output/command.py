@@ -1,0 +1,137 @@
+"""What a command line says about its own output: what it ran and where, and whether output or status was hidden."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from vagus import Value
+from vagus.plugins.toolkit.formats.shell import Step, steps_of
+from vagus.plugins.toolkit.source.files import read_source
+
+Words = tuple[str, ...]
+
+#: Programs that show text or handle files. Whatever they print, none of the project's code failed just now.
+_SHOWING = re.compile(
+    r"[ef]?grep|rg|ag|cat|bat|head|tail|less|more|sed|awk|cut|sort|uniq|wc|tr|nl|tee|jq|yq|xxd|diff|ls|tree|find|fd"
+    r"|echo|printf|type|get-content|select-string|curl|wget|git|gh|glab|logs|journalctl|sleep|true|pwd|which"
+    r"|cd|pushd|popd|set|export|source|\.|rm|mv|cp|mkdir|touch|chmod|for"
+)
+#: git runs the project's checks in its hooks.
+_HOOKED = ("commit", "push")
+_CHECK_WORD = re.compile(r"test|spec|lint|check|build|compile|type|verify|valid|format|^(?:make|just|tox|nox|mix|ci)$")
+#: What only starts the program that follows it.
+_LAUNCHER = re.compile(
+    r"(?:(?:sudo|time|env|nice|exec|npx|bunx|uvx|dotenv|cross-env|timeout \d\S*|(?:python[\d.]*|py|coverage run) -m"
+    r"|(?:uv|poetry|pipenv|pdm|hatch) run|(?:npm|pnpm|yarn) (?:exec|dlx)|python[\d.]*(?= \S*manage\.py))"
+    r"(?: --?[\w-]*(?= )| \w+=\S*)* )*"
+)
+_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+#: Scripts call each other; a few levels are all that anyone writes.
+_SCRIPT_DEPTH = 4
+_LINE_LIMIT = re.compile(r"(?:head|tail)(?: -(?:n ?)?(\d{1,9}))?")
+
+
+class Invocation(Value):
+    """One program that ran, without its launcher, and its folder."""
+
+    words: Words
+    folder: Path
+
+
+class Command(Value):
+    #: The same for every way of running the same thing, such as with and without ``| tail``.
+    name: str
+    #: What it ran that can fail, with the scripts of package.json looked up. Empty if it only showed things.
+    invocations: tuple[Invocation, ...]
+    #: Where the last of them ran.
+    folder: Path
+    #: Exit status 0 means that all of them succeeded: no pipe, ``;`` or ``||`` hides a failure.
+    has_status: bool
+    #: The output is whole if it has fewer lines than this. 0 if a filter such as grep chose among them.
+    line_limit: float
+
+    @property
+    def is_check(self) -> bool:
+        """Whether its words speak of testing, checking or building."""
+        named = (word for one in self.invocations for word in one.words[:4] if not word.startswith("-"))
+        return any(map(_CHECK_WORD.search, named)) or any(one.words[0] == "git" for one in self.invocations)
+
+
+class _Package(msgspec.Struct):
+    scripts: dict[str, str] = {}
+
+
+def read_command(line: str, folder: Path) -> Command:
+    steps = steps_of(line)
+    typed = list(_invocations(steps, folder))
+    running = [index for index, step in enumerate(steps) if any(map(_run_by, step.programs))]
+    from_first = steps[running[0] :] if running else []
+    is_chained = all(step.joiner == "&&" for step in from_first[:-1]) and not line.rstrip().endswith("&")
+    is_piped = any(not _run_by(steps[index].programs[-1]) for index in running)
+    return Command(
+        name=" && ".join(f"{one.folder}: {' '.join(one.words)}" for one in typed),
+        invocations=tuple(found for one in typed for found in _with_scripts(one, _SCRIPT_DEPTH)),
+        folder=typed[-1].folder if typed else folder,
+        has_status=is_chained and (not is_piped or "pipefail" in line),
+        line_limit=min((_line_limit(steps[index]) for index in running), default=0),
+    )
+
+
+def _invocations(steps: Sequence[Step], folder: Path) -> Iterator[Invocation]:
+    for step in steps:
+        for words in step.programs:
+            if words[0] in ("cd", "pushd") and len(words) == 2:
+                folder = Path(os.path.normpath(folder / os.path.expanduser(words[1])))
+            elif program := _run_by(words):
+                yield Invocation(program, folder)
+
+
+def _run_by(words: Words) -> Words:
+    """The program that these words run, with its arguments. Empty for one that only shows things."""
+    launcher = _LAUNCHER.match(" ".join((_program_name(words[0]), *words[1:])))
+    words = words[launcher[0].count(" ") if launcher else 0 :] or words
+    words = (_program_name(words[0]), *words[1:])
+    if "git" in words[:2] and (hooked := next((word for word in words[:5] if word in _HOOKED), None)):
+        return ("git", hooked)
+    # The second word counts too, for `docker logs` and for any wrapper that is not known here.
+    is_showing = _SHOWING.fullmatch(words[0]) or any(_SHOWING.fullmatch(word) for word in words[1:2] if word != ".")
+    return () if is_showing or "logs" in words[:3] else words
+
+
+def _program_name(word: str) -> str:
+    return re.sub(r"\.(?:exe|cmd|bat)$|(?<=\w)@.*", "", word.rpartition("/")[2].lower())
+
+
+def _with_scripts(invocation: Invocation, depth: int) -> Iterator[Invocation]:
+    yield invocation
+    manager, *rest = invocation.words
+    if manager not in _PACKAGE_MANAGERS or not depth or invocation.words[:2] == ("bun", "test"):
+        return
+    name, *extra = [word for word in rest if word not in ("run", "run-script", "--", "-s", "--silent")] or [""]
+    script = _scripts_in(invocation.folder).get(name)
+    if script is None and manager != "npm":  # the others also run an installed program by its name
+        yield Invocation((name, *extra), invocation.folder)
+    called = list(_invocations(steps_of(script or ""), invocation.folder))
+    for one in called:
+        words = (*one.words, *extra) if one is called[-1] else one.words
+        yield from _with_scripts(Invocation(words, one.folder), depth - 1)
+
+
+def _scripts_in(folder: Path) -> dict[str, str]:
+    try:
+        return msgspec.json.decode(read_source(folder / "package.json") or "{}", type=_Package).scripts
+    except msgspec.MsgspecError:
+        return {}
+
+
+def _line_limit(step: Step) -> float:
+    limit = 0 if step.redirected else float("inf")
+    for words in step.programs[1:]:
+        if found := _LINE_LIMIT.fullmatch(" ".join(words)):
+            limit = min(limit, int(found[1] or 10))
+        elif words[0] not in ("tee", "cat") and not _run_by(words):
+            limit = 0
+    return limit

@@ -1,0 +1,124 @@
+"""From a command that ran to the reports of its tools. It blocks, to look at package.json and at paths."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from vagus import codec
+from vagus.bus.topics.incidents import ReportCommand
+from vagus.bus.topics.problems import Problem, ProblemsReported
+from vagus.plugins.command_output.command import Command, read_command
+from vagus.plugins.command_output.readers import CHECKERS, TEST_RUNNERS, crashes
+from vagus.plugins.command_output.readers.reading import Reading, Tool, is_gap
+from vagus.plugins.command_output.scopes import from_root, scope_of
+from vagus.plugins.toolkit.source.stacks import plain_lines
+
+#: Of one tool's failures, this many are reported. More than that have a common cause.
+MAX_PROBLEMS = 50
+#: The source of the report that says that a whole command succeeded, whichever tools it ran.
+WHOLE_COMMAND = "command"
+
+_STOPS_EARLY = re.compile(r"-[qv]*x[qvs]*|--?(?:exitfirst|maxfail|bail|fail-?fast|max-failures)(?:=.*)?")
+#: A package manager echoes the script that it runs.
+_ECHO = ("$ ", "> ")
+_COMPLAINT = re.compile(
+    r"(?i)err|fail|not found|no such|cannot|missing|unknown|usage|killed|timed out|exit\D{0,9}[1-9]"
+)
+
+
+def reports_of(ran: ReportCommand, root: Path) -> list[ProblemsReported]:
+    """One report for each tool whose verdict the command shows, and one more if all of it succeeded."""
+    started_in = root / (ran.cwd or "")
+    command = read_command(codec.well_formed(ran.command), started_in)
+    is_elsewhere = all(from_root(command.folder, top).startswith("..") for top in (root, started_in))
+    if not command.invocations or is_elsewhere:
+        return []
+    lines = plain_lines(codec.well_formed(ran.output))
+    run = _Run(command, lines, ran.failed, root)
+    blank = ProblemsReported(
+        WHOLE_COMMAND, (), (), command.name, cwd=str(command.folder), conversation=ran.conversation
+    )
+    readings = run.readings()
+    reports = [run.report(tool, reading, blank) for tool, reading in readings.items()]
+    if any(reading.has_failed for reading in readings.values()):
+        return reports
+    # What tests log looks just like a crash.
+    if not any(reading.span for reading in readings.values()) and (crash := run.crash()):
+        return [*reports, replace(blank, source="crash", problems=(replace(crash, kind="command"),))]
+    if run.has_succeeded:
+        return [*reports, blank]
+    return reports
+
+
+class _Run:
+    def __init__(self, command: Command, lines: list[str], failed: bool | None, root: Path) -> None:
+        self._command = command
+        self._lines = lines
+        self._text = "\n".join(lines)
+        self._failed = bool(failed)
+        self._has_status = command.has_status and failed is not None
+        self._root = root
+        self._is_whole = len(lines) < command.line_limit and not any(map(is_gap, lines))
+        self.has_succeeded = failed is False and (command.has_status or self._is_quiet())
+
+    def readings(self) -> dict[Tool, Reading]:
+        named = [tool for tool in (*TEST_RUNNERS, *CHECKERS) if self._is_named(tool)]
+        if not (self._failed or named or self._command.is_check):
+            return {}  # a program that succeeded may print anything
+        found = {tool: reading for tool in TEST_RUNNERS if (reading := self._read(tool, self._lines))}
+        outside_tests = list(self._lines)
+        for reading in found.values():
+            outside_tests[reading.span.start : reading.span.stop] = [""] * len(reading.span)
+        for tool in CHECKERS:
+            if reading := self._read(tool, self._lines if tool in named else outside_tests):
+                found[tool] = reading
+        # Some tools print nothing when all is well.
+        silent = {tool: Reading(count=0) for tool in named if tool.is_silent and self.has_succeeded}
+        return silent | found
+
+    def crash(self) -> Problem | None:
+        if not self._failed and self._has_status:
+            return None
+        return crashes.find_crash(self._lines, self._failed, self._root)
+
+    def report(self, tool: Tool, reading: Reading, blank: ProblemsReported) -> ProblemsReported:
+        problems = list(dict.fromkeys(reading.problems))
+        scope = scope_of(tool, self._command.invocations, self._root)
+        # A project's settings choose its files, so what one run raised only a run with the same settings clears.
+        config = (scope[0] if scope else tool.config_file) if tool.config_file else ""
+        placed = tuple(self._placed(problem, config) for problem in problems[:MAX_PROBLEMS])
+        is_complete = self._lists_all(reading, len(problems)) and len(problems) <= MAX_PROBLEMS
+        return replace(blank, source=tool.name, problems=placed, scope=scope, complete=is_complete)
+
+    def _read(self, tool: Tool, lines: Sequence[str]) -> Reading | None:
+        return tool.read(lines) if any(mark in self._text for mark in tool.marks) else None
+
+    def _is_named(self, tool: Tool) -> bool:
+        return any(tool.arguments_in(one.words) is not None for one in self._command.invocations)
+
+    def _is_quiet(self) -> bool:
+        """Whether the output proves a success that the status cannot, as when ``tsc | head`` prints nothing."""
+        said = [line for line in self._lines if line and not line.startswith(_ECHO)]
+        return self._is_whole and len(said) <= 1 and not any(map(_COMPLAINT.search, said))
+
+    def _lists_all(self, reading: Reading, listed: int) -> bool:
+        words = (word for one in self._command.invocations for word in one.words)
+        if reading.is_partial or (reading.has_failed and any(map(_STOPS_EARLY.fullmatch, words))):
+            return False
+        if reading.count is None:  # a test run without its summary has not ended
+            return self._is_whole and listed > 0 and not reading.span
+        return listed >= reading.count
+
+    def _placed(self, problem: Problem, config: str) -> Problem:
+        file, separator, test = problem.part.partition("::")
+        part = from_root(self._command.folder / self._found(file), self._root) + separator + test if file else ""
+        return replace(problem, kind="command", file=self._found(problem.file), part=config or part)
+
+    def _found(self, path: str) -> str:
+        """Go names a file by its package, and cargo from its workspace: either may begin above the command's folder."""
+        names = path.removeprefix("file://").split("/")
+        tails = ("/".join(names[start:]) for start in range(len(names) if names[0] else 1))
+        return next((tail for tail in tails if os.path.isfile(self._command.folder / tail)), path)

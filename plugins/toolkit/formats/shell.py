@@ -1,0 +1,61 @@
+"""A shell command line, taken apart far enough to tell which programs it runs. Nothing is expanded or run."""
+
+import re
+import shlex
+
+from vagus import Value
+
+#: What lies beyond is a script or a message given inline.
+MAX_COMMAND = 4000
+
+_HERE_DOCUMENT = re.compile(r"""<<-?\s*+(['"]?)(\w++)\1([^\n]*+)\n.*?(?:^\s*+\2$|\Z)""", re.DOTALL | re.MULTILINE)
+_MERGED_STREAMS = re.compile(r"(?<!\S)\d?>&\d|(?<=\|)&")
+_STREAM_NUMBER = re.compile(r"(?<!\S)[12](?=>)")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_OPERATORS = "();<>|&\n"
+_KEYWORDS = ("if", "then", "else", "elif", "fi", "while", "until", "do", "done", "{", "}", "!")
+
+
+class Step(Value):
+    """One pipeline. Each of its programs is a list of words, without variables and redirections."""
+
+    programs: tuple[tuple[str, ...], ...]
+    #: What joins it to the next step: ``&&``, ``||``, ``&`` or ``;``.
+    joiner: str = ";"
+    #: Some of its output goes to a file.
+    redirected: bool = False
+
+
+def steps_of(command: str) -> list[Step]:
+    """The pipelines of a command, in order."""
+    steps: list[Step] = []
+    programs: list[list[str]] = [[]]
+    redirected = False
+    tokens = iter([*_tokens(command), ";"])
+    for token in tokens:
+        operator = token.strip("()\n") or ";"
+        if not token or token.strip(_OPERATORS):
+            if programs[-1] or not (_ASSIGNMENT.match(token) or token in _KEYWORDS):
+                programs[-1].append(token)
+        elif "<" in operator or ">" in operator:
+            redirected = redirected or ">" in operator
+            next(tokens, None)
+        elif operator == "|":
+            programs.append([])
+        elif any(programs):
+            steps.append(Step(tuple(tuple(words) for words in programs if words), operator, redirected))
+            programs, redirected = [[]], False
+    return steps
+
+
+def _tokens(command: str) -> list[str]:
+    text = _HERE_DOCUMENT.sub(r"\3", command[: 16 * MAX_COMMAND].replace("\r\n", "\n"))[:MAX_COMMAND]
+    text = _STREAM_NUMBER.sub("", _MERGED_STREAMS.sub("", text.replace("\\\n", " ")))
+    lexer = shlex.shlex(re.sub(r"(?m)^\s*+#.*", "", text), posix=True, punctuation_chars=_OPERATORS)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    tokens: list[str] = []
+    try:
+        tokens.extend(lexer)
+    except ValueError:  # a quotation that never ends: the words before it still name the program
+        return tokens
+    return tokens
