@@ -26,6 +26,8 @@ class CommandOutput(Actor):
                     self.publish(report)
         if before is None:
             return Incidents((), 0, {}, 0)
+        if not reports:
+            return Incidents((), 0, {}, before.revision, before.durable)
         return await self.ask(ListIncidents(all=True, after_revision=before.revision))
 
     async def _read(self, ran: ReportCommand) -> list[ProblemsReported]:

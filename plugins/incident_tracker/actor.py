@@ -23,7 +23,6 @@ from vagus.bus.topics.incidents import (
     LocateRecords,
     Location,
     PageState,
-    ReportCommand,
     ReportServer,
 )
 from vagus.bus.topics.problems import ProblemsReported
@@ -108,12 +107,6 @@ class IncidentTracker(Actor):
             self.ledger.clear(event.source, event.scope, reports.run_trigger(event.run), listed, self.now())
             await self.verify(reports.route_trigger(event.run), self.now())
             self.changed()
-
-    @answers(ReportCommand)
-    async def report_command(self, query: ReportCommand) -> Incidents:
-        before = self.ledger.revision
-        await self.on_problems(await trio.to_thread.run_sync(reports.read_command, query))
-        return self._since(before)
 
     @answers(ReportServer)
     async def report_server(self, query: ReportServer) -> Incidents:
