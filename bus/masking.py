@@ -27,7 +27,7 @@ _STAND_IN = re.compile(
     r"\[redacted\].*|\[filtered\]|[*x.…•]+|\$\{.*|\$\(.*|\$[A-Z_]+|%[A-Z_]+%|%s|\{.*|<.*"
     r"|(?i:null|nil|none|undefined|true|false|string|str|include|omit|same-origin|required|bearer|basic)"
 )
-_CODE = re.compile(r"[A-Za-z_$][\w$]*(?:\??\.[A-Za-z_$]+)+!?|[A-Za-z_$][\w$.]*[(\[].*|\d+:\d+")
+_CODE = re.compile(r"[A-Za-z_$][\w$]*(?:\??\.[A-Za-z_$]+)+!?|[A-Za-z_$][\w$.]*[(\[].*|\d+:\d+|\([{A-Za-z_$]*:?")
 _WORD = re.compile(r"[A-Za-z][a-z]*(?:[A-Z_-][a-z]+)*[.:!?]?|[A-Z_]+")
 
 # A parser's "Unexpected token: 'x1'" names a few characters; keys that services issue are longer.
@@ -96,15 +96,16 @@ class _Rule(NamedTuple):
 
 _START = r"(?<![A-Za-z0-9_-])"
 
+_PRIVATE_KEY = _Rule(
+    ("private key",),
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:\s|\\[rn])*+(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*+|[A-Za-z0-9+/=]{16,}+"
+    r"|[A-Za-z0-9+/=]++(?=(?:\s|\\[rn])*+(?:=|-----END))))*+"
+    r"(?:(?:\s|\\[rn])*+-----END [A-Z0-9 ]{0,30}-----)?",
+    MASK,
+)
 _RULES = (
-    _Rule(
-        ("private key",),
-        r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-        r"(?:(?:\s|\\[rn])*+(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*+|[A-Za-z0-9+/=]{16,}+"
-        r"|[A-Za-z0-9+/=]++(?=(?:\s|\\[rn])*+(?:=|-----END))))*+"
-        r"(?:(?:\s|\\[rn])*+-----END [A-Z0-9 ]{0,30}-----)?",
-        MASK,
-    ),
+    _PRIVATE_KEY,
     _Rule(("eyj",), _START + r"eyJ[A-Za-z0-9_-]{8,}+(?:\.[A-Za-z0-9_-]++){0,4}", _mask_jwt),
     _Rule(("sk-",), _START + r"sk-[A-Za-z0-9_-]{16,}+", _mask_if_issued),
     _Rule(
@@ -169,12 +170,29 @@ _RULES = (
 def mask_secrets(text: str) -> str:
     """``text`` with each credential replaced by ``[redacted]``. Masking twice changes nothing more."""
     lowered = text.lower()
-    for hints, pattern, replacement in _RULES:
-        for hint in hints:
-            if hint in lowered:
-                text = re.sub(pattern, replacement, text)  # compiled on first need, which most runs never have
-                break
-    return text
+    rules = [rule for rule in _RULES if any(map(lowered.__contains__, rule.hints))]
+    if not rules:
+        return text
+    if rules[0] is _PRIVATE_KEY:
+        text = re.sub(_PRIVATE_KEY.pattern, MASK, text)
+        lowered = text.lower()
+    # No other secret spans lines. A hint is much quicker to find than a match, so only lines with one are searched.
+    lines = text.split("\n")
+    for hints, pattern, replacement in rules:
+        for number in _lines_holding(lowered, hints):
+            lines[number] = re.sub(pattern, replacement, lines[number])  # compiled on first need
+    return "\n".join(lines)
+
+
+def _lines_holding(text: str, hints: tuple[str, ...]) -> set[int]:
+    numbers = set()
+    for hint in hints:
+        number = line_end = 0
+        while line_end >= 0 and (found := text.find(hint, line_end)) >= 0:
+            number += text.count("\n", line_end, found)
+            numbers.add(number)
+            line_end = text.find("\n", found)
+    return numbers
 
 
 def mask_secrets_in(value: Any) -> Any:

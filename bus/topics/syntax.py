@@ -25,6 +25,24 @@ class Outline(Value):
         return max(around, key=lambda function: (not function.name.startswith("("), function.line), default=None)
 
 
+class TextOutline(Outline):
+    """A text that was not parsed has no language, functions or digest."""
+
+    language: str | None = None
+    #: Of its tokens and how they nest. Two texts that differ only in comments or spacing have the same one.
+    digest: str = ""
+
+
+class OutlineText(Query[TextOutline]):
+    """The functions of a text that need not be on disk, such as an earlier version of the file at ``path``."""
+
+    topic = "syntax.outline"
+    private = True
+
+    path: str
+    text: str
+
+
 class Definition(msgspec.Struct, array_like=True, gc=False):
     """Something with a name. ``key`` is unique in its file: ``Cart.total``, and ``Cart.total~2`` for a second one."""
 
@@ -106,7 +124,7 @@ class Name(Value, array_like=True, gc=False):
 
 
 class Usage(Value):
-    """A file's calls, in the order in which they finish, and its names. Tests and examples have none."""
+    """A file's calls, in the order in which they end, and its names. Tests and examples have none."""
 
     family: str
     calls: tuple[Call, ...] = ()
@@ -121,7 +139,7 @@ class ParsedFile(Value):
     outline: Outline | None = None
     links: Links | None = None
     usage: Usage | None = None
-    #: Why it was not parsed, though its language is known.
+    #: Why it was not parsed, though it is code.
     problem: str = ""
 
 

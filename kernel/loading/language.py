@@ -67,5 +67,5 @@ class Language:
     #: Subclasses of the toolkit's `Reader` and `Imports`. Without them, calls between files are matched by name.
     reader: type[Any] | None = None
     imports: type[Any] | None = None
-    #: For code inside other text: gives what to parse, with everything on its own line and column.
+    #: For code inside other text: gives what to parse, with everything still on its line.
     extract: Callable[[str], str] | None = None

@@ -1,5 +1,5 @@
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 import trio
@@ -38,12 +38,12 @@ from vagus.plugins.code_index import call_chains, search, subgraphs, symbols, ve
 from vagus.plugins.code_index.data_flow import FlowTracer
 from vagus.plugins.code_index.indexer import Indexer
 from vagus.plugins.code_index.semantic import SemanticSearch, Settings
-from vagus.plugins.code_index.store import MIGRATIONS
+from vagus.plugins.code_index.store import MIGRATIONS, erase_unmasked
 from vagus.plugins.toolkit.repository.features import SWITCH_FILE, disabled_message, is_enabled
 from vagus.plugins.toolkit.repository.own_code import WARM_UP_SECONDS, is_worth_watching
 from vagus.plugins.toolkit.repository.project_files import ignored_paths
 from vagus.plugins.toolkit.search.embeddings import Vector
-from vagus.plugins.toolkit.source.languages import Languages
+from vagus.plugins.toolkit.source.languages import Languages, unparsed_warnings
 
 GRAPH_HITS = 10
 #: Hotspots only nudge the order of files, so old ones will do.
@@ -58,7 +58,7 @@ class CodeIndex(Actor):
     settings: Settings
 
     async def start(self) -> None:
-        self.store = await self.open_store(MIGRATIONS)
+        self.store = await self.open_store(MIGRATIONS, setup=erase_unmasked)
         self._languages = Languages(self.provided("languages"))
         self._semantic = SemanticSearch(self, self.store, self.settings)
         self._indexer = Indexer(self, self.store, self._languages, self._semantic.follow_index)
@@ -148,7 +148,9 @@ class CodeIndex(Actor):
             rows = [row for row in rows if row.kind != "field"] or rows
             chain = call_chains.trace_chain(db, rows, query.direction, depth)
             trees = chain.trees or (CallNode(name, not_found=True),)
-            metadata, notes = ChainMetadata(depth, chain.truncated), (*warnings, *[_STALE] * stale)
+            metadata = ChainMetadata(depth, chain.truncated)
+            names = [name.replace("::", ".")] if query.direction != "callees" or not rows else []
+            notes = (*warnings, *self._unparsed(db, names), *[_STALE] * stale)
             reply = CallChain("1.0", name, query.direction, chain.has_cycle, trees, metadata, notes, stale)
             if not flows:
                 return reply
@@ -175,9 +177,15 @@ class CodeIndex(Actor):
         def read(db: sqlite3.Connection) -> CodeGraph:
             hits = self._search(db, text, GRAPH_HITS)
             seeds = subgraphs.find_seeds(db, text, hits) if enabled else {}
-            return subgraphs.explore(db, self.project.root, seeds, hits, depth, query.budget, self._hotspots)
+            graph = subgraphs.explore(db, self.project.root, seeds, hits, depth, query.budget, self._hotspots)
+            unparsed = self._unparsed(db, [row.name for row in seeds] or [text] if enabled else [])
+            return replace(graph, warnings=(*warnings, *unparsed, *[_STALE] * stale), stale=stale)
 
-        return replace(await self.store.read(read), warnings=(*warnings, *[_STALE] * stale), stale=stale)
+        return await self.store.read(read)
+
+    def _unparsed(self, db: sqlite3.Connection, names: Iterable[str]) -> tuple[str, ...]:
+        problems = symbols.unparsed_mentions(db, self._languages, names)
+        return unparsed_warnings(problems, "calls in these files that mention the name are missing")
 
     def _search(
         self, db: sqlite3.Connection, text: str, limit: int, vector: "Vector | None" = None, source: str = "keyword"

@@ -13,7 +13,7 @@ from vagus.bus.topics.graph import DataFlow, FlowStep
 from vagus.plugins.code_index.flow_syntax import Syntax, argument_for
 from vagus.plugins.code_index.store import id_range
 from vagus.plugins.code_index.symbols import Row, at_position, neighbours
-from vagus.plugins.toolkit.source.files import read_source
+from vagus.plugins.toolkit.source.files import masked_lines, read_source
 from vagus.plugins.toolkit.source.languages import Languages
 from vagus.plugins.toolkit.source.syntax import parse, text_of
 from vagus.text import cut
@@ -46,6 +46,7 @@ class FlowTracer:
         self._db = db
         self._root = root
         self._languages = languages
+        self._texts: dict[str, str] = {}
         self._trees: dict[str, Node] = {}
 
     def trace(self, target: Row) -> tuple[list[DataFlow], int]:
@@ -61,7 +62,7 @@ class FlowTracer:
         for path, call in self._calls_of(target):
             for position, (names, node, default) in enumerate(parameters):
                 name = ", ".join(names)
-                end = (_step(name, "parameter", target.path, node),)
+                end = (FlowStep(_short(name), "parameter", target.path, node.start_point.row + 1),)
                 try:
                     found = self._passed(path, call, position, names, (target.path, default), end, None)
                     trails = list(islice(found, MOST_BRANCHES))
@@ -73,7 +74,7 @@ class FlowTracer:
                         source=f"{trail[-1].file}:{trail[-1].line}",
                         path=f"{path}:{call.start_point.row + 1}",
                         sink=target.name,
-                        arguments=_short(text_of(call.child_by_field_name("arguments"))[1:-1]),
+                        arguments=_short(self._quote(path, call.child_by_field_name("arguments"))[1:-1]),
                         steps=trail[::-1],
                         cycle_detected=trail[-1] in trail[:-1],
                         truncated=len(trail) >= MOST_STEPS,
@@ -101,9 +102,9 @@ class FlowTracer:
         binding: _Binding | None,
     ) -> Iterator[Trail]:
         if argument := argument_for(call, position, names):
-            yield from self._then(_step(text_of(argument), "argument", path, argument), path, argument, trail, binding)
+            yield from self._then(self._step("argument", path, argument), path, argument, trail, binding)
         elif default[1] is not None:
-            yield (*trail, _step(text_of(default[1]), "default", default[0], default[1]))
+            yield (*trail, self._step("default", default[0], default[1]))
 
     def _then(
         self, step: FlowStep, path: str, value: "Node", trail: Trail, binding: _Binding | None
@@ -118,25 +119,27 @@ class FlowTracer:
         if value.type in self._syntax.language.names:
             yield from self._variable(path, value, trail, binding)
         elif value.type in self._syntax.language.calls:
-            longer = (*trail, _step(text_of(value), "call", path, value))
+            longer = (*trail, self._step("call", path, value))
             yield from _or_else(self._result(path, value, longer, binding), longer)
         elif sources := self._syntax.sources_in(value):
             for source in sources[:MOST_BRANCHES]:
                 yield from self._origins(path, source, trail, binding)
         else:
-            yield (*trail, _step(text_of(value), "literal", path, value))
+            yield (*trail, self._step("literal", path, value))
 
     def _variable(self, path: str, use: "Node", trail: Trail, binding: _Binding | None) -> Iterator[Trail]:
         name, scope = text_of(use), use
         while scope.parent is not None:
             scope = self._syntax.enclosing(scope)
             for node, value, is_sure in islice(self._syntax.assignments_before(scope, name, use), MOST_BRANCHES):
-                yield from self._then(_step(name, "assignment", path, node), path, value, trail, binding)
+                yield from self._then(
+                    FlowStep(_short(name), "assignment", path, node.start_point.row + 1), path, value, trail, binding
+                )
                 if is_sure:
                     return
             for position, (names, node, default) in enumerate(self._syntax.parameters_of(scope)):
                 if name in names:
-                    step = _step(name, "parameter", path, node)
+                    step = FlowStep(_short(name), "parameter", path, node.start_point.row + 1)
                     longer = (*trail, step)
                     callers = iter(()) if step in trail else self._callers(path, scope, binding)
                     found = (
@@ -162,7 +165,7 @@ class FlowTracer:
             function = self._syntax.function_at(self._tree(callee.path), callee.line, callee.end_line)
             for value in self._syntax.returned_by(function)[:MOST_BRANCHES] if function else ():
                 assert function is not None
-                step = _step(text_of(value), "return", callee.path, value)
+                step = self._step("return", callee.path, value)
                 yield from self._then(step, callee.path, value, trail, _Binding(function, path, call, binding))
             return
         # Code that we cannot see into: its result comes from its arguments, and from what it is called on.
@@ -187,20 +190,27 @@ class FlowTracer:
                     return edge.row
         return None
 
+    def _step(self, transform: Any, path: str, node: "Node") -> FlowStep:
+        return FlowStep(_short(self._quote(path, node)), transform, path, node.start_point.row + 1)
+
+    def _quote(self, path: str, node: "Node | None") -> str:
+        """A password is known only by the name beside it, so the node's whole lines are masked."""
+        if node is None:
+            return ""
+        lines = "\n".join(masked_lines(self._texts[path], node.start_point.row + 1, node.end_point.row + 1))
+        return text_of(node) if text_of(node) in lines else lines.strip()
+
     def _tree(self, path: str) -> "Node":
         if path not in self._trees:
             language = self._languages.of(path) or self._syntax.language
-            self._trees[path] = parse(language, read_source(self._root / path) or "")
+            self._texts[path] = read_source(self._root / path) or ""
+            self._trees[path] = parse(language, self._texts[path])
         return self._trees[path]
 
 
 def _or_else(trails: Iterator[Trail], otherwise: Trail) -> Iterator[Trail]:
     yield next(trails, otherwise)
     yield from trails
-
-
-def _step(symbol: str, transform: Any, path: str, node: "Node") -> FlowStep:
-    return FlowStep(_short(symbol), transform, path, node.start_point.row + 1)
 
 
 def _short(text: str) -> str:

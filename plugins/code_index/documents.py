@@ -1,7 +1,6 @@
 """Turns one file into everything that the index keeps of it. This is the costly part, and it runs in threads."""
 
 import hashlib
-import re
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from vagus.plugins.toolkit.repository.own_code import role_of
 from vagus.plugins.toolkit.repository.project_files import ProjectFile
 from vagus.plugins.toolkit.search.ranking import terms_by_line
 from vagus.plugins.toolkit.source.chains import MODULE, shown_name
-from vagus.plugins.toolkit.source.files import decode_source, read_bytes
+from vagus.plugins.toolkit.source.files import decode_source, mask_source, read_bytes
 
 #: Past this a file is data or a bundle. It can still be found by its path.
 LARGEST_FILE = 1024 * 1024
@@ -22,8 +21,7 @@ LONGEST_AVERAGE_LINE = 1000
 #: A passage is a definition, or a piece of one, of at most about a screen.
 PASSAGE_LINES = 40
 
-_NO_WORDS = (".svg", ".map", ".lock", ".pem", ".key")
-_SECRETS = re.compile(r"(?:^|/)\.env(?!\.(?:example|sample|template)$)(?:\.[^/]*)?$")
+_NO_WORDS = (".svg", ".map", ".lock")
 
 
 class Passage(msgspec.Struct, array_like=True, gc=False):
@@ -60,7 +58,7 @@ def read_document(root: Path, file: ProjectFile, parsed: ParsedFile, known_diges
     document = Document(file, digest, role_of(file.path))
     text = decode_source(data)
     document.searchable = text is not None
-    if text is None or len(data) > LARGEST_FILE or file.path.endswith(_NO_WORDS) or _SECRETS.search(file.path):
+    if text is None or len(data) > LARGEST_FILE or file.path.endswith(_NO_WORDS):
         return document
     if len(text) > LONGEST_AVERAGE_LINE * (text.count("\n") + 10):
         return document
@@ -68,7 +66,7 @@ def read_document(root: Path, file: ProjectFile, parsed: ParsedFile, known_diges
     if parsed.links:
         document.interface, document.sites = parsed.links.interface, parsed.links.sites
         definitions = [one for one in document.interface.definitions.values() if one.key != MODULE]
-    document.body = terms_by_line(text)
+    document.body = terms_by_line(mask_source(text))
     named = (one.key.rpartition(".")[2] for one in definitions if one.kind != "field")
     document.names = terms_by_line(" ".join(dict.fromkeys(named)))
     document.passages = _passages(document.body, text, definitions)

@@ -14,7 +14,7 @@ from vagus.bus.topics.index import FileMatch, MatchedLine, Role, SearchHit
 from vagus.plugins.code_index.documents import Passage
 from vagus.plugins.code_index.store import as_list
 from vagus.plugins.toolkit.search.ranking import query_terms, rarity, saturation, terms_by_line
-from vagus.plugins.toolkit.source.files import read_source
+from vagus.plugins.toolkit.source.files import masked_lines, read_source
 
 #: Of a long text, such as a bug report, only the rarest terms are used.
 MOST_TERMS = 48
@@ -142,7 +142,7 @@ def show_hits(root: Path, question: Question, places: list[Place]) -> tuple[Sear
     best = max((place.score for place in places), default=1.0) or 1.0
     hits = []
     for path, score, symbol, (first, last), source in places:
-        lines = (read_source(root / path) or "").split("\n", last)[first - 1 : last]
+        lines = masked_lines(read_source(root / path) or "", first, last)
         shown = tuple(
             MatchedLine(first + at, _excerpt(lines[at], question.text)) for at in sorted(_best_lines(question, lines))
         )

@@ -224,6 +224,15 @@ def clear(db: sqlite3.Connection) -> None:
         db.execute(f"DELETE FROM {table}")
 
 
+def erase_unmasked(db: sqlite3.Connection) -> None:
+    """Version 0.2 indexed secrets too. Deleting rows would leave them in the file's free pages."""
+    has_notes = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'notes'").fetchone()
+    if has_notes and note(db, "format") == "1":
+        clear(db)
+        db.execute("VACUUM")
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 class StoredCatalogue:
     """The linker's view of the tables, for as long as they do not change."""
 

@@ -11,7 +11,7 @@ from vagus.bus.topics.graph import CodeGraph, GraphCandidate, GraphEdge, GraphMe
 from vagus.bus.topics.index import SearchHit
 from vagus.plugins.code_index.symbols import Row, at_position, definitions, neighbours
 from vagus.plugins.toolkit.search.mentions import code_names
-from vagus.plugins.toolkit.source.files import read_source
+from vagus.plugins.toolkit.source.files import masked_lines, read_source
 
 MAX_DEPTH = 5
 #: JSON with paths in it is denser than prose.
@@ -88,7 +88,7 @@ class _Walk:
         self._root = root
         self._budget = budget
         self._hotspots = hotspots
-        self._lines: dict[str, list[str]] = {}
+        self._texts: dict[str, str] = {}
         self.nodes: dict[str, GraphNode] = {}
         self.edges: dict[tuple[str, str], GraphEdge] = {}
         self.files: dict[str, GraphCandidate] = {}
@@ -119,17 +119,17 @@ class _Walk:
             if edges and self._budget.affords(edge):
                 self.edges |= edges
             return False
-        if row.path not in self._lines:
-            self._lines[row.path] = (read_source(self._root / row.path) or "").split("\n")
-        lines = self._lines[row.path]
-        signature = "" if row.name.startswith("<") else "".join(lines[row.line - 1 : row.line]).strip()[:100]
+        if row.path not in self._texts:
+            self._texts[row.path] = read_source(self._root / row.path) or ""
+        text = self._texts[row.path]
+        signature = "" if row.name.startswith("<") else "".join(masked_lines(text, row.line, row.line)).strip()[:100]
         node = GraphNode(row.label, row.path, round(relevance, 3), distance, row.line, signature)
         files = {}
         if row.path not in self.files and len(self.files) < MOST_CANDIDATES:
             hotspot = round(self._hotspots.get(row.path, 0.0), 3)
             parts = {"relevance": relevance, "distance": 1 / (1 + distance), "hotspot": hotspot}
             fused = round(sum(WEIGHTS[name] * part for name, part in parts.items()), 3)
-            tokens = sum(map(len, lines)) // 4
+            tokens = len(text) // 4
             files[row.path] = GraphCandidate(row.path, node.relevance_score, fused, hotspot, distance, fused, tokens)
         if not self._budget.affords(node, *edges.values(), *files.values()):
             return False

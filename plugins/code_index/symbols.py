@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from vagus.bus.topics.index import FileLink, Role, Symbol
 from vagus.plugins.code_index.store import KEY_BITS, id_range
+from vagus.plugins.toolkit.search.ranking import tokenize
 from vagus.plugins.toolkit.source.chains import FUNCTIONS, MODULE, shown_name
+from vagus.plugins.toolkit.source.languages import NO_PARSER, Languages
 
 _COLUMNS = "symbols.id, path, key, kind, symbols.line, end_line, role, boundary"
 _FILE = f"JOIN files ON files.id = symbols.id >> {KEY_BITS}"
@@ -95,6 +97,15 @@ def neighbours(
     return sorted(
         found, key=lambda one: (one.row.role != "source", one.guess, not one.calls, incoming and one.row.path, one.line)
     )
+
+
+def unparsed_mentions(db: sqlite3.Connection, languages: Languages, names: Iterable[str]) -> dict[str, str]:
+    """The files of code that hold one of these names but gave no edges, each with the reason."""
+    terms = [found[-1] for name in names if (found := tokenize(name.rpartition(".")[2]))]  # the name as one term
+    select = "SELECT files.path FROM words JOIN files ON id = words.rowid WHERE body MATCH ? AND language IS NULL"
+    rows = db.execute(select, (" OR ".join(f'"{term}"' for term in terms),)) if terms else []
+    paths = sorted(path for (path,) in rows if languages.is_code(path))
+    return {path: "`vagus complexity FILE` says why" if languages.of(path) else NO_PARSER for path in paths}
 
 
 def file_links(db: sqlite3.Connection, paths: Iterable[str]) -> list[FileLink]:

@@ -20,13 +20,20 @@ from vagus.plugins.code_index.documents import LARGEST_FILE, Document, read_docu
 from vagus.plugins.code_index.edges.changes import EVERYTHING
 from vagus.plugins.code_index.edges.linker import Linker
 from vagus.plugins.code_index.edges.scip import apply_scip
-from vagus.plugins.toolkit.repository.own_code import NOT_OURS, boundaries_of, parse_files, role_of
-from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled, list_files, stat_files
+from vagus.plugins.toolkit.repository.own_code import NOT_OURS, PARSER_OFF, boundaries_of, parse_files, role_of
+from vagus.plugins.toolkit.repository.project_files import (
+    ProjectFile,
+    is_settled,
+    list_files,
+    refuse_home_folder,
+    stat_files,
+)
+from vagus.plugins.toolkit.source.files import is_credentials_file
 from vagus.plugins.toolkit.source.imports import Imports
 from vagus.plugins.toolkit.source.languages import Languages
 
 #: Raise it when the same file would now be read differently: an older index is then rebuilt.
-FORMAT = 2
+FORMAT = 3
 #: Parsing and SQLite run beside Python code, but Python code does not: more threads would only slow the event loop.
 READERS = 2
 #: A batch is one transaction. These bound its memory, and how long a query waits behind it.
@@ -81,7 +88,9 @@ class Updater:
         return changed
 
     def _present(self, paths: set[str] | None, known: dict[str, tables.Known]) -> list[ProjectFile]:
-        return list_files(self._root) if paths is None else list(stat_files(self._root, sorted({*paths, *known})))
+        refuse_home_folder(self._root)
+        files = list_files(self._root) if paths is None else stat_files(self._root, sorted({*paths, *known}))
+        return [file for file in files if not is_credentials_file(file.path)]
 
     async def _read_all(
         self, due: list[ProjectFile], known: dict[str, tables.Known], boundaries: dict[str, str], *, first_build: bool
@@ -117,7 +126,7 @@ class Updater:
         documents, touched = [], []
         for file in batch:
             found = parsed.get(file.path, ParsedFile())
-            if not is_settled(file) or (found.problem and not found.digest):  # look at it again next time
+            if not is_settled(file) or found.problem == PARSER_OFF:  # look at it again next time
                 file = msgspec.structs.replace(file, size=-1)
             was, boundary = known.get(file.path), boundaries[file.path]
             document: Document | None

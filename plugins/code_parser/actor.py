@@ -4,8 +4,9 @@ import trio
 
 from vagus import Actor, answers
 from vagus.bus.topics.kernel import Progress
-from vagus.bus.topics.syntax import ParsedFile, ParseFiles
+from vagus.bus.topics.syntax import OutlineText, ParsedFile, ParseFiles, TextOutline
 from vagus.plugins.code_parser import cache
+from vagus.plugins.code_parser.texts import outline_text
 from vagus.plugins.toolkit.source.languages import Languages
 
 #: Files in one turn. Another asker waits for no more than these.
@@ -15,7 +16,8 @@ BATCH = 100
 class CodeParser(Actor):
     async def start(self) -> None:
         self._store = await self.open_store(cache.MIGRATIONS)
-        self._cache = cache.Cache(self.project.root, Languages(self.provided("languages")))
+        self._languages = Languages(self.provided("languages"))
+        self._cache = cache.Cache(self.project.root, self._languages)
         self._turn = trio.Lock()  # or two who ask for one file would both find it missing
 
     @answers(ParseFiles)
@@ -31,3 +33,8 @@ class CodeParser(Actor):
             if query.label and new_rows and len(query.paths) > BATCH:
                 self.publish(Progress(query.label, start + len(paths), len(query.paths)))
         return found
+
+    @answers(OutlineText)
+    async def outline_text(self, query: OutlineText) -> TextOutline:
+        language = self._languages.of(query.path)
+        return await trio.to_thread.run_sync(outline_text, language, query.text) if language else TextOutline()

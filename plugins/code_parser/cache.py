@@ -16,9 +16,9 @@ from vagus.plugins.code_parser.plain_reader import PlainReader
 from vagus.plugins.code_parser.usage import read_usage
 from vagus.plugins.toolkit.repository.own_code import role_of
 from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled, stat_files
-from vagus.plugins.toolkit.source.files import MAX_SOURCE_BYTES, decode_source, read_bytes
-from vagus.plugins.toolkit.source.languages import Languages
-from vagus.plugins.toolkit.source.syntax import parse
+from vagus.plugins.toolkit.source.files import MAX_SOURCE_BYTES, decode_source, is_credentials_file, read_bytes
+from vagus.plugins.toolkit.source.languages import NO_PARSER, Languages
+from vagus.plugins.toolkit.source.syntax import TooDeep, parse
 
 MIGRATIONS = [
     """
@@ -30,12 +30,15 @@ MIGRATIONS = [
 ]
 
 #: Raise it when the same file would now be read differently.
-FORMAT = 1
+FORMAT = 2
 #: Past this the oldest are dropped, which in time takes those that were deleted.
 KEPT_FILES = 200_000
+#: Past these a file is a bundle or data: no source of conventions, and not indexed.
+LARGEST_FOR_USAGE, LARGEST_FOR_LINKS = 512 * 1024, 1024 * 1024
 #: Enough of a file that we do not parse, to tell text from binary.
 PROBE_BYTES = 8192
 
+_TOO_LARGE = f"it is larger than {MAX_SOURCE_BYTES // 2**20} MiB"
 _DECODERS: dict[str, Decoder[Any]] = {"outline": Decoder(Outline), "links": Decoder(Links), "usage": Decoder(Usage)}
 
 
@@ -62,9 +65,12 @@ class Cache:
         found, new_rows = {}, []
         for file in stat_files(self._root, paths):
             language = self._languages.of(file.path)
+            if is_credentials_file(file.path):
+                continue
             if language is None or file.size > MAX_SOURCE_BYTES:
+                problem = _TOO_LARGE if language else NO_PARSER if self._languages.is_code(file.path) else ""
                 if b"\0" not in (read_bytes(self._root / file.path, PROBE_BYTES) or b""):
-                    found[file.path] = ParsedFile()
+                    found[file.path] = ParsedFile(problem=problem)
                 continue
             stored = db.execute("SELECT * FROM files WHERE path = ? AND rules = ?", (file.path, self._rules)).fetchone()
             known = Row(*stored) if stored else None
@@ -88,16 +94,21 @@ class Cache:
         text = decode_source(data)
         if text is None:
             return None
-        return Row(file.path, self._rules, stamp, digest, "", *map(encode, _read(file.path, language, text)))
+        row = Row(file.path, self._rules, stamp, digest)
+        try:
+            return _with_parts(row, language, text)
+        except TooDeep as error:
+            return row._replace(problem=str(error))
 
 
-def _read(path: str, language: Language, text: str) -> tuple[Outline, Links, Usage]:
+def _with_parts(row: Row, language: Language, text: str) -> Row:
     root = parse(language, text)
-    is_source = role_of(path) == "source"
-    nodes = find_nodes(language, root, for_usage=is_source)
-    links = (language.reader or PlainReader)(language, path).read(root)
-    usage = read_usage(language, text, root, nodes) if is_source else Usage(language.family or language.name)
-    return measure(language, nodes), links, usage
+    teaches = role_of(row.path) == "source" and len(text) <= LARGEST_FOR_USAGE
+    nodes = find_nodes(language, root, for_usage=teaches)
+    row = row._replace(outline=encode(measure(language, nodes)))
+    if len(text) <= LARGEST_FOR_LINKS:
+        row = row._replace(links=encode((language.reader or PlainReader)(language, row.path).read(root)))
+    return row._replace(usage=encode(read_usage(language, text, root, nodes))) if teaches else row
 
 
 def save(db: Connection, rows: list[Row]) -> None:

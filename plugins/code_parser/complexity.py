@@ -9,6 +9,7 @@ from vagus.bus.topics.syntax import Outline
 from vagus.languages import Language
 from vagus.plugins.code_parser.nodes import Nodes, around, in_order
 from vagus.plugins.toolkit.source.syntax import text_of
+from vagus.text import mask_secrets
 
 ANONYMOUS = "(anonymous)"
 #: Room for a qualified name or a test's title, and still one line of a briefing.
@@ -29,7 +30,7 @@ def measure(language: Language, nodes: Nodes) -> Outline:
 
 def _name(language: Language, function: Node, outer: Node | None) -> str:
     if own := text_of(function.child_by_field_name("name")):
-        return _owner(language, function, outer) + own
+        return _owner(language, function, outer) + (own if own.isidentifier() else mask_secrets(own))
     holder = function.parent
     while holder is not None and holder.type in language.wrappers + language.casts:
         holder = holder.parent
@@ -38,7 +39,7 @@ def _name(language: Language, function: Node, outer: Node | None) -> str:
     for namers in (language.declarations, language.assignments, language.properties):
         if holder.type in namers:
             given = text_of(holder.child_by_field_name(namers[holder.type][0]))
-            return _owner(language, function, outer) + "".join(given.split()).strip("'\"")
+            return _owner(language, function, outer) + mask_secrets("".join(given.split()).strip("'\""))
     if (call := holder.parent) and call.child_by_field_name("arguments") == holder:
         callee = call.child_by_field_name("function") or call.child_by_field_name("constructor")
         if callee is not None and callee.type in language.members:

@@ -18,11 +18,9 @@ from vagus.plugins.toolkit.repository.project_files import (
     list_files,
     stat_files,
 )
-from vagus.plugins.toolkit.source.languages import Languages
+from vagus.plugins.toolkit.source.languages import Languages, unparsed_warnings
 
 PATTERNS_FILE = ".devbooks/learned-patterns.json"
-#: Larger files are bundles or data.
-LARGEST_FILE = 512 * 1024
 EXAMPLES = 3
 #: A check of one file trusts the watcher for the others, but only this long.
 TRUST_SECONDS = 120.0
@@ -34,6 +32,7 @@ class PatternLearner(Actor):
     async def start(self) -> None:
         self._languages = Languages(self.provided("languages"))
         self._usage: dict[str, Usage] = {}
+        self._problems: dict[str, str] = {}
         self._versions: dict[str, ProjectFile | None] = {}
         self._changed: set[str] | None = None
         self._surveyed_at = 0.0
@@ -50,7 +49,7 @@ class PatternLearner(Actor):
     async def learn_patterns(self, query: LearnPatterns) -> LearnedPatterns:
         if not is_enabled(self.project.root, "pattern_learning"):
             return LearnedPatterns(error=FEATURE_DISABLED, message=disabled_message("pattern_learning"))
-        conventions, warnings = await self._learn(None)
+        conventions, warnings = await self._learn("")
         moment = iso_time(self.now(), "seconds")
         patterns = tuple(
             Pattern(
@@ -78,7 +77,7 @@ class PatternLearner(Actor):
         if not is_enabled(root, "pattern_learning"):
             return PatternCheck(error=FEATURE_DISABLED, message=disabled_message("pattern_learning"))
         path = existing_path(root, query.path)
-        conventions, warnings = await self._learn(path if (root / path).is_file() else None)
+        conventions, warnings = await self._learn(path)
         firm = [one for one in conventions if one.confidence >= query.confidence_threshold]
         anomalies = {
             (place.path, place.line, one.type): Anomaly(
@@ -97,7 +96,9 @@ class PatternLearner(Actor):
         surest = sorted(anomalies.values(), key=lambda one: (-one.confidence, one.file_path, one.line))
         return PatternCheck("1.0.0", query.confidence_threshold, len(firm), tuple(surest), warnings)
 
-    async def _learn(self, about: str | None) -> tuple[list[Convention], tuple[str, ...]]:
+    async def _learn(self, path: str) -> tuple[list[Convention], tuple[str, ...]]:
+        """The conventions that may bear on a file or folder, and warnings."""
+        about = path if (self.project.root / path).is_file() else None
         if about and not self._is_source(about):
             return [], ("Conventions are learned from source files, and apply to those alone.",)
         async with self._turn:
@@ -109,6 +110,8 @@ class PatternLearner(Actor):
             except BaseException:
                 self._changed = None
                 raise
+            problems = {file: problem for file, problem in self._problems.items() if is_under(file, path)}
+            warnings += unparsed_warnings(problems, "conventions are neither learned nor checked there")
             if about and about not in self._usage:
                 return [], warnings
             return await trio.to_thread.run_sync(learn, self._usage, self._languages.families, about), warnings
@@ -118,7 +121,7 @@ class PatternLearner(Actor):
         found = await trio.to_thread.run_sync(
             lambda: list_files(root) if paths is None else list(stat_files(root, paths))
         )
-        found = [file for file in found if self._is_source(file.path) and file.size <= LARGEST_FILE]
+        found = [file for file in found if self._is_source(file.path)]
         types, warnings = await boundaries_of(self, [file.path for file in found])
         own = {file.path: file for file in found if types.get(file.path, "user") == "user"}
         due = {
@@ -128,15 +131,17 @@ class PatternLearner(Actor):
         gone = (self._versions.keys() if paths is None else paths) - own.keys()
         for path in gone | due.keys():
             self._usage.pop(path, None)
+            self._problems.pop(path, None)
             self._versions.pop(path, None)
         self._usage |= {path: file.usage for path, file in parsed.items() if file.usage}
+        self._problems |= {path: file.problem for path, file in parsed.items() if file.problem}
         self._versions |= due
         if paths is None:
             self._surveyed_at = self.now()
         return warnings
 
     def _is_source(self, path: str) -> bool:
-        return self._languages.of(path) is not None and role_of(path) == "source"
+        return self._languages.is_code(path) and role_of(path) == "source"
 
 
 def _examples(convention: Convention) -> tuple[str, ...]:

@@ -54,6 +54,7 @@ ORDINARY = [
     "commit 7fa4191c0de5b1a2f3e4d5c6b7a8990011223344, request 550e8400-e29b-41d4-a716-446655440000",
     "const token = response.data.token; password = form.get('password')",
     "login(password=password, max_tokens=4096)",
+    "const checkPassword = (password: string) => true",
     "function f(password: string, apiKey: ApiKey)",
     "fetch(url, {credentials: 'include'})",
     "API_KEY=${API_KEY} TOKEN=$TOKEN password=<yours> PWD=/home/ann",
@@ -84,3 +85,10 @@ def test_masked_json_is_still_json():
 def test_nested_values_are_masked_by_their_text_and_by_their_key():
     value = {"user": {"Password": "a b"}, "input_tokens": 3, "log": [f"got {JWT}", None], "credentials": "include"}
     assert mask_secrets_in(value) == value | {"user": {"Password": MASK}, "log": [f"got {MASK}", None]}
+
+
+def test_each_line_of_a_long_text_is_masked_wherever_its_hint_is():
+    lines = ["İ" * 40, "token=" + RANDOM, "", PEM, "plain", "a key", "password: hunter2"]
+    assert mask_secrets("\n".join(lines)).split("\n") == [
+        *("İ" * 40, f"token={MASK}", "", MASK, "plain", "a key", f"password: {MASK}")
+    ]

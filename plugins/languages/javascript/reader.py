@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from vagus.plugins.toolkit.source.chains import CALL, MODULE
 from vagus.plugins.toolkit.source.reader import LITERAL, Expression, Reader, own, step
 from vagus.plugins.toolkit.source.syntax import text_of
+from vagus.text import mask_secrets
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -18,7 +19,8 @@ _NAMES = frozenset({"identifier", "shorthand_property_identifier_pattern"})
 
 
 def _unquoted(node: Node | None) -> str:
-    return text_of(node).strip("'\"`").replace("\t", " ")
+    text = text_of(node)
+    return text if text.isidentifier() else mask_secrets(text.strip("'\"`").replace("\t", " "))
 
 
 def _module(specifier: Node | None) -> Expression:

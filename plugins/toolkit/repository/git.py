@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vagus import VagusError, Value
+from vagus.text import mask_secrets
 
 #: Far more than a healthy repository needs; it only keeps a hung git from holding a thread forever.
 TIME_LIMIT_SECONDS = 120.0
@@ -59,7 +60,10 @@ class Repository(Value):
 
 
 class Commit(Value):
-    """A non-merge commit. ``files`` holds the names that its files have at HEAD, through any later renames."""
+    """A non-merge commit. ``files`` holds the names that its files have at HEAD, through any later renames.
+
+    Its message is masked for secrets.
+    """
 
     id: str
     time: int
@@ -102,6 +106,12 @@ def describe_repository(folder: Path) -> Repository:
     except OSError:
         cut = []
     return Repository(head=head.strip() or None, shallow_commits=frozenset(cut))
+
+
+def submodules_of(folder: Path) -> list[str]:
+    """The paths that the index holds as commits of other repositories, checked out or not."""
+    entries = run_git(folder, "ls-files", "-z", "--stage").split(b"\0")
+    return [os.fsdecode(entry.partition(b"\t")[2]) for entry in entries if entry.startswith(b"160000 ")]
 
 
 def read_commits(
@@ -154,7 +164,8 @@ def _follow_renames(log: str, shallow_commits: frozenset[str]) -> Iterator[Commi
         if files and header[0] not in shallow_commits:
             commits.append((header, files))
     for (commit, time, author, message), files in commits:
-        yield Commit(commit, int(time or 0), author, message.strip(), tuple(dict.fromkeys(file[0] for file in files)))
+        names = tuple(dict.fromkeys(file[0] for file in files))
+        yield Commit(commit, int(time or 0), author, mask_secrets(message.strip()), names)
 
 
 def _records(log: str) -> Iterator[tuple[list[str], list[tuple[str, str, str]]]]:

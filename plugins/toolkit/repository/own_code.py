@@ -13,6 +13,7 @@ from vagus.files import is_home_folder as is_home_folder
 NOT_OURS = ("library", "generated")
 #: Work that only warms a cache waits this long, so that a new daemon first answers whoever started it.
 WARM_UP_SECONDS = 1.0
+PARSER_OFF = "the code_parser plugin is not running"
 
 _TEST = re.compile(
     r"(?:^|/)(?:[\w.]*[-_])?(?:tests?|specs?|e2e|fixtures?|mocks|snapshots|testdata)(?:__)?/"
@@ -53,7 +54,7 @@ async def parse_files(asker: Actor, query: ParseFiles) -> dict[str, ParsedFile]:
     try:
         return await asker.ask(query)
     except NoAnswerer:
-        return dict.fromkeys(query.paths, ParsedFile(problem="the code_parser plugin is not running"))
+        return dict.fromkeys(query.paths, ParsedFile(problem=PARSER_OFF))
 
 
 def is_worth_watching(actor: Actor) -> bool:

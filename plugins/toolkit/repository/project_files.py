@@ -1,13 +1,16 @@
 """Which files make up a project, with or without git. Every call blocks, so make it in a thread."""
 
 import os
+import re
 import stat
 import time
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vagus import Refused, Value
+from vagus.files import is_home_folder
 from vagus.plugins.toolkit.repository.git import GitError, run_git
 from vagus.plugins.toolkit.source.files import read_bytes, read_source
 
@@ -19,6 +22,12 @@ SKIPPED_FOLDERS = frozenset(
     {".git", ".hg", ".svn", "node_modules", "site-packages", "__pycache__", ".venv", ".tox", ".nox"}
     | {".mypy_cache", ".pytest_cache", ".ruff_cache", ".agent-aware"}
 )
+
+#: More than all but the largest repositories hold. `VAGUS_MAX_FILES` gives another limit.
+MAX_FILES = 100_000
+
+_INDEX_ENTRY = re.compile(r"(\d{6}) [0-9a-f]{40,} \d\t")
+_SUBMODULE_MODE = "160000"
 
 _IgnoreRules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
@@ -35,8 +44,25 @@ def list_files(root: Path) -> list[ProjectFile]:
     """Every file that is tracked, or new and not ignored, by path, including those of submodules.
 
     Symbolic links, deleted files and nested work trees are left out, so no file is listed twice or from outside.
+    Raises `Refused` for a home folder, and past `MAX_FILES`.
     """
-    return sorted(_list(root, ""), key=lambda file: file.path)
+    refuse_home_folder(root)
+    given = os.environ.get("VAGUS_MAX_FILES", str(MAX_FILES)).strip()
+    if not given.isdecimal():
+        raise Refused(f"VAGUS_MAX_FILES must be a whole number, not {given!r}.")
+    paths = list(islice(_list(root, ""), int(given) + 1))
+    if len(paths) > int(given):
+        raise Refused(
+            f"{root} holds more than {int(given):,} files, so its code is not read. "
+            "Work in one project's folder, list the rest in .gitignore, or set VAGUS_MAX_FILES higher."
+        )
+    return list(stat_files(root, sorted(paths)))
+
+
+def refuse_home_folder(root: Path) -> None:
+    """A command typed there by accident must not read all that the user has."""
+    if is_home_folder(root):
+        raise Refused(f"{root} is your home folder or holds it, so its files are not read. Work in a project's folder.")
 
 
 def stat_files(root: Path, paths: Iterable[str]) -> Iterator[ProjectFile]:
@@ -97,26 +123,30 @@ def is_under(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 
 
-def _list(folder: Path, prefix: str) -> Iterator[ProjectFile]:
+def _list(folder: Path, prefix: str) -> Iterator[str]:
     names = _git_names(folder)
     if not names:  # no git, or a folder that some repository above it ignores
         yield from _walk(folder, prefix, "", ())
-        return
-    for name, status in _statuses(folder, names):
-        if stat.S_ISREG(status.st_mode):
-            yield ProjectFile(prefix + name, status.st_size, status.st_mtime_ns)
-        elif stat.S_ISDIR(status.st_mode) and _is_nested_repository(folder / name):
-            yield from _list(folder / name, f"{prefix}{name}/")
+    for name in names:
+        if not name.endswith("/"):
+            yield prefix + name
+        elif _is_nested_repository(folder / name) and not os.path.islink(folder / name):
+            yield from _list(folder / name, f"{prefix}{name.rstrip('/')}/")
 
 
 def _git_names(folder: Path) -> list[str]:
+    """The name of a nested repository ends in a slash."""
     skipped = [f"--exclude={name}/" for name in sorted(SKIPPED_FOLDERS)]
     try:
-        output = run_git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *skipped)
+        output = run_git(folder, "ls-files", "-z", "--stage", "--others", "--exclude-standard", *skipped)
     except GitError:
         return []
-    # A file in conflict is listed once for each side, and a nested repository as "name/".
-    return list(dict.fromkeys(name.rstrip("/") for name in os.fsdecode(output).split("\0") if name.strip("./")))
+    names = []
+    for line in os.fsdecode(output).split("\0"):
+        tracked = _INDEX_ENTRY.match(line)
+        name = line[tracked.end() :] if tracked else line
+        names.append(f"{name}/" if tracked and tracked[1] == _SUBMODULE_MODE else name)
+    return [name for name in dict.fromkeys(names) if name.strip("./")]  # a file in conflict is listed for each side
 
 
 def _statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
@@ -124,7 +154,8 @@ def _statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, os.stat_r
 
     def is_real(folder: str) -> bool:
         if folder not in real_folders:
-            real_folders[folder] = is_real(folder.rpartition("/")[0]) and not os.path.islink(f"{root}/{folder}")
+            above, _, name = folder.rpartition("/")
+            real_folders[folder] = name != ".." and is_real(above) and not os.path.islink(f"{root}/{folder}")
         return real_folders[folder]
 
     top = f"{root}/"
@@ -137,25 +168,24 @@ def _statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, os.stat_r
             continue
 
 
-def _walk(top: Path, prefix: str, inner: str, rules: _IgnoreRules) -> Iterator[ProjectFile]:
+def _walk(top: Path, prefix: str, inner: str, rules: _IgnoreRules) -> Iterator[str]:
     rules = _with_ignore_file(top, inner, rules)
     try:
         with os.scandir(top / inner) as scan:
             entries = [entry for entry in scan if entry.name not in SKIPPED_FOLDERS]
     except OSError:
         return
-    files = []
     for entry in entries:
         name, here = inner + entry.name, Path(entry.path)
         if not entry.is_dir(follow_symlinks=False):
-            files += [] if _is_ignored(name, rules) else [name]
+            if not _is_ignored(name, rules):
+                yield prefix + name
         elif _is_ignored(name + "/", rules) or os.path.exists(here / "pyvenv.cfg") or _is_linked_work_tree(here):
             continue
         elif _is_nested_repository(here):
             yield from _list(here, f"{prefix}{name}/")
         else:
             yield from _walk(top, prefix, name + "/", rules)
-    yield from (ProjectFile(prefix + file.path, file.size, file.mtime_ns) for file in stat_files(top, files))
 
 
 def _ignored_in(folder: Path, names: list[str]) -> set[str]:

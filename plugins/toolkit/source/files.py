@@ -6,7 +6,7 @@ import re
 import stat
 from pathlib import Path
 
-from vagus.text import decode_text
+from vagus.text import decode_text, mask_secrets
 
 #: A larger file is data or a bundle, not something that a person maintains.
 MAX_SOURCE_BYTES = 4 * 1024 * 1024
@@ -29,6 +29,8 @@ _CREDENTIALS = re.compile(
     """,
     re.VERBOSE,
 )
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----")
+_ENCODED = re.compile(r"[A-Za-z0-9+/=]{16,}")
 _TEMPLATE = re.compile(r"[._-](?:example|sample|template|dist)(?:\.\w+)?$")
 
 
@@ -65,3 +67,22 @@ def read_source(file: Path | str) -> str | None:
         return None
     data = read_bytes(file, MAX_SOURCE_BYTES + 1)
     return None if data is None or len(data) > MAX_SOURCE_BYTES else decode_source(data)
+
+
+def mask_source(text: str) -> str:
+    """A file's text without its secrets, and with every line still at its number."""
+    if "PRIVATE KEY" not in text:
+        return mask_secrets(text)
+    # A key's lines may each be a string of their own, which `mask_secrets` would not take for one block.
+    lines, in_key = text.split("\n"), False
+    for number, line in enumerate(lines):
+        if in_key or _PRIVATE_KEY.search(line):
+            in_key = "-----END" not in line and (not in_key or bool(_ENCODED.search(line)) or not line.strip())
+            lines[number] = _ENCODED.sub("[redacted]", line)
+    return "\n".join(map(mask_secrets, lines))
+
+
+def masked_lines(text: str, first: int, last: int) -> list[str]:
+    """Lines of a file, counted from 1, that are safe to quote."""
+    start = 0 if "PRIVATE KEY" in text else first - 1
+    return mask_source("\n".join(text.split("\n", last)[start:last])).split("\n")[first - 1 - start :]

@@ -1,9 +1,21 @@
 """Which language a file is in."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from vagus.languages import Language
+from vagus.text import counted, plain
+
+#: Files that hold a program, whether or not a plugin can parse them.
+_CODE = """
+adb asm astro bash bat c cbl cc cjs clj cljc cljs coffee cpp cr cs cshtml cts cu cxx d dart el elm erl ex exs f f90 fs
+gd gleam go groovy h hh hpp hrl hs hx java jl js jsp jsx kt kts lisp lua m ml mjs mm mts nim pas php pl pm ps1 purs py
+pyx r rake razor rb res rkt rs scala scm sh sol sql svelte swift tcl ts tsx v vb vue zig zsh
+"""
+_CODE_SUFFIXES = frozenset(f".{suffix}" for suffix in _CODE.split())
+#: Files that one warning names.
+MOST_NAMED = 5
+NO_PARSER = "no plugin knows the language"
 
 
 class Languages:
@@ -21,7 +33,21 @@ class Languages:
     def of(self, path: str) -> Language | None:
         return self._by_suffix.get(path[path.rfind(".") :].lower())
 
+    def is_code(self, path: str) -> bool:
+        suffix = path[path.rfind(".") :].lower()
+        return suffix in self._by_suffix or suffix in _CODE_SUFFIXES
+
     def family_of(self, path: str) -> str:
         """Empty for a file in no known language."""
         language = self.of(path)
         return (language.family or language.name) if language else ""
+
+
+def unparsed_warnings(problems: Mapping[str, str], consequence: str) -> tuple[str, ...]:
+    """A warning for each reason why files were not parsed, which names the first of them."""
+    warnings = []
+    for problem in dict.fromkeys(problems.values()):
+        paths = [plain(path) for path in problems if problems[path] == problem]
+        more = f" and {counted(len(paths) - MOST_NAMED, 'other file')}" if len(paths) > MOST_NAMED else ""
+        warnings.append(f"Not parsed ({problem}), so {consequence}: {', '.join(paths[:MOST_NAMED])}{more}.")
+    return tuple(warnings)

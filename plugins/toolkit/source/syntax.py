@@ -3,6 +3,7 @@
 import functools
 from typing import TYPE_CHECKING
 
+from vagus import Refused
 from vagus.languages import Language
 from vagus.plugins.toolkit.source.files import decode_source as decode_source
 from vagus.plugins.toolkit.source.files import read_bytes as read_bytes
@@ -11,6 +12,14 @@ from vagus.plugins.toolkit.source.files import read_source as read_source
 if TYPE_CHECKING:
     import tree_sitter
     from tree_sitter import Node
+
+#: tree-sitter finds a node's parent from the root down, so the time grows with the square of the depth.
+#: Code that people write stays under a tenth of this.
+DEEPEST_TREE = 1000
+
+
+class TooDeep(Refused):
+    """The text nests deeper than `DEEPEST_TREE`."""
 
 
 @functools.cache
@@ -21,11 +30,17 @@ def grammar(language: Language) -> "tree_sitter.Language":
 
 
 def parse(language: Language, text: str) -> "Node":
-    """The root of a text's tree. A syntax error gives error nodes, never an exception."""
+    """The root of a text's tree. A syntax error gives error nodes, and only `TooDeep` is raised."""
     from tree_sitter import Parser
 
     code = language.extract(text) if language.extract else text
-    return Parser(grammar(language)).parse(code.encode(errors="replace")).root_node
+    root = Parser(grammar(language)).parse(code.encode(errors="replace")).root_node
+    level = [root]
+    for levels_left in range(DEEPEST_TREE, 0, -1):
+        level = [child for node in level if node.descendant_count > levels_left for child in node.named_children]
+        if not level:
+            return root
+    raise TooDeep(f"its syntax nests more than {DEEPEST_TREE:,} levels deep")
 
 
 def text_of(node: "Node | None") -> str:
