@@ -77,6 +77,8 @@ class Hotspot(Value):
     complexity: int
     worst_function: FunctionComplexity | None = None
     coupled: tuple[CoupledFile, ...] = ()
+    #: Its commits among the last 1,000, or in the window if that holds more. Times complexity, this breaks ties.
+    past_commits: int = 0
 
 
 class Hotspots(Switchable):
@@ -93,7 +95,7 @@ class Hotspots(Switchable):
 
 
 class RankHotspots(Query[Hotspots]):
-    """The riskiest files: recent commits times complexity, with each one's worst function and what changes with it."""
+    """The riskiest source files by recent commits times complexity, with their worst functions and coupled files."""
 
     topic = "code.hotspots"
     agent_tool = "ci_hotspot"
@@ -105,6 +107,7 @@ class RankHotspots(Query[Hotspots]):
     top_n: Annotated[int, Meta(ge=1, description="Same as top")] | None = None
     days: Annotated[int, Meta(ge=1, le=100_000, description="Days of history")] = 30
     format: OutputFormat = "json"
+    all: Annotated[bool, Meta(description="Also rank tests, docs, examples and configuration")] = False
 
     def agent_text(self, reply: Hotspots) -> str | None:
         if self.format == "json" or reply.error:

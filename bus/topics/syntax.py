@@ -54,6 +54,8 @@ class Definition(msgspec.Struct, array_like=True, gc=False):
     value: str = ""
     bases: tuple[str, ...] = ()
     parameters: int = 0
+    #: The chain of the function that a variable renames or wraps.
+    forwards: str = ""
 
 
 class Interface(msgspec.Struct, array_like=True, gc=False):

@@ -38,6 +38,10 @@ class Language:
     is_decision: "Callable[[Node], bool] | None" = None
     #: Their fields are `function` and `arguments`. A call that holds its own receiver and name is also in `members`.
     calls: tuple[str, ...] = ()
+    #: A name that is no variable calls that function, with no brackets.
+    has_bare_calls: bool = False
+    #: Methods that call the function that they are called on, such as ``apply``.
+    call_methods: tuple[str, ...] = ()
     #: ``a.b``: the fields of `a` and of `b`.
     members: Fields = field(default_factory=dict)
     names: tuple[str, ...] = ("identifier",)

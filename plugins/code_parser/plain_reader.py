@@ -16,6 +16,7 @@ class PlainReader(Reader):
             super().handlers_for(language)
             | dict.fromkeys(language.functions + language.lambdas + language.classes, cls._definition)
             | dict.fromkeys([*language.declarations, *language.assignments], cls._assignment)
+            | dict.fromkeys(language.names[:1] if language.has_bare_calls else (), cls._bare_call)
             | dict.fromkeys(language.calls, cls._call)
         )
 
@@ -37,17 +38,26 @@ class PlainReader(Reader):
     def _assignment(self, node: Node) -> None:
         fields = self.language.declarations.get(node.type) or self.language.assignments[node.type]
         target, value = map(node.child_by_field_name, fields)
-        held = self.visit(value)
         if target is not None and target.type in self.language.names:
-            self.assign(target, held)
+            self.local(target, value)
+        else:
+            self.visit(value)
+
+    def _bare_call(self, node: Node) -> Expression | None:
+        holder = self.scope.binding(text_of(node))
+        is_variable = holder is not None and (holder is not self.top or text_of(node) not in self.definitions)
+        value = self.on_identifier(node)
+        return value if is_variable else self.call(node, value, None)
 
     def _call(self, node: Node) -> Expression | None:
+        receiver, name = None, node.child_by_field_name("function")
         if node.type in self.language.members:
             receiver, name = map(node.child_by_field_name, self.language.members[node.type])
-            callee = self.member(self.visit(receiver), name) if receiver else self.visit(name)
+        if receiver is not None:
+            holder = self.this() if text_of(receiver) in ("self", "this") else self.visit(receiver)
+            callee = holder if text_of(name) == "new" else self.member(holder, name)
         else:
-            receiver, name = None, node.child_by_field_name("function")
-            callee = self.visit(name)
+            callee = self.on_identifier(name) if name and name.type in self.language.names else self.visit(name)
         arguments = node.child_by_field_name("arguments")
         result = self.call(node, callee, arguments)
         self.visit_all(child for child in node.named_children if child not in (receiver, name, arguments))

@@ -37,10 +37,10 @@ def _tokens(root: Node) -> Iterator[bytes]:
     waiting = [root]
     while waiting:
         node = waiting.pop()
-        if any(word in node.type for word in _VERBATIM):
-            yield node.text or b""
-        elif node.child_count == 0 and node != root:
+        if node.type == "jsx_text":
             yield b" ".join((node.text or b"").split())
+        elif any(word in node.type for word in _VERBATIM) or (node.child_count == 0 and node != root):
+            yield node.text or b""
         else:
             children = [child for child in node.children if child.is_error or not child.is_extra]
             yield b"%d" % len(children)

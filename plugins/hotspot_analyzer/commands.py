@@ -18,10 +18,12 @@ SHOWN_ROWS = 30
 @click.argument("path", required=False)
 @click.option("--days", type=click.IntRange(1, 100_000), default=30, help="Days of history.  [default: 30]")
 @click.option("--top", type=click.IntRange(1), default=20, help="How many files.  [default: 20]")
+@click.option("--all", "everything", is_flag=True, help="Also rank tests, docs, examples and configuration.")
 @pass_client
-def hotspots(client: Client, path: str | None, days: int, top: int) -> None:
-    """Rank the riskiest files, by recent commits times complexity."""
-    client.show(client.ask(RankHotspots(client.path(path) if path else ".", top, days=days)), _hotspots_as_text)
+def hotspots(client: Client, path: str | None, days: int, top: int, everything: bool) -> None:
+    """Rank the riskiest source files, by recent commits times complexity."""
+    query = RankHotspots(client.path(path) if path else ".", top, days=days, all=everything)
+    client.show(client.ask(query), _hotspots_as_text)
 
 
 @click.command()
@@ -41,9 +43,11 @@ def _hotspots_as_text(terminal: "Terminal", found: Hotspots) -> None:
             [(spot.rank, spot.score, spot.frequency, spot.complexity, _about(spot)) for spot in found.hotspots],
         )
         files, commits = counted(found.changed_files, "file"), counted(found.commits, "commit")
+        if not found.hotspots[-1].score:
+            terminal.say("Files that score 0 are in order of older commits times complexity.")
         terminal.say(f"{files} changed in {commits} over {counted(found.days, 'day')}.")
     else:
-        terminal.say("There are no source files here.")
+        terminal.say("There are no source files here. --all ranks the other files.")
     terminal.warn(found.warnings)
 
 

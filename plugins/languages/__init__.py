@@ -5,6 +5,10 @@ import vagus
 
 @vagus.hookimpl
 def vagus_languages() -> "list[vagus.Language]":
-    from vagus.plugins.languages import go, java, javascript, python, rust
+    from vagus.plugins.languages import components, go, java, javascript, python, rust
 
-    return [python.PYTHON, javascript.JAVASCRIPT, javascript.TYPESCRIPT, javascript.TSX, go.GO, rust.RUST, java.JAVA]
+    return [
+        python.PYTHON,
+        *(javascript.JAVASCRIPT, javascript.TYPESCRIPT, javascript.TSX, components.VUE, components.SVELTE),
+        *(go.GO, rust.RUST, java.JAVA),
+    ]

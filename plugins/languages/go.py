@@ -119,8 +119,11 @@ class GoReader(Reader):
     on_assignment_statement = on_range_clause = on_short_var_declaration
 
     def _assign(self, names: list[Node], sources: list[Node], annotated: Expression | None, *, declares: bool) -> None:
-        values = [self.visit(source) for source in sources]
         ranged = bool(sources) and sources[0].parent is not None and sources[0].parent.type == "range_clause"
+        if declares and not ranged and len(names) == len(sources) == 1:
+            self.local(names[0], sources[0], annotated)
+            return
+        values = [self.visit(source) for source in sources]
         for position, name in enumerate(names):
             if name.type != "identifier":
                 self.visit(name)

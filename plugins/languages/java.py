@@ -101,9 +101,10 @@ class JavaReader(Reader):
         annotation = node.child_by_field_name("type")
         annotated = None if text_of(annotation) == "var" else self.instance(annotation)
         for declarator in node.children_by_field_name("declarator") or [node]:
-            value = self.field(declarator, "value")
             if name := declarator.child_by_field_name("name"):
-                self.assign(name, annotated or value)
+                self.local(name, declarator.child_by_field_name("value"), annotated)
+            else:
+                self.field(declarator, "value")
         self.field(node, "body")
 
     on_enhanced_for_statement = on_resource = on_catch_formal_parameter = on_local_variable_declaration
@@ -176,6 +177,7 @@ JAVA = Language(
         *("for_statement", "enhanced_for_statement", "while_statement", "do_statement"),
     ),
     calls=("method_invocation", "object_creation_expression"),
+    call_methods=("apply", "accept", "run", "call", "get", "test", "compare"),
     members={"field_access": ("object", "field"), "method_invocation": ("object", "name")},
     declarations={"variable_declarator": ("name", "value")},
     assignments={"assignment_expression": ("left", "right")},

@@ -11,7 +11,7 @@ import tree_sitter_python
 
 from vagus.languages import Language
 from vagus.plugins.toolkit.source.imports import LOST, OUTSIDE, Imports, Thing, folders_upward, join, nearest
-from vagus.plugins.toolkit.source.reader import LITERAL, Expression, Reader, own, step
+from vagus.plugins.toolkit.source.reader import LITERAL, Expression, Reader, Scope, own, step
 from vagus.plugins.toolkit.source.syntax import text_of
 
 if TYPE_CHECKING:
@@ -26,6 +26,11 @@ _PATTERNS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "list_sp
 class PythonReader(Reader):
     literals = frozenset({"integer", "float", "true", "false", "comment"})
     wrappers = frozenset({"conditional_expression", "boolean_operator"})
+
+    def unbound(self, scope: Scope, name: str) -> str:
+        """A class's body sees its methods, as in ``total = amount``, though their bodies do not."""
+        key = f"{scope.key}.{name}"
+        return f"#{key}" if scope.key == scope.this and key in self.definitions else f"={name}"
 
     def _imported(self, node: Node) -> list[tuple[str, str]]:
         names = node.children_by_field_name("name")
@@ -131,16 +136,20 @@ class PythonReader(Reader):
             return None
         if left.type == "identifier" and self.scope is self.top and text_of(left) not in self.top.names:
             return own(self.variable(left, node, annotation, right, "variable"))
-        annotated, value = self.instance(annotation), self.visit(right)
+        annotated = self.instance(annotation)
+        if left.type == "identifier":
+            return self.local(left, right, annotated)
         holder, _, name = text_of(left).partition(".")
         if left.type == "attribute" and holder == "self" and name.isidentifier() and self.scope.this:
             key = f"{self.scope.this}.{name}"
             if key not in self.definitions:
                 self.declare_only(self.define(name, "field", node, inside=self.scope.this, bind=False))
             if self.definitions[key].kind == "field":
-                self.holds(key, annotated or value)
-        else:
-            self._bind(left, annotated or value)
+                self.holds(key, annotated)
+                return self.fill(key, right)
+            return self.visit(right)
+        value = self.visit(right)
+        self._bind(left, annotated or value)
         return value
 
     on_augmented_assignment = on_assignment
@@ -212,6 +221,8 @@ class PythonReader(Reader):
 
 
 class PythonImports(Imports):
+    unbound = "global"
+
     def find(self, origin: str, specifier: str, needs: set[str]) -> Thing:
         needs.update(f"/{part}" for part in [*specifier.split("."), "__init__"] if part)
         parts = specifier.lstrip(".").split(".")

@@ -163,7 +163,11 @@ class RustReader(Reader):
 
     def on_let_declaration(self, node: Node) -> None:
         pattern, source = node.child_by_field_name("pattern"), node.child_by_field_name("value")
-        annotated, value = self.instance(node.child_by_field_name("type")), self.visit(source)
+        annotated = self.instance(node.child_by_field_name("type"))
+        if node.type == "let_declaration" and pattern is not None and pattern.type == "identifier":
+            self.local(pattern, source, annotated)
+            return
+        value = self.visit(source)
         whole = node.type.startswith("let") and (
             text_of(pattern).isidentifier() or text_of(pattern)[:3] in ("Som", "Ok(")
         )

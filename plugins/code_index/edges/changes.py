@@ -30,7 +30,15 @@ def _entries(interface: Interface | None) -> set[tuple[str, *tuple[object, ...]]
         return set()
     return {
         *(
-            (short_name(one.key), one.key, one.kind, one.value, one.bases, one.parameters, interface.package)
+            (
+                short_name(one.key),
+                one.key,
+                one.kind,
+                one.value + one.forwards,
+                one.bases,
+                one.parameters,
+                interface.package,
+            )
             for one in interface.definitions.values()
         ),
         *((short_name(name), name, chain) for name, chain in interface.names.items()),

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol, TypeVar, cast
 
 from vagus.bus.topics.syntax import Definition, Interface, Site
 from vagus.plugins.code_index.edges.common_names import GLOBAL_NAMES, METHOD_NAMES
-from vagus.plugins.toolkit.source.chains import CALL, FUNCTIONS, TYPES, short_name
+from vagus.plugins.toolkit.source.chains import CALL, FORWARDS, FUNCTIONS, MAY_FORWARD, TYPES, short_name
 from vagus.plugins.toolkit.source.imports import OUTSIDE, Imports, Thing, nearest
 from vagus.plugins.toolkit.source.languages import Languages
 
@@ -25,6 +25,7 @@ DEEPEST_LOOKUP = 60
 HINT_FILES = 2
 HINT_SHARE = 0.6
 _HOLDERS = frozenset({"variable", "field", "property"})
+_CALLABLE = FUNCTIONS | {"class", "component"}
 _UNKNOWN: Found = (None, False)
 
 
@@ -63,6 +64,7 @@ class Linker:
         """``imports`` has one for each family of languages."""
         self._catalogue = catalogue
         self._family_of = languages.family_of
+        self._families = languages.families
         self._imports = imports
         self._needs: set[str] = set()
         self._known: dict[Hashable, tuple[object, set[str]]] = {}
@@ -86,7 +88,11 @@ class Linker:
             elif has_overloads and site.column >= 0:
                 thing, ambiguous = self._overload(thing, site.arguments)
                 guess = guess or ambiguous
-            edges.append(Edge(site, thing.path, thing.key, guess))
+            behind, guessed = self._forwarded(thing) if site.arguments >= 0 else _UNKNOWN
+            if behind and behind != thing:
+                edges.append(Edge(site, behind.path, behind.key, guess or guessed))
+            if not (behind and thing.key == "default"):  # which is no name of anything
+                edges.append(Edge(site, thing.path, thing.key, guess))
         return edges, self._needs
 
     def _once(self, question: Hashable, fallback: Answer, work: Callable[[], Answer]) -> Answer:
@@ -145,12 +151,37 @@ class Linker:
     def _step(self, path: str, thing: Thing | None, step: str) -> Found:
         if step[:1] == "?":
             return (thing, False) if self._held(thing)[0] else self._hinted(path, step[1:], thing)
+        if step in (FORWARDS, MAY_FORWARD):
+            return self._function_behind(thing, is_sure=step == FORWARDS)
+        if step in self._families[self._family_of(path)].call_methods:
+            behind = self._function_behind(thing)[0]
+            if behind and self._definition(behind).kind in FUNCTIONS:
+                return thing, False
         if thing is None:
             return _UNKNOWN if step in ("()", "{}", "^") else self._guess_member(path, step)
         if step == "{}":
             return Thing("instance", thing.path, thing.key), False
         found = self._once((thing, step), _UNKNOWN, lambda: self._known_step(thing, step))
         return self._step(path, None, step) if found[0] is None else found
+
+    def _forwarded(self, thing: Thing) -> Found:
+        """The function that a variable renames or wraps."""
+
+        def work() -> Found:
+            self._needs.add(short_name(thing.key))
+            chain = self._definition(thing).forwards
+            found = self._follow(thing.path, chain) if chain else _UNKNOWN
+            return found if found[0] is not OUTSIDE else _UNKNOWN
+
+        return self._once((thing, FORWARDS), _UNKNOWN, work) if self._definition(thing).kind in _HOLDERS else _UNKNOWN
+
+    def _function_behind(self, thing: Thing | None, *, is_sure: bool = True) -> Found:
+        if thing is None or thing.kind != "definition":
+            return _UNKNOWN
+        if self._definition(thing).kind in _CALLABLE:
+            return thing, not is_sure
+        behind, guess = self._forwarded(thing)
+        return behind, guess or not is_sure
 
     def _known_step(self, thing: Thing, step: str) -> Found:
         held, guess = self._held(thing)
@@ -213,8 +244,6 @@ class Linker:
         if member := self._own_member(thing, name):
             return member, False
         definition = self._definition(thing)
-        if thing.kind == "definition" and definition.kind in FUNCTIONS and name in ("call", "apply"):
-            return thing, False
         # A mapped or conditional type, or an object that was spread together, has members that we cannot see.
         return _UNKNOWN if thing.kind == "instance" and definition.kind not in ("class", "enum") else (OUTSIDE, False)
 
@@ -289,7 +318,11 @@ class Linker:
             return starred
         if imports.unbound == "module":
             return self._module(path, name), False
-        return self._guess_global(name, family) if imports.unbound == "guess" else (OUTSIDE, False)
+        if imports.unbound == "anywhere":
+            found = [one for one in self._named(name, family) if one.role != "test" or one.path == path]
+            is_clear = len(found) == 1 and (found[0].key == name or name.lower() not in METHOD_NAMES)
+            return (Thing("definition", found[0].path, found[0].key), True) if is_clear else _UNKNOWN
+        return self._guess_global(name, family) if imports.unbound == "global" else (OUTSIDE, False)
 
     def _overload(self, thing: Thing, arguments: int) -> tuple[Thing, bool]:
         """The method that takes so many arguments, and whether several do."""

@@ -26,6 +26,7 @@ JAVASCRIPT = Language(
         *("for_statement", "for_in_statement", "while_statement", "do_statement"),
     ),
     calls=("call_expression", "new_expression"),
+    call_methods=("call", "apply"),
     members={"member_expression": ("object", "property")},
     names=("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern"),
     declarations={"variable_declarator": ("name", "value")},

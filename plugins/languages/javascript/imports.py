@@ -13,7 +13,9 @@ from vagus.plugins.toolkit.source.imports import LOST, OUTSIDE, Imports, Thing, 
 #: No published package has such a name, so it is the project's own code behind a bundler's alias.
 _ALIAS = re.compile(r"[.~#$/]|@/")
 #: In the order in which TypeScript tries them.
-_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts")
+_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts", ".vue")
+#: What SvelteKit, Vite and Nuxt projects mean by these, in configuration that is code or is generated.
+_USUAL_ALIASES = [("$lib", ["src/lib"]), ("$lib/*", ["src/lib/*"]), ("@/*", ["src/*", "*"]), ("~/*", ["src/*", "*"])]
 _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _OUTPUT_FOLDER = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:(?:esm|cjs|types)/)?")
 _STRING = r'("(?:[^"\\\n]|\\.)*"?)'
@@ -28,6 +30,7 @@ class NodeImports(Imports):
     """Configuration is read once, and only from among the project's files."""
 
     configuration = ("tsconfig*.json", "jsconfig*.json", "package.json")
+    unbound = "global"
     has_exports = True
 
     def __init__(self, root: Path, paths: set[str], code: set[str]) -> None:
@@ -57,6 +60,7 @@ class NodeImports(Imports):
             yield join(package, specifier[1:])
         else:
             yield from self._in_workspace(origin, specifier)
+            yield from (join(package, path) for path in _expand(_USUAL_ALIASES, specifier))
 
     def _file(self, candidate: str) -> str | None:
         """The source file that a candidate stands for."""

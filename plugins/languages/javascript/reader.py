@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from vagus.plugins.toolkit.source.chains import CALL, MODULE
 from vagus.plugins.toolkit.source.reader import LITERAL, Expression, Reader, own, step
 from vagus.plugins.toolkit.source.syntax import text_of
+from vagus.plugins.toolkit.source.wrappers import unwrap
 from vagus.text import mask_secrets
 
 if TYPE_CHECKING:
@@ -84,7 +85,10 @@ class JavaScriptReader(Reader):
         if value.type in ("identifier", "member_expression") or text_of(value)[:8] == "require(":
             self.exports[name] = self.visit(value)
         else:
-            self.exports[name] = own(self._named_value(text_of(value.child_by_field_name("name")) or name, node, value))
+            wrapped = unwrap(self.language, value)
+            named = wrapped.node if wrapped and wrapped.node.type in _FUNCTION_VALUES else value
+            own_name = text_of(named.child_by_field_name("name"))
+            self.exports[name] = own(self._named_value(own_name or name, node, value))
 
     # Definitions
 
@@ -206,7 +210,7 @@ class JavaScriptReader(Reader):
             self._type(value, key)
         else:
             outer, self.owner = self.owner, key
-            self.holds(key, self.visit(value))
+            self.fill(key, value)
             self.owner = outer
         return key
 
@@ -221,6 +225,8 @@ class JavaScriptReader(Reader):
             if self.scope is self.top and not text_of(value).startswith(("require(", "await import(")):
                 self.variable(name, node, annotation, value, "variable")
                 return
+            self.local(name, value, self.instance(annotation))
+            return
         annotated, held = self.instance(annotation), self.visit(value)
         for leaf, share in self._pattern(name, annotated or held):
             self.assign(leaf, share)
@@ -248,7 +254,8 @@ class JavaScriptReader(Reader):
             key = f"{self.scope.this}.{name}"
             if key not in self.definitions:
                 key = self.define(name, "field", node, inside=self.scope.this, bind=False)
-            self.holds(key, self.visit(right))
+                self.declare_only(key)  # as in `this.save = this.save.bind(this)`, above the method
+            self.fill(key, right)
         elif right.type in _FUNCTION_VALUES and holder.removesuffix(".prototype") in self.definitions:
             outer, self.scope.this = self.scope.this, holder.removesuffix(".prototype")
             self._named_value(name, node, right, self.scope.this)
@@ -277,11 +284,18 @@ class JavaScriptReader(Reader):
                 name = _unquoted(part.child_by_field_name("key"))
                 self._function(value, self.define(name, "method", part, bind=False))
                 continue
+            if owned and value is not None and value.type == "call_expression" and self._wraps_function(value):
+                self.fill(self.define(_unquoted(part.child_by_field_name("key")), "field", part, bind=False), value)
+                continue
             held = self.visit(value or part)
             if owned and held and (value or part).type.endswith("identifier"):
                 self.exports[f"{owner}.{_unquoted(part.child_by_field_name('key') or part)}"] = held
         self.scope.this = outer
         return own(owner, "\t{}") if owned else None
+
+    def _wraps_function(self, value: Node) -> bool:
+        wrapped = unwrap(self.language, value)
+        return wrapped is not None and wrapped.is_sure
 
     # Expressions and types
 

@@ -108,12 +108,6 @@ def describe_repository(folder: Path) -> Repository:
     return Repository(head=head.strip() or None, shallow_commits=frozenset(cut))
 
 
-def submodules_of(folder: Path) -> list[str]:
-    """The paths that the index holds as commits of other repositories, checked out or not."""
-    entries = run_git(folder, "ls-files", "-z", "--stage").split(b"\0")
-    return [os.fsdecode(entry.partition(b"\t")[2]) for entry in entries if entry.startswith(b"160000 ")]
-
-
 def read_commits(
     folder: Path, repository: Repository, *, since: float | None = None, limit: int | None = None
 ) -> list[Commit]:

@@ -59,6 +59,13 @@ def list_files(root: Path) -> list[ProjectFile]:
     return list(stat_files(root, sorted(paths)))
 
 
+def submodules_of(root: Path) -> list[str]:
+    """The submodules that are checked out, at any depth. Each path ends in a slash."""
+    names = _git_names(root) if os.path.exists(root / ".gitmodules") else []
+    folders = [name for name in names if name.endswith("/") and _is_nested_repository(root / name)]
+    return [folder + inner for folder in folders for inner in ["", *submodules_of(root / folder)]]
+
+
 def refuse_home_folder(root: Path) -> None:
     """A command typed there by accident must not read all that the user has."""
     if is_home_folder(root):
@@ -130,7 +137,7 @@ def _list(folder: Path, prefix: str) -> Iterator[str]:
     for name in names:
         if not name.endswith("/"):
             yield prefix + name
-        elif _is_nested_repository(folder / name) and not os.path.islink(folder / name):
+        elif _is_nested_repository(folder / name):
             yield from _list(folder / name, f"{prefix}{name.rstrip('/')}/")
 
 
@@ -242,7 +249,7 @@ def _folders_above(path: str) -> list[str]:
 
 
 def _is_nested_repository(folder: Path) -> bool:
-    return os.path.lexists(folder / ".git") and not _is_linked_work_tree(folder)
+    return os.path.lexists(folder / ".git") and not os.path.islink(folder) and not _is_linked_work_tree(folder)
 
 
 def _is_linked_work_tree(folder: Path) -> bool:

@@ -11,11 +11,13 @@ A **chain** says how an expression gets its value. It is a head and then steps, 
 ``()``   step: call it. Calling a type gives an instance, so the annotation ``Cart`` is ``Cart ()``
 ``{}``   step: an object whose members are the definitions inside it
 ``^``    step: its first base class
+``->``   step: the function that it is, renames or wraps. ``~>`` is the same, as a guess
 ``x``    step: its member ``x``
 ======== =============================================================================================
 """
 
 CALL = "\t()"
+FORWARDS, MAY_FORWARD = "->", "~>"
 #: The definition that stands for a file's top level.
 MODULE = "<module>"
 #: Kinds of definition that have instances.

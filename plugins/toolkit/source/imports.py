@@ -31,8 +31,9 @@ class Imports:
 
     #: Patterns for the names of the files whose change can redirect any import.
     configuration: ClassVar[tuple[str, ...]] = ()
-    #: What a name is that nothing binds: maybe the project's one definition of it, a module, or its package's.
-    unbound: ClassVar[Literal["guess", "module", "package"]] = "guess"
+    #: What a name is that nothing binds: a module, a member of its package, or as a guess, the project's one
+    #: definition of it, either at the top of a file or anywhere.
+    unbound: ClassVar[Literal["module", "package", "global", "anywhere"]] = "anywhere"
     #: A star passes names on without binding them, and a module stands for its default export.
     has_exports: ClassVar[bool] = False
     #: Methods of one name differ in their parameters; methods may be in another file than their type.

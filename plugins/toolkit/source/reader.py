@@ -9,13 +9,15 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from vagus.bus.topics.syntax import Definition, Interface, Links, Site
 from vagus.languages import Language
-from vagus.plugins.toolkit.source.chains import CALL, FUNCTIONS, MODULE
+from vagus.plugins.toolkit.source.chains import CALL, FORWARDS, FUNCTIONS, MAY_FORWARD, MODULE
 from vagus.plugins.toolkit.source.syntax import text_of
+from vagus.plugins.toolkit.source.wrappers import is_function, unwrap
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -31,11 +33,14 @@ LONGEST_CHAIN = 400
 #: How many variables a value is followed through. It also ends cycles such as ``a = b; b = a``.
 LONGEST_ALIAS = 6
 
+_CALLED = re.compile(r"(?<![\w$.])([\w$]++)\(|<([A-Z]\w*)")
+_REFERENCE = re.compile(r"[\w$#.:]{1,200}")
+
 
 class Scope:
     """The names of a file, class or function. Blocks share their function's scope."""
 
-    __slots__ = ("key", "names", "parent", "this")
+    __slots__ = ("key", "names", "parent", "sources", "this")
 
     def __init__(self, parent: Scope | None, key: str = "") -> None:
         self.parent = parent
@@ -44,6 +49,8 @@ class Scope:
         #: The key of the class that ``this`` is an instance of.
         self.this: str = parent.this if parent else ""
         self.names: dict[str, Expression | None] = {}
+        #: The expression that first gave each local variable its value.
+        self.sources: dict[str, Node] = {}
 
     def binding(self, name: str) -> Scope | None:
         """The nearest scope that binds the name."""
@@ -103,8 +110,12 @@ class Reader:
         self.implied: list[Site] = []
         self._bodiless: set[str] = set()
         self._repeats: dict[str, int] = {}
+        self._forwards: dict[str, Expression] = {}
+        self._root: Node | None = None
+        self._called: set[str] | None = None
 
     def read(self, root: Node) -> Links:
+        self._root = root
         self.definitions[MODULE] = Definition(MODULE, "module", 1, root.end_point[0] + 1)
         for statement in root.named_children:
             with contextlib.suppress(RecursionError):  # Nesting too deep costs only the rest of that statement.
@@ -185,6 +196,8 @@ class Reader:
         key = name if inside == MODULE else f"{inside}.{name}"
         if key in self._bodiless:
             self._bodiless.remove(key)
+            self.values.pop(key, None)
+            self._forwards.pop(key, None)
         elif key in self.definitions:
             self._repeats[key] = self._repeats.get(key, 1) + 1
             key = f"{key}~{self._repeats[key]}"
@@ -250,9 +263,77 @@ class Reader:
         key = self.define(text_of(name), kind, node, bind=kind != "field")
         outer, self.owner = self.owner, key
         self.holds(key, self.instance(annotation))
-        self.holds(key, self.visit(source))
+        self.fill(key, source)
         self.owner = outer
         return key
+
+    def fill(self, key: str, source: Node | None) -> Expression | None:
+        """Give a variable or field its value, which may be a function, or rename or wrap one."""
+        definition, outer = self.definitions[key], self.owner
+        wrapped = unwrap(self.language, source) if definition.kind in ("variable", "field") else None
+        holds_function = wrapped is not None and is_function(self.language, wrapped.node)
+        if wrapped and holds_function and wrapped.is_sure:
+            definition.kind = "method" if definition.kind == "field" else "function"
+            self.values.pop(key, None)
+            self.owner = key
+        elif forwarded := self._forwarded(source):
+            self._forwards.setdefault(key, forwarded)
+        value = self.visit(source)
+        self.owner = outer
+        if definition.kind not in FUNCTIONS:
+            self.holds(key, value)
+        return value
+
+    def local(self, name: Node, source: Node | None, annotated: Expression | None = None) -> Expression | None:
+        """Bind a local variable. One that is given a function, wrapped or not, becomes a definition."""
+        word = text_of(name)
+        wrapped = unwrap(self.language, source)
+        if (
+            source
+            and wrapped
+            and is_function(self.language, wrapped.node)
+            and (wrapped.is_sure or self._is_called(word))
+        ):
+            key = self.define(word, "function", source)
+            self._visit_wrapped(source, wrapped.node, key)
+            return own(key)
+        value = self.visit(source)
+        if source is not None and word not in self.scope.names:
+            self.scope.sources[word] = source
+        self.assign(name, annotated or value)
+        return value
+
+    def _visit_wrapped(self, source: Node, function: Node, key: str) -> None:
+        """The function's calls are those of ``key``, but the calls that wrap it are made here."""
+        outer, self.owner, first = self.owner, key, len(self.calls)
+        self.visit(source)
+        self.owner = outer
+        for at, (callee, name, arguments, owner) in enumerate(self.calls[first:], first):
+            if owner == key and not function.start_byte <= name.start_byte < function.end_byte:
+                self.calls[at] = (callee, name, arguments, outer)
+
+    def _is_called(self, name: str) -> bool:
+        if self._called is None:
+            self._called = {before or tag for before, tag in _CALLED.findall(text_of(self._root))}
+        return name in self._called
+
+    def _forwarded(self, source: Node | None) -> Expression | None:
+        """The named function that an expression may rename or wrap."""
+        wrapped = unwrap(self.language, source)
+        if wrapped is None or not _REFERENCE.fullmatch(text_of(wrapped.node)):
+            return None
+        mentions = len(self.mentions)
+        value = self.visit(wrapped.node)
+        del self.mentions[mentions:]
+        return None if value in (None, LITERAL) else step(value, f"\t{FORWARDS if wrapped.is_sure else MAY_FORWARD}")
+
+    def _forwarded_by_local(self, callee: Expression) -> Expression | None:
+        scope, name, steps = callee
+        holder = scope.binding(name) if scope and (not steps or steps[1:] in self.language.call_methods) else None
+        if holder is None or name not in holder.sources:
+            return None
+        self.scope = holder
+        return self._forwarded(holder.sources[name])
 
     def unbound(self, scope: Scope, name: str) -> str:
         """The head for a name that the file does not bind."""
@@ -282,6 +363,8 @@ class Reader:
     def _interface(self) -> Interface:
         for key, value in self.values.items():
             self.definitions[key].value = self.chain(value)
+        for key, value in self._forwards.items():
+            self.definitions[key].forwards = self.chain(value)
         for key, bases in self.bases.items():
             self.definitions[key].bases = tuple(map(self.chain, bases))
         return Interface(
@@ -296,10 +379,10 @@ class Reader:
         """Every call that may reach the project's code, and each definition's first mention of each thing."""
         sites = list(self.implied)
         for callee, name, arguments, owner in self.calls:
-            chain = self.chain(callee)
-            if chain[0] != "!" and (chain[0] != "?" or "\t" in chain):
-                row, column = name.start_point
-                sites.append(Site(chain, owner, row + 1, arguments, column))
+            for chain in map(self.chain, filter(None, [self._forwarded_by_local(callee), callee])):
+                if chain[0] != "!" and (chain[0] != "?" or "\t" in chain):
+                    row, column = name.start_point
+                    sites.append(Site(chain, owner, row + 1, arguments, column))
         seen = set()
         for value, node, owner in self.mentions:
             if (value, owner) not in seen:

@@ -2,7 +2,9 @@ import pytest
 
 from tests.support.project import commit, git, write_files
 from vagus import Refused, start_in_thread
-from vagus.bus.topics.code import DetectBoundary, MeasureComplexity, RankHotspots
+from vagus.bus.topics.code import DescribeFile, DetectBoundary, HotspotsChanged, MeasureComplexity, RankHotspots
+from vagus.bus.topics.files import FileChange, FilesChanged
+from vagus.testing import open_test_kernel
 
 PLUGINS = ["hotspot_analyzer", "boundary_detector"]
 
@@ -48,7 +50,8 @@ def test_a_repository_with_every_kind_of_awkwardness(project):
     commit(root, {})
     git(root, "worktree", "add", "-q", "nested")
 
-    found = project.json("hotspots")
+    assert [spot["file"] for spot in project.json("hotspots")["hotspots"]] == ["new.py", "源码/购物车.py"]
+    found = project.json("hotspots", "--all")
     ranked = [(spot["file"], spot["frequency"], spot["complexity"], spot["score"]) for spot in found["hotspots"]]
     assert ranked == [("new.py", 5, 5, 25), ("源码/购物车.py", 1, 3, 3), ("old_test.py", 3, 1, 3)]
     assert found["hotspots"][0]["worst_function"]["name"] == "pick"
@@ -68,6 +71,60 @@ def test_without_history_complexity_still_ranks(tmp_path, monkeypatch, missing):
     found = ask(tmp_path, RankHotspots())
     assert [(spot.file, spot.frequency, spot.complexity) for spot in found.hotspots] == [("b.py", 0, 6), ("a.py", 0, 2)]
     assert ("git init" if missing == "repository" else "not installed") in found.warnings[0]
+
+
+def ranked(root, **options):
+    return [spot.file for spot in ask(root, RankHotspots(**options)).hotspots]
+
+
+def test_only_own_source_is_ranked_unless_more_is_asked_for(tmp_path):
+    others = ["tests/test_a.py", "docs/conf.py", "CHANGES", ".github/release.py", "config/app.py", "tox.ini"]
+    commit(tmp_path, dict.fromkeys(["src/a.py", *others], branchy(1)))
+    assert ranked(tmp_path) == ["src/a.py"]
+    assert set(ranked(tmp_path, all=True)) == {"src/a.py", *others}
+    assert ranked(tmp_path, path="tests") == ["tests/test_a.py"]
+
+
+def test_older_commits_break_ties_and_fill_a_quiet_month(tmp_path, monkeypatch):
+    with monkeypatch.context() as long_ago:
+        long_ago.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+        commit(tmp_path, {"calm.py": branchy(5)})
+        for round_ in range(4):
+            commit(tmp_path, {"once_busy.py": branchy(2, round_), "z.py": branchy(1, round_)})
+    commit(tmp_path, {"a.py": branchy(1), "z.py": branchy(1)})
+    spots = ask(tmp_path, RankHotspots()).hotspots
+    assert [(spot.file, spot.score, spot.past_commits) for spot in spots] == [
+        *(("z.py", 2, 5), ("a.py", 2, 1), ("once_busy.py", 0, 4), ("calm.py", 0, 1))
+    ]
+
+
+def test_commits_inside_a_submodule_count(tmp_path):
+    for round_ in range(3):
+        commit(tmp_path / "engine", {"run.py": branchy(1, round_)})
+    commit(root := tmp_path / "app", {"main.py": branchy(1)})
+    git(root, "-c", "protocol.file.allow=always", "submodule", "add", "-q", "../engine", "parts/engine")
+    commit(root, {})
+    with start_in_thread(root, plugins=PLUGINS) as kernel:
+        spots = kernel.ask(RankHotspots()).hotspots
+        assert [(spot.file, spot.frequency) for spot in spots] == [("parts/engine/run.py", 3), ("main.py", 1)]
+        commit(root / "parts/engine", {"run.py": branchy(2)})
+        assert kernel.ask(DescribeFile("parts/engine/run.py")).frequency == 4
+
+
+async def test_a_host_that_tells_of_changes_hears_of_the_new_ranking(tmp_path, mock_clock):
+    commit(tmp_path, {"a.py": branchy(2), "b.py": branchy(1)})
+    async with open_test_kernel("hotspot_analyzer", root=tmp_path) as kernel:
+        for files in ({}, {"b.py": branchy(9)}, {"notes.md": "no change to the ranking"}):
+            write_files(tmp_path, files)
+            kernel.publish(FilesChanged(tuple(map(FileChange, files))))
+            await kernel.advance(5)
+        heard = [[spot.file for spot in event.hotspots] for event in kernel.published(HotspotsChanged)]
+        assert heard == [["a.py", "b.py"], ["b.py", "a.py"]]
+
+        write_files(tmp_path, {"untold.py": branchy(1)})
+        assert (await kernel.ask(RankHotspots())).files == 2  # the kept ranking
+        kernel.publish(FilesChanged((FileChange("untold.py"),)))
+        assert (await kernel.ask(RankHotspots())).files == 3
 
 
 def test_the_weights_file_gives_the_exponents(tmp_path):
