@@ -38,7 +38,7 @@ class ExperienceCollector(Actor):
 
     async def start(self) -> None:
         self._store = await self.open_store(store.MIGRATIONS)
-        self._worker = Worker(self.project.root, self._store, self.log)
+        self._worker = Worker(self.project, self._store, self.log)
         await self._store.read(self._worker.folder.load)
         self._meanings = Meanings(self, self._worker, self.settings.model) if self.settings.semantic else None
         self._edited: OrderedDict[str, dict[str, None]] = OrderedDict()

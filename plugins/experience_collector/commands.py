@@ -18,7 +18,7 @@ from vagus.bus.topics.lessons import (
     RecallLessons,
     RejectLessons,
 )
-from vagus.text import counted, decode_text
+from vagus.text import counted, decode_text, quoted
 
 if TYPE_CHECKING:
     from vagus import Terminal
@@ -167,8 +167,9 @@ def recall(
 
     def as_text(terminal: "Terminal", found: Recalled) -> None:
         for one in found.lessons:
-            terminal.say(one.decision, "bold")
-            details = [one.solution, f"{one.file} (by {one.cue}, {one.score:.2f}{', stale' if one.stale else ''})"]
+            terminal.say(quoted(one.decision, 600), "bold")
+            solution = quoted(one.solution, 600) if one.solution else ""
+            details = [solution, f"{one.file} (by {one.cue}, {one.score:.2f}{', stale' if one.stale else ''})"]
             terminal.say("\n".join(f"  {line}" for line in details if line))
         if not found.lessons:
             terminal.say("No lesson matches.")

@@ -9,22 +9,23 @@ from sqlite3 import Connection
 
 import msgspec
 
-from vagus import Refused, Value, write_file
+from vagus import Refused, Value
 from vagus.bus.topics.lessons import Lesson
+from vagus.files import own_path, read_file, write_file
 from vagus.plugins.experience_collector import lesson_file
 from vagus.plugins.experience_collector.cues import Cues, path_of, terms_of
 from vagus.plugins.experience_collector.index_table import IndexTable
 from vagus.plugins.experience_collector.lesson_file import Written
+from vagus.plugins.experience_collector.markdown import read_text, rewritten
 from vagus.plugins.experience_collector.proposal import Proposal, shorten
 from vagus.plugins.experience_collector.repeats import ProposalIndex, Relation
 from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled
-from vagus.plugins.toolkit.source.files import read_bytes
-from vagus.text import decode_text, mask_secrets
+from vagus.text import mask_secrets
 
 FOLDER = ".workflow/context/experience"
 INDEX = "INDEX.md"
 #: Raise it when the same file would now be parsed differently.
-PARSER = 1
+PARSER = 2
 MAX_LESSON_BYTES = 1024 * 1024
 MAX_INDEX_BYTES = 64 * 1024 * 1024
 TAG_LENGTH = 50
@@ -43,17 +44,23 @@ _decode = msgspec.msgpack.Decoder(Parsed).decode
 
 
 class LessonFolder:
-    def __init__(self, root: Path) -> None:
+    """Git work trees share the main tree's lessons, and new ones go there. A tree adds those that only it has."""
+
+    def __init__(self, root: Path, main_root: Path) -> None:
         self.root = root
-        self._folder = root / FOLDER
+        self._main_root = main_root
+        #: The root under which each file was found.
+        self._roots: dict[str, Path] = {}
         self._versions: dict[str, str] = {}
-        self._index = IndexTable("")
+        self._indexes = {top: IndexTable("") for top in (root, main_root)}
+        self._index_files: dict[Path, ProjectFile] = {}
         self._known: ProposalIndex | None = None
         self._stamp: object = None
         self._scanned_at = 0.0
         #: By file name.
         self.parsed: dict[str, Parsed] = {}
         self.problems: dict[str, str] = {}
+        self.skipped_links: list[str] = []
         self.cues = Cues()
         #: What was parsed anew, or None for what is gone, for whoever stores it.
         self.unsaved: dict[str, tuple[str, bytes] | None] = {}
@@ -62,7 +69,7 @@ class LessonFolder:
         """Begin with what was parsed in earlier runs."""
         for name, version, packed in db.execute("SELECT name, version, lesson FROM parsed"):
             if version.startswith(f"{PARSER} "):
-                self._versions[name] = version
+                self._versions[name], self._roots[name] = version, self._main_root
                 self._put(name, _decode(packed))
 
     def invalidate(self) -> None:
@@ -70,13 +77,21 @@ class LessonFolder:
 
     def scan_if_due(self, now: float) -> None:
         # These change when a file is added, removed or saved by replacing it, and with the index.
-        stamp = [(one.st_mtime_ns, one.st_size) for one in map(_stat, (self._folder, self._folder / INDEX)) if one]
+        paths = [top / FOLDER / name for top in self._indexes for name in ("", INDEX)]
+        stamp = [(one.st_mtime_ns, one.st_size) for one in map(_stat, paths) if one]
         if len(self.parsed) <= FEW_LESSONS or stamp != self._stamp or abs(now - self._scanned_at) > RESCAN_SECONDS:
             self._stamp, self._scanned_at = stamp, now
             self.scan()
 
     def scan(self) -> None:
-        found = self._list()
+        found: dict[str, ProjectFile] = {}
+        self.skipped_links = []
+        for top in self._indexes:
+            files = self._list(top)
+            index_name = next((name for name in files if name.upper() == INDEX.upper()), INDEX)
+            self._read_index(top, files.pop(index_name, None))
+            found |= files
+            self._roots |= dict.fromkeys(files, top)
         for name in self._versions.keys() - found.keys():
             del self._versions[name]
             self._put(name, None)
@@ -85,23 +100,21 @@ class LessonFolder:
             version = f"{PARSER} {file.size} {file.mtime_ns}"
             if self._versions.get(name) != version:
                 self._versions[name] = version if is_settled(file) else f"{PARSER} unsettled"
-                self._read(name, file)
-        if not any(name.upper() == INDEX.upper() for name in found):
-            self._index = IndexTable("")
+                self._read(name)
 
     def is_active(self, name: str) -> bool:
-        row = self._index.rows.get(name.lower(), {})
-        return not self.parsed[name].written.deprecated and "deprecated" not in row.get("status", "").lower()
+        statuses = [index.rows.get(name.lower(), {}).get("status", "") for index in self._indexes.values()]
+        return not self.parsed[name].written.deprecated and "deprecated" not in " ".join(statuses).lower()
 
     def lesson(self, name: str) -> Lesson:
-        written, row = self.parsed[name].written, self._index.rows.get(name.lower(), {})
-        said = written.proposal
+        written, row = self.parsed[name].written, self._indexes[self._roots[name]].rows.get(name.lower(), {})
+        said, file = written.proposal, f"{FOLDER}/{name}"
         paths = list(filter(self._is_path, map(path_of, said.pointers)))
         return Lesson(
             id=name[:-3],
             title=written.title,
             decision=said.decision,
-            file=f"{FOLDER}/{name}",
+            file=file if os.path.lexists(self.root / file) else (self._main_root / file).as_posix(),
             status="active" if self.is_active(name) else "deprecated",
             trigger=said.trigger,
             signal=said.signal,
@@ -131,6 +144,7 @@ class LessonFolder:
     def add(self, proposal: Proposal, scope: str, replaces: tuple[str, ...]) -> Lesson:
         """Write a new lesson, and deprecate the files that it replaces. `save_index` must follow."""
         tag = self._free_tag(proposal)
+        self._roots[f"{tag}.md"] = self._main_root
         self._write(f"{tag}.md", lesson_file.write_lesson(proposal, tuple(name[:-3] for name in replaces)))
         self._list_in_index(f"{tag}.md", {"scope": scope, "replaces": ", ".join(name[:-3] for name in replaces)})
         for name in replaces:
@@ -143,8 +157,19 @@ class LessonFolder:
         self._list_in_index(name, {"strength": "validated"})
         return self.lesson(name)
 
+    def check_index(self) -> None:
+        """Raises if the index could not be saved, so that no lesson is written without its row."""
+        read_file(self._main_root, self._index_path(), MAX_INDEX_BYTES)
+
     def save_index(self) -> None:
-        self._write(next((name for name in self._versions if name.upper() == INDEX.upper()), INDEX), self._index.text())
+        _rewrite(self._main_root, self._index_path(), self._indexes[self._main_root].text())
+
+    def _index_path(self) -> str:
+        file = self._index_files.get(self._main_root)
+        return f"{FOLDER}/{file.path if file else INDEX}"
+
+    def _exists(self, name: str) -> bool:
+        return any(os.path.lexists(top / FOLDER / name) for top in self._indexes)
 
     def _is_path(self, pointer: str) -> bool:
         """A pointer may also be a pattern, a symbol or a few words."""
@@ -163,44 +188,60 @@ class LessonFolder:
             "strength": "hypothesis",
             "file": f"`{FOLDER}/{name}`",
         }
-        self._index.put(name, changes if name.lower() in self._index.rows else first | changes)
+        index = self._indexes[self._main_root]
+        index.put(name, changes if name.lower() in index.rows else first | changes)
 
     def _free_tag(self, proposal: Proposal) -> str:
         words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", proposal.decision).lower())
         slug = "-".join(words)
         tag = slug if len(slug) <= TAG_LENGTH else slug[: TAG_LENGTH + 1].rpartition("-")[0] or slug[:TAG_LENGTH]
-        taken = len(tag) < 5 or tag in ("index", "readme") or os.path.lexists(self._folder / f"{tag}.md")
+        taken = len(tag) < 5 or tag in ("index", "readme") or self._exists(f"{tag}.md")
         while taken:  # short names include those that Windows reserves
             tag = f"{tag}-{proposal.id[:4]}".lstrip("-")
-            taken = os.path.lexists(self._folder / f"{tag}.md")
+            taken = self._exists(f"{tag}.md")
         return tag
 
-    def _list(self) -> dict[str, ProjectFile]:
+    def _list(self, top: Path) -> dict[str, ProjectFile]:
+        try:
+            folder = own_path(top, FOLDER)
+        except Refused as link:
+            self.skipped_links.append(str(link))
+            return {}
         found = {}
-        if self._folder.is_dir() and self._folder.resolve().is_relative_to(self.root):
-            with os.scandir(self._folder) as entries:
-                for entry in entries:
-                    is_lesson = entry.name.lower().endswith(".md") and entry.name.lower() != "readme.md"
-                    is_plain = entry.name.isprintable() and entry.is_file(follow_symlinks=False)
-                    if is_lesson and is_plain and (status := _stat(entry)):
-                        found[entry.name] = ProjectFile(entry.name, status.st_size, status.st_mtime_ns)
+        for entry in list(os.scandir(folder)) if folder.is_dir() else ():
+            name = entry.name
+            if not name.lower().endswith(".md") or name.lower() == "readme.md" or not name.isprintable():
+                continue
+            if entry.is_symlink():
+                self.skipped_links.append(f"{FOLDER}/{name} is a link, so it is not read. Put the file itself there.")
+            elif entry.is_file() and (status := _stat(entry)):
+                found[name] = ProjectFile(name, status.st_size, status.st_mtime_ns)
         return found
 
     def _text(self, name: str) -> str:
-        return decode_text(read_bytes(self._folder / name, MAX_INDEX_BYTES) or b"")
+        return read_text(read_file(self._roots[name], f"{FOLDER}/{name}", MAX_LESSON_BYTES) or b"")
 
-    def _read(self, name: str, file: ProjectFile) -> None:
-        if name.upper() == INDEX.upper():
-            self._index = IndexTable(self._text(name))
-        elif file.size > MAX_LESSON_BYTES:
+    def _read_index(self, top: Path, file: ProjectFile | None) -> None:
+        if file is None:
+            self._index_files.pop(top, None)
+            self._indexes[top] = IndexTable("")
+        elif file != self._index_files.get(top):
+            self._indexes[top] = IndexTable(read_text(read_file(top, f"{FOLDER}/{file.path}", MAX_INDEX_BYTES) or b""))
+            self._index_files[top] = file if is_settled(file) else ProjectFile(file.path, 0, 0)
+
+    def _read(self, name: str) -> None:
+        try:
+            text = self._text(name).strip()
+        except (Refused, OSError) as error:
             self._put(name, None)
-            self.problems[name] = f"{FOLDER}/{name} is over the limit of 1 MB, so it is not recalled."
-        elif text := self._text(name).strip():
-            written = lesson_file.parse_lesson(mask_secrets(text), name[:-3])
-            self._put(name, parsed := Parsed(written, terms_of(written)))
-            self.unsaved[name] = (self._versions[name], msgspec.msgpack.encode(parsed))
-        else:
+            self.problems[name] = f"{error} It is not recalled."
+            return
+        if not text:
             self._put(name, None)
+            return
+        written = lesson_file.parse_lesson(mask_secrets(text), name[:-3])
+        self._put(name, parsed := Parsed(written, terms_of(written)))
+        self.unsaved[name] = (self._versions[name], msgspec.msgpack.encode(parsed))
 
     def _put(self, name: str, parsed: Parsed | None) -> None:
         self.problems.pop(name, None)
@@ -218,10 +259,13 @@ class LessonFolder:
                 self._known.add(name, parsed.written.proposal)
 
     def _write(self, name: str, text: str) -> None:
-        on_windows = b"\r\n" in (read_bytes(self._folder / name, 4096) or b"")
-        write_file(self.root, f"{FOLDER}/{name}", text.replace("\n", "\r\n") if on_windows else text)
+        _rewrite(self._roots[name], f"{FOLDER}/{name}", text)
         self._versions[name] = f"{PARSER} unsettled"
-        self._read(name, ProjectFile(name, len(text), 0))
+        self._read(name)
+
+
+def _rewrite(root: Path, path: str, text: str) -> None:
+    write_file(root, path, rewritten(read_file(root, path, MAX_INDEX_BYTES) or b"", text))
 
 
 def _stat(path: "Path | os.DirEntry[str]") -> os.stat_result | None:

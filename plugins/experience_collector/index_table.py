@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from vagus.plugins.experience_collector.markdown import escape, unescape
 from vagus.plugins.experience_collector.proposal import one_line
 
 COLUMNS = (
@@ -18,7 +19,7 @@ Row = dict[str, str]
 
 class IndexTable:
     def __init__(self, text: str) -> None:
-        self._lines = text.rstrip("\n").split("\n") if text.strip() else ["# Experience Index"]
+        self._lines = text.removesuffix("\n").split("\n") if text.strip() else ["# Experience Index"]
         self._start = next((at for at, line in enumerate(self._lines) if _is_header(line)), -1)
         if self._start < 0:
             self._start = len(self._lines) + 1
@@ -37,21 +38,27 @@ class IndexTable:
                 self.rows[_name(row)], self._places[_name(row)] = row, at
 
     def put(self, name: str, changes: Mapping[str, str]) -> None:
-        """Change the row of a file, or add it."""
+        """Change some cells in the row of a file, which is added if there is none."""
         key = name.lower()
-        row = self.rows[key] = self.rows.get(key, {}) | {column: _escape(text) for column, text in changes.items()}
-        line = f"| {' | '.join(row.get(column, '') for column in self._columns)} |"
         if key not in self._places:
             self._places[key] = self._last = self._last + 1
-            self._lines.insert(self._last, "")
-        self._lines[self._places[key]] = line
+            self._lines.insert(self._last, "|" + "  |" * len(self._columns))
+        self.rows[key] = self.rows.get(key, {}) | dict(changes)
+        line = self._lines[self._places[key]]
+        cells = _BAR.split(line)
+        first = 1 if line.lstrip().startswith("|") else 0
+        for at, column in enumerate(self._columns, first):
+            if column in changes:
+                cells += [""] * (at + 1 - len(cells))
+                cells[at] = f" {_escape(changes[column])} "
+        self._lines[self._places[key]] = "|".join(cells)
 
     def text(self) -> str:
         return "\n".join(self._lines) + "\n"
 
 
 def _escape(text: str) -> str:
-    return _BAR.sub(r"\\|", one_line(text)).replace("<", "\\<")
+    return re.sub(r"\\*\|", r"\\|", escape(one_line(text)))
 
 
 def _cells(line: str) -> list[str]:
@@ -68,4 +75,4 @@ def _is_header(line: str) -> bool:
 
 def _name(row: Row) -> str:
     file = re.split(r"[/\\(]", row.get("file", "").strip("`<>) "))[-1].strip("<")
-    return (file or f"{row.get('tag', '').strip('`')}.md").lower()
+    return (unescape(file) or f"{row.get('tag', '').strip('`')}.md").lower()

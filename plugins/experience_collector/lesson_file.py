@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from vagus import Value
+from vagus.plugins.experience_collector.markdown import escape, unescape
 from vagus.plugins.experience_collector.proposal import Proposal, one_line, printable, shorten
 
 TITLE_LENGTH = 100
@@ -30,8 +31,6 @@ _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]*(\S.*)")
 _LABEL = re.compile(r"(?:[-*+>] +)?(?:\*\*([^*]{1,40}?)(?:[:：]\*\*|\*\* ?[:：])|([\w ]{1,25})[:：](?= |$))\s*(.*)")
 _BULLET = re.compile(r"\s*(?:[-*+]|\d{1,3}[.)])\s+")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
-_ESCAPED = re.compile(r"\\(?=[#<`~]|(?:[-*+>] +)?\*\*)")
-_TAG_OR_CODE = re.compile(r"(`[^`\n]+`)|<(?=[A-Za-z!/])")
 _LINK = re.compile(r"\[([^\]\n]+)\]\(<?([^)>\n]+)>?\)")
 
 
@@ -63,14 +62,15 @@ def parse_lesson(text: str, fallback_title: str) -> Written:
                 depth = level
         elif (
             section in ("", "shape")
+            and not (current == "alternatives" and line.startswith("  - "))
             and (label := _LABEL.fullmatch(line.strip()))
             and (part := _part_named(label[1] or label[2]))
         ):
             current = part if part in _LABELLED or not section else current
-            parts[current].append(label[3])
+            parts[current].append(unescape(label[3]))
         elif line.strip() != "---":
-            parts[current].append(_ESCAPED.sub("", line))
-    title = _ESCAPED.sub("", title) or fallback_title
+            parts[current].append(unescape(line))
+    title = unescape(title) or fallback_title
     proposal = Proposal(
         decision=_joined(parts["decision"]) or title,
         alternatives=_items(parts["alternatives"]),
@@ -102,7 +102,7 @@ def with_merged(text: str, proposal: Proposal) -> str:
         f"- Also observed: {_inline(proposal.signal)}",
     ]
     added = ["## Seen again", "\n".join(lines), *_sections(proposal, "###", always=False)]
-    return "\n\n".join([text.rstrip(), *added]) + "\n"
+    return "\n\n".join([text.removesuffix("\n"), *added]) + "\n"
 
 
 def with_deprecation(text: str, successor: str) -> str:
@@ -125,13 +125,13 @@ def _sections(proposal: Proposal, level: str, *, always: bool) -> list[str]:
         f"- **Discriminating signal**: {_inline(proposal.signal)}",
     ]
     sections = {
-        "When to load": _block(proposal.trigger),
-        "Fix": _block(proposal.solution),
-        "How to verify": _block(proposal.verify),
+        "When to load": escape(proposal.trigger),
+        "Fix": escape(proposal.solution),
+        "How to verify": escape(proposal.verify),
         "Pointers": "\n".join(f"- `{one.replace('`', '')}`" for one in proposal.pointers),
         "Decision shape": "\n".join(shape) if always else "",
         "Errors": "\n".join(f"- {_inline(one)}" for one in proposal.errors),
-        "Notes": _block(proposal.notes),
+        "Notes": escape(proposal.notes),
     }
     return [
         f"{level} {heading}\n\n{body}".rstrip()
@@ -141,17 +141,11 @@ def _sections(proposal: Proposal, level: str, *, always: bool) -> list[str]:
 
 
 def _inline(text: str) -> str:
-    return _block(one_line(text))
-
-
-def _block(text: str) -> str:
-    """An agent's text, unable to open a heading, a label, a fence or an HTML tag."""
-    text = _TAG_OR_CODE.sub(lambda found: found[1] or "\\<", text)
-    return re.sub(r"(?m)^([ \t]*)(?=#|```|~~~|(?:[-*+>] +)?\*\*)", r"\1\\", text)
+    return escape(one_line(text))
 
 
 def _links(tags: tuple[str, ...]) -> str:
-    return ", ".join(f"[{tag}](<{tag}.md>)" for tag in tags)
+    return ", ".join(f"[{escape(tag)}](<{re.sub('[<>]', '', tag)}.md>)" for tag in tags)
 
 
 def _part_named(words: str) -> str | None:
@@ -160,7 +154,7 @@ def _part_named(words: str) -> str | None:
 
 def _items(lines: list[str]) -> tuple[str, ...]:
     bare = (line[bullet.end() :] if (bullet := _BULLET.match(line)) else line for line in lines)
-    return tuple(filter(None, (one_line(_ESCAPED.sub("", line)) for line in bare)))
+    return tuple(filter(None, (one_line(line) for line in bare)))
 
 
 def _joined(lines: list[str]) -> str:

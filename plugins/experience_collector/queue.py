@@ -1,14 +1,14 @@
 """The candidates: evaluating and staging new ones, and accepting or rejecting them. It blocks."""
 
 import logging
+import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
 import msgspec
 
-from vagus import Refused
+from vagus import Project, Refused
 from vagus.bus.topics import lessons
 from vagus.bus.topics.lessons import Acceptance, Candidate, CandidateStatus, Collected, LessonContext
 from vagus.plugins.experience_collector import staging, store
@@ -30,10 +30,12 @@ Offer = tuple[dict[str, Any], LessonContext]
 class Queue:
     """`unsaved` holds what changed, for whoever stores it. Not for two threads at once."""
 
-    def __init__(self, root: Path, folder: LessonFolder, log: logging.Logger) -> None:
+    def __init__(self, project: Project, folder: LessonFolder, log: logging.Logger) -> None:
         self.unsaved: dict[str, Remembered | None] = {}
         self.is_loaded = False
-        self._root, self._folder, self._log = root, folder, log
+        # Work trees share the main tree's staging file, unless a tree has its own already.
+        self._root = project.root if os.path.lexists(project.root / staging.FILE) else project.main_root
+        self._folder, self._log = folder, log
         self._remembered: dict[str, Remembered] = {}
         self._known = ProposalIndex()
 
@@ -45,6 +47,9 @@ class Queue:
     def collect(self, offers: Sequence[Offer], now: float) -> tuple[Collected, list[Candidate]]:
         """The counts, and the candidates that were staged."""
         self._catch_up(may_set_aside=True)
+        for id_, entry in staging.rejected(self._root).items():
+            if id_ not in self._remembered:
+                self._remember(id_, ("rejected", entry))
         new: dict[str, Remembered] = {}
         notes, duplicates = [], 0
         try:
@@ -74,15 +79,16 @@ class Queue:
 
     def listing(self, *, filtered: bool) -> lessons.LessonList:
         accepted = tuple(map(self._folder.lesson, sorted(self._folder.parsed)))
-        problems = tuple(self._folder.problems.values())
+        problems = (*self._folder.problems.values(), *self._folder.skipped_links)
         try:
             return lessons.LessonList(tuple(self._waiting(filtered=filtered).values()), accepted, problems)
-        except staging.Unreadable as error:
+        except Refused as error:
             return lessons.LessonList((), accepted, (*problems, str(error)))
 
     def accept(self, query: lessons.AcceptLessons) -> tuple[Acceptance, ...]:
         chosen = self._find(query.ids) | (self._waiting(filtered=False) if query.all else {})
         replaces = None if query.replaces is None else tuple(map(self._folder.name_of, query.replaces))
+        self._folder.check_index()
         done: list[Acceptance] = []
         try:
             for candidate in chosen.values():
@@ -95,6 +101,7 @@ class Queue:
 
     def reject(self, prefixes: Iterable[str]) -> tuple[str, ...]:
         ids = tuple(self._find(prefixes))
+        staging.add_rejected(self._root, {id_: mask_secrets_in(self._remembered[id_][1]) | {"id": id_} for id_ in ids})
         self._unstage(ids, "rejected")
         return ids
 

@@ -8,11 +8,11 @@ from vagus.bus.topics.lessons import Cue, RecalledLesson, RecallLessons
 from vagus.plugins.experience_collector.cues import path_of
 from vagus.plugins.experience_collector.folder import LessonFolder
 from vagus.plugins.experience_collector.meanings import Meanings
-from vagus.plugins.experience_collector.proposal import shorten
 from vagus.plugins.experience_collector.shape import tells_of_a_symptom
 from vagus.plugins.experience_collector.terms import without_platforms
 from vagus.plugins.toolkit.repository.project_files import relative_path
 from vagus.plugins.toolkit.search.mentions import file_names
+from vagus.text import plain
 
 #: The share of meaning in a score, when there is a model.
 MEANING = 0.62
@@ -60,6 +60,16 @@ def _by_text(folder: LessonFolder, text: str, meanings: Meanings | None, *, unas
 
 
 def _recalled(folder: LessonFolder, name: str, score: float, cue: Cue) -> RecalledLesson:
+    """What is recalled goes to an agent, and anyone could have written it."""
     one = folder.lesson(name)
-    trigger, solution = shorten(one.trigger, 300), shorten(one.solution, 600)
-    return RecalledLesson(one.id, one.decision, one.file, round(score, 3), cue, one.title, trigger, solution, one.stale)
+    return RecalledLesson(
+        id=plain(one.id, 300),
+        decision=plain(one.decision, 600),
+        file=plain(one.file, 1000),
+        score=round(score, 3),
+        cue=cue,
+        title=plain(one.title, 300),
+        trigger=plain(one.trigger, 300),
+        solution=plain(one.solution, 600),
+        stale=one.stale,
+    )

@@ -1,5 +1,6 @@
 """The staging file, which other programs and people edit too. Everything here blocks."""
 
+import contextlib
 import os
 import time
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from vagus.text import decode_text
 
 FOLDER = ".workflow/context/session"
 FILE = f"{FOLDER}/pending-compounding-candidates.json"
+#: Each work tree has a database of its own, so a file tells them all what was turned down.
+REJECTED_FILE = f"{FOLDER}/rejected-candidates.jsonl"
 MAX_BYTES = 64 * 1024 * 1024
 #: An editor that writes in place leaves the file broken for a moment.
 SETTLE_SECONDS = (0.02, 0.05, 0.15)
@@ -49,6 +52,26 @@ def remove(root: Path, ids: set[str]) -> None:
     _change(root, edit)
 
 
+def rejected(root: Path) -> dict[str, dict[str, Any]]:
+    found = {}
+    for line in (read_file(root, REJECTED_FILE, MAX_BYTES) or b"").splitlines():
+        with contextlib.suppress(Refused):
+            entry = codec.loads(line)
+            if id_ := _id_of(entry):
+                found[id_] = entry
+    return found
+
+
+def add_rejected(root: Path, new: dict[str, dict[str, Any]]) -> None:
+    _write(root, REJECTED_FILE, b"".join(codec.dumps(entry) + b"\n" for entry in (rejected(root) | new).values()))
+
+
+def _write(root: Path, path: str, data: bytes) -> None:
+    if not os.path.lexists(root / FOLDER / ".gitignore"):
+        write_file(root, f"{FOLDER}/.gitignore", "*\n")
+    write_file(root, path, data)
+
+
 def _id_of(entry: object) -> str | None:
     """LingXi's entries have no id."""
     if not isinstance(entry, dict):
@@ -77,11 +100,10 @@ def _change(root: Path, edit: Callable[[Document], Document]) -> None:
         edited = edit(document)
         if edited == document:
             return
-        if not os.path.lexists(root / FOLDER / ".gitignore"):
-            write_file(root, f"{FOLDER}/.gitignore", "*\n")
+        data = codec.dumps(edited, indent=True) + b"\n"
         # Others take no lock, so the most that we can do is look again at the last moment.
         if read_file(root, FILE, MAX_BYTES) == raw:
-            write_file(root, FILE, codec.dumps(edited, indent=True) + b"\n")
+            _write(root, FILE, data)
             return
     raise AnswerFailed(f"Another program keeps rewriting {FILE}. Try again.")
 

@@ -3,12 +3,11 @@
 import logging
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 import trio
 
-from vagus import AnswerFailed, Store
+from vagus import AnswerFailed, Project, Store
 from vagus.plugins.experience_collector import store
 from vagus.plugins.experience_collector.folder import LessonFolder
 from vagus.plugins.experience_collector.queue import Queue
@@ -17,10 +16,10 @@ T = TypeVar("T")
 
 
 class Worker:
-    def __init__(self, root: Path, database: Store, log: logging.Logger) -> None:
-        self.folder = LessonFolder(root)
+    def __init__(self, project: Project, database: Store, log: logging.Logger) -> None:
+        self.folder = LessonFolder(project.root, project.main_root)
         self.store = database
-        self._queue = Queue(root, self.folder, log)
+        self._queue = Queue(project, self.folder, log)
         self._lock = trio.Lock()
 
     async def run(self, work: Callable[[], T]) -> T:
