@@ -50,7 +50,9 @@ class SemanticSearch:
                     self.job.request()
                 with trio.move_on_after(1 if in_daemon else math.inf):
                     await self.job.wait()
-                return vector, ["Not every file has been embedded yet."] if self.job.running or self._problem else []
+                if self._problem:
+                    return vector, [f"Not every file has been embedded: {self._problem}"]
+                return vector, ["Not every file has been embedded yet."] if self.job.running else []
         return None, [f"Falling back to keywords: {problem}"] if problem else []
 
     def describe(self, db: sqlite3.Connection, status: IndexStatus) -> IndexStatus:

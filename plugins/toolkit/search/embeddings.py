@@ -3,24 +3,32 @@
 Everything here blocks, so call it in a thread. Vectors have length 1, so ``similarity`` is their cosine.
 """
 
+import contextlib
 import json
 import math
 import operator
 import os
+import sys
 import threading
 from array import array
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeAlias
+from time import sleep
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 from vagus import VagusError
+from vagus.text import mask_secrets, plain
+
+if TYPE_CHECKING:
+    from urllib.error import HTTPError
 
 Provider = Literal["keyword", "local", "ollama", "openai"]
 Vector: TypeAlias = "array[float]"
 
 DEFAULT_MODELS = {"local": "Xenova/all-MiniLM-L6-v2", "ollama": "nomic-embed-text", "openai": "text-embedding-3-small"}
-DEFAULT_URLS = {"ollama": "http://localhost:11434", "openai": "https://api.openai.com/v1"}
+OPENAI_URL = "https://api.openai.com/v1"
+OLLAMA_PORT = 11434
 #: The local model was trained on texts of this many tokens, and time grows faster than length.
 LOCAL_TOKENS = 128
 #: Texts of like length go through the local model together; more than this only adds padding and memory.
@@ -28,6 +36,12 @@ LOCAL_BATCH = 16
 #: Well inside what OpenAI takes in one request, and what Ollama on a laptop answers before the time-out.
 REMOTE_BATCH = 32
 REMOTE_SECONDS = 60.0
+#: OpenAI refuses an input of over 8,192 tokens, and a Chinese character may be two.
+REMOTE_CHARS = 4000
+#: What servers answer to a batch over their limit, and what they answer when it is worth trying again.
+TOO_LARGE, PASSING = (400, 413, 422), (408, 409, 429, 500, 502, 503, 504)
+#: The pause before each retry, unless the server names one. One that asks for a longer pause is not waited for.
+RETRY_SECONDS, LONGEST_PAUSE = (0.5, 1.0, 2.0), 30.0
 
 
 class EmbeddingsUnavailable(VagusError):
@@ -62,9 +76,11 @@ def choose_embedder(
     model = model or environment.get("EMBEDDING_MODEL") or DEFAULT_MODELS[provider]
     if provider == "local":
         return _local_model(model)
-    url = url or environment.get("OLLAMA_HOST" if provider == "ollama" else "OPENAI_BASE_URL") or DEFAULT_URLS[provider]
-    key = environment.get("OPENAI_API_KEY") if provider == "openai" else None
-    return _Endpoint(provider, model, url if "://" in url else f"http://{url}", key)
+    if provider == "ollama":
+        return _Endpoint(provider, model, f"{_ollama_url(url or environment.get('OLLAMA_HOST', ''))}/api/embed", "")
+    url = (url or environment.get("OPENAI_BASE_URL", "")).strip().rstrip("/") or OPENAI_URL
+    url = url if "://" in url else f"http://{url}"
+    return _Endpoint(provider, model, f"{url}/embeddings", environment.get("OPENAI_API_KEY", "").strip())
 
 
 def local_embedder(model: str | None = None) -> Embedder:
@@ -82,41 +98,99 @@ def _unit(numbers: Sequence[float]) -> Vector:
     return array("f", [number / length for number in numbers])
 
 
+def _ollama_url(given: str) -> str:
+    """As Ollama reads ``OLLAMA_HOST``: without a port it is 11434, unless a scheme is given, which has its own."""
+    scheme, _, rest = given.strip("\"' \t\r\n").rpartition("://")
+    address, _, path = rest.partition("/")
+    if address.count(":") > 1 and not address.startswith("["):  # a bare IPv6 address
+        address = f"[{address}]"
+    host, _, port = address.rpartition(":") if ":" in address.rpartition("]")[2] else (address, "", "")
+    if sys.platform == "win32":  # Windows cannot connect to "every address"
+        host = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host)
+    port = port or {"http": "80", "https": "443"}.get(scheme.lower(), str(OLLAMA_PORT))
+    return f"{scheme or 'http'}://{host or '127.0.0.1'}:{port}/{path}".rstrip("/")
+
+
+class _Refusal(EmbeddingsUnavailable):
+    """An HTTP error, with the reason in its body: ``{"error": {"message": …}}`` or Ollama's ``{"error": …}``."""
+
+    def __init__(self, server: str, response: "HTTPError", key: str) -> None:
+        body = response.read(10_000).decode(errors="replace")
+        reason: object = body or response.reason
+        with contextlib.suppress(ValueError, AttributeError, RecursionError):
+            reason = json.loads(body).get("error") or reason
+        if isinstance(reason, dict):
+            reason = reason.get("message") or body
+        said = mask_secrets(str(reason).replace(key, "[key]") if len(key) > 8 else str(reason))
+        super().__init__(f"{server} answered {response.code}: {plain(said, 300)}")
+        self.status = response.code
+        self.is_passing = response.code in PASSING and "insufficient_quota" not in body
+        self.pause: float | None = None
+        for header, seconds in (("Retry-After", 1), ("Retry-After-Ms", 0.001)):
+            with contextlib.suppress(ValueError):
+                self.pause = max(0, float(response.headers.get(header, "")) * seconds)
+
+
 class _Endpoint:
-    def __init__(self, provider: str, model: str, url: str, key: str | None) -> None:
-        self.provider = provider
-        self.model = model
-        self._url = url.rstrip("/") + ("/api/embed" if provider == "ollama" else "/embeddings")
-        self._key = key
+    def __init__(self, provider: str, model: str, url: str, key: str) -> None:
+        self.provider, self.model = provider, model
+        self._url, self._key = url, key
+        self._batch_size = REMOTE_BATCH
 
     def embed(self, texts: Sequence[str]) -> list[Vector]:
-        if not self._key and self._url.startswith(DEFAULT_URLS["openai"]):
+        if not self._key and self._url.startswith(OPENAI_URL):
             raise EmbeddingsUnavailable("the openai provider needs OPENAI_API_KEY, or a URL of your own")
-        batches = (texts[start : start + REMOTE_BATCH] for start in range(0, len(texts), REMOTE_BATCH))
-        return [vector for batch in batches for vector in self._post(batch)]
+        vectors: list[Vector] = []
+        size = self._batch_size
+        while batch := texts[len(vectors) : len(vectors) + size]:
+            try:
+                vectors += self._post_patiently(batch)
+                self._batch_size = size
+            except _Refusal as refusal:
+                if refusal.status not in TOO_LARGE or len(batch) == 1:
+                    raise
+                size = len(batch) // 2
+        return vectors
+
+    def _post_patiently(self, texts: Sequence[str]) -> list[Vector]:
+        for usual_pause in RETRY_SECONDS:
+            try:
+                return self._post(texts)
+            except _Refusal as refusal:
+                pause = usual_pause if refusal.pause is None else refusal.pause
+                if not refusal.is_passing or pause > LONGEST_PAUSE:
+                    raise
+                sleep(pause)
+        return self._post(texts)
 
     def _post(self, texts: Sequence[str]) -> list[Vector]:
         import http.client
+        import urllib.error
         import urllib.request
 
-        body = json.dumps({"model": self.model, "input": [text or " " for text in texts]}).encode()
+        server = f"{self.provider} at {mask_secrets(self._url)}"
+        body = json.dumps({"model": self.model, "input": [text[:REMOTE_CHARS] or " " for text in texts]}).encode()
         try:
             request = urllib.request.Request(self._url, body, {"Content-Type": "application/json"})
             if self._key:
                 request.add_unredirected_header("Authorization", f"Bearer {self._key}")
-            with urllib.request.urlopen(request, timeout=REMOTE_SECONDS) as response:
-                reply = json.load(response)
+            try:
+                with urllib.request.urlopen(request, timeout=REMOTE_SECONDS) as response:
+                    reply = json.load(response)
+            except urllib.error.HTTPError as refused:
+                with refused:
+                    raise _Refusal(server, refused, self._key) from None
             if self.provider == "ollama":
                 rows = reply["embeddings"]
             else:
                 rows = [row["embedding"] for row in sorted(reply["data"], key=lambda row: row.get("index", 0))]
             vectors = [_unit(row) for row in rows]
         except (OSError, http.client.HTTPException) as error:
-            raise EmbeddingsUnavailable(f"{self.provider} at {self._url} failed for {self.model}: {error}") from error
+            raise EmbeddingsUnavailable(f"{server} failed for {self.model}: {error}") from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise EmbeddingsUnavailable(f"{self.provider} at {self._url} did not answer with embeddings") from error
+            raise EmbeddingsUnavailable(f"{server} did not answer with embeddings") from error
         if len(vectors) != len(texts) or len({len(vector) for vector in vectors}) != 1 or not vectors[0]:
-            raise EmbeddingsUnavailable(f"{self.provider} at {self._url} did not give one vector for each text")
+            raise EmbeddingsUnavailable(f"{server} did not give one vector for each text")
         return vectors
 
 
