@@ -160,6 +160,7 @@ class RecordLesson(Query[Collected]):
     topic = "lessons.record"
     private = True
     agent_tool = "record_lesson"
+    side_effects = "local"
 
     decision: Annotated[str, Meta(description="The choice, as a rule that would hold next time.")]
     alternatives: Annotated[
@@ -191,6 +192,7 @@ class ListLessons(Query[LessonList]):
     """The candidates that wait for review, and the accepted lessons."""
 
     topic = "lessons.list"
+    side_effects = "none"
 
     filtered: Annotated[bool, Meta(description="Also list the candidates that the evaluation filtered.")] = False
 
@@ -276,6 +278,7 @@ class RecallLessons(Query[Recalled]):
     private = True
     time_limit = 300.0  # the first explicit recall may have to embed every lesson
     agent_tool = "recall_lessons"
+    side_effects = "none"
 
     text: Annotated[str, Meta(description="The task, question or symptom, in plain words.")] = ""
     files: Annotated[tuple[str, ...], Meta(description="Paths, for the lessons that point at them.")] = ()
