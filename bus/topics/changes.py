@@ -1,0 +1,100 @@
+"""What changed in the work tree, and which conversation changed it.
+
+Each new version of a file raises the tree's revision by one. Revisions last across restarts.
+"""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from vagus.bus.messages import Event, Query, Value
+from vagus.bus.topics.agent import Agent, Conversation, Time
+
+Revision = Annotated[int, Meta(ge=0)]
+
+
+class CallStarted(Event):
+    """An agent is about to run a tool that may change any file, such as a shell."""
+
+    topic = "changes.call_started"
+    private = True
+
+    agent: Agent
+    conversation: Conversation
+    call_id: Annotated[str, Meta(description="Empty if unknown; the command then pairs it with its end")]
+    time: Time
+    command: str = ""
+
+
+class CallEnded(Event):
+    """Such a tool has ended, well or badly. For a tool that names what it edits, publish `agent.file_edited`."""
+
+    topic = "changes.call_ended"
+    private = True
+
+    agent: Agent
+    conversation: Conversation
+    call_id: str
+    time: Time
+    command: str = ""
+    cwd: Annotated[str, Meta(description="Where it ran; the root by default")] = ""
+    duration_ms: Annotated[float, Meta(description="0 if the agent did not say", ge=0)] = 0
+
+
+class TreeChanged(Event):
+    """The contents of files changed. A file that was only touched, or saved as it was, is left out."""
+
+    topic = "changes.tree_changed"
+
+    revision: Revision
+    paths: tuple[str, ...]
+
+
+class MarkTree(Query[int]):
+    """Look at the disk now, and get the tree's revision."""
+
+    topic = "changes.mark"
+
+
+class Change(Value):
+    """The net change of one file. Its time, revision and author are those of its last version that counts."""
+
+    path: str
+    kind: Literal["added", "changed", "deleted"]
+    time: float
+    revision: int
+    #: Null for a person's change, or any other that no tool call explains.
+    agent: str | None
+    conversation: str | None
+    #: When the first version that counts was written, and every conversation that had a part.
+    first_time: float
+    conversations: tuple[str, ...]
+    #: With `detail`: the lines that were written, numbered as in the newer text. A removal marks the line after it.
+    lines: tuple[int, ...] = ()
+    #: With `detail`: a unified diff, masked for secrets and cut at 4,000 characters. Empty if a text is not known.
+    diff: str = ""
+    #: With `detail`: only comments or spacing differ.
+    cosmetic: bool = False
+
+
+class Changes(Value):
+    """Net changes, the latest first, and the tree's revision."""
+
+    changes: tuple[Change, ...]
+    revision: int
+    #: The files that changed, and are now as they were.
+    undone: tuple[str, ...] = ()
+
+
+class ListChanges(Query[Changes]):
+    """List the files that differ between two points. A change that was undone is left out."""
+
+    topic = "changes.list"
+
+    since: Annotated[int, Meta(description="From this revision", ge=0)] = 0
+    until: Annotated[Revision | None, Meta(description="Up to this revision; the latest by default")] = None
+    after: Annotated[float, Meta(description="Only versions written after this time")] = 0
+    before: Annotated[float | None, Meta(description="Only versions written up to this time")] = None
+    conversation: Annotated[str | None, Meta(description="Only what this conversation changed")] = None
+    paths: Annotated[tuple[str, ...], Meta(description="Only these files")] = ()
+    detail: Annotated[bool, Meta(description="Add lines, diff and cosmetic, for the latest 100 files")] = False

@@ -1,0 +1,153 @@
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+import trio
+
+from vagus import Actor, Refused, answers, on
+from vagus.bus.topics.agent import FileEdited
+from vagus.bus.topics.briefing import BeforeStop
+from vagus.bus.topics.changes import CallEnded, CallStarted, Change, Changes, ListChanges, MarkTree, TreeChanged
+from vagus.bus.topics.files import FilesChanged
+from vagus.plugins.change_tracker import disk, history, store
+from vagus.plugins.change_tracker.calls import Calls
+from vagus.plugins.change_tracker.details import Details
+from vagus.plugins.change_tracker.history import Call, Claim, Version
+from vagus.plugins.change_tracker.tree import Tree
+from vagus.plugins.toolkit.repository.project_files import relative_path
+
+#: An editing tool's hook follows its write within this long. An older version is not its work.
+REPORT_SECONDS = 10.0
+#: By this long after a call, the watcher has reported what it wrote. A sooner stop looks at the disk itself.
+WATCHER_SECONDS = 3.0
+MOST_DETAILS = 100
+
+
+class ChangeTracker(Actor):
+    handler_time_limit = 300.0  # the first look reads every file
+
+    async def start(self) -> None:
+        kept = await self.open_store(store.MIGRATIONS)
+        self._tree = Tree(self.project.root, kept, *await kept.read(store.load))
+        self._details = Details(self, kept)
+        self._calls = Calls(self.project.root)
+        self._looking = trio.Lock()
+        self._is_watched = False
+        self._unseen_call: Call | None = None
+        self._announced: set[FileEdited] = set()
+
+    def figures(self) -> Mapping[str, float]:
+        return {"files": len(self._tree.files), "revision": self._tree.revision}
+
+    @on(FilesChanged)
+    async def files_changed(self, event: FilesChanged) -> None:
+        self._is_watched = True
+        await self._look(None if event.rescan else self._inside([change.path for change in event.changes]))
+
+    @on(CallStarted)
+    async def call_started(self, event: CallStarted) -> None:
+        self._calls.start(event)
+        if not self._is_watched:
+            await self._look(None)
+
+    @on(CallEnded)
+    async def call_ended(self, event: CallEnded) -> None:
+        if (call := self._calls.end(event)) is None:
+            return
+        self._unseen_call = call
+        claimed = [one for one in self._tree.versions if one.time >= call.started - history.TICK_SECONDS]
+        await self._announce([one for one in claimed if history.attribute(one, call, call.claim_to(one))])
+        if not self._is_watched:
+            await self._look(None)
+        elif written := [path for path in call.named if self._written_at(path) >= call.started - history.TICK_SECONDS]:
+            await self._look(written)  # ahead of the watcher, in time for this hook's briefing
+
+    @on(FileEdited)
+    async def file_edited(self, event: FileEdited) -> None:
+        if event in self._announced:
+            self._announced.remove(event)
+            return
+        self._calls.heard_from(event.conversation, event.time)
+        for path in self._inside([event.path]):
+            await self._look([path], Call(event.agent, event.conversation, event.time, event.time))
+
+    @answers(BeforeStop)
+    async def catch_up(self, query: BeforeStop) -> bool:
+        if self._unseen_call and self.now() - self._unseen_call.ended < WATCHER_SECONDS:
+            await self._look(None)
+        return True
+
+    @answers(MarkTree)
+    async def mark(self, query: MarkTree) -> int:
+        await self._look(None)
+        if self._tree.refusal:
+            raise Refused(self._tree.refusal)
+        return self._tree.revision
+
+    @answers(ListChanges)
+    async def list_changes(self, query: ListChanges) -> Changes:
+        revision = self._tree.revision
+        changes: list[Change] = []
+        undone = []
+        for span in history.spans(self._tree.versions, query):
+            change = None if span.is_undone else span.as_change()
+            if change and (span.is_shared or (query.detail and len(changes) < MOST_DETAILS)):
+                change = await self._details.of(span)
+            if change:
+                changes.append(change)
+            else:
+                undone.append(span.all[0].path)
+        return Changes(tuple(changes), revision, tuple(undone))
+
+    async def _look(self, paths: Collection[str] | None, editor: Call | None = None) -> None:
+        """With an `editor`, the one file of `paths` is its work."""
+        async with self._looking:
+            if self._tree.refusal and paths is not None:
+                return
+            if paths is None:
+                self._unseen_call = None
+            new = await self._tree.look(paths)
+            if editor and paths:
+                new += await self._credit(editor, *paths, new=new)
+            explained = [one for one in new if self._find_author(one)]
+            await self._announce(explained, also_save=new)
+            if new:
+                self.publish(TreeChanged(self._tree.revision, tuple(dict.fromkeys(one.path for one in new))))
+
+    async def _credit(self, editor: Call, path: str, *, new: list[Version]) -> list[Version]:
+        """Give a file's latest version to the tool that reported it. Returns that version if we had missed it."""
+        latest, missed = self._tree.latest(path), []
+        written = self._written_at(path)
+        if latest is None and path in self._tree.files and abs(editor.ended - written) < REPORT_SECONDS:
+            missed = await self._tree.missed_version(path, written)
+            latest = self._tree.latest(path)
+        is_recent = latest is not None and (latest in new or abs(editor.ended - latest.time) < REPORT_SECONDS)
+        if latest and is_recent and history.attribute(latest, editor, Claim.REPORTED):
+            await self._tree.save([latest])
+        return missed
+
+    def _find_author(self, version: Version) -> bool:
+        claims = [history.attribute(version, call, call.claim_to(version)) for call in self._calls.ended]
+        return any(claims)
+
+    async def _announce(self, explained: list[Version], also_save: Collection[Version] = ()) -> None:
+        """Publish what shell commands wrote, as editing tools' hooks do for theirs."""
+        for one in explained:
+            edited = FileEdited(one.agent or "", one.conversation or "", one.path, one.time)
+            self._announced.add(edited)
+            self.publish(edited)
+        if explained or also_save:
+            await self._tree.save([*explained, *also_save])
+
+    def _inside(self, paths: list[str]) -> list[str]:
+        """Any plugin or host may have published them."""
+        inside = []
+        for path in paths:
+            with suppress(Refused):
+                inside.append(relative_path(self.project.root, path))
+        return [path for path in inside if path]
+
+    def _written_at(self, path: str) -> float:
+        try:
+            return disk.written_at(self.project.root / path)
+        except (OSError, ValueError):
+            return float("inf") if path in self._tree.files else 0

@@ -1,0 +1,144 @@
+"""The versions of files, and which call has the best claim to each."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+
+import msgspec
+
+from vagus.bus.topics.changes import Change, ListChanges
+
+#: A file's time stamp comes from a clock that lags the real one by up to a tick.
+TICK_SECONDS = 0.01
+#: The digest of a file that does not exist, and of one whose contents we never saw.
+ABSENT, UNKNOWN = "", "?"
+
+
+class Claim(IntEnum):
+    """Why a version is taken to be a call's work. The stronger claim wins."""
+
+    NONE = 0
+    #: Written while the call ran.
+    MEANWHILE = 1
+    #: Written while it ran, and named in its command.
+    NAMED = 2
+    #: An editing tool reported it.
+    REPORTED = 3
+
+
+class Version(msgspec.Struct, array_like=True):
+    revision: int
+    path: str
+    time: float
+    before: str
+    after: str
+    agent: str | None = None
+    conversation: str | None = None
+    claim: Claim = Claim.NONE
+    #: How long the claiming call ran. Of two with equal claims, the shorter is the likelier author.
+    call_seconds: float = 0
+
+
+class Call(msgspec.Struct, frozen=True):
+    """A tool call that has ended, and may have written files."""
+
+    agent: str
+    conversation: str
+    started: float
+    ended: float
+    named: frozenset[str] = frozenset()
+    #: A call may wait long for the person's permission, and they may edit meanwhile. It ran from this time on.
+    running: float = 0
+
+    def claim_to(self, version: Version) -> Claim:
+        if not self.started - TICK_SECONDS <= version.time <= self.ended:
+            return Claim.NONE
+        if version.path in self.named:
+            return Claim.NAMED
+        return Claim.MEANWHILE if version.time >= self.running else Claim.NONE
+
+
+def attribute(version: Version, call: Call, claim: Claim) -> bool:
+    """Make the call the version's author, unless another has a better claim. True if it did."""
+    seconds = call.ended - call.started
+    if claim == Claim.NONE or (claim, -seconds) <= (version.claim, -version.call_seconds):
+        return False
+    version.agent, version.conversation = call.agent, call.conversation
+    version.claim, version.call_seconds = claim, seconds
+    return True
+
+
+class Span(msgspec.Struct, frozen=True):
+    """One file's versions, oldest first: those that were asked about, and all from the first of those on."""
+
+    asked: tuple[Version, ...]
+    all: tuple[Version, ...]
+
+    @property
+    def before(self) -> str:
+        return self.all[0].before
+
+    @property
+    def after(self) -> str:
+        return self.all[-1].after
+
+    @property
+    def is_shared(self) -> bool:
+        """Others changed the file too, so only its text can tell what is left of the versions asked about."""
+        return len(self.asked) < len(self.all)
+
+    @property
+    def is_undone(self) -> bool:
+        return self.before == self.after
+
+    def as_change(self) -> Change:
+        first, last = self.asked[0], self.asked[-1]
+        conversations = tuple(dict.fromkeys(one.conversation for one in self.asked if one.conversation))
+        return Change(
+            path=last.path,
+            kind="added" if self.before == ABSENT else "deleted" if self.after == ABSENT else "changed",
+            time=last.time,
+            revision=last.revision,
+            agent=last.agent,
+            conversation=last.conversation,
+            first_time=first.time,
+            conversations=conversations,
+        )
+
+
+def spans(versions: Iterable[Version], query: ListChanges) -> list[Span]:
+    """The span of each file that the query selects, the latest first."""
+    by_path: dict[str, list[Version]] = {}
+    for version in versions:
+        matters = version.path in by_path or query.conversation in (None, version.conversation)
+        if matters and _is_in_range(version, query):
+            by_path.setdefault(version.path, []).append(version)
+    found = []
+    for of_file in by_path.values():
+        counted = _without_detours(of_file, query.conversation)
+        found.append(Span(tuple(one for one in counted if query.conversation in (None, one.conversation)), counted))
+    return sorted(found, key=lambda span: -span.asked[-1].revision)
+
+
+def _is_in_range(version: Version, query: ListChanges) -> bool:
+    return (
+        version.revision > query.since
+        and version.time > query.after
+        and (query.until is None or version.revision <= query.until)
+        and (query.before is None or version.time <= query.before)
+        and (not query.paths or version.path in query.paths)
+    )
+
+
+def _without_detours(versions: list[Version], conversation: str | None) -> tuple[Version, ...]:
+    """Leave out each run of versions that led back to where it began. If nothing is left, that run is the span."""
+    kept: list[Version] = []
+    detour = versions
+    for version in versions:
+        kept.append(version)
+        start = next((at for at, earlier in enumerate(kept) if earlier.before == version.after), None)
+        if start is not None:
+            if any(conversation in (None, one.conversation) for one in kept[start:]):
+                detour = kept[start:]
+            del kept[start:]
+    first_asked = next((at for at, one in enumerate(kept) if conversation in (None, one.conversation)), None)
+    return tuple(detour if first_asked is None else kept[first_asked:])

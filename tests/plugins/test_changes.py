@@ -1,0 +1,226 @@
+"""Who changed what. Files have real time stamps, so the calls here carry real times too."""
+
+import subprocess
+import time
+from contextlib import asynccontextmanager
+
+import pytest
+
+from tests.support.project import commit, write_files
+from vagus.bus.topics.agent import FileEdited
+from vagus.bus.topics.briefing import BeforeStop
+from vagus.bus.topics.changes import CallEnded, CallStarted, ListChanges, MarkTree, TreeChanged
+from vagus.bus.topics.files import FileChange, FilesChanged
+from vagus.plugins.change_tracker.shell import only_reads
+from vagus.testing import open_test_kernel
+
+CART = "def total(cart):\n    return sum(cart)\n\n\ndef count(cart):\n    return len(cart)\n"
+FILES = {"cart.py": CART, "src/我的 tax.js": "export const rate = 1;\n", ".gitignore": "build/\n"}
+
+
+def tick():
+    time.sleep(0.03)  # file times come from a coarse clock
+
+
+class Tree:
+    def __init__(self, kernel, root):
+        self.kernel, self.root = kernel, root
+
+    async def tell(self, event):
+        self.kernel.publish(event)
+        await self.kernel.settle()
+
+    def run(self, command):
+        subprocess.run(command, shell=True, cwd=self.root, check=True, capture_output=True)
+
+    async def start(self, who, command):
+        tick()
+        await self.tell(CallStarted("claude", who, "", time.time(), command))
+
+    async def end(self, who, command, **fields):
+        await self.tell(CallEnded("claude", who, "", time.time(), command, **fields))
+        tick()
+
+    async def shell(self, who, command):
+        await self.start(who, command)
+        self.run(command)
+        await self.end(who, command)
+
+    async def replace(self, old, new, who=None, name="cart.py"):
+        file = self.root / name
+        file.write_text(file.read_text().replace(old, new))
+        await self.tell(FileEdited("claude", who, name, time.time()) if who else FilesChanged((FileChange(name),)))
+
+    async def changes(self, who=None, **fields):
+        listed = await self.kernel.ask(ListChanges(conversation=who, detail=True, **fields))
+        return {change.path: change for change in listed.changes}
+
+    async def stop(self, who):
+        await self.kernel.ask_all(BeforeStop("claude", who, wait=5))
+        return await self.changes(who)
+
+
+@asynccontextmanager
+async def open_tree(root, state=None):
+    async with open_test_kernel("change_tracker", root=root, state=state, start_time=time.time()) as kernel:
+        tree = Tree(kernel, root)
+        await tree.tell(FilesChanged(rescan=True))
+        yield tree
+        assert kernel.dead_letters == []
+
+
+@pytest.fixture
+def root(tmp_path):
+    commit(tmp_path / "shop", FILES)
+    return tmp_path / "shop"
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+async def test_a_shell_edit_is_the_callers_with_its_lines_and_diff(tmp_path, mock_clock, has_git):
+    (commit if has_git else write_files)(tmp_path, FILES)
+    async with open_tree(tmp_path) as tree:
+        await tree.shell("a", "sed -i.bak s/len/size/ cart.py && rm cart.py.bak")
+        [change] = (await tree.changes("a")).values()
+        assert (change.path, change.kind, change.lines, change.cosmetic) == ("cart.py", "changed", (6,), False)
+        assert change.diff == "@@ -4,3 +4,3 @@\n \n def count(cart):\n-    return len(cart)\n+    return size(cart)"
+        assert [(one.conversation, one.path) for one in tree.kernel.published(FileEdited)] == [("a", "cart.py")]
+
+
+async def test_files_that_a_command_does_not_name_are_found_by_the_stop_and_ignored_ones_are_not(mock_clock, root):
+    write_files(root, {"build/job.sh": "rm -r src; echo 1 > new.txt; echo 1 > build/out.txt"})
+    async with open_tree(root) as tree:
+        await tree.shell("a", "sh build/job.sh")
+        found = await tree.stop("a")
+        assert {path: one.kind for path, one in found.items()} == {"src/我的 tax.js": "deleted", "new.txt": "added"}
+
+
+async def test_the_watchers_late_report_of_a_removed_folder_goes_to_the_call(mock_clock, root):
+    async with open_tree(root) as tree:
+        await tree.shell("a", "rm -r s*c")
+        await tree.tell(FilesChanged((FileChange("src", "deleted"),)))
+        assert list(await tree.changes("a")) == ["src/我的 tax.js"]
+
+
+async def test_a_persons_change_before_after_or_during_a_reading_command_is_nobodys(mock_clock, root):
+    async with open_tree(root) as tree:
+        await tree.replace("sum", "max")
+        await tree.shell("a", "python3 -V # cart.py")
+        await tree.replace("max", "min")
+        await tree.start("a", "sleep 1; cat cart.py")
+        await tree.replace("len", "size")
+        await tree.end("a", "sleep 1; cat cart.py")
+        assert await tree.stop("a") == {}
+        assert (await tree.changes())["cart.py"].conversations == ()
+
+
+async def test_a_change_while_a_call_waited_for_permission_is_not_the_calls(mock_clock, root):
+    async with open_tree(root) as tree:
+        await tree.start("a", "make")
+        await tree.replace("sum", "max")
+        await tree.tell(CallEnded("claude", "a", "", time.time() + 60, "make", duration_ms=500))
+        assert await tree.changes("a") == {}
+
+
+async def test_a_long_command_does_not_take_another_conversations_edits(mock_clock, root):
+    async with open_tree(root) as tree:
+        await tree.start("slow", "npm test")
+        await tree.replace("sum", "max", "editor")
+        await tree.shell("quick", "echo 1 | tee src/*.js")
+        await tree.tell(FilesChanged(rescan=True))
+        await tree.end("slow", "npm test")
+        found = [list(await tree.stop(who)) for who in ("slow", "editor", "quick")]
+        assert found == [[], ["cart.py"], ["src/我的 tax.js"]]
+
+
+@pytest.mark.parametrize("undoer", ["a", "b", None])
+async def test_an_undone_change_no_longer_counts(mock_clock, root, undoer):
+    async with open_tree(root) as tree:
+        await tree.replace("sum", "max", "a")
+        if undoer:
+            await tree.shell(undoer, "git checkout cart.py")
+        else:
+            await tree.replace("max", "sum")
+        listed = await tree.kernel.ask(ListChanges(conversation="a"))
+        assert (listed.changes, listed.undone) == ((), ("cart.py",))
+        await tree.replace("len", "size")
+        assert await tree.changes("a") == {}
+        assert (await tree.changes())["cart.py"].conversations == ()
+
+
+async def test_in_a_shared_file_each_has_its_own_lines_until_they_are_undone(mock_clock, root):
+    async with open_tree(root) as tree:
+        await tree.replace("sum", "max", "a")
+        await tree.replace("len", "size", "b")
+        assert [(await tree.changes(who))["cart.py"].lines for who in ("a", "b", None)] == [(2,), (6,), (2, 6)]
+        await tree.replace("max", "sum", "a")
+        assert [list(await tree.changes(who)) for who in "ab"] == [[], ["cart.py"]]
+
+
+async def test_changes_are_listed_between_two_revisions_and_a_mere_touch_is_none(mock_clock, root):
+    async with open_tree(root) as tree:
+        await tree.replace("sum", "max", "a")
+        first = await tree.kernel.ask(MarkTree())
+        tree.run("touch cart.py; echo 1 > new.txt")
+        assert await tree.kernel.ask(MarkTree()) == first + 1
+        assert [list(await tree.changes(**span)) for span in ({"until": first}, {"since": first})] == [
+            ["cart.py"],
+            ["new.txt"],
+        ]
+        assert [one.paths for one in tree.kernel.published(TreeChanged)] == [("cart.py",), ("new.txt",)]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "cosmetic"),
+    [
+        ("a.py", "x = 1\n", "# why\n\nx  =  1\n", True),
+        ("a.py", "x = '1'\n", "x = '# 1'\n", False),
+        ("a.html", "<p>a</p>\n", "<!-- why -->\n  <p>a</p>\n", True),
+        ("a.yaml", "a:\nb:\n", "a:\n  b:\n", False),
+    ],
+)
+async def test_comments_and_spacing_are_told_from_code(mock_clock, root, name, old, new, cosmetic):
+    write_files(root, {name: old})
+    async with open_tree(root) as tree:
+        await tree.replace(old, new, "a", name)
+        assert (await tree.changes("a"))[name].cosmetic == cosmetic
+
+
+async def test_authors_outlast_a_restart_and_no_secret_is_stored(mock_clock, root, tmp_path):
+    token = "ghp_" + "a1B2" * 9
+    key = "-----BEGIN PRIVATE KEY-----\nMIIEowIBAAKCAQEAxyz1\nMIIEowIBAAKCAQEAxyz2\n-----END PRIVATE KEY-----"
+    write_files(root, {".env": "A=hunter2", "keys.py": f'KEY = """{key}"""\nx = 1\n'})
+    async with open_tree(root, tmp_path / "state") as tree:
+        await tree.replace("x = 1", f"x = '{token}'", "a", "keys.py")
+        await tree.replace("hunter2", "hunter33", "a", ".env")
+    write_files(root, {"cart.py": ""})
+    async with open_tree(root, tmp_path / "state") as tree:
+        own = await tree.changes("a")
+        assert (own["keys.py"].lines, own[".env"].diff) == ((5,), "")
+        assert "+x = '[redacted]'" in own["keys.py"].diff and "MIIE" not in own["keys.py"].diff
+        assert set(await tree.changes()) == {"cart.py", "keys.py", ".env"}
+
+
+async def test_an_edit_made_before_the_first_look_is_compared_with_git(mock_clock, root):
+    write_files(root, {"cart.py": CART.replace("sum", "max")})
+    async with open_tree(root) as tree:
+        await tree.tell(FileEdited("claude", "a", "cart.py", time.time()))
+        await tree.tell(FileEdited("claude", "a", "../outside.py", time.time()))
+        assert {path: one.lines for path, one in (await tree.changes("a")).items()} == {"cart.py": (2,)}
+
+
+@pytest.mark.parametrize(
+    ("command", "reads"),
+    [
+        ("git status && grep -rn 'a > b' src 2>/dev/null | head -3", True),
+        ("sed -n 1,5p a.py; ls -la 2>&1", True),
+        ("sed -Ei s/a/b/ a.py", False),
+        ("cat a > b", False),
+        ("echo $(prettier -w .)", False),
+        ("git checkout .", False),
+        ("find . -name '*.bak' -delete", False),
+        ("lsof-and-fix", False),
+        ("", False),
+    ],
+)
+def test_only_known_readers_are_taken_to_write_nothing(command, reads):
+    assert only_reads(command) == reads
