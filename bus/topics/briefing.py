@@ -50,6 +50,7 @@ class GatherNotes(Query[tuple[Note, ...]]):
     earlier_prompts: tuple[str, ...] = ()
     edited: Annotated[dict[str, float], Meta(description="When the conversation first changed each file")] = {}
     heard: Annotated[frozenset[str], Meta(description="The keys that it has been told")] = frozenset()
+    also: Annotated[frozenset[str], Meta(description="Kinds that are off by default, and switched on")] = frozenset()
 
 
 class BeforeStop(Query[bool]):
@@ -127,6 +128,23 @@ class ListBriefings(Query[tuple[Briefed, ...]]):
 
     incident: Annotated[str | None, Meta(description="Only those that spoke of this incident")] = None
     limit: Annotated[int, Meta(ge=1, le=500)] = 20
+
+
+class NoteCount(Value):
+    """How often notes of one kind were said, and how often the agent then read or changed a file that they named."""
+
+    kind: str
+    said: int = 0
+    #: How many of those said named a file. Of the rest, it cannot be told whether the agent acted.
+    actionable: int = 0
+    acted_on: int = 0
+    muted: bool = False
+
+
+class CountNotes(Query[tuple[NoteCount, ...]]):
+    """For each kind of note, how often it was said and how often the agent then acted on it."""
+
+    topic = "briefing.counts"
 
 
 class ConversationSoFar(Value):

@@ -1,14 +1,18 @@
 """What a conversation has heard and edited. Its prompts are never stored."""
 
+from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import msgspec
 
 from vagus.bus.topics.briefing import Note
+from vagus.bus.topics.changes import Changes
 
 KEPT_KEYS = 5000
 KEPT_EDITS = 500
 KEPT_NOTES = 12
+KEPT_PROMPTS = 5
 
 
 class Conversation(msgspec.Struct):
@@ -18,12 +22,24 @@ class Conversation(msgspec.Struct):
     edits: dict[str, tuple[float, float]] = {}
     #: Notes that wait for a hook that can carry them.
     deferred: list[Note] = []
+    #: The tree's revision up to which plugins have been asked about its changes.
+    revision: int = 0
 
     def edit(self, path: str, time: float) -> None:
         first, _ = self.edits.pop(path, (time, time))
         self.edits[path] = (first, time)
         if len(self.edits) > KEPT_EDITS:
             del self.edits[next(iter(self.edits))]
+
+    def learn(self, listed: Changes) -> list[str]:
+        """Take in what it really changed, whatever the tool. Returns the files that changed since the last time."""
+        for path in listed.undone:
+            self.edits.pop(path, None)
+        new = [change for change in reversed(listed.changes) if change.revision > self.revision]
+        for change in new:
+            self.edit(change.path, change.time)
+        self.revision = max((change.revision for change in new), default=self.revision)
+        return [change.path for change in reversed(new) if change.kind != "deleted"]
 
     def last_edit(self) -> float | None:
         return max((last for _, last in self.edits.values()), default=None)
@@ -40,3 +56,15 @@ class Conversation(msgspec.Struct):
     def forget(self) -> None:
         """After a compaction all may be told again, but no stop is held twice for one reason."""
         self.heard = [key for key in self.heard if key.startswith("hold ")]
+
+
+@dataclass(eq=False)
+class Listener:
+    """A conversation's main agent, or one of its subagents."""
+
+    id: int
+    conversation: str
+    memory: Conversation
+    #: The memory as the store has it.
+    stored: bytes = b""
+    prompts: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT_PROMPTS))

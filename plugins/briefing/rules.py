@@ -15,11 +15,15 @@ PREFIX = "vagus: "
 _PHRASE = re.compile(r"[^ \n]+(?: [^ \n]+)*")
 
 
+def kind_of(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "_", name[:40].lower()).strip("_") or "note"
+
+
 def made_safe(note: Note) -> Note:
     """Whichever plugin wrote it, a note holds no secret, no control character and no tag, and fits a briefing."""
     text = mask_secrets(note.text[: 4 * MAX_CHARS].strip())
     text = _PHRASE.sub(lambda phrase: plain(phrase[0], MAX_CHARS), text)
-    return replace(note, text=cut(text, MAX_CHARS - len(PREFIX)))
+    return replace(note, text=cut(text, MAX_CHARS - len(PREFIX)), kind=kind_of(note.kind))
 
 
 def unheard(notes: Iterable[Note], heard: Collection[str]) -> list[Note]:
@@ -38,10 +42,13 @@ def that_fit(notes: Sequence[Note]) -> list[Note]:
     return chosen
 
 
-def for_the_stop(notes: Sequence[Note]) -> list[Note]:
-    """An agent that is not held reads nothing more."""
-    holding = [note for note in notes if note.hold]
-    return that_fit([*holding, *(note for note in notes if not note.hold)]) if holding else []
+def for_the_agent(notes: Sequence[Note], *, at_stop: bool) -> list[Note]:
+    """An agent that stops, and is not held, reads nothing more."""
+    own = [note for note in notes if not note.for_person]
+    if not at_stop:
+        return that_fit(own)
+    holding = [note for note in own if note.hold]
+    return that_fit([*holding, *(note for note in own if not note.hold)]) if holding else []
 
 
 def text_of(notes: Iterable[Note]) -> str:

@@ -1,10 +1,11 @@
 """The conversations, and a record of the briefings."""
 
 import json
+from collections.abc import Iterable
 from sqlite3 import Connection
 
 from vagus import codec
-from vagus.bus.topics.briefing import Briefed
+from vagus.bus.topics.briefing import Briefed, NoteCount
 from vagus.plugins.briefing.memory import Conversation
 
 KEPT_CONVERSATIONS = 200
@@ -29,6 +30,7 @@ MIGRATIONS = (
     INSERT INTO totals VALUES (0, 0);
     """,
     _key_all_that_was_heard,
+    "CREATE TABLE kinds (kind TEXT PRIMARY KEY, said INTEGER, actionable INTEGER, acted_on INTEGER)",
 )
 
 
@@ -50,6 +52,15 @@ def save(db: Connection, id_: int, conversation: bytes, told: Briefed | None) ->
         db.execute("INSERT INTO briefings VALUES (?, ?)", (" ".join(told.incidents), codec.encode(told)))
         db.execute(f"DELETE FROM briefings WHERE rowid <= last_insert_rowid() - {KEPT_BRIEFINGS}")
         db.execute("UPDATE totals SET briefings = briefings + 1, characters = characters + ?", (len(told.text),))
+
+
+def counts(db: Connection) -> list[NoteCount]:
+    return [NoteCount(*row) for row in db.execute("SELECT * FROM kinds")]
+
+
+def save_counts(db: Connection, counts: Iterable[NoteCount]) -> None:
+    rows = [(one.kind, one.said, one.actionable, one.acted_on) for one in counts]
+    db.executemany("INSERT OR REPLACE INTO kinds VALUES (?, ?, ?, ?)", rows)
 
 
 def briefings(db: Connection, incident: str | None, limit: int) -> tuple[Briefed, ...]:
