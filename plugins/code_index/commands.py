@@ -9,6 +9,7 @@ from vagus import Client, NoAnswerer, VagusError, codec, pass_client, read_input
 from vagus.bus.topics.briefing import GetConversation
 from vagus.bus.topics.graph import CallChain, CallNode, ExploreGraph, TraceCalls
 from vagus.bus.topics.index import Intent, ManageIndex, ReadIntent, SearchCode, SearchResults
+from vagus.plugins.code_index.intent import signal_lines
 from vagus.text import cut
 
 if TYPE_CHECKING:
@@ -139,9 +140,6 @@ def intent(client: Client, text: tuple[str, ...], prompt: str | None, with_histo
 
 
 def _intent_lines(found: Intent) -> str:
-    lines = []
-    for kind in found.weights:
-        signals = [f"{codec.encode(one.match).decode()} {one.weight:g}" for one in found.signals if one.type == kind]
-        lines.append(f"{kind}: {', '.join(signals) or 'none'}")
+    lines = signal_lines(found)
     lines += [f"file: {file.path}{f':{file.line}' if file.line else ''} ({file.reason})" for file in found.files]
     return "\n".join(lines)

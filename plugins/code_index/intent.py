@@ -9,6 +9,7 @@ from vagus.bus.topics.index import FileMatch, FindSymbols, Intent, MatchFiles, R
 from vagus.plugins.toolkit.repository.features import FEATURE_DISABLED, disabled_message, is_enabled
 from vagus.plugins.toolkit.search.mentions import code_names, file_names
 from vagus.plugins.toolkit.search.ranking import query_terms
+from vagus.text import quoted
 
 READ_CHARS = 8000
 MOST_FILES = 5
@@ -70,6 +71,15 @@ class IntentReader(Actor):
         dominant = max(signals, key=lambda signal: signal.weight).type if signals else None
         total = round(sum(weights.values()), 2)
         return Intent(query.prompt, signals, tuple(files.values())[:MOST_FILES], False, weights, total, dominant)
+
+
+def signal_lines(intent: Intent) -> list[str]:
+    """A line for each of the four kinds, under its label."""
+    lines = []
+    for kind in intent.weights:
+        signals = [f"{quoted(one.match)} {one.weight:g}" for one in intent.signals if one.type == kind]
+        lines.append(f"{kind}: {', '.join(signals) or 'none'}")
+    return lines
 
 
 Found = Iterator[tuple[Signal, RelevantFile | None]]

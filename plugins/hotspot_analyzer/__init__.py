@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.hotspot_analyzer.actor import HotspotAnalyzer
-    from vagus.plugins.hotspot_analyzer.notes import HistoryNotes
+    from vagus.plugins.hotspot_analyzer.notes import PartnerNotes
 
-    return [HotspotAnalyzer, HistoryNotes]
+    return [HotspotAnalyzer, PartnerNotes]
 
 
 @vagus.hookimpl

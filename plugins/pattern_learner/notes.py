@@ -1,34 +1,49 @@
-"""Tells an agent that its edit breaks one of the project's patterns."""
+"""Tells an agent that lines which it wrote break one of the project's patterns."""
+
+import re
 
 import trio
 
 from vagus import Actor, answers
 from vagus.bus.topics.briefing import GatherNotes, Note
-from vagus.bus.topics.code import CheckPatterns
+from vagus.bus.topics.changes import Change, ListChanges
+from vagus.bus.topics.code import Anomaly, CheckPatterns
 from vagus.plugins.toolkit.source.files import read_source
-from vagus.text import plain
+from vagus.text import mask_secrets, plain, quoted
 
 MOST_FILES, MOST_NOTES = 3, 2
+
+_MISSING_CALL = re.compile(r"No (\S+\()\)")
 
 
 class PatternNotes(Actor):
     @answers(GatherNotes)
     async def notes(self, query: GatherNotes) -> tuple[Note, ...]:
         files = query.files[:MOST_FILES] if query.moment == "after_tool" else ()
-        return tuple([note for path in files for note in await self._departures(path, query.added)])
+        return tuple([note for path in files for note in await self._departures(path, query)])
 
-    async def _departures(self, path: str, added: str) -> list[Note]:
+    async def _departures(self, path: str, query: GatherNotes) -> list[Note]:
         found = await self.try_ask(CheckPatterns(path))
         if not (found and found.anomalies):
             return []
         lines = (await trio.to_thread.run_sync(read_source, self.project.root / path) or "").split("\n")
-        new = [line.strip() for line in added.split("\n")[:2000] if len(line.strip()) > 3]
+        listed = await self.try_ask(ListChanges(conversation=query.conversation, paths=(path,), detail=True))
+        change = next((one for one in listed.changes if one.diff), None) if listed else None
+        added = {line.strip() for line in query.added.split("\n")} - {""}
         notes = []
         for one in found.anomalies:
             code = "".join(lines[one.line - 1 : one.line]).strip()
-            # An edit that only takes something away can break a pair, and the line at fault is then not in it.
-            if not new or any(line in code or code in line for line in new):
-                rule = f"{plain(one.message, 220)}, as in {plain(''.join(one.examples[:1]))}"
-                text = f"{plain(path)}:{one.line} breaks a pattern of this project: {rule}."
-                notes.append(Note(f"pattern {path} {one.pattern_id} {code[:80]}", text, "pattern"))
+            is_own = _is_caused_by(change, one) if change else code in added
+            if is_own:
+                example = f", as in {plain(one.examples[0])}" if one.examples else ""
+                text = f"{plain(path)}:{one.line} breaks a pattern of this project: {quoted(one.message)}{example}."
+                key = f"pattern {path} {one.pattern_id} {mask_secrets(code)[:80]}"
+                notes.append(Note(key, text, "pattern", files=(path,)))
         return notes[:MOST_NOTES]
+
+
+def _is_caused_by(change: Change, anomaly: Anomaly) -> bool:
+    """Taking the second call of a pair away is the one change that leaves the fault in another line."""
+    missing = _MISSING_CALL.match(anomaly.message)
+    removed = [line for line in change.diff.split("\n") if line.startswith("-")]
+    return anomaly.line in change.lines or bool(missing and any(missing[1] in line for line in removed))
