@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.agents import Agent
-from tests.support.project import PROGRAMS, commit, git
+from tests.support.project import PROGRAMS, Project, commit, eventually, git
 from tests.support.records import error
 from tests.support.shop_code import FILES
 
@@ -44,10 +44,12 @@ def test_a_hung_daemon_or_an_input_that_never_ends_does_not_hold_it(daemon):
         assert hook.wait(20) == 0
 
 
-def test_racing_hooks_from_a_subfolder_and_a_work_tree_start_one_daemon(project, tmp_path):
+def test_racing_hooks_from_a_subfolder_and_a_work_tree_start_one_daemon_for_each_tree(project, tmp_path, request):
     commit(project.root, {"src/a.py": ""})
     git(project.root, "worktree", "add", "-q", str(tmp_path / "tree"))
     project.write({"vagus.toml": ""})
+    tree = Project(tmp_path / "tree")
+    request.addfinalizer(tree.kill)
     with ThreadPoolExecutor(8) as pool:
         list(
             pool.map(
@@ -55,8 +57,8 @@ def test_racing_hooks_from_a_subfolder_and_a_work_tree_start_one_daemon(project,
                 [project.root / "src", tmp_path / "tree/src"] * 4,
             )
         )
-    project.connect()
-    assert project.log().count("serves") == 1 and list(project.state.parent.iterdir()) == [project.state]
+    assert [eventually(lambda one=one: one.connect().log().count("serves")) for one in (project, tree)] == [1, 1]
+    assert set(project.state.parent.iterdir()) == {project.state, tree.state}
 
 
 def test_page_text_stays_quoted_data_and_a_flood_stays_short(shop):
