@@ -76,6 +76,7 @@ class GetCount(Query[Count]):
 
     topic = "$package.count"
     agent_tool = "${package}_count"  # leave this out to keep it from agents
+    side_effects = "none"  # so an agent may call it without asking the user
 
 
 class $actor(Actor):

@@ -1,6 +1,6 @@
 """The hooks that a plugin's entry module may implement. Import your code inside them: each is called only if needed."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pluggy
 
@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     import click
 
     from vagus.kernel.actors.actor import Actor
+    from vagus.kernel.loading.agent import Agent
+    from vagus.kernel.loading.language import Language
 
 hookspec = pluggy.HookspecMarker("vagus")
 hookimpl = pluggy.HookimplMarker("vagus")
@@ -24,10 +26,10 @@ def vagus_commands() -> "list[click.Command]":  # type: ignore[empty-body]
 
 
 @hookspec
-def vagus_agents() -> "list[Any]":  # type: ignore[empty-body]
+def vagus_agents() -> "list[Agent]":  # type: ignore[empty-body]
     """The coding agents that vagus can work with. The manifest says ``provides = ["agents"]``."""
 
 
 @hookspec
-def vagus_languages() -> "list[Any]":  # type: ignore[empty-body]
+def vagus_languages() -> "list[Language]":  # type: ignore[empty-body]
     """The languages that vagus can parse. The manifest says ``provides = ["languages"]``."""

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import pluggy
 
+import vagus
 from vagus.bus.errors import PluginError
 from vagus.kernel.loading import hookspecs
 from vagus.kernel.loading.manifest import Manifest, Provision
@@ -26,6 +27,15 @@ class Loader:
             module = self._pluggy.get_plugin(manifest.name) or self._register(manifest)
             others = [plugin for plugin in self._pluggy.get_plugins() if plugin is not module]
             return [item for items in self._pluggy.subset_hook_caller(hook, others)() for item in items]
+
+    def provided_by(self, manifest: Manifest, kind: Provision) -> list[Any]:
+        wanted = vagus.Agent if kind == "agents" else vagus.Language
+        values = self.call(manifest, f"vagus_{kind}")
+        with _blamed_on(manifest):
+            for value in values:
+                if not isinstance(value, wanted):
+                    raise PluginError(f"vagus_{kind}() must return a list of {wanted.__name__} values, not {value!r}.")
+        return values
 
     def _register(self, manifest: Manifest) -> object:
         module = importlib.import_module(manifest.entry)

@@ -22,7 +22,7 @@ def collect_provided(kind: Provision, chosen: Iterable[Manifest | None], setting
     for name, manifest in providers.items():
         try:
             if settings.is_enabled(name):
-                values += Loader().call(manifest, f"vagus_{kind}")
+                values += Loader().provided_by(manifest, kind)
         except VagusError as error:
             logging.getLogger(f"vagus.{name}").error("%s", error)
     return tuple(values)

@@ -135,7 +135,7 @@ class PluginRegistry:
         if entry.manifest:
             hold_to_manifest(entry.manifest, wirings)
             for kind in entry.manifest.provides:  # so that a broken provider shows in the status
-                self._loader.call(entry.manifest, f"vagus_{kind}")
+                self._loader.provided_by(entry.manifest, kind)
         self._catalog.add_plugin(entry.manifest, wirings)
         if not any(wiring.settings for wiring in wirings):
             self._settings.check_unused(entry.name)

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,21 @@ import trio
 
 from tests.support.messages import Count, Ping
 from tests.support.project import eventually
-from vagus import Actor, NoAnswerer, Refused, answers, on, open_kernel, start_in_thread
+from vagus import (
+    Actor,
+    AnswerFailed,
+    NoAnswerer,
+    PluginError,
+    Project,
+    ProjectSettings,
+    Refused,
+    answers,
+    on,
+    open_kernel,
+    start_in_thread,
+)
+from vagus.bus.topics.kernel import ListDeadLetters
+from vagus.kernel.daemon.lock import Lock
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -140,3 +155,74 @@ def test_importing_vagus_loads_nothing_heavy():
 )
 def test_the_example_hosts_run(tmp_path, name, printed):
     assert subprocess.check_output([sys.executable, EXAMPLES / name], cwd=tmp_path, text=True) == printed
+
+
+def test_the_asyncio_loop_runs_while_the_plugins_start(tmp_path):
+    loop_ran = threading.Event()
+
+    class Waiting(Counter):
+        async def start(self):
+            self.seen = int(loop_ran.wait(10))  # this holds the kernel's thread, as an import does
+
+    async def main():
+        asyncio.get_running_loop().call_soon(loop_ran.set)
+        async with start_in_thread(tmp_path, plugins=[Waiting]) as kernel:
+            assert await kernel.ask_async(Count()) == 1
+
+    asyncio.run(main())
+
+
+def test_on_an_asyncio_loop_the_kernel_can_also_be_used_at_once(tmp_path):
+    async def main():
+        kernel = start_in_thread(tmp_path, plugins=[Counter])
+        kernel.publish(Ping())
+        assert await kernel.ask_all_async(Count()) == [1]
+        kernel.close()
+
+    asyncio.run(main())
+
+
+def test_a_start_that_is_cancelled_gives_up_the_state_folder(tmp_path):
+    async def main():
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0), start_in_thread(tmp_path, state=tmp_path / "state"):
+                await asyncio.sleep(0)
+
+    asyncio.run(main())
+    eventually(lambda: not Lock(str(tmp_path / "state")).is_held())
+
+
+def test_a_threaded_hosts_mistakes_are_explained_and_its_callbacks_outlast_failures(tmp_path):
+    async def later(ping):
+        pass
+
+    class Blocking(Actor):
+        @answers(Count)
+        def count(self, query):
+            return kernel.ask(Count())
+
+    with start_in_thread(tmp_path, plugins=[Blocking]) as kernel:
+        with pytest.raises(PluginError, match="inside its asyncio loop"):
+            kernel.subscribe(Ping, later)
+        with pytest.raises(AnswerFailed, match="would never return"):
+            kernel.ask(Count())
+        kernel.subscribe(Ping, sys.exit)
+        kernel.publish(Ping())
+        kernel.publish(Ping())
+        eventually(lambda: len(kernel.ask(ListDeadLetters("host")).dead_letters) == 2)
+    with pytest.raises(Refused, match="not a folder"):
+        start_in_thread(tmp_path / "missing")
+
+
+def test_an_embedded_kernel_knows_when_a_daemon_serves_its_root(project):
+    embedded = Project(project.root, ProjectSettings())
+    project.state.mkdir(parents=True)
+    (project.state / "address").write_text("1 1 1 token")
+    assert not embedded.daemon_elsewhere()
+    lock = Lock(str(project.state))
+    lock.acquire()
+    try:
+        assert embedded.daemon_elsewhere()
+        assert not Project(project.root, ProjectSettings(), daemon=True).daemon_elsewhere()
+    finally:
+        lock.release()

@@ -4,7 +4,8 @@ import pytest
 import trio
 
 from tests.support.plugins import install
-from vagus import Actor, PluginError, Query, Refused, answers, start_in_thread
+from tests.support.project import write_files
+from vagus import Actor, Client, PluginError, Query, Refused, answers, start_in_thread
 from vagus.testing import open_test_kernel
 
 
@@ -82,3 +83,56 @@ def test_commands_http_and_tools_get_the_list_of_replies(project, tmp_path, monk
     assert project.json("town.poll") == ["north", "south"]
     assert project.serve().json("town.poll") == ["north", "south"]
     assert project.ask("tools.call", name="poll") == '["north","south"]'
+
+
+def provider(folder, name, returns, provides='["agents"]'):
+    code = f"from vagus import *\n@hookimpl\ndef vagus_agents():\n    return {returns}\n"
+    manifest = f'name = "{name}"\napi = 1\nentry = "{name}"\nprovides = {provides}\n'
+    write_files(folder, {f"{name}.py": code, f"{name}.toml": manifest})
+    return folder / f"{name}.toml"
+
+
+async def test_a_broken_or_switched_off_provider_costs_only_itself(mock_clock, tmp_path, monkeypatch):
+    names = []
+
+    class Consumer(Actor):
+        async def start(self):
+            names.extend(agent.name for agent in self.provided("agents"))
+            assert self.provided("agents") is self.provided("agents")
+
+    providers = [
+        provider(tmp_path, "raising_provider", "1 / 0"),
+        provider(tmp_path, "mistyped_provider", "['x']"),
+        provider(tmp_path, "undeclared_provider", "[Agent('undeclared')]", provides="[]"),
+        provider(tmp_path, "off_provider", "[Agent('off')]"),
+        provider(tmp_path, "good_provider", "[Agent('good')]"),
+    ]
+    monkeypatch.syspath_prepend(tmp_path)
+    async with open_test_kernel(Consumer, providers, settings={"off_provider": {"enabled": False}}) as kernel:
+        _, raising, mistyped, undeclared, off, good = kernel.status().plugins
+    assert "claude" in names and names[-1] == "good" and not {"off", "undeclared"} & set(names)
+    assert "ZeroDivisionError" in raising.problem and "list of Agent values" in mistyped.problem
+    assert '"agents" in `provides`' in undeclared.problem
+    assert (off.state, good.state) == ("disabled", "running")
+
+
+def test_a_command_gets_what_is_provided_unless_the_project_switches_it_off(project):
+    assert "python" in {language.name for language in Client(str(project.root)).provided("languages")}
+    project.write({"vagus.toml": "[languages]\nenabled = false"})
+    assert Client(str(project.root)).provided("languages") == ()
+
+
+async def test_a_host_gets_the_plugins_that_its_choice_needs(mock_clock):
+    async with open_test_kernel("hotspot_analyzer") as kernel:
+        assert "code_parser" in {plugin.name for plugin in kernel.status().plugins}
+
+
+async def test_a_query_may_still_have_a_field_called_many(mock_clock):
+    class Order(Query[int]):
+        topic = "test.order"
+
+        many: int
+
+    async with open_test_kernel() as kernel:
+        kernel.answer(Order, lambda order: order.many)
+        assert await kernel.ask(Order(3)) == 3

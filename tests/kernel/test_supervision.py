@@ -1,10 +1,26 @@
+import re
+import threading
 import time
 
 import pytest
 import trio
 
 from tests.support.messages import Count, Ping, Pong, Whisper, status_of
-from vagus import Actor, AnswerFailed, Cooldown, Flusher, Job, NoAnswerer, Sampler, answers, on, open_kernel
+from vagus import (
+    Actor,
+    AnswerFailed,
+    Cooldown,
+    Flusher,
+    Job,
+    NoAnswerer,
+    PluginError,
+    Refused,
+    Sampler,
+    answers,
+    on,
+    open_kernel,
+)
+from vagus.bus.topics.kernel import ListDeadLetters
 from vagus.testing import open_test_kernel
 
 
@@ -177,3 +193,192 @@ async def test_requests_during_a_job_share_one_more_run_and_its_failure_reaches_
         kernel.publish(Ping())
         with pytest.raises(AnswerFailed, match="third"):
             await kernel.ask(Count())
+
+
+@pytest.mark.parametrize("fails", [False, True])
+@pytest.mark.parametrize("in_a_timer", [False, True])
+async def test_a_handler_that_overruns_in_a_thread_does_not_take_the_next_event_with_it(
+    tmp_path, mock_clock, in_a_timer, fails
+):
+    release = threading.Event()
+
+    class Threaded(Actor):
+        async def start(self):
+            self.cooldown = Cooldown(self, 100, self.overrun)
+
+        async def overrun(self):
+            await trio.to_thread.run_sync(release.wait)
+            assert not fails
+
+        @on(Pong)
+        def begin(self, pong):
+            if not in_a_timer:
+                return self.overrun()
+            self.cooldown.trigger()
+            self.publish(Ping())
+            return None
+
+        @on(Ping)
+        async def take(self, ping):
+            await trio.lowlevel.checkpoint()
+
+    async with open_kernel(tmp_path, plugins=[Threaded]) as kernel:
+        kernel.publish(Pong())
+        if not in_a_timer:
+            kernel.publish(Ping())
+        for _ in range(32):
+            await trio.testing.wait_all_tasks_blocked()
+            mock_clock.jump(1)
+        release.set()
+        await kernel.drain()
+        [letter] = (await kernel.ask(ListDeadLetters())).dead_letters
+        assert letter.topic == ("Cooldown overrun" if in_a_timer else "test.pong")
+        assert ("AssertionError" if fails else "hung on") in letter.error
+        assert (status_of(kernel, "threaded").handled, status_of(kernel, "threaded").failed) == (1 + in_a_timer, 1)
+
+
+async def test_the_time_limit_is_each_handlers_own_and_a_slow_one_is_named_once(mock_clock, caplog):
+    class Sleepy(Actor):
+        handler_time_limit = 10
+
+        @on(Ping)
+        async def take(self, ping):
+            await trio.sleep(ping.number - 0.5)
+            self.publish(Pong(ping.number))
+
+    async with open_test_kernel(Sleepy) as kernel:
+        for seconds in (4, 4, 4, 9, 13):
+            kernel.publish(Ping(seconds))
+        await kernel.advance(40)
+        assert [pong.number for pong in kernel.published(Pong)] == [4, 4, 4, 9]
+    assert caplog.text.count("has been handling test.ping for 5 s") == 2
+
+
+async def test_restarts_back_off_and_old_deaths_are_forgotten(mock_clock):
+    starts = []
+
+    class Mortal(Actor):
+        async def start(self):
+            starts.append(round(trio.current_time(), 1))
+            self.spawn(self.die)
+
+        async def die(self):
+            await trio.sleep(400 if len(starts) == 4 else 0)
+            raise RuntimeError
+
+    async with open_test_kernel(Mortal) as kernel:
+        await kernel.advance(1000)
+        assert (status_of(kernel, "mortal").state, status_of(kernel, "mortal").failed) == ("parked", 9)
+    assert starts == [0, 0.1, 0.6, 2.6, 402.7, 403.2, 405.2, 410.2, 420.2]
+
+
+async def test_an_actor_that_refuses_to_start_is_failed_and_one_that_started_is_stopped(mock_clock):
+    stopped = []
+
+    class Willing(Actor):
+        async def stop(self):
+            stopped.append(self.plugin_name)
+            raise RuntimeError
+
+    class Unwilling(Willing):
+        async def start(self):
+            raise Refused("It needs an endpoint.")
+
+    async with open_test_kernel(Unwilling, Willing) as kernel:
+        await kernel.advance(60)
+        status = status_of(kernel, "unwilling")
+        assert (status.state, status.restarts) == ("failed", 0) and "It needs an endpoint." in status.problem
+    assert stopped == ["willing"] and [letter.topic for letter in kernel.dead_letters] == ["stopping"]
+
+
+async def test_every_handler_of_an_event_gets_its_turn(mock_clock):
+    class Twice(Actor):
+        @on(Ping)
+        def first(self, ping):
+            raise SystemExit
+
+        @on("test.*", Ping)
+        async def second(self, event):
+            self.publish(Whisper("x"))
+            assert not event.number
+
+    async with open_test_kernel(Twice) as kernel:
+        kernel.publish(Ping(0))
+        kernel.publish(Ping(1))
+        await kernel.settle()
+        assert len(kernel.published(Whisper)) == 2
+        assert [letter.error.split(":")[0] for letter in kernel.dead_letters] == ["SystemExit", "BaseExceptionGroup"]
+
+
+async def test_the_status_adds_up_each_plugins_counts_and_outlasts_a_broken_report(mock_clock):
+    class Reporter(Fragile):
+        def figures(self):
+            return {"depth": 2}
+
+        def status_warnings(self):
+            return ["The tide is high."]
+
+        @answers(Count)
+        def count(self, query):
+            return 0
+
+    class Broken(Actor):
+        def figures(self):
+            raise SystemExit
+
+        status_warnings = figures
+
+    async with open_test_kernel(Broken, Reporter) as kernel:
+        for number in (0, 0, 1):
+            kernel.publish(Ping(number))
+        await kernel.ask(Count())
+        await kernel.advance(7)
+        kernel.publish(Ping())
+        status = kernel.status()
+        counts = status.plugins[1]
+        assert (counts.mailbox, counts.handled, counts.failed, counts.published, counts.answered) == (1, 2, 1, 2, 1)
+        assert (counts.figures, status.warnings) == ({"depth": 2}, ("The tide is high.",))
+        assert (status.running, status.pid, status.uptime_seconds, status.durable) == (False, None, 7, True)
+        letters = (await kernel.ask(ListDeadLetters("broken"))).dead_letters
+        assert [letter.topic for letter in letters] == ["figures", "status_warnings"]
+
+
+async def test_a_storm_of_failures_keeps_200_letters_and_logs_ever_fewer(mock_clock, caplog):
+    async with open_test_kernel(Fragile) as kernel:
+        for _ in range(210):
+            kernel.publish(Ping(1))
+        await kernel.settle()
+        assert len(kernel.dead_letters) == 200 and kernel.dead_letters[0].message == "Ping(number=1, sender=0)"
+    assert re.findall(r"test.ping(?: \((\d+) times)?[, ]", caplog.text) == ["", "2", "4", "8", "16", "32", "64", "128"]
+
+
+@pytest.mark.parametrize("selector", [Whisper, "test.whisper"])
+async def test_what_an_actor_overheard_stays_out_of_its_other_failures(mock_clock, selector):
+    class Gossip(Actor):
+        @on(selector)
+        def take(self, whisper):
+            Cooldown(self, 1, lambda: int(whisper.text)).trigger()
+
+    async with open_test_kernel(Gossip) as kernel:
+        kernel.publish(Whisper("my " + "diary"))
+        await kernel.settle()
+        assert kernel.dead_letters and "my diary" not in str(kernel.dead_letters)
+
+
+@pytest.mark.parametrize(("timer", "poke"), [(Flusher, "touch"), (Sampler, "fire_early")])
+async def test_a_cancelled_timer_does_not_act(mock_clock, timer, poke):
+    actor, moments = timed(timer, poke)
+
+    class Cancelling(actor):
+        @on(Pong)
+        def cancel(self, pong):
+            assert self.timer.pending == (timer is Flusher)
+            self.timer.cancel()
+
+    async with open_test_kernel(Cancelling) as kernel:
+        kernel.publish(Ping())
+        kernel.publish(Pong())
+        await kernel.advance(30)
+    assert moments == kernel.dead_letters == []
+    with pytest.raises(PluginError, match="positive number"):
+        timer(None, 0, id)
