@@ -229,6 +229,6 @@ async def test_a_file_that_turns_corrupt_in_use_restarts_its_actor_on_a_new_one(
         kernel.publish(Ping())
         with pytest.raises(AnswerFailed):
             await kernel.ask(Other())
-        await trio.to_thread.run_sync(eventually, lambda: status_of(kernel, "unlucky").restarts)
+        await trio.to_thread.run_sync(eventually, lambda: trio.from_thread.run_sync(kernel.status).plugins[0].restarts)
         assert await kernel.ask(Count()) == 0
     assert list((tmp_path / "state").glob("unlucky.sqlite.corrupt-*"))
