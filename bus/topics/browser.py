@@ -95,6 +95,8 @@ class PageError(Value):
     page: Page | None = None
     #: For a compile error, the text of its line, if the compiler quoted it.
     code: str = ""
+    #: The URLs of the page's scripts, if the stack is in code that webpack evaluates: one of them holds its text.
+    scripts: tuple[str, ...] = ()
 
 
 class BehaviorsRecorded(Event):

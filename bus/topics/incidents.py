@@ -25,6 +25,9 @@ Kind = Literal[
     "command",
     "finding",
 ]
+#: What a later run showed. verified: the run that showed it passes, and tried the code that failed. not_recurred: it
+#: did not happen again, in a state that may differ. not_reached: that code no longer runs, which fixes nothing.
+Outcome = Literal["verified", "not_recurred", "not_reached"]
 IncidentId = Annotated[str, msgspec.Meta(description="An incident's id, or the start of it", min_length=1)]
 
 
@@ -81,7 +84,7 @@ class Incident(Value):
     code: str | None = None
     #: What the user did just before; null for a problem on load.
     action: Action | None = None
-    #: The edit that preceded `opened_at`: the last one to a file in the stack, or else the agent's last.
+    #: The first of `suspects`.
     edit: Edit | None = None
     #: The page's URL, or the server's route.
     url: str | None = None
@@ -92,6 +95,15 @@ class Incident(Value):
     #: Who reported it, such as ``page``, ``app_check`` or ``pytest``, and that source's own words for its problems.
     source: str = ""
     headline: str = ""
+    #: The check saw it before any change, so nobody is blamed for it.
+    baseline: bool = False
+    #: Whether the check's last run saw it twice; null if the check has not tried it.
+    confirmed: bool | None = None
+    outcome: Outcome | None = None
+    #: The changes that it is blamed on, the likeliest first.
+    suspects: tuple[Edit, ...] = ()
+    #: It stands for many different messages from one line, and has the first.
+    flood: bool = False
 
 
 class IncidentChanged(Event):
@@ -129,6 +141,7 @@ class ListIncidents(Query[Incidents]):
     after_revision: Annotated[int, msgspec.Meta(description="Only those changed since this revision", ge=0)] = 0
     limit: Annotated[int, msgspec.Meta(ge=0, le=20_000)] = 50
     offset: Annotated[int, msgspec.Meta(ge=0)] = 0
+    checked: Annotated[bool, msgspec.Meta(description="Only those that the check's last run saw twice")] = False
 
 
 class Excerpt(Value):
@@ -172,6 +185,13 @@ class Transition(Value):
     time: float
 
 
+class FileDiff(Value):
+    """A change to one file, as a unified diff."""
+
+    path: str
+    diff: str
+
+
 class IncidentDetail(Value):
     """All that is known of one incident. A part is null if it is unknown, or its plugin is off or slow."""
 
@@ -185,6 +205,11 @@ class IncidentDetail(Value):
     hotspot: HotspotRank | None = None
     commit: Commit | None = None
     lesson: RelatedLesson | None = None
+    #: The first few of the changes that it is blamed on, and of those that closed it.
+    blamed: tuple[FileDiff, ...] = ()
+    fix: tuple[FileDiff, ...] = ()
+    #: What the run that gave its `outcome` showed, in a sentence.
+    proof: str | None = None
 
 
 class InspectIncident(Query[IncidentDetail]):
@@ -243,6 +268,8 @@ class ServerError(Value):
     route: str | None = None
     #: The reporter's id for this occurrence, so that sending it again does not count twice.
     id: str | None = None
+    #: An SDK in a browser gives a page's kind.
+    kind: Kind = "server"
 
 
 class ReportServer(Query[Incidents]):

@@ -34,6 +34,10 @@ class Problem(Value):
     confirmed: bool = False
     #: The text of the line, which tells files of one name apart.
     code: str = ""
+    #: In a journey: its baseline had the same problem.
+    old: bool = False
+    #: As `PageError.scripts`.
+    scripts: tuple[str, ...] = ()
 
 
 class FileCoverage(Value):
@@ -55,7 +59,7 @@ class Journey(Value):
     #: The tree's revision that it ran, and the one that it ran last time (for a new journey, the last check's).
     revision: int = 0
     previous: int = 0
-    #: It shows the app as it was before any change, so its problems are old ones.
+    #: It is the journey's first run, so its problems are old, unless a change since `previous` plainly caused them.
     baseline: bool = False
     coverage: tuple[FileCoverage, ...] = ()
     #: The requests that were answered with a status under 500, such as ``GET /cart``.

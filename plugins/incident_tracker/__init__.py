@@ -11,9 +11,8 @@ if TYPE_CHECKING:
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.incident_tracker.actor import IncidentTracker
-    from vagus.plugins.incident_tracker.notes import IncidentNotes
 
-    return [IncidentTracker, IncidentNotes]
+    return [IncidentTracker]
 
 
 @vagus.hookimpl

@@ -9,6 +9,7 @@ from vagus import Client, pass_client
 from vagus.bus.topics.incidents import (
     DismissIncident,
     Frame,
+    Incident,
     IncidentDetail,
     Incidents,
     InspectIncident,
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 #: Enough of an id to tell it from the others.
 ID_LENGTH = 6
 MESSAGE_LENGTH = 160
+
+_OUTCOMES = {"verified": "verified as fixed", "not_recurred": "did not recur", "not_reached": "not verified"}
 
 
 @click.group(invoke_without_command=True)
@@ -58,6 +61,12 @@ def _place(place: Location | Frame) -> str:
     return f"{likely}{place.file}:{place.line}" + (f" in {place.function}()" if place.function else "")
 
 
+def _status(incident: Incident) -> str:
+    if incident.noise:
+        return "noise"
+    return "baseline" if incident.baseline and incident.status == "open" else incident.status
+
+
 def _list_as_text(terminal: "Terminal", found: Incidents) -> None:
     if not found.incidents:
         past = sum(found.counts.values())
@@ -71,7 +80,7 @@ def _list_as_text(terminal: "Terminal", found: Incidents) -> None:
     for one in found.incidents:
         short = cut(" ".join(one.message.split()), MESSAGE_LENGTH)
         problem = f"{short}\n  {_place(one.location)}" if one.location else short
-        rows.append((one.id[:ID_LENGTH], "noise" if one.noise else one.status, one.count, problem))
+        rows.append((one.id[:ID_LENGTH], _status(one), one.count, problem))
     terminal.table(["=id", "=status", ">count", "problem"], rows)
     if found.total > len(rows):
         terminal.say(f"and {found.total - len(rows):,} more; see --limit.")
@@ -82,6 +91,8 @@ def _detail_as_text(terminal: "Terminal", detail: IncidentDetail) -> None:
     terminal.say(one.message, "bold")
     seen = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(one.last_seen))
     terminal.say(f"{one.id}, {one.kind.replace('_', ' ')}, {one.status}, x{one.count}, last seen {seen}")
+    if one.flood:
+        terminal.say("Its line raised many other messages, which are counted with it.")
     if one.location:
         terminal.say(f"\n{_place(one.location)}")
     if excerpt := detail.excerpt:
@@ -97,8 +108,9 @@ def _detail_as_text(terminal: "Terminal", detail: IncidentDetail) -> None:
     for action in detail.actions:
         terminal.say(f"  {action.type} {action.selector}" + (f' "{action.name}"' if action.name else ""))
     terminal.say()
-    if edit := one.edit:
-        terminal.say(f"Edit:    {edit.path}, by {edit.agent or 'a person'}, {one.opened_at - edit.time:.0f} s before")
+    for edit in one.suspects or filter(None, [one.edit]):
+        edited = time.strftime("%H:%M:%S", time.localtime(edit.time))
+        terminal.say(f"Edit:    {edit.path}, by {edit.agent or 'a person'}, at {edited}")
     if spot := detail.hotspot:
         coupled = f"; usually changes with {', '.join(spot.changes_with)}" if spot.changes_with else ""
         terminal.say(f"Hotspot: {spot.rank} of {spot.of}{coupled}")
@@ -107,3 +119,10 @@ def _detail_as_text(terminal: "Terminal", detail: IncidentDetail) -> None:
     if lesson := detail.lesson:
         terminal.say(f"Lesson:  {lesson.decision} ({lesson.file})")
     terminal.say(f"History: {', '.join(step.status for step in detail.history)}")
+    if one.outcome:
+        terminal.say(f"Outcome: {_OUTCOMES[one.outcome]}. {detail.proof or ''}")
+    for title, diffs in (("Blamed", detail.blamed), ("Changed since", detail.fix)):
+        for change in diffs:
+            terminal.say(f"\n{title}: {change.path}", "bold")
+            for line in change.diff.split("\n"):
+                terminal.say(line, {"+": "green", "-": "red"}.get(line[:1], "dim"))

@@ -8,7 +8,7 @@ from vagus import Actor
 from vagus.bus.topics.code import DescribeFile, MeasureComplexity
 from vagus.bus.topics.incidents import Commit, Excerpt, HotspotRank, Incident, Location, RelatedLesson
 from vagus.bus.topics.lessons import RecallLessons
-from vagus.plugins.incident_tracker.ledger import Case
+from vagus.plugins.incident_tracker.cases import Case
 from vagus.plugins.incident_tracker.sources import Sources, follow_line
 from vagus.text import mask_secrets
 
@@ -26,7 +26,7 @@ async def gather_parts(asker: Actor, sources: Sources, case: Case, wait: float) 
         if facts and facts.rank:
             parts["hotspot"] = HotspotRank(facts.rank, facts.ranked, tuple(other.file for other in facts.coupled))
         if facts and (last := facts.last_commit):
-            parts["commit"] = Commit(last.id, last.subject, last.author, last.time)
+            parts["commit"] = Commit(last.id, mask_secrets(last.subject), mask_secrets(last.author), last.time)
 
     async with trio.open_nursery() as nursery:
         if place := case.incident.location:
@@ -40,7 +40,11 @@ async def lesson_for(asker: Actor, incident: Incident, wait: float) -> RelatedLe
     files = (incident.location.file,) if incident.location else ()
     query = RecallLessons(files=files, error=incident.message, limit=1, unasked=True, patience=0)
     recalled = await asker.try_ask(query, timeout=wait)
-    return next((RelatedLesson(one.id, one.decision, one.file) for one in recalled.lessons), None) if recalled else None
+    return (
+        next((RelatedLesson(one.id, mask_secrets(one.decision), one.file) for one in recalled.lessons), None)
+        if recalled
+        else None
+    )
 
 
 async def function_around(asker: Actor, place: Location) -> str | None:

@@ -8,6 +8,8 @@ from vagus.bus.topics.incidents import Frame, Kind
 
 #: The rest of a message is detail, such as a dumped object.
 SHAPE_LENGTH = 300
+#: A shorter message can be part of another by chance.
+TELLING_LENGTH = 12
 
 _EXTENSIONS = (
     "chrome-extension://",
@@ -23,6 +25,7 @@ _NOISE = re.compile(
     r"|failed to load \S{0,200}favicon\.ico|(?:chrome|moz|safari(?:-web)?)-extension://"
 )
 
+_CLASS = re.compile(r"\A(?:[\w$.]{0,80}(?:Error|Exception): )+")
 _NAME = r"(?<![\w$.'\"])[A-Za-z_$][\w$]{0,2}(?![\w$])"
 _VARYING = [
     (re.compile(pattern), replacement)
@@ -68,9 +71,22 @@ def thrower_of(frames: Sequence[Frame]) -> str:
     return f"{shape_of(first.file.partition('?')[0].rpartition('/')[2])} {function if len(function) > 3 else ''}"
 
 
-def is_noise(message: str, frames: Sequence[Frame]) -> bool:
+def is_same_error(one: str, other: str) -> bool:
+    """Whether two sources' messages can be of one error. Each may add the error's class, or words of its own."""
+    shorter, longer = sorted((_CLASS.sub("", shape_of(message)) for message in (one, other)), key=len)
+    return shorter == longer or (len(shorter) >= TELLING_LENGTH and shorter in longer)
+
+
+def is_noise(kind: Kind, message: str, frames: Sequence[Frame]) -> bool:
     """Whether an error comes from a browser extension, or is one that browsers raise about nothing."""
-    return bool(_NOISE.search(message[:SHAPE_LENGTH])) or (bool(frames) and frames[0].file.startswith(_EXTENSIONS))
+    if frames and frames[0].file.startswith(_EXTENSIONS):
+        return True
+    found = _NOISE.search(_CLASS.sub("", message[:SHAPE_LENGTH]))
+    if found is None or kind in ("server", "compile", "command", "finding"):
+        return False
+    is_raised_by_the_app = bool(frames) and kind != "resource" and "node_modules" not in frames[0].file
+    # An app's own handler may log whatever the browser raises.
+    return not is_raised_by_the_app or (kind == "console" and found.start() == 0)
 
 
 def short_hash(*parts: object) -> str:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from vagus import Value
 from vagus.bus.topics.incidents import Frame, Location
+from vagus.plugins.incident_tracker import webpack_eval
 from vagus.plugins.incident_tracker.dev_server import origin_of
 from vagus.plugins.incident_tracker.scripts import Build, Script, Scripts
 from vagus.plugins.incident_tracker.source_maps import Original
@@ -49,6 +50,8 @@ class Spot(Value):
     ordinal: int
     #: The digest of the source that ran. It differs from the file's if the file changed since.
     ran: str
+    #: The last name that the stack gives its function, as coverage has it; empty for an anonymous one.
+    function: str = ""
 
 
 class Traced(Value):
@@ -128,7 +131,8 @@ class Locator:
         steps = []
         for frame in frames:
             try:
-                steps.append(self._step(frame, load, cwd))
+                step = self._step(frame, load, cwd)
+                steps.append(replace(step, spot=step.spot and replace(step.spot, function=_last_name(frame.function))))
             except ValueError:  # a URL too broken to take apart
                 steps.append(_foreign(frame))
         return steps
@@ -137,9 +141,13 @@ class Locator:
         component = _SERVER_COMPONENT.fullmatch(frame.file)
         address = (component[1] if component else frame.file).partition("#")[0]
         origin = origin_of(address)
-        if is_library(address) or _TOOLING.search(address) or (origin and not self._allows(origin)):
+        is_evaluated = address.startswith(("webpack:", "webpack-internal:"))
+        own_part = webpack_eval.source_path(address) if is_evaluated else address
+        if is_library(own_part) or _TOOLING.search(own_part) or (origin and not self._allows(origin)):
             return _foreign(frame)
-        if origin or address.startswith(("webpack:", "webpack-internal:")):
+        if is_evaluated:
+            return self._evaluated_step(frame, own_part, load(address))
+        if origin:
             return self._served_step(frame, address, load(address))
         if "://" in address and not address.startswith("file://"):
             return _foreign(frame)
@@ -161,6 +169,16 @@ class Locator:
             if file and lines_with(file.lines, code_of(script.lines[frame.line - 1])):
                 script.traced[file.path] = file.digest
                 return _own(frame, file, script.lines)
+        return _foreign(frame, unknown=True)
+
+    def _evaluated_step(self, frame: Frame, address: str, script: Script | None) -> _Step:
+        if script and script.map:
+            return self._mapped_step(frame, script)
+        file = self._only(self._sources.ending_with(unquote(_BUNDLER_PREFIX.sub("", address))))
+        if script and script.lines and file:
+            script.traced[file.path] = file.digest
+            if line := webpack_eval.source_line(script.lines, file.lines, frame.line, frame.column):
+                return _own(Frame(file.path, line, None, frame.function), file, None)
         return _foreign(frame, unknown=True)
 
     def _mapped_step(self, frame: Frame, script: Script) -> _Step:

@@ -8,7 +8,7 @@ from vagus import Value
 from vagus.bus.topics.incidents import Location
 from vagus.plugins.incident_tracker.locator import Traced, spot_at
 from vagus.plugins.incident_tracker.sources import Sources
-from vagus.plugins.toolkit.source.syntax import decode_source, read_bytes
+from vagus.plugins.toolkit.source.files import decode_source, read_bytes
 
 #: A search of a very large project ends here, with no answer.
 TIME_LIMIT_SECONDS = 1.0

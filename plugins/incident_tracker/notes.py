@@ -1,106 +1,153 @@
 """Tells an agent of the incidents that are news to it, and holds its stop for those that it caused."""
 
+from collections.abc import Sequence
+
 import trio
 
-from vagus import Actor, answers
-from vagus.bus.topics.briefing import BeforeStop, GatherNotes, Note
-from vagus.bus.topics.incidents import AwaitPage, Incident, IncidentDetail, InspectIncident, ListIncidents
-from vagus.plugins.incident_tracker import wording
+from vagus import Actor
+from vagus.bus.topics.briefing import GatherNotes, Note
+from vagus.bus.topics.incidents import RelatedLesson
+from vagus.plugins.incident_tracker import details, holds, wording
+from vagus.plugins.incident_tracker.cases import Case, Cases
+from vagus.plugins.incident_tracker.causes import Causes
 
-INSPECT_SECONDS = 0.15
-#: The last edit's hook returns before the hot reload throws, so a stop this soon after it waits for the page.
-FRESH_EDIT_SECONDS = 2.0
+LESSON_SECONDS = 0.15
 #: A problem that has not shown for this long is no news to a new conversation.
 OLD_SECONDS = 24 * 3600
-MOST_INCIDENTS = 3
-LISTED_INCIDENTS = 200
+MOST_LISTED = 3
+#: Each costs a few queries, and a stop's notes have a deadline.
+MOST_HELD = 200
 #: Of a briefing's 1,500 characters, this leaves room for the count of the rest.
 MAX_CHARS = 1400
 
 
-class IncidentNotes(Actor):
-    @answers(BeforeStop)
-    async def await_page(self, query: BeforeStop) -> bool:
-        if query.last_edit is None or self.now() - query.last_edit >= FRESH_EDIT_SECONDS:
-            return True
-        page = await self.ask(AwaitPage(wait=min(query.wait, FRESH_EDIT_SECONDS)))
-        return page.current or not page.open
+class Notes:
+    def __init__(self, owner: Actor, cases: Cases, causes: Causes) -> None:
+        self._owner, self._cases, self._causes = owner, cases, causes
 
-    @answers(GatherNotes)
-    async def notes(self, query: GatherNotes) -> tuple[Note, ...]:
+    async def gather(self, query: GatherNotes) -> tuple[Note, ...]:
         if query.moment == "before_edit":
             return ()
-        listed = await self.ask(ListIncidents(status=("open", "regressed", "fixed"), limit=LISTED_INCIDENTS))
-        news = [one for one in listed.incidents if not one.noise and self._is_news(one, query)]
-        fixed = [one for one in news if one.status == "fixed"][:MOST_INCIDENTS]
-        commands = [one for one in news if one.kind == "command"][:1]
-        problems = [one for one in news if one.status != "fixed" and one.kind != "command"]
-        problems.sort(key=lambda one: not _is_own_doing(one, query))
-        details = await self._inspect([*problems[:MOST_INCIDENTS], *commands])
-        notes = [_problems_note(problems, details, query)] if problems else []
-        notes += [
-            Note(_key(one), wording.fixed_line(one), "fixed", 15, keep=False, incidents=(one.id,)) for one in fixed
-        ]
-        for one in commands:
-            if one.location and (added := wording.additions(details[one.id], query.conversation)):
-                text = "\n".join([f"about that failure, at {wording.place_of(one)}:", *added])
-                notes.append(Note(f"incident {one.id}", text, "command", 20, keep=False, incidents=(one.id,)))
+        notes = await (self._at_the_stop(query) if query.moment == "stop" else self._news(query))
         return tuple(notes)
 
-    def _is_news(self, one: Incident, query: GatherNotes) -> bool:
-        is_open, is_known = one.status != "fixed", f"incident {one.id}" in query.heard
-        if query.moment == "stop":
-            return (
-                is_open and one.kind != "command" and f"hold {one.id}" not in query.heard and _is_own_doing(one, query)
-            )
-        if _key(one) in query.heard:
+    async def _at_the_stop(self, query: GatherNotes) -> list[Note]:
+        # The change tracker may have been too busy to answer when they opened.
+        since_edits = self._causes.opened_since(min(query.edited.values(), default=self._owner.now()))
+        await self._causes.find(case for case in since_edits if not case.incident.suspects)
+        possible = [case for case in self._cases.by_id.values() if holds.may_hold(case, query.conversation)]
+        possible = _ranked([case for case in possible if _hold_key(case) not in query.heard], query)
+        held = await self._causes.hold(possible[:MOST_HELD], query.conversation)
+        if not held:
+            return []
+        note = await self._list(wording.hold_headline(held), held, query, "problem", 10)
+        # The stop is held once for all of them. Those that were not listed are still news at the next hook.
+        keys = [_hold_key(case) for case in (*held, *possible[MOST_HELD:])]
+        covers = (*keys[1:], note.key, *note.covers)
+        return [
+            Note(keys[0], note.text, note.kind, note.rank, True, keep=False, covers=covers, incidents=note.incidents)
+        ]
+
+    async def _news(self, query: GatherNotes) -> list[Note]:
+        problems, commands, closed = [], [], []
+        findings: dict[str, list[Case]] = {}
+        for case in self._cases.by_id.values():
+            one = case.incident
+            if one.kind == "command":  # whoever ran it has seen it fail, and will see it pass
+                if case.is_active and one.conversation == query.conversation and not _is_known(case, query):
+                    commands.append(case)
+            elif one.outcome and one.status != "dismissed":
+                if _is_known(case, query) and _key(case) not in query.heard:
+                    closed.append(case)
+            elif self._is_worth_telling(case) and _key(case) not in query.heard:
+                (findings.setdefault(one.source, []) if one.kind == "finding" else problems).append(case)
+        notes = [
+            Note(_key(case), wording.outcome_line(case), "fixed", 15, keep=False, incidents=(case.id,))
+            for case in closed[:MOST_LISTED]
+        ]
+        if problems:
+            known = [case for case in problems if _is_known(case, query)]
+            notes.append(await self._list(wording.headline(problems, known), problems, query, "problem", 10))
+        for found in findings.values():
+            notes.append(await self._list(wording.findings_headline(found), found, query, "finding", 25))
+        return notes + await self._about_commands(commands, query)
+
+    def _is_worth_telling(self, case: Case) -> bool:
+        one = case.incident
+        if one.status not in ("open", "regressed") or one.noise or self._owner.now() - one.last_seen > OLD_SECONDS:
             return False
-        if one.kind == "command":  # whoever ran it has seen it fail, and will see it pass
-            return is_open and not is_known and one.conversation == query.conversation
-        return self.now() - one.last_seen < OLD_SECONDS if is_open else is_known
+        return case.met or not (one.baseline or one.confirmed is False)
 
-    async def _inspect(self, incidents: list[Incident]) -> dict[str, IncidentDetail]:
-        details = {one.id: IncidentDetail(one, (), (), ()) for one in incidents}
+    async def _list(self, headline: str, cases: Sequence[Case], query: GatherNotes, kind: str, rank: int) -> Note:
+        """A note that counts all the cases and lists the first few. Only those count as heard."""
+        first = _ranked(cases, query)[:MOST_LISTED]
+        lessons = await self._lessons(first)
+        lines, keys, listed = [headline], [], []
+        for case in first:
+            lesson = lessons.get(case.id)
+            block = wording.describe(case, query.conversation, lesson, known=_is_known(case, query))
+            if len("\n".join([*lines, *block])) > MAX_CHARS:
+                if listed:
+                    break
+                block, lesson = block[:2], None
+            lines += block
+            listed.append(case.id)
+            keys += [_key(case), f"incident {case.id}", *([f"lesson {lesson.file}"] if lesson else [])]
+        if rest := len(cases) - len(listed):
+            lines.append(f"And {rest:,} more, which the list_incidents tool shows.")
+        files = tuple(case.file for case in first if case.file)
+        text = "\n".join(lines)
+        return Note(keys[0], text, kind, rank, keep=False, covers=tuple(keys[1:]), files=files, incidents=tuple(listed))
 
-        async def inspect(id_: str) -> None:
-            asked = InspectIncident(id_, INSPECT_SECONDS)
-            details[id_] = await self.try_ask(asked, timeout=2 * INSPECT_SECONDS) or details[id_]
+    async def _about_commands(self, commands: Sequence[Case], query: GatherNotes) -> list[Note]:
+        """What the output that the agent just read could not tell it."""
+        latest = [case for case in _ranked(commands, query) if case.incident.location][:1]
+        lessons = await self._lessons(latest)
+        for case in latest:
+            if added := wording.additions(case, query.conversation, lessons.get(case.id)):
+                text = "\n".join([f"about that failure, at {wording.place_of(case.incident)}:", *added])
+                others = tuple(f"incident {other.id}" for other in commands[:MOST_HELD])
+                return [
+                    Note(f"incident {case.id}", text, "command", 20, keep=False, covers=others, incidents=(case.id,))
+                ]
+        return []
+
+    async def _lessons(self, cases: Sequence[Case]) -> dict[str, RelatedLesson | None]:
+        found = {}
+
+        async def recall(case: Case) -> None:
+            found[case.id] = await details.lesson_for(self._owner, case.incident, LESSON_SECONDS)
 
         async with trio.open_nursery() as nursery:
-            for one in incidents:
-                nursery.start_soon(inspect, one.id)
-        return details
+            for case in cases:
+                nursery.start_soon(recall, case)
+        return found
 
 
-def _problems_note(problems: list[Incident], details: dict[str, IncidentDetail], query: GatherNotes) -> Note:
-    at_stop = query.moment == "stop"
-    known = {one.id for one in problems if f"incident {one.id}" in query.heard}
-    back = sum(one.status == "regressed" for one in problems)
-    still = sum(one.status == "open" and one.id in known for one in problems)
-    lines = [wording.headline(len(problems) - back - still, back, still, at_stop=at_stop)]
-    keys = [f"hold {one.id}" for one in problems if at_stop]
-    keys += [key for one in problems for key in (_key(one), f"incident {one.id}")]
-    spoken = []
-    for one in problems[:MOST_INCIDENTS]:
-        detail = details[one.id]
-        block = wording.describe(detail, query.conversation, again=one.opened_at != one.first_seen and one.id in known)
-        if len("\n".join([*lines, *block])) <= MAX_CHARS:
-            lines += block
-            spoken.append(one.id)
-            keys += [f"lesson {detail.lesson.file}"] if detail.lesson else []
-    if rest := len(problems) - len(spoken):
-        lines.append(f"And {rest} more, which the list_incidents tool shows.")
-    text = "\n".join(lines)
-    return Note(keys[0], text, "problem", 10, at_stop, keep=False, covers=tuple(keys[1:]), incidents=tuple(spoken))
+def _ranked(cases: Sequence[Case], query: GatherNotes) -> list[Case]:
+    """First what the conversation caused, then what has a line or at least a stack, then the most frequent."""
+
+    def relevance(case: Case) -> tuple[object, ...]:
+        one = case.incident
+        is_own = query.conversation in case.conversations
+        is_certain = bool(one.confirmed) or one.status == "regressed"
+        return not is_own, not is_certain, one.flood, case.file is None, not case.thrower, -one.count, one.first_seen
+
+    return sorted(cases, key=relevance)
 
 
-def _key(incident: Incident) -> str:
-    return f"incident {incident.id} {incident.status} {incident.opened_at}"
+def _is_known(case: Case, query: GatherNotes) -> bool:
+    return f"incident {case.id}" in query.heard
 
 
-def _is_own_doing(incident: Incident, query: GatherNotes) -> bool:
-    if incident.edit and incident.edit.conversation == query.conversation:
-        return True
-    edited = query.edited.get(incident.location.file) if incident.location else None
-    # A hot reload can throw before the hook of the edit that caused it arrives.
-    return edited is not None and incident.opened_at >= edited - FRESH_EDIT_SECONDS
+def _key(case: Case) -> str:
+    one = case.incident
+    if one.outcome == "not_reached":
+        return f"incident {one.id} not reached {one.opened_at}"
+    if one.kind == "finding":  # a linter lists it again after every edit of its file
+        return f"incident {one.id} {'active' if case.is_active else one.status} {case.regressions}"
+    return f"incident {one.id} {one.status} {one.opened_at}"
+
+
+def _hold_key(case: Case) -> str:
+    return f"hold {case.id} {case.regressions}" if case.regressions else f"hold {case.id}"

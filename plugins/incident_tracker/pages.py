@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 
-from vagus.bus.topics.browser import PageChanged
+from vagus.bus.topics.browser import Page, PageChanged
 from vagus.bus.topics.incidents import PageState
-from vagus.plugins.incident_tracker.edits import SAVING_SECONDS
+from vagus.text import mask_secrets
 
 #: A page reports every 10 s, but browsers slow a hidden tab's timers to one a minute.
 OPEN_SECONDS = 75.0
 #: A reload closes the page before it loads again.
 RELOAD_SECONDS = 2.0
 KEPT_PAGES = 200
+#: Saving empties a file and then fills it. A dev server announces the first step and serves the second, so a page
+#: may have heard of an edit this long before the file's own time.
+SAVING_SECONDS = 0.1
 
 
 @dataclass
@@ -20,6 +23,8 @@ class _Tab:
     #: The freshness of the code whose load or update has settled, in seconds since 1970.
     settled: float = 0
     broken: bool = False
+    #: As `Page.code_at`, for the code that it was loaded with.
+    loaded: float = 0
 
 
 class Pages:
@@ -34,11 +39,17 @@ class Pages:
         self._tabs[event.page.id] = tab
         if len(self._tabs) > KEPT_PAGES:
             del self._tabs[next(iter(self._tabs))]
-        tab.url = event.page.url
+        tab.url = mask_secrets(event.page.url)
         tab.open_until = now + (RELOAD_SECONDS if event.type == "close" else OPEN_SECONDS)
+        if event.type == "load":
+            tab.loaded = event.page.code_at
         if event.type == "settled":
             tab.settled, tab.broken = event.page.code_at / 1000, event.broken
         return event.type in ("settled", "alive") and tab.settled == event.page.code_at / 1000 and not tab.broken
+
+    def is_fresh_load(self, page: Page) -> bool:
+        """Whether a page that was just noted has had no hot update."""
+        return self._tabs[page.id].loaded == page.code_at
 
     def state(self, since: float, now: float) -> PageState:
         """Whether a page is open, and whether one has run the code as it was at ``since``."""

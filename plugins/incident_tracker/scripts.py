@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, unquote_plus, unquote_to_bytes, urljoin, urlsplit
 
 from vagus import Refused, Value
+from vagus.plugins.incident_tracker import webpack_eval
 from vagus.plugins.incident_tracker.dev_server import MAX_BYTES, Download, download, origin_of
 from vagus.plugins.incident_tracker.source_maps import SourceMap
 from vagus.plugins.incident_tracker.sources import Sources, path_of_file_url, split_lines
-from vagus.plugins.toolkit.source.syntax import decode_source, read_bytes
+from vagus.plugins.toolkit.source.files import decode_source, read_bytes
 
 KEPT_SCRIPTS = 64
 KEPT_BYTES = 24 * 1024 * 1024
@@ -21,6 +22,9 @@ KEPT_BYTES = 24 * 1024 * 1024
 RETRY_SECONDS = 2.0
 #: A page that does not say how fresh its code is may have been rebuilt. Its scripts are checked this seldom.
 RECHECK_SECONDS = 30.0
+
+#: In place of a map's URL: what was downloaded is the map.
+_ITSELF = "."
 
 _MAP_COMMENT = re.compile(rb"""(?://|/\*)[#@] ?sourceMappingURL=([^\s"'`*]++)""")
 _SCRIPT_NAME = re.compile(r"\.(?:[cm]?[jt]sx?|vue|svelte)\Z")
@@ -36,6 +40,8 @@ class Build(Value):
     session: str = ""
     #: How many times the project's files have been seen to change.
     changes: int = 0
+    #: The URLs of the scripts that may hold a module which webpack evaluates.
+    bundles: tuple[str, ...] = ()
 
 
 @dataclass
@@ -94,8 +100,7 @@ class Scripts:
         return any(file is None or file.digest != digest for file, digest in files)
 
     def _load(self, address: str, build: Build, before: Script | None) -> Script:
-        is_virtual = address.startswith("webpack")
-        got = self._ask_next(address, build.origin) if is_virtual else self._get(address)
+        got = self._evaluated(address, build) if address.startswith("webpack") else self._get(address)
         digest = hashlib.blake2b(got.body).digest() if got else b""
         # A minified script stays the same when only comments move its source's lines, but its map does not.
         if before and (got is None or (digest == before.digest and before.map and not self._sources_changed(before))):
@@ -104,7 +109,7 @@ class Scripts:
         script = Script(build, time.monotonic(), digest, base=address)
         if got is None:
             return script
-        data = got.body if is_virtual else self._find_map(address, got, script)
+        data = self._find_map(address, got, script)
         try:
             script.map = SourceMap(data) if data else None
         except Refused:
@@ -117,6 +122,8 @@ class Scripts:
 
     def _find_map(self, address: str, got: Download, script: Script) -> bytes | None:
         """The map's text; empty if the script names one that cannot be had, and None if it has none."""
+        if got.map_url == _ITSELF:
+            return got.body
         comment = _MAP_COMMENT.search(got.body, max(0, got.body.rfind(b"sourceMappingURL=") - 4))
         reference = got.map_url or (comment[1].decode(errors="replace") if comment else "")
         if reference.startswith("data:"):
@@ -141,9 +148,15 @@ class Scripts:
         body = read_bytes(self._sources.root / path, MAX_BYTES) if path else None
         return None if body is None else Download(body)
 
-    def _ask_next(self, address: str, origin: str) -> Download | None:
-        """webpack's modules are evaluated text with no URL of their own, but Next.js serves their maps."""
-        return download(f"{origin}/__nextjs_source-map?filename={quote(address, safe='')}", self._allows)
+    def _evaluated(self, address: str, build: Build) -> Download | None:
+        """A module that webpack evaluates has no URL of its own. A bundle holds it, or Next.js serves its map."""
+        if not any("/_next/" in url for url in build.bundles):
+            for url in build.bundles:
+                bundle = download(url, self._allows)
+                if bundle and (module := webpack_eval.module_in(bundle.body, address)):
+                    return Download(module)
+        got = download(f"{build.origin}/__nextjs_source-map?filename={quote(address, safe='')}", self._allows)
+        return Download(got.body, _ITSELF) if got else None
 
 
 def _lines_before_module(chunk: bytes, module: str) -> int:

@@ -13,8 +13,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from vagus import Refused, Value
-from vagus.plugins.toolkit.repository.project_files import list_files, relative_path
-from vagus.plugins.toolkit.source.syntax import read_source
+from vagus.plugins.toolkit.repository.project_files import ignored_paths, list_files, relative_path
+from vagus.plugins.toolkit.source.files import read_source
 
 #: A served file is taken for one on disk if they have this share of their lines in common. They differ after an edit.
 SAME_FILE_SHARE = 0.5
@@ -24,6 +24,7 @@ MAX_CANDIDATES = 200
 MAX_CODE = 200
 
 _LIBRARY = re.compile(r"(?:^|[/\\])(?:node_modules|bower_components|site-packages|dist-packages)[/\\]")
+_PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)\r?\n[A-Za-z0-9+/=:,\s\\'\"-]{40,20000}?(?=-----END)")
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:[/\\]")
 _SEGMENT = re.compile(r"[^/\\]+")
 
@@ -57,6 +58,8 @@ def path_of_file_url(url: str) -> str:
 
 def split_lines(text: str) -> tuple[str, ...]:
     """Lines as editors count them. ``splitlines`` also breaks at form feeds, which would shift the numbers."""
+    if "PRIVATE KEY" in text:  # a line of a key, quoted alone, would not be recognised as a secret
+        text = _PRIVATE_KEY.sub(lambda key: re.sub(r"[^\r\n]+", "[redacted]", key[0]), text)
     return tuple(text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n").split("\n"))
 
 
@@ -98,7 +101,7 @@ class Sources:
             return None
 
     def read(self, path: str) -> SourceFile | None:
-        """A text file inside the root, as it is now."""
+        """A text file of the project, as it is now. Anyone can post a stack, so none that is ignored or holds credentials."""
         if (inside := self.inside(path)) is None:
             return None
         try:
@@ -109,7 +112,7 @@ class Sources:
         return self._read(inside, max(status.st_mtime, status.st_ctime), status.st_size)
 
     def _read_version(self, path: str, changed_at: float, size: int) -> SourceFile | None:
-        if (text := read_source(self.root / path)) is None:
+        if ignored_paths(self.root, [path]) or (text := read_source(self.root / path)) is None:
             return None
         lines = split_lines(text)
         return SourceFile(path, lines, digest_of(lines), changed_at)

@@ -3,7 +3,7 @@
 import { listen, safely, spy } from "./hooks.js";
 
 const EFFECT_EVENTS =
-  "input change invalid reset toggle close select copy cut scroll play pause seeking volumechange ratechange " +
+  "input change invalid reset toggle close copy cut scroll play pause seeking volumechange ratechange " +
   "fullscreenchange beforeunload";
 
 /** Calls whose effect does not show in the DOM, by the global that has them. */
@@ -14,7 +14,9 @@ const EFFECT_CALLS = {
   Navigator: "share sendBeacon",
   Element: "animate scrollIntoView scrollBy scrollTo",
   HTMLElement: "click focus",
-  HTMLInputElement: "showPicker",
+  // Not the `select` event: once text in a field is selected, Chrome fires it at every click.
+  HTMLInputElement: "showPicker select setSelectionRange",
+  HTMLTextAreaElement: "select setSelectionRange",
   HTMLMediaElement: "play",
   AudioNode: "connect",
   SpeechSynthesis: "speak",

@@ -10,6 +10,7 @@ import { actions, handling, watches } from "./verdicts.js";
 const MESSAGE_LENGTH = 2000;
 const STACK_FRAMES = 30;
 const FRAME_LENGTH = 500;
+const LISTED_SCRIPTS = 30;
 // With this many waiting, errors from one place that differ only in their numbers count as repeats.
 const STORM_RECORDS = 100;
 // Frameworks log an error and also throw it. Within this time, that is one occurrence.
@@ -46,6 +47,14 @@ const framesOf = (stack) =>
     .map(withoutPageQuery)
     .join("\n");
 
+/** The page's scripts, one of which holds the text of each module that webpack evaluates. */
+const loadedScripts = () => {
+  const fetched = performance.getEntriesByType("resource").map((entry) => entry.name);
+  const urls = new Set([...[...document.scripts].map((script) => script.src), ...fetched.reverse()]);
+  const bundles = [...urls].filter((url) => /\.js(\?|$)/.test(url) && url !== scriptUrl.href && !url.includes(".hot-update."));
+  return bundles.slice(0, LISTED_SCRIPTS).map((url) => ({ url }));
+};
+
 /** @param {Fault} fault */
 export const report = ({ kind, message, name, stack = "", context, request }) => {
   const cause = kind === "compile" ? undefined : (handling() ?? watches.at(-1));
@@ -67,6 +76,7 @@ export const report = ({ kind, message, name, stack = "", context, request }) =>
     context: context && { ...context, url: withoutPageQuery(context.url) },
     kind,
     request,
+    scripts: /webpack(-internal)?:/.test(frames) ? loadedScripts() : undefined,
     count: 1,
     actions,
     trigger: cause ? { type: "action", key: cause.key, delay: now() - cause.at } : { type: code.phase },
@@ -97,7 +107,7 @@ const onConsoleError = (args) => {
   const message = formatLog(args);
   if (error) reportError("console", error, args.length > 1 ? { message, name: undefined } : {});
   // These only repeat a compile or render error, which is reported with its real place.
-  else if (!/^\[vite\]|^The above error/.test(message) && !(code.broken && message.includes(code.broken))) {
+  else if (!/^\[(vite|webpack-dev-server)\]|^The above error/.test(message) && !(code.broken && message.includes(code.broken))) {
     report({ kind: "console", message, stack: Error().stack });
   }
 };

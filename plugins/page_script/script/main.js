@@ -9,7 +9,7 @@ import { watchNetwork } from "./network.js";
 import { queues, sendBeforeLeaving, sendLeftovers } from "./outbox.js";
 import { announce } from "./page.js";
 import { rememberTyping } from "./privacy.js";
-import { watchUpdates } from "./updates.js";
+import { reportCompileError, watchUpdates } from "./updates.js";
 import { finish, finishAll, trackCauses, watches } from "./verdicts.js";
 
 const ALIVE_MS = 10000;
@@ -31,7 +31,7 @@ const watchPresence = () => {
 
 if (!("__vagus" in window)) {
   // The check of the app names controls as a person's page does, and asks for its clicks' verdicts without delay.
-  /** @type {any} */ (window).__vagus = { describe, finish: finishAll };
+  /** @type {any} */ (window).__vagus = { describe, finish: () => (reportCompileError(), finishAll()) };
   // Listeners run in this order: typing is known before anything is described, and a gesture before its effects.
   [
     rememberTyping,

@@ -7,7 +7,7 @@ import { code } from "./page.js";
 import { bareUrl } from "./privacy.js";
 import { requestStarted } from "./verdicts.js";
 
-const DEV_SERVER_PATHS = /\/__(nextjs|vite|open-in)|\.hot-update\./;
+const DEV_SERVER_PATHS = /\/__(nextjs|vite|open-in|webpack)|\.hot-update\./;
 // A module that does not compile fails to load, and the dev server says why a moment later.
 const COMPILE_NEWS_MS = 300;
 // Leaving a page breaks its requests off, some before it is told that it is leaving.

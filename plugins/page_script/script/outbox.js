@@ -92,6 +92,7 @@ const bytes = (value) => new TextEncoder().encode(JSON.stringify(value)).length;
 const shorten = (record) => ({
   ...record,
   actions: undefined,
+  scripts: undefined,
   error: {
     ...record.error,
     message: record.error.message.slice(0, 200),

@@ -13,6 +13,8 @@ const APPLY_MS = 1500;
 let compileError;
 let settleTimer = 0;
 
+export const reportCompileError = () => compileError && report(compileError);
+
 const settle = () => {
   // Not before now, since webpack repeats the old error just before it builds the fix.
   if (compileError) report(compileError);
@@ -35,14 +37,16 @@ const updateHeard = () => {
   clearTimeout(settleTimer);
 };
 
-/** @param {any} [problem] as Vite or Next.js describes it; none if the code compiled */
+/** @param {any} [problem] as Vite, webpack or Next.js describes it; none if the code compiled */
 const compiled = (problem) => {
   compileError = undefined;
   code.broken = "";
   if (!problem) return;
   const text = `${problem.file ?? ""}\n${problem.message}`.slice(0, 5000).replace(/\x1b\[[\d;]*m/g, "");
   const [, path, line, column] = text.match(/(?:^|[\n[] ?)((?:\w:)?[^\n[:]+(?:\[[^\n:]+)?\.\w+):(\d+):(\d+)/) ?? [];
-  const place = problem.loc;
+  // webpack gives "line:column", or leaves it to a loader's message, which ends its first line with the two in brackets.
+  const [, looseLine, looseColumn] = `${problem.loc}`.match(/^(\d+):(\d+)/) ?? text.match(/\((\d+):(\d+)\)$/m) ?? [];
+  const place = typeof problem.loc === "object" ? problem.loc : looseLine && { line: +looseLine, column: +looseColumn };
   const url = (problem.id ?? place?.file ?? problem.moduleName ?? path ?? text.match(/^\.\/.*/m)?.[0])?.split("?")[0];
   // The lines before the excerpt of source, less those that only give the place or announce a failure.
   const lines = text.split("\n").map((part) => part.trim());
@@ -70,11 +74,32 @@ const onMessage = ({ data }) => {
   }
 };
 
+/**
+ * An app's own socket may be at /ws too, so webpack's is known by its greeting.
+ * @returns {(event: MessageEvent) => void}
+ */
+const webpackListener = () => {
+  /** @type {boolean | undefined} */
+  let isWebpack;
+  return ({ data }) => {
+    if (isWebpack === false) return;
+    isWebpack ??= /^{"type":"(hot|liveReload|progress|reconnect|overlay)"/.test(data);
+    if (!isWebpack) return;
+    const message = JSON.parse(data);
+    if (message.type === "invalid") updateHeard();
+    else if (/^(ok|still-ok|warnings|errors)$/.test(message.type)) {
+      compiled(message.type === "errors" && message.data[0]);
+      if (code.phase === "update" || compileError) settleIn(SETTLE_MS);
+    }
+  };
+};
+
 export const watchUpdates = () => {
   wrap(window, "WebSocket", {
     construct(original, args, subclass) {
       const socket = Reflect.construct(original, args, subclass);
       safely(() => /vite-hmr|\/_next\/.*hmr/.test(`${args}`) && listen("message", onMessage, socket));
+      safely(() => /\/ws$/.test(`${args[0]}`) && listen("message", webpackListener(), socket));
       return socket;
     },
   });

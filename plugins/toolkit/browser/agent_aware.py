@@ -21,6 +21,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 MAX_ID = 256
 MAX_ACTIONS = 10
+MAX_SCRIPTS = 30
 #: Far more repeats than a page can throw between two posts.
 MAX_COUNT = 1_000_000
 
@@ -93,6 +94,7 @@ def _error(record: dict[str, Any]) -> PageError:
         trigger=Trigger(cause, text_in(trigger, "key"), number_in(trigger, "delay")) if cause else None,
         page=_page(record),
         code=text_in(context, "code"),
+        scripts=tuple(filter(None, (text_in(one, "url") for one in objects_in(record, "scripts")[:MAX_SCRIPTS]))),
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 import trio
+from msgspec.structs import replace
 
 from vagus import Actor, Cooldown, Flusher, Refused
 from vagus.bus.topics.alerts import AlertRaised, Severity
@@ -13,6 +14,7 @@ from vagus.plugins.toolkit.browser.agent_aware_files import add_alert
 from vagus.plugins.toolkit.browser.streams import Batch, Follower
 from vagus.plugins.toolkit.browser.summaries import WINDOW
 from vagus.plugins.toolkit.formats.timestamps import iso_time
+from vagus.text import mask_secrets_in
 
 COOLDOWN_SECONDS = 10.0
 #: An alert waits no longer than this for the line of source.
@@ -84,6 +86,8 @@ class AlertWriter(Generic[Batch]):
         if self._pending is None:
             return
         alert = self._rules.describe(self._pending, locations, owner.project.settings.language)
+        # Anyone may have published the records.
+        alert = replace(alert, details=mask_secrets_in(alert.details))
         entry: dict[str, Any] = {"timestamp": iso_time(owner.now()), **msgspec.to_builtins(alert)}
         if located := [locations[record] for record in suspects if record in locations]:
             entry["location"] = msgspec.to_builtins(located[-1])

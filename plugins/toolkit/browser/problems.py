@@ -27,6 +27,7 @@ def problem_of(error: PageError) -> Problem:
         status=int(request[2] or 0) if request else None,
         step=error.trigger.key if error.trigger and error.trigger.type == "action" else "",
         code=error.code,
+        scripts=error.scripts,
     )
 
 

@@ -1,0 +1,103 @@
+"""Finds each incident's cause among the tree's changes, and says whether a conversation's stop is held for it."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from vagus.bus.topics.changes import Change, ListChanges
+from vagus.bus.topics.incidents import Edit, FileDiff
+from vagus.plugins.incident_tracker import blame, holds
+from vagus.plugins.incident_tracker.cases import Case, Window
+from vagus.plugins.incident_tracker.history import History
+from vagus.plugins.incident_tracker.ledger import Ledger
+from vagus.plugins.incident_tracker.pages import SAVING_SECONDS
+from vagus.plugins.incident_tracker.reports import Report
+
+#: With no good run to go by, an older change is not worth naming as the possible cause.
+CAUSE_SECONDS = 3600.0
+KEPT_GOOD_RUNS = 2000
+KEPT_SUSPECTS = 20
+KEPT_DIFFS = 3
+MOST_REVISITED = 200
+
+
+class Causes:
+    def __init__(self, ledger: Ledger, history: History) -> None:
+        self._ledger = ledger
+        self._history = history
+        #: For each trigger, how fresh the code was when it last ran cleanly.
+        self._good: dict[str, float] = {}
+
+    def note_good_run(self, trigger: str, code_at: float) -> None:
+        self._good[trigger] = max(code_at, self._good.pop(trigger, 0))
+        if len(self._good) > KEPT_GOOD_RUNS:
+            del self._good[next(iter(self._good))]
+
+    def open_windows(self, case: Case, report: Report, now: float) -> None:
+        """Note when the cause of an incident that just appeared must have been written."""
+        # A failed request may be the work of a server that changed after the page was loaded.
+        loaded = report.code_at + SAVING_SECONDS if report.code_at and report.kind != "request" else None
+        recent = Window(after=max(now - CAUSE_SECONDS, case.good_at), before=now, loaded=loaded)
+        good_at = max((self._good.get(trigger, 0) for trigger in report.triggers), default=0)
+        if good_at > case.good_at:  # the good run may have been good only because the app was in another state
+            case.windows = (replace(recent, after=good_at), replace(recent, direct_only=True))
+        else:
+            case.windows = (replace(recent, after=case.good_at or recent.after),)
+
+    async def find(self, cases: Iterable[Case]) -> None:
+        """Name the suspects of each case, anew if it has some."""
+        asked: dict[ListChanges, list[Change]] = {}
+        for case in cases:
+            _, blamed = await self._blamed(case, asked)
+            edits = tuple(Edit(one.path, one.time, one.agent, one.conversation) for one in blamed[:KEPT_SUSPECTS])
+            case.conversations = tuple(dict.fromkeys(name for one in blamed for name in one.conversations))
+            if edits != case.incident.suspects:
+                self._ledger.update(case, suspects=edits, edit=edits[0] if edits else None)
+                self._ledger.diffs[case.id, "blamed"] = diffs_of(blamed)
+
+    def opened_since(self, time: float) -> list[Case]:
+        cases = self._ledger.cases.by_id.values()
+        found = [case for case in cases if case.incident.opened_at >= time and case.is_active and case.windows]
+        return found[-MOST_REVISITED:]
+
+    async def hold(self, cases: Iterable[Case], conversation: str) -> list[Case]:
+        """Those of the cases that hold this conversation's stop."""
+        asked: dict[ListChanges, list[Change]] = {}
+        return [case for case in cases if await self._holds(case, conversation, asked)]
+
+    async def _holds(self, case: Case, conversation: str, asked: dict[ListChanges, list[Change]]) -> bool:
+        if case.incident.kind == "command":
+            own = await self._changes(
+                ListChanges(conversation=conversation, paths=tuple(case.files), detail=True), asked
+            )
+            return holds.for_command(case, conversation, own)
+        window, blamed = await self._blamed(case, asked)
+        if window is None:
+            return False
+        # Up to now, so that a change which has since been undone is left out.
+        since_good = ListChanges(window.since, None, window.after, conversation=conversation, detail=True)
+        own = await self._changes(since_good, asked)
+        later = await self._changes(_since_last_seen(case), asked)
+        return holds.for_the_app(case, conversation, blamed, own, later)
+
+    async def _blamed(self, case: Case, asked: dict[ListChanges, list[Change]]) -> tuple[Window | None, list[Change]]:
+        for window in () if case.incident.baseline or case.incident.noise else case.windows:
+            query = ListChanges(window.since, window.until, window.after, window.before, detail=True)
+            if blamed := blame.suspects(case, window, await self._changes(query, asked)):
+                return window, blamed
+        return None, []
+
+    async def _changes(self, query: ListChanges, asked: dict[ListChanges, list[Change]]) -> list[Change]:
+        if query not in asked:
+            asked[query] = await self._history.real_changes(query)
+        return asked[query]
+
+
+def _since_last_seen(case: Case) -> ListChanges:
+    if case.reproduction and case.incident.confirmed:
+        return ListChanges(case.reproduction.revision, detail=True)
+    return ListChanges(after=case.code_at, detail=True)
+
+
+def diffs_of(changes: Sequence[Change]) -> tuple[FileDiff, ...]:
+    return tuple(FileDiff(change.path, change.diff) for change in changes[:KEPT_DIFFS] if change.diff)
