@@ -270,6 +270,8 @@ class ServerError(Value):
     id: str | None = None
     #: An SDK in a browser gives a page's kind.
     kind: Kind = "server"
+    #: As `Problem.logged`.
+    logged: bool = False
 
 
 class ReportServer(Query[Incidents]):

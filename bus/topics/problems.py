@@ -36,6 +36,8 @@ class Problem(Value):
     code: str = ""
     #: In a journey: its baseline had the same problem.
     old: bool = False
+    #: A server only wrote it to its log. It may be no fault, so it holds no stop unless the check confirms it.
+    logged: bool = False
     #: As `PageError.scripts`.
     scripts: tuple[str, ...] = ()
 

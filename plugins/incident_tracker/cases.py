@@ -76,6 +76,7 @@ class Case(msgspec.Struct, omit_defaults=True):
     origin: str = ""
     function: str = ""
     status: int | None = None
+    logged: bool = False
     #: The project's own lines in its stack.
     lines: tuple[tuple[str, int], ...] = ()
     #: For each file or test that has it: the source and the run that said so.

@@ -23,7 +23,7 @@ def may_hold(case: Case, conversation: str) -> bool:
         return False
     if one.confirmed is not None:
         return one.confirmed and case.status not in _REFUSALS
-    return not case.hot_only and (one.kind in _FAULTS or (case.status or 0) >= 500)
+    return not (case.hot_only or case.logged) and (one.kind in _FAULTS or (case.status or 0) >= 500)
 
 
 def for_command(case: Case, conversation: str, own: Sequence[Change]) -> bool:

@@ -235,7 +235,7 @@ class Ledger:
 
     def _describe(self, case: Case, sighting: Sighting, now: float) -> None:
         report, traced, before = sighting.report, sighting.traced, case.incident
-        case.thrower, case.status = sighting.thrower, report.status
+        case.thrower, case.status, case.logged = sighting.thrower, report.status, report.logged
         if traced.spot and (case.file is None or not traced.spot.location.likely):
             place = traced.spot.location
             if before.location is None or before.location.file != place.file:

@@ -143,7 +143,7 @@ class Locator:
         origin = origin_of(address)
         is_evaluated = address.startswith(("webpack:", "webpack-internal:"))
         own_part = webpack_eval.source_path(address) if is_evaluated else address
-        if is_library(own_part) or _TOOLING.search(own_part) or (origin and not self._allows(origin)):
+        if frame.library or is_library(own_part) or _TOOLING.search(own_part) or (origin and not self._allows(origin)):
             return _foreign(frame)
         if is_evaluated:
             return self._evaluated_step(frame, own_part, load(address))

@@ -65,6 +65,7 @@ class Report(Value):
     part: str = ""
     route: str = ""
     status: int | None = None
+    logged: bool = False
     scripts: tuple[str, ...] = ()
 
     @property
@@ -140,6 +141,7 @@ def from_problem(problem: Problem, event: ProblemsReported) -> Report:
         part=label(problem.part, 2 * MAX_LABEL),
         route=label(problem.route),
         status=problem.status,
+        logged=problem.logged,
         scripts=problem.scripts,
     )
     return _in_journey(report, problem.step, event.journey) if event.journey else report
@@ -190,7 +192,7 @@ def from_behavior(behavior: Behavior) -> Report | None:
 
 def from_server(errors: Iterable[ServerError]) -> ProblemsReported:
     """Errors that an SDK caught. The process may have others too."""
-    problems = (Problem(one.message, kind=one.kind, frames=one.frames, route=one.route or "") for one in errors)
+    problems = (Problem(one.message, kind=one.kind, frames=one.frames, route=one.route or "", logged=one.logged) for one in errors)
     return ProblemsReported(SERVER, tuple(problems), complete=False)
 
 

@@ -1,4 +1,4 @@
-"""Takes Sentry envelopes at ``/stream``, as Spotlight does, so that server errors become incidents too."""
+"""Takes Sentry envelopes as Spotlight does, so that the errors which any Sentry SDK catches become incidents too."""
 
 import vagus
 

@@ -1,40 +1,58 @@
-"""Sentry's envelopes, translated into what the incident tracker takes."""
+"""Sentry's envelopes: a header line, and then items that each have a header line and a payload."""
 
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from vagus import Refused, codec
-from vagus.bus.topics.incidents import Frame, ReportServer, ServerError
-from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in
-from vagus.text import mask_secrets
+from vagus.bus.topics.incidents import ReportServer, ServerError
+from vagus.plugins.sentry_ingest import events
+from vagus.plugins.toolkit.formats.outside_json import object_in, objects_in, text_in
 
 MAX_ITEMS = 1000
-MAX_FRAMES = 100
-MAX_TEXT = 4000
+KEPT_TRACES = 1000
+
+_READ = ("event", "log", "transaction", "span")
 
 
-def read_envelope(body: bytes) -> ReportServer:
-    """The errors in an envelope, and the routes that it shows to have succeeded. Other items are ignored."""
+def read_envelope(body: bytes, traces: dict[str, None] | None = None) -> ReportServer:
+    """The errors in an envelope, and the routes that it shows to have succeeded. Other items are ignored.
+
+    `traces` keeps the ids of the latest traces that had an error, from one envelope to the next.
+    """
+    traces = {} if traces is None else traces
     errors: list[ServerError] = []
     succeeded = []
-    for kind, payload in _items(body):
-        if kind not in ("event", "transaction", "span"):
-            continue
+    header, start = _line(body, 0)
+    event_id = text_in(_object(header, "The envelope's header"), "event_id")
+    for kind, payload in _items(body, start):
         item = _object(payload, f"A {kind} item")
+        trace = object_in(object_in(item, "contexts"), "trace")
         if kind == "event":
-            errors += filter(None, [_error(item)])
+            errors += _numbered(events.errors_in(item), (text_in(item, "event_id") or event_id)[:64])
+            traces[text_in(trace, "trace_id")[:64]] = None
+        elif kind == "log":
+            errors += filter(None, (events.logged_error(log, traces) for log in objects_in(item, "items")))
         elif kind == "transaction":
-            if text_in(object_in(object_in(item, "contexts"), "trace"), "status") == "ok":
-                succeeded.append(_route(item))
+            if text_in(trace, "status") == "ok" and not events.is_from_a_page(item):
+                succeeded.append(events.masked(item, "transaction"))
         else:
             roots = [span for span in objects_in(item, "items") if span.get("is_segment")]
-            succeeded += [_text(span, "name") for span in roots if span.get("status") == "ok"]
-    return ReportServer(tuple(errors), tuple(dict.fromkeys(filter(None, succeeded)))[:MAX_ITEMS])
+            succeeded += [events.masked(span, "name") for span in roots if span.get("status") == "ok"]
+    for old in list(traces)[:-KEPT_TRACES]:
+        traces.pop(old, None)
+    return ReportServer(tuple(errors[:MAX_ITEMS]), tuple(dict.fromkeys(filter(None, succeeded)))[:MAX_ITEMS])
 
 
-def _items(body: bytes) -> Iterator[tuple[str, bytes]]:
-    header, place = _line(body, 0)
-    _object(header, "The envelope's header")
+def _numbered(errors: list[ServerError], event_id: str) -> list[ServerError]:
+    """Each error of a group needs an id of its own."""
+    if not event_id:
+        return errors
+    return [replace(error, id=f"{event_id}-{at}" if at else event_id) for at, error in enumerate(errors)]
+
+
+def _items(body: bytes, place: int) -> Iterator[tuple[str, bytes]]:
     for _ in range(MAX_ITEMS + 1):
         if place >= len(body):
             return
@@ -42,14 +60,17 @@ def _items(body: bytes) -> Iterator[tuple[str, bytes]]:
         if not line.strip():
             continue
         head = _object(line, "An item's header")
-        length = head.get("length")
+        kind, length, start = text_in(head, "type"), head.get("length"), place
         if length is None:
-            payload, place = _line(body, place)
-        elif isinstance(length, int) and 0 <= length <= len(body) - min(place, len(body)):
-            payload, place = body[place : place + length], _line(body, place + length)[1]
+            payload, place = _line(body, start)
+        elif isinstance(length, int) and 0 <= length <= len(body) - start:
+            payload, place = body[start : start + length] if kind in _READ else b"", _line(body, start + length)[1]
+        elif isinstance(length, int) and length > 0 and kind == "attachment":
+            return  # we were given only the start of a very large body
         else:
             raise Refused("An item's length must be the number of bytes that follow its header.")
-        yield text_in(head, "type"), payload
+        if kind in _READ:
+            yield kind, payload
     raise Refused(f"An envelope may hold at most {MAX_ITEMS:,} items.")
 
 
@@ -66,44 +87,3 @@ def _object(text: bytes, what: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Refused(f"{what} must be a JSON object.")
     return value
-
-
-def _error(event: dict[str, Any]) -> ServerError | None:
-    chain = objects_in(object_in(event, "exception"), "values") or objects_in(event, "exception")
-    if chain:
-        # The last is the one that was raised; those before it are its causes.
-        raised = chain[-1]
-        message = ": ".join(filter(None, [_text(raised, "type"), _text(raised, "value")]))
-        stack = next((found for one in reversed(chain) if (found := _frames(one))), ())
-    elif event.get("level", "error") in ("error", "fatal"):
-        entry = object_in(event, "logentry") or object_in(event, "message")
-        message = _text(entry, "formatted") or _text(entry, "message") or _text(event, "message")
-        threads = objects_in(object_in(event, "threads"), "values")
-        stack = _frames(event) or next((found for one in threads if (found := _frames(one))), ())
-    else:
-        return None
-    if not message:
-        return None
-    return ServerError(message, stack, _route(event) or None, text_in(event, "event_id")[:64] or None)
-
-
-def _frames(holder: dict[str, Any]) -> tuple[Frame, ...]:
-    return tuple(
-        Frame(
-            file=path,
-            line=int(number_in(frame, "lineno")),
-            column=int(number_in(frame, "colno")) or None,
-            function=_text(frame, "function") or None,
-            code=_text(frame, "context_line") or None,
-        )
-        for frame in reversed(objects_in(object_in(holder, "stacktrace"), "frames")[-MAX_FRAMES:])
-        if (path := _text(frame, "abs_path") or _text(frame, "filename")) and number_in(frame, "lineno") >= 1
-    )
-
-
-def _route(event: dict[str, Any]) -> str:
-    return _text(event, "transaction")
-
-
-def _text(record: dict[str, Any], key: str) -> str:
-    return mask_secrets(text_in(record, key)[: 4 * MAX_TEXT])[:MAX_TEXT]
