@@ -252,7 +252,7 @@ class ReportCommand(Query[Incidents]):
     private = True
 
     command: str
-    failed: bool
+    failed: Annotated[bool | None, msgspec.Meta(description="Null if the exit status is not known")]
     output: str = ""
     cwd: Annotated[str | None, msgspec.Meta(description="Where it ran; the root by default")] = None
     conversation: str | None = None

@@ -104,8 +104,7 @@ class BrowserIngest(Actor):
     @route("GET", "/health", access="open")
     async def health(self, request: Request) -> Response:
         counts = await self.store.read(lambda db: store.count_types(db, "behaviors"))
-        name = self.project.settings.name or self.project.root.name
-        return json_reply({"status": "ok", "totalInteractions": sum(counts.values()), "project": name})
+        return json_reply({"status": "ok", "totalInteractions": sum(counts.values()), "project": self.project.name})
 
 
 def _kind(request: Request) -> Kind:

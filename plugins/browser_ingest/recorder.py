@@ -83,7 +83,7 @@ class Recorder:
             rows = await self._store.read(partial(store.newest, kind=kind))
             document = b'{"version":"1.0","%s":[\n%s\n]}\n' % (kind.encode(), b",\n".join(rows))
             try:
-                await trio.to_thread.run_sync(write_own, self._owner.project.root, f"detail/{kind}.json", document)
+                await trio.to_thread.run_sync(write_own, self._owner.project, f"detail/{kind}.json", document)
             except (OSError, Refused) as error:
                 self._owner.log.warning("A detail file was not written, and will be tried again: %s", error)
                 self._details.seconds = RETRY_SECONDS
@@ -108,7 +108,7 @@ class Recorder:
                 "Part of detail/%s.json is unreadable (%s), so it goes to unreadable/.", kind, problem
             )
             try:
-                write_own(self._owner.project.root, f"unreadable/{kind}.json", text)
+                write_own(self._owner.project, f"unreadable/{kind}.json", text)
             except (OSError, Refused) as error:
                 self._owner.log.warning("The copy was not written: %s", error)
         return good

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+import brotli  # type: ignore[import-untyped]
 import trio
 from starlette.types import Receive
 
@@ -35,8 +36,9 @@ class Share:
         #: The client has sent all that it meant to.
         self.complete = False
 
-    async def read(self, receive: Receive, headers: Mapping[bytes, bytes], limit: int) -> bytes:
-        if int(headers.get(b"content-length", 0)) > limit:
+    async def read(self, receive: Receive, headers: Mapping[bytes, bytes], limit: int, *, cut: bool) -> bytes:
+        """The body, inflated. If it is over the limit: its start with `cut`, and otherwise a refusal."""
+        if not cut and int(headers.get(b"content-length", 0)) > limit:
             raise _too_large(limit)
         chunks = []
         with trio.move_on_after(BODY_SECONDS) as waiting:
@@ -45,17 +47,24 @@ class Share:
                 if message["type"] != "http.request":
                     self.complete = True
                     raise Refusal(400, "The connection closed before the body ended.")
-                chunks.append(message.get("body", b""))
+                chunk = message.get("body", b"")
                 self.complete = not message.get("more_body")
-                if self.size + len(chunks[-1]) > limit:
+                if not cut and self.size + len(chunk) > limit:
                     raise _too_large(limit)
+                chunks.append(chunk[: limit - self.size])
                 self._take(len(chunks[-1]))
         if waiting.cancelled_caught:
             raise Refusal(408, f"The body did not arrive within {BODY_SECONDS:g} s.")
         body = b"".join(chunks)
         encoding = headers.get(b"content-encoding", b"").decode("latin-1").strip().lower()
         if encoding not in ("", "identity"):
-            body = _inflate(body, encoding, limit)
+            body, is_whole = _inflate(body, encoding, limit)
+            if len(body) > limit and not cut:
+                raise _too_large(limit)
+            was_cut = self.size == limit or len(body) > limit
+            if not (is_whole or was_cut):
+                raise Refusal(400, f"The {encoding} body is cut short.")
+            body = body[:limit]
             self._take(len(body))
         return body
 
@@ -79,16 +88,15 @@ class Bodies:
             self.total -= share.size
 
 
-def _inflate(body: bytes, encoding: str, limit: int) -> bytes:
-    if encoding not in ("gzip", "x-gzip", "deflate"):
-        raise Refusal(415, f"Content-Encoding {encoding[:40]!r} is not supported. Use gzip, deflate or none.")
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # either header
+def _inflate(body: bytes, encoding: str, limit: int) -> tuple[bytes, bool]:
+    """What the body holds, up to a little over the limit, and whether that is all of it."""
+    if encoding not in ("gzip", "x-gzip", "deflate", "br"):
+        raise Refusal(415, f"Content-Encoding {encoding[:40]!r} is not supported. Use gzip, deflate, br or none.")
     try:
-        inflated = inflater.decompress(body, limit + 1)
-    except zlib.error as error:
+        if encoding == "br":
+            decoder = brotli.Decompressor()
+            return decoder.process(body, output_buffer_limit=limit + 1), decoder.is_finished()
+        inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # either header
+        return inflater.decompress(body, limit + 1), inflater.eof
+    except (zlib.error, brotli.error) as error:
         raise Refusal(400, f"The body is not valid {encoding}: {error}.") from None
-    if len(inflated) > limit:
-        raise _too_large(limit)
-    if not inflater.eof:
-        raise Refusal(400, f"The {encoding} body is cut short.")
-    return inflated

@@ -65,7 +65,7 @@ class Gate:
                 else:
                     authorized = self._admit(route, scope, headers)
                     request = Request(scope, receive)
-                    request._body = await share.read(receive, headers, route.serves.max_body)
+                    request._body = await share.read(receive, headers, route.serves.max_body, cut=route.serves.cut_body)
                     request.state.authorized = authorized
                     response = await self._handle(route, request)
             except Refusal as refusal:

@@ -22,7 +22,6 @@ from vagus.bus.topics.incidents import (
     LocateRecords,
     Location,
     PageState,
-    ReportCommand,
     ReportServer,
 )
 from vagus.bus.topics.problems import ProblemsReported
@@ -124,12 +123,6 @@ class IncidentTracker(Actor):
     @on(TreeChanged)
     async def on_tree(self, event: TreeChanged) -> None:
         await self._after_change(event.paths, self.now())
-
-    @answers(ReportCommand)
-    async def report_command(self, query: ReportCommand) -> Incidents:
-        before = self._ledger.revision
-        await self.on_problems(await trio.to_thread.run_sync(reports.read_command, query))
-        return self._since(before)
 
     @answers(ReportServer)
     async def report_server(self, query: ReportServer) -> Incidents:

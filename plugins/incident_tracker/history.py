@@ -12,7 +12,7 @@ from vagus.bus.topics.changes import Change, ListChanges, MarkTree
 KEPT_EDITS = 500
 #: A file's own time is the better one for an edit, unless it is further than this from when we were told.
 MTIME_SECONDS = 60.0
-#: The tracker's first look at a large tree is slow. Every report waits behind a query, so then it is left alone a while.
+#: Its first look at a large tree is slow, and reports wait behind each query. After a time-out, we skip it as long.
 ASK_SECONDS = 5.0
 
 Reply = TypeVar("Reply")

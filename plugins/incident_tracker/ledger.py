@@ -26,7 +26,6 @@ from vagus.plugins.incident_tracker.pages import SAVING_SECONDS
 from vagus.plugins.incident_tracker.reports import CONTROLS, PAGE, Report
 from vagus.plugins.incident_tracker.sightings import Sighting
 from vagus.plugins.incident_tracker.sources import SourceFile, follow_line
-from vagus.text import mask_secrets
 
 #: Past this, a tenth is forgotten.
 MAX_INCIDENTS = 20_000
@@ -242,7 +241,7 @@ class Ledger:
                 self.update(case, revision=self._next_revision(now))
             elif place.function is None:
                 place = replace(place, function=before.location.function)
-            self.update(case, location=place, code=mask_secrets(traced.spot.code))
+            self.update(case, location=place, code=traced.spot.code)
             case.ordinal, case.ran, case.function = traced.spot.ordinal, traced.spot.ran, traced.spot.function
             case.lines = tuple((frame.file, frame.line) for frame in traced.frames if not frame.library)
         case.files |= {file.path: file.digest for file in traced.files}

@@ -45,6 +45,7 @@ class Spot(Value):
     """A location, with what finds it again when lines shift."""
 
     location: Location
+    #: Masked.
     code: str
     #: How many lines above it read the same.
     ordinal: int
@@ -76,9 +77,10 @@ def spot_at(file: SourceFile, location: Location, ran: Sequence[str] | None = No
     if not 0 < location.line <= len(lines) or len(lines[location.line - 1]) > MINIFIED_LINE:
         return None
     code = code_of(lines[location.line - 1])
+    shown = code_of(mask_secrets(lines[location.line - 1]))
     ordinal = len(lines_with(lines[: location.line - 1], code))
     line = follow_line(file.lines, code, ordinal) or location.line
-    return Spot(replace(location, file=file.path, line=line), code, ordinal, digest_of(lines))
+    return Spot(replace(location, file=file.path, line=line), shown, ordinal, digest_of(lines))
 
 
 class Locator:

@@ -7,7 +7,6 @@ from vagus.plugins.incident_tracker.fingerprints import is_same_error
 from vagus.plugins.incident_tracker.reports import COMPILE, CONTROLS, LISTED, route_trigger
 from vagus.plugins.incident_tracker.sightings import Sighting
 from vagus.plugins.incident_tracker.sources import lines_with
-from vagus.text import mask_secrets
 
 #: The page, the server's output and an SDK all report one occurrence within this long.
 ECHO_SECONDS = 5.0
@@ -50,10 +49,9 @@ def _same_report(cases: Cases, sighting: Sighting) -> Case | None:
         return group[0] if group else None
     if spot is None or spot.location.likely:
         return next((case for case in group if case.thrower == sighting.thrower), None)
-    code = mask_secrets(spot.code)
     here = [case for case in group if case.incident.location and case.incident.location.file == spot.location.file]
     for case in here:
-        if (case.incident.code, case.ordinal) == (code, spot.ordinal) or case.incident.kind == COMPILE:
+        if (case.incident.code, case.ordinal) == (spot.code, spot.ordinal) or case.incident.kind == COMPILE:
             return case
     # An attempt at a fix rewrites the line. If the error then comes from the same file, it is the same bug.
     lines = next(file.lines for file in sighting.traced.files if file.path == spot.location.file)

@@ -49,7 +49,9 @@ class Notes:
         ]
 
     async def _news(self, query: GatherNotes) -> list[Note]:
-        problems, commands, closed = [], [], []
+        problems: list[Case] = []
+        commands: list[Case] = []
+        closed: list[Case] = []
         findings: dict[str, list[Case]] = {}
         for case in self._cases.by_id.values():
             one = case.incident
@@ -82,7 +84,8 @@ class Notes:
         """A note that counts all the cases and lists the first few. Only those count as heard."""
         first = _ranked(cases, query)[:MOST_LISTED]
         lessons = await self._lessons(first)
-        lines, keys, listed = [headline], [], []
+        lines, keys = [headline], []
+        listed: list[str] = []
         for case in first:
             lesson = lessons.get(case.id)
             block = wording.describe(case, query.conversation, lesson, known=_is_known(case, query))

@@ -7,19 +7,16 @@ from msgspec.structs import replace
 
 from vagus import Value, codec
 from vagus.bus.topics.browser import Action, Behavior, Page, PageError
-from vagus.bus.topics.incidents import Frame, Kind, ReportCommand, ServerError
+from vagus.bus.topics.incidents import Frame, Kind, ServerError
 from vagus.bus.topics.problems import Journey, Problem, ProblemsReported
 from vagus.plugins.incident_tracker.fingerprints import short_hash
 from vagus.plugins.incident_tracker.markup import Clue, control_clues, resource_clues
 from vagus.plugins.toolkit.browser.problems import problem_of
-from vagus.plugins.toolkit.source.stacks import StackFrame, find_traces, parse_stack
+from vagus.plugins.toolkit.source.stacks import StackFrame, parse_stack
 from vagus.text import cut, mask_secrets
 
 MAX_MESSAGE = 1000
 MAX_LABEL = 200
-#: Of a command's output, only this much of the end is read; and of its failures, only the first few.
-MAX_OUTPUT = 256 * 1024
-MAX_TRACES = 10
 #: An error that came by itself, this soon after a load, is taken to come after every load.
 IDLE_MILLISECONDS = 30_000
 
@@ -192,15 +189,11 @@ def from_behavior(behavior: Behavior) -> Report | None:
 
 def from_server(errors: Iterable[ServerError]) -> ProblemsReported:
     """Errors that an SDK caught. The process may have others too."""
-    problems = (Problem(one.message, kind=one.kind, frames=one.frames, route=one.route or "", logged=one.logged) for one in errors)
+    problems = (
+        Problem(one.message, kind=one.kind, frames=one.frames, route=one.route or "", logged=one.logged)
+        for one in errors
+    )
     return ProblemsReported(SERVER, tuple(problems), complete=False)
-
-
-def read_command(ran: ReportCommand) -> ProblemsReported:
-    """The stack traces in a failed command's output. Nothing else of it is kept."""
-    traces = find_traces(codec.well_formed(ran.output[-MAX_OUTPUT:]))[:MAX_TRACES] if ran.failed else []
-    problems = tuple(Problem(one.message, kind="command", frames=tuple(map(_frame, one.frames))) for one in traces)
-    return ProblemsReported("command", problems, (), ran.command, not ran.failed, "", ran.cwd or "", ran.conversation)
 
 
 def label(text: str, limit: int = MAX_LABEL) -> str:

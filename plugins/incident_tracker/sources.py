@@ -3,6 +3,7 @@
 Every call may block, and reads only inside the root.
 """
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -14,7 +15,7 @@ from urllib.parse import unquote
 
 from vagus import Refused, Value
 from vagus.plugins.toolkit.repository.project_files import ignored_paths, list_files, relative_path
-from vagus.plugins.toolkit.source.files import read_source
+from vagus.plugins.toolkit.source.files import mask_source, read_source
 
 #: A served file is taken for one on disk if they have this share of their lines in common. They differ after an edit.
 SAME_FILE_SHARE = 0.5
@@ -24,7 +25,6 @@ MAX_CANDIDATES = 200
 MAX_CODE = 200
 
 _LIBRARY = re.compile(r"(?:^|[/\\])(?:node_modules|bower_components|site-packages|dist-packages)[/\\]")
-_PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)\r?\n[A-Za-z0-9+/=:,\s\\'\"-]{40,20000}?(?=-----END)")
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:[/\\]")
 _SEGMENT = re.compile(r"[^/\\]+")
 
@@ -59,7 +59,7 @@ def path_of_file_url(url: str) -> str:
 def split_lines(text: str) -> tuple[str, ...]:
     """Lines as editors count them. ``splitlines`` also breaks at form feeds, which would shift the numbers."""
     if "PRIVATE KEY" in text:  # a line of a key, quoted alone, would not be recognised as a secret
-        text = _PRIVATE_KEY.sub(lambda key: re.sub(r"[^\r\n]+", "[redacted]", key[0]), text)
+        text = mask_source(text)
     return tuple(text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n").split("\n"))
 
 
@@ -101,7 +101,7 @@ class Sources:
             return None
 
     def read(self, path: str) -> SourceFile | None:
-        """A text file of the project, as it is now. Anyone can post a stack, so none that is ignored or holds credentials."""
+        """A text file of the project, as it is now. Never an ignored or credentials file: anyone can post a stack."""
         if (inside := self.inside(path)) is None:
             return None
         try:
@@ -164,9 +164,10 @@ class Sources:
         if self._listed_at is not None and time.monotonic() - self._listed_at < RELIST_SECONDS:
             return
         by_name: dict[str, list[str]] = {}
-        for file in list_files(self.root):
-            if not is_library(file.path):
-                by_name.setdefault(file.path.rpartition("/")[2], []).append(file.path)
+        with contextlib.suppress(Refused):  # a home folder, or too many files
+            for file in list_files(self.root):
+                if not is_library(file.path):
+                    by_name.setdefault(file.path.rpartition("/")[2], []).append(file.path)
         self._by_name, self._listed_at = by_name, time.monotonic()
 
 

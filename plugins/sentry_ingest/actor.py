@@ -9,7 +9,7 @@ from vagus.plugins.sentry_ingest.envelopes import read_envelope
 from vagus.plugins.toolkit.web.replies import json_reply
 
 #: The rest of a larger envelope is dropped. SDKs put attachments after the event that they belong to.
-MAX_BYTES = 24 * 1024 * 1024
+MAX_BYTES = 22 * 1024 * 1024
 
 
 class SentryIngest(Actor):
@@ -20,9 +20,9 @@ class SentryIngest(Actor):
     def figures(self) -> Mapping[str, float]:
         return {"ingested_errors": self._errors}
 
-    @route("POST", "/stream", access="page", max_body=MAX_BYTES)
-    @route("POST", "/api/{project:int}/envelope", access="page", max_body=MAX_BYTES)
-    @route("POST", "/api/{project:int}/envelope/", access="page", max_body=MAX_BYTES)
+    @route("POST", "/stream", access="page", max_body=MAX_BYTES, cut_body=True)
+    @route("POST", "/api/{project:int}/envelope", access="page", max_body=MAX_BYTES, cut_body=True)
+    @route("POST", "/api/{project:int}/envelope/", access="page", max_body=MAX_BYTES, cut_body=True)
     async def take(self, request: Request) -> Response:
         report = await trio.to_thread.run_sync(read_envelope, await request.body(), self._traces)
         durable = (await self.ask(report)).durable if report.errors or report.succeeded else True

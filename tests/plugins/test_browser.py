@@ -6,7 +6,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from tests.support.project import eventually
+from tests.support.project import eventually, write_files
 from tests.support.records import behavior, error
 from vagus.bus.topics.alerts import AlertRaised
 from vagus.bus.topics.browser import ErrorsRecorded, SubmitRecords
@@ -170,3 +170,33 @@ async def test_detail_files_of_agent_aware_are_imported_and_are_no_news(mock_clo
         await kernel.advance(20)
         assert [batch.errors[0].message for batch in kernel.published(ErrorsRecorded)] == ["old"]
         assert not alerts(kernel, "error")
+
+
+@pytest.mark.parametrize(
+    "link", ["unreadable/errors.json", "detail/errors.json", "alert/error.json", ".gitignore", "unreadable", "alert"]
+)
+async def test_a_link_in_a_cloned_repository_leads_no_read_or_write_into_git(mock_clock, tmp_path, link):
+    write_files(tmp_path, {".git/config": "[core]", ".git/errors.json": "{}", ".git/error.json": "{}"})
+    if link != "detail/errors.json":
+        write_files(tmp_path, {".agent-aware/detail/errors.json": "[alias] st = !evil"})
+    path = tmp_path / ".agent-aware" / link
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(tmp_path / (".git/config" if "." in link else ".git"))
+    async with open_test_kernel(PLUGINS, root=tmp_path) as kernel:
+        await submit(kernel, error())
+        await kernel.advance(2)
+    kept = {file.name: file.read_text() for file in (tmp_path / ".git").iterdir()}
+    assert kept == {"config": "[core]", "errors.json": "{}", "error.json": "{}"}
+    assert not [
+        file
+        for file in tmp_path.glob(".agent-aware/*/*")
+        if not file.resolve().is_relative_to(tmp_path / ".git") and "[core]" in file.read_text()
+    ]
+
+
+async def test_an_embedded_kernel_leaves_a_running_daemons_files_alone(mock_clock, daemon):
+    async with open_test_kernel(PLUGINS, root=daemon.root) as kernel:
+        await submit(kernel, error())
+        await kernel.advance(2)
+        assert len(kernel.published(AlertRaised)) == 1
+    assert not (daemon.root / ".agent-aware").exists()

@@ -95,7 +95,7 @@ class AlertWriter(Generic[Batch]):
             self._announced = True
             owner.publish(alert)
         try:
-            await trio.to_thread.run_sync(add_alert, owner.project.root, self._file, entry)
+            await trio.to_thread.run_sync(add_alert, owner.project, self._file, entry)
         except (OSError, Refused) as error:
             owner.log.warning("The alert file was not written, and will be tried again: %s", error)
             self._cooldown.trigger()
