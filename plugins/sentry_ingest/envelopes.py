@@ -19,7 +19,7 @@ _READ = ("event", "log", "transaction", "span")
 def read_envelope(body: bytes, traces: dict[str, None] | None = None) -> ReportServer:
     """The errors in an envelope, and the routes that it shows to have succeeded. Other items are ignored.
 
-    `traces` keeps the ids of the latest traces that had an error, from one envelope to the next.
+    `traces` keeps the latest traces in which a request or a logger sent an error, from one envelope to the next.
     """
     traces = {} if traces is None else traces
     errors: list[ServerError] = []
@@ -31,7 +31,8 @@ def read_envelope(body: bytes, traces: dict[str, None] | None = None) -> ReportS
         trace = object_in(object_in(item, "contexts"), "trace")
         if kind == "event":
             errors += _numbered(events.errors_in(item), (text_in(item, "event_id") or event_id)[:64])
-            traces[text_in(trace, "trace_id")[:64]] = None
+            if item.get("transaction") or item.get("logger"):
+                traces[text_in(trace, "trace_id")[:64]] = None
         elif kind == "log":
             errors += filter(None, (events.logged_error(log, traces) for log in objects_in(item, "items")))
         elif kind == "transaction":

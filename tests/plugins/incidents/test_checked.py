@@ -92,7 +92,7 @@ async def test_without_evidence_all_changes_are_named_but_none_that_was_undone_o
 
 @pytest.mark.parametrize("other", [None, "bob"])
 async def test_somebody_elses_mistake_holds_no_stop_of_ours(shop, other):
-    await shop.edit("src/cart.js", "total(cart)", "total(cart, tax)")
+    await shop.edit("src/cart.js", "}\n", "}\nexport const tax = 1;\n")
     await shop.edit("src/page.js", "show", "draw")
     await shop.edit("src/cart.js", SAFE, BROKEN, by=other)
     await shop.check(shop.problem(stack=shop.stack(("total", "src/cart.js", 2))))

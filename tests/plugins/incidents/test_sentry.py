@@ -11,7 +11,7 @@ from tests.support.project import commit, eventually
 from vagus.plugins.sentry_ingest.envelopes import read_envelope
 
 JOBS = """\
-import asyncio, logging, sys, sentry_sdk, sentry_sdk.logger
+import asyncio, sys, sentry_sdk, sentry_sdk.logger
 sentry_sdk.init(sys.argv[1])
 
 async def fetch_rate():
@@ -26,7 +26,7 @@ sentry_sdk.logger.warning("the queue is slow")
 try:
     asyncio.run(main())
 except Exception:
-    logging.exception("The job failed")
+    sentry_sdk.capture_exception()
 sentry_sdk.flush(30)
 """
 
@@ -103,6 +103,17 @@ async def test_a_browser_sdks_error_is_the_pages_incident(shop, page_first):
         await shop.throw()
     one = await shop.only()
     assert (one.count, one.action.name) == (1, "Pay")
+
+
+def test_the_log_line_of_a_requests_error_is_not_a_second_error():
+    def log(trace):
+        origin = {"sentry.origin": {"value": "auto.log.stdlib"}}
+        return {"level": "error", "body": f"Exception in {trace}", "trace_id": trace, "attributes": origin}
+
+    traces = {}
+    read_envelope(raised(transaction="cart", contexts={"trace": {"trace_id": "one"}}), traces)
+    errors = read_envelope(envelope("log", items=[log("one"), log("two")]), traces).errors
+    assert [error.message for error in errors] == ["Exception in two"]
 
 
 def test_an_edge_runtime_is_a_server():
