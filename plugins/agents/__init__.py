@@ -5,6 +5,6 @@ import vagus
 
 @vagus.hookimpl
 def vagus_agents() -> "list[vagus.Agent]":
-    from vagus.plugins.agents import claude, codex, cursor, dsh
+    from vagus.plugins.agents import claude, codex, copilot, cursor, dsh, gemini, opencode
 
-    return [claude.AGENT, codex.AGENT, cursor.AGENT, dsh.AGENT]
+    return [package.AGENT for package in (claude, codex, gemini, opencode, copilot, cursor, dsh)]

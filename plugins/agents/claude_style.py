@@ -29,15 +29,19 @@ class Payload(Value):
     model: str | None = None
     prompt: str = ""
     last_assistant_message: str | None = None
+    source: str = ""
+    agent_id: str | None = None
+    transcript_path: str | None = None
     tool_name: str = ""
     tool_use_id: str = ""
     #: Each tool has shapes of its own: see `shaped`.
     tool_input: Any = None
     tool_response: Any = None
 
-    def as_hook(self, call: ToolCall, *, interrupted: bool = False) -> Hook:
+    def as_hook(self, call: ToolCall, steps: Mapping[str, Step] = STEPS) -> Hook:
+        step = steps.get(self.hook_event_name, "other")
         return Hook(
-            step=STEPS.get(self.hook_event_name, "other"),
+            step="compacted" if step == "start" and self.source == "compact" else step,
             conversation=self.session_id,
             event=self.hook_event_name,
             cwd=self.cwd,
@@ -45,7 +49,8 @@ class Payload(Value):
             reply=self.last_assistant_message or "",
             model=self.model or "",
             call=call if self.tool_name else None,
-            interrupted=interrupted,
+            subagent=self.agent_id or "",
+            log=self.transcript_path or "",
         )
 
 
@@ -57,12 +62,22 @@ def shaped(value: object, kind: type[T]) -> T:
         return kind()
 
 
+def is_foreign_mcp_tool(name: str) -> bool:
+    return name.startswith("mcp_") and not name.startswith(("mcp__vagus__", "mcp_vagus_"))
+
+
 def answer(hook: Hook, briefing: Briefing) -> dict[str, object]:
+    notice: dict[str, object] = {"systemMessage": briefing.notice} if briefing.notice else {}
     if briefing.hold:
-        return {"decision": "block", "reason": briefing.text}
+        return {"decision": "block", "reason": briefing.text} | notice
     if briefing.text:
         return {"hookSpecificOutput": {"hookEventName": hook.event, "additionalContext": briefing.text}}
-    return {}
+    return notice
+
+
+def mcp_settings(command: tuple[str, ...]) -> dict[str, object]:
+    program, *arguments = command
+    return {"mcpServers": {"vagus": {"command": program, "args": arguments}}}
 
 
 def hook_settings(command: str, timeout: int, matchers: Mapping[str, str | None]) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """Defining a coding agent. A plugin returns `Agent` values from its `vagus_agents` hook."""
 
-from vagus.kernel.loading.agent import Agent, Hook, HookFormat, Scope, Setting, Step, ToolCall, Wiring
+from vagus.kernel.loading.agent import Agent, Hook, HookFormat, Obstacle, Purpose, Scope, Setting, Step, ToolCall, TurnTokens, Wiring
 from vagus.kernel.loading.log_format import (
     Call,
     Entry,
@@ -33,6 +33,9 @@ __all__ = [
     "Step",
     "ToolCall",
     "Turn",
+    "Obstacle",
+    "Purpose",
+    "TurnTokens",
     "Wiring",
     "jsonl_files",
 ]

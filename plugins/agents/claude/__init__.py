@@ -2,12 +2,15 @@
 
 from vagus.agents import Agent, HookFormat
 from vagus.plugins.agents import claude_style
-from vagus.plugins.agents.claude import hooks, logs
+from vagus.plugins.agents.claude import hooks, logs, settings
 
 AGENT = Agent(
     "claude",
     hooks=HookFormat(hooks.read, claude_style.answer),
-    settings=hooks.settings,
+    settings=settings.wanted,
+    obstacles=settings.obstacles,
+    user_folder=settings.user_folder,
+    programs=("claude",),
     signs=(".claude", "CLAUDE.md", "CLAUDE.local.md", ".mcp.json"),
     logs=logs.LOGS,
 )

@@ -1,6 +1,8 @@
+from msgspec.structs import replace
+
 from vagus import Value, codec
-from vagus.agents import Hook, Setting, ToolCall, Wiring
-from vagus.plugins.agents.claude_style import STEPS, Payload, hook_settings, shaped
+from vagus.agents import Hook, ToolCall
+from vagus.plugins.agents.claude_style import Payload, is_foreign_mcp_tool, shaped
 
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 SHELL_TOOLS = ("Bash", "PowerShell")
@@ -21,9 +23,11 @@ class _Arguments(Value):
     edits: tuple["_Arguments", ...] = ()
 
 
-class _Result(Value):
+class _Result(Value, rename="camel"):
     stdout: str = ""
     stderr: str = ""
+    interrupted: bool = False
+    background_task_id: str = ""
 
 
 def read(body: bytes) -> Hook:
@@ -38,18 +42,8 @@ def read(body: bytes) -> Hook:
         files=(edit.file_path or edit.notebook_path,),
         added="\n".join(part.new_string or part.content for part in edit.edits or [edit]),
         output="\n".join(filter(None, [given.error, shaped(given.tool_response, str), result.stdout, result.stderr])),
-        failed=given.hook_event_name == "PostToolUseFailure",
+        failed=None if result.background_task_id else given.hook_event_name == "PostToolUseFailure",
         duration_ms=given.duration_ms,
+        may_write=is_foreign_mcp_tool(given.tool_name),
     )
-    return given.as_hook(call, interrupted=given.is_interrupt)
-
-
-def settings(wiring: Wiring) -> list[Setting]:
-    local = ".local" if wiring.scope == "personal" else ""
-    events = dict.fromkeys(STEPS) | {"PreToolUse": "|".join(EDIT_TOOLS)}
-    program, *arguments = wiring.mcp_command
-    return [
-        Setting("hooks", f".claude/settings{local}.json", hook_settings(wiring.hook_command, wiring.seconds, events)),
-        Setting("mcp", ".mcp.json", {"mcpServers": {"vagus": {"command": program, "args": arguments}}}),
-        Setting("guidance", f"CLAUDE{local}.md", wiring.guidance),
-    ]
+    return replace(given.as_hook(call), interrupted=given.is_interrupt or result.interrupted)

@@ -1,16 +1,15 @@
-import json
 import re
 
+from msgspec.structs import replace
+
 from vagus import Value, codec
-from vagus.agents import Hook, Setting, ToolCall, Wiring
-from vagus.plugins.agents.claude_style import Payload, hook_settings, shaped
+from vagus.agents import Hook, ToolCall
+from vagus.plugins.agents.claude_style import Payload, is_foreign_mcp_tool, shaped
+from vagus.plugins.agents.patches import added_by, patched_files
 
 SHELL_TOOLS = ("Bash", "shell", "exec_command", "shell_command", "local_shell")
 
-_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$")
-_EXIT_CODE = re.compile(r"(?im)^(?:process exited with code|exit code:?) (-?\d{1,9})")
-_TRACE = re.compile(r"(?m)^Traceback \(most recent call last\):|^    at .{1,500}:\d+:\d+\)?$")
-_READERS = ("cat", "grep", "rg", "head", "tail", "sed", "less", "git", "echo", "printf", "type")
+_HEADER = re.compile(r"(?:Chunk ID: .*\n)?(?:Wall time: .*\n)?(?:Exit code:|Process exited with code) (-?\d{1,9})\b")
 
 
 class _Arguments(Value):
@@ -35,27 +34,20 @@ def read(body: bytes) -> Hook:
         given.tool_use_id,
         given.tool_input,
         command=command,
-        files=tuple(_PATCHED_FILE.findall(patch)),
-        added="\n".join(line[1:] for line in patch.split("\n") if line.startswith("+")),
+        files=patched_files(patch),
+        added=added_by(patch),
         output=output,
-        failed=result.is_error or bool(result.exit_code) or _has_failed(command, output),
+        failed=_has_failed(result, output, is_command=bool(command)),
+        may_write=is_foreign_mcp_tool(given.tool_name),
     )
-    return given.as_hook(call)
+    hook = given.as_hook(call)
+    return replace(hook, carries_context=hook.step != "before_tool")
 
 
-def _has_failed(command: str, output: str) -> bool:
-    if code := _EXIT_CODE.search(output[:400]):
-        return int(code[1]) != 0
-    # A command's output may come with no status. A trace that is not merely being read then stands for one.
-    return bool(command) and not command.startswith(_READERS) and bool(_TRACE.search(output[-20_000:]))
-
-
-def settings(wiring: Wiring) -> list[Setting]:
-    events = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop"))
-    program, *arguments = (json.dumps(word, ensure_ascii=False) for word in wiring.mcp_command)
-    server = f"[mcp_servers.vagus]\ncommand = {program}\nargs = [{', '.join(arguments)}]\n"
-    return [
-        Setting("hooks", ".codex/hooks.json", hook_settings(wiring.hook_command, wiring.seconds, events)),
-        Setting("mcp", ".codex/config.toml", server),
-        Setting("guidance", "AGENTS.md", wiring.guidance),
-    ]
+def _has_failed(result: _Result, output: str, *, is_command: bool) -> bool | None:
+    """A command's output usually comes bare, with no exit code."""
+    if result.exit_code is not None:
+        return result.exit_code != 0
+    if header := _HEADER.match(output):
+        return int(header[1]) != 0
+    return None if is_command else result.is_error

@@ -2,7 +2,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from vagus import Refused, Value, codec
-from vagus.agents import Hook, Setting, Step, ToolCall, Wiring
+from vagus.agents import Hook, Step, ToolCall, TurnTokens
 from vagus.bus.topics.briefing import Briefing
 from vagus.plugins.agents import claude_style
 from vagus.plugins.agents.claude_style import shaped
@@ -14,8 +14,11 @@ STEPS: Mapping[str, Step] = {
     "postToolUseFailure": "after_tool",
     "afterFileEdit": "edited",
     "afterAgentResponse": "replied",
+    "preCompact": "compacted",
     "stop": "stop",
 }
+#: When it runs Claude Code's hooks, these arrive too.
+_ALL_STEPS: Mapping[str, Step] = {**STEPS, **claude_style.STEPS, "preToolUse": "before_tool"}
 EDIT_TOOLS = ("Write", "Edit", "StrReplace", "Delete")
 
 
@@ -57,18 +60,25 @@ class _Payload(_Edit):
     error_message: str = ""
     is_interrupt: bool = False
     duration: float = 0
+    generation_id: str = ""
+    #: It includes both cache counts.
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_read_tokens: int = 0
+
+
+class _Sender(Value):
+    cursor_version: object = None
 
 
 def is_sender(body: bytes) -> bool:
-    class Sender(Value):
-        cursor_version: str = ""
-
-    return bool(codec.decode(body, Sender).cursor_version)
+    return codec.decode(body, _Sender).cursor_version is not None
 
 
 def read(body: bytes) -> Hook:
     given = codec.decode(body, _Payload)
-    step = {**claude_style.STEPS, **STEPS}.get(given.hook_event_name, "other")
+    step = _ALL_STEPS.get(given.hook_event_name, "other")
     return Hook(
         step=step,
         conversation=given.conversation_id or given.session_id,
@@ -80,6 +90,14 @@ def read(body: bytes) -> Hook:
         call=_call(given) if given.tool_name or given.file_path else None,
         interrupted=given.is_interrupt or given.status in ("aborted", "error"),
         carries_context=step in ("start", "after_tool", "stop"),
+        tokens=_tokens(given) if step == "stop" and (given.input_tokens or given.output_tokens) else None,
+    )
+
+
+def _tokens(given: _Payload) -> TurnTokens:
+    uncached = max(given.input_tokens - given.cache_write_tokens - given.cache_read_tokens, 0)
+    return TurnTokens(
+        given.generation_id, uncached, given.output_tokens, given.cache_write_tokens, given.cache_read_tokens
     )
 
 
@@ -92,12 +110,13 @@ def _call(given: _Payload) -> ToolCall:
         given.tool_name,
         given.tool_use_id,
         tool_input,
-        command=arguments.command if given.tool_name == "Shell" else "",
+        command=arguments.command if given.tool_name in ("Shell", "Bash") else "",
         files=(edit.file_path or arguments.path,) if edit is arguments else (given.file_path,),
         added="\n".join(part.new_string or part.content for part in edit.edits or [edit]),
         output="\n".join(filter(None, texts)),
         failed=given.hook_event_name.endswith("Failure") or bool(result.exit_code),
         duration_ms=given.duration,
+        may_write=given.tool_name.startswith("MCP:"),
     )
 
 
@@ -110,17 +129,8 @@ def _unpacked(value: object) -> object:
 
 
 def answer(hook: Hook, briefing: Briefing) -> dict[str, object]:
+    if hook.step == "before_tool":  # it takes an empty answer for a denial
+        return {"permission": "allow"}
     if hook.step == "prompt":
         return {"continue": True}
     return {"followup_message" if briefing.hold else "additional_context": briefing.text} if briefing.text else {}
-
-
-def settings(wiring: Wiring) -> list[Setting]:
-    events = {event: [{"command": wiring.hook_command, "timeout": wiring.seconds}] for event in STEPS}
-    program, *arguments = wiring.mcp_command
-    rule_head = "---\ndescription: vagus\nalwaysApply: true\n---\n"
-    return [
-        Setting("hooks", ".cursor/hooks.json", {"version": 1, "hooks": events}),
-        Setting("mcp", ".cursor/mcp.json", {"mcpServers": {"vagus": {"command": program, "args": arguments}}}),
-        Setting("guidance", ".cursor/rules/vagus.mdc", wiring.guidance, rule_head),
-    ]
