@@ -72,8 +72,8 @@ class HookFormat(Value):
     read: Callable[[bytes], Hook]
     #: The JSON that the hook program prints. An empty object prints nothing.
     answer: Callable[[Hook, Briefing], dict[str, object]]
-    #: For an agent that also runs other agents' hooks: whether it sent this input.
-    is_sender: Callable[[bytes], bool] | None = None
+    #: The other agents whose hooks it also runs, each with a test of whether an input to those came from this one.
+    also_runs: dict[str, Callable[[bytes], bool]] = {}
 
 
 class Wiring(Value):

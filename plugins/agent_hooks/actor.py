@@ -1,8 +1,5 @@
-import os
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from pathlib import Path
 
 import trio
 from msgspec.structs import replace
@@ -12,27 +9,29 @@ from starlette.types import Receive, Scope, Send
 
 from vagus import Actor, Refused, codec, route
 from vagus.agents import Hook, HookFormat, ToolCall
-from vagus.bus.topics.agent import AgentReplied, FileEdited, PromptSubmitted, ToolExchanged, ToolFinished, TurnStarted
-from vagus.bus.topics.briefing import Brief, Briefing, Moment
+from vagus.bus.topics.briefing import Brief, Briefing, BriefingDelivered, Moment
 from vagus.bus.topics.incidents import ReportCommand
-from vagus.plugins.toolkit.usage.rows import SKILL_TOOLS, skill_in
+from vagus.bus.topics.logs import FindExitCode
+from vagus.plugins.agent_hooks.echoes import Echoes
+from vagus.plugins.agent_hooks.events import events_of, outcome_events
+from vagus.plugins.agent_hooks.reading import read_hook
 from vagus.plugins.toolkit.web.replies import json_reply
-from vagus.text import mask_secrets
 
-#: The hook program gives up after 0.75 s. These two add up to less.
-COMMAND_SECONDS, BRIEF_SECONDS = 0.15, 0.55
-VERDICT_SECONDS = 2.5
+#: Each value of a JSON text costs memory, and all but the first in a list or object follow a comma.
+MAX_BYTES, MAX_COMMAS = 32 * 1024 * 1024, 250_000
 #: A larger input is read in a thread.
 LARGE_BYTES = 100_000
-#: Of arguments and output, the bus carries this much.
-CARRIED_CHARS = 20_000
-MOST_FILES = 50
-#: An agent that also runs another's hooks reports each step twice, within this time.
-ECHO_SECONDS = 3.0
-KEPT_STEPS = 100
+#: The hook program gives up after 0.75 s. These two add up to less.
+COMMAND_SECONDS, BRIEF_SECONDS = 0.15, 0.55
+#: How long a stop waits for a verdict where the app is not checked, and how long its notes may take after that.
+PAGE_SECONDS, STOP_NOTES_SECONDS = 2.0, 4.0
+#: How long an agent may take to log a command's exit code.
+LOG_SECONDS = 5.0
 
-_MOMENTS: dict[str, Moment] = {
+_TOO_MANY = f"A hook's input is over the limit of {MAX_COMMAS:,} commas."
+_MOMENTS: Mapping[str, Moment] = {
     "start": "start",
+    "compacted": "compacted",
     "prompt": "prompt",
     "before_tool": "before_edit",
     "after_tool": "after_tool",
@@ -45,103 +44,112 @@ class AgentHooks(Actor):
     async def start(self) -> None:
         self._formats: dict[str, HookFormat] = {one.name: one.hooks for one in self.provided("agents") if one.hooks}
         self._count = 0
-        self._seen: OrderedDict[object, tuple[str, float]] = OrderedDict()
+        self._echoes = Echoes()
+        self._stop_seconds = PAGE_SECONDS
 
     def figures(self) -> Mapping[str, float]:
         return {"ingested_hooks": self._count}
 
-    @route("POST", "/hooks/{agent}", max_body=32 * 1024 * 1024)
+    @route("POST", "/hooks/{agent}", max_body=MAX_BYTES)
     async def take(self, request: Request) -> Response:
-        named, body = request.path_params["agent"], await request.body()
+        """The hook program adds to the query: `confirm`, for a receipt; `scope`; and `late`, if nobody listens."""
+        named, options, body = request.path_params["agent"], request.query_params, await request.body()
         if named not in self._formats:
             raise Refused(f"The agent must be one of: {', '.join(self._formats)}.")
-        read = partial(self._read, named, body)
+        if body.count(b",") > MAX_COMMAS:
+            return json_reply({"ok": False, "error": _TOO_MANY, "kind": "refused"}, 413)
+        read = partial(read_hook, self._formats, named, body, self.project.root)
         agent, hook = await trio.to_thread.run_sync(read) if len(body) > LARGE_BYTES else read()
         self._count += 1
-        if not self._is_echo(named, hook):
-            await self._announce(agent, hook)
-        answer = partial(_encode_answer, self._formats[agent], hook)
-        call = hook.call or ToolCall("")
-        if hook.step not in _MOMENTS or hook.interrupted or (hook.step == "before_tool" and not call.files):
-            return json_reply(answer(None))
-        files = () if call.failed else call.files
-        query = Brief(
-            agent, hook.conversation, _MOMENTS[hook.step], hook.prompt, files, call.added, hook.carries_context
-        )
-        briefing = await self.try_ask(query, timeout=BRIEF_SECONDS)
-        if briefing and briefing.awaits_page:
-            return _Late(answer, partial(self.try_ask, replace(query, await_page=True), timeout=VERDICT_SECONDS))
-        return json_reply(answer(briefing))
+        source, confirm = f"{named} {options.get('scope')}", "confirm" in options
+        body_of = partial(_body, self._formats[agent], hook, confirm=confirm)
+        if self._echoes.is_echo(source, hook, self.now()) or _is_our_hold(hook):
+            return json_reply(body_of(None))
+        self._echoes.note(source, hook, self.now())
+        await self._announce(agent, hook)
+        query = _query_for(agent, hook, confirm=confirm, is_late="late" in options)
+        if query is None:
+            return json_reply(body_of(None))
+        if query.moment != "stop":
+            return json_reply(body_of(await self.try_ask(query, timeout=BRIEF_SECONDS)))
+        patient = replace(query, await_page=True, wait_seconds=self._stop_seconds)
+        seconds = self._stop_seconds + STOP_NOTES_SECONDS
 
-    def _read(self, named: str, body: bytes) -> tuple[str, Hook]:
-        """The agent that is really running, and its hook, masked and with paths from the root."""
-        agent = next((name for name, one in self._formats.items() if one.is_sender and one.is_sender(body)), named)
-        hook = self._formats[agent].read(body)
-        if call := hook.call:
-            paths = (self._in_project(hook.cwd, file) for file in call.files[:MOST_FILES] if file)
-            call = replace(call, files=tuple(dict.fromkeys(filter(None, paths))), output=_carried(call.output))
-        prompt = mask_secrets(hook.prompt[: 4 * CARRIED_CHARS])
-        return agent, replace(hook, conversation=hook.conversation or "unknown", prompt=prompt, call=call)
+        async def await_verdict() -> bytes:
+            briefing = await self.try_ask(patient, timeout=seconds)
+            self._echoes.note(source, hook, self.now())
+            return body_of(briefing)
 
-    def _in_project(self, cwd: str, file: str) -> str | None:
-        if "\0" in cwd + file:
-            return None
-        path = Path(os.path.realpath(self.project.root / cwd / file))
-        return path.relative_to(self.project.root).as_posix() if self.project.root in path.parents else None
+        return _Delayed(await_verdict, seconds + COMMAND_SECONDS)
 
-    def _is_echo(self, named: str, hook: Hook) -> bool:
-        step = (hook.conversation, hook.step, hook.call and (hook.call.id or hook.call.name), hook.prompt, hook.reply)
-        named_before, time = self._seen.pop(step, (named, 0.0))
-        if named_before != named and abs(self.now() - time) < ECHO_SECONDS:
-            return True
-        self._seen[step] = (named, self.now())
-        if len(self._seen) > KEPT_STEPS:
-            self._seen.popitem(last=False)
-        return False
+    @route("POST", "/hooks/receipts/{receipt}")
+    async def confirm(self, request: Request) -> Response:
+        self.publish(BriefingDelivered(request.path_params["receipt"]))
+        return json_reply(b"")
 
     async def _announce(self, agent: str, hook: Hook) -> None:
-        who, now, call = (agent, hook.conversation), self.now(), hook.call
-        if hook.step == "prompt":
-            self.publish(TurnStarted(*who, now))
-            self.publish(PromptSubmitted(*who, hook.prompt, now))
-        if hook.reply:
-            self.publish(AgentReplied(*who, hook.reply, now))
-        if call is None or hook.step not in ("after_tool", "edited"):
+        for event in events_of(agent, hook, self.now()):
+            self.publish(event)
+        call = hook.call
+        if call is None or hook.step != "after_tool":
             return
-        for file in () if call.failed else call.files:
-            self.publish(FileEdited(*who, file, now))
-        if hook.step == "edited":
-            return
-        ended, failed = (*who, call.id, call.name, now), bool(call.failed)
-        skill = skill_in(call.arguments) if call.name in SKILL_TOOLS else None
-        arguments = _carried(codec.encode(call.arguments).decode()) if call.arguments else ""
-        self.publish(ToolFinished(*ended, max(call.duration_ms, 0), failed, skill, hook.model or None))
-        self.publish(ToolExchanged(*ended, arguments, call.output, failed))
-        if call.command and not hook.interrupted:
-            report = ReportCommand(call.command, failed, call.output, hook.cwd or None, hook.conversation)
-            await self.try_ask(report, timeout=COMMAND_SECONDS)
+        if call.failed is None and call.id and hook.log:
+            self.spawn(self._settle_from_log, agent, hook, call)
+        else:
+            await self._settle(agent, hook, call, timeout=COMMAND_SECONDS)
+
+    async def _settle_from_log(self, agent: str, hook: Hook, call: ToolCall) -> None:
+        code = await self.try_ask(FindExitCode(agent, hook.log, call.id, LOG_SECONDS))
+        await self._settle(agent, hook, replace(call, failed=None if code is None else code != 0))
+
+    async def _settle(self, agent: str, hook: Hook, call: ToolCall, timeout: float | None = None) -> None:
+        for event in outcome_events(agent, hook, call, self.now()):
+            self.publish(event)
+        if call.command and not hook.interrupted and call.failed is not None:
+            report = ReportCommand(call.command, call.failed, call.output, hook.cwd or None, hook.conversation)
+            await self.try_ask(report, timeout=timeout)
 
 
-def _carried(text: str) -> str:
-    return mask_secrets(text[-4 * CARRIED_CHARS :])[-CARRIED_CHARS:]
+def _is_our_hold(hook: Hook) -> bool:
+    """Some agents submit the reason for a held stop as a prompt."""
+    return hook.step == "prompt" and hook.prompt.startswith("vagus: ")
 
 
-def _encode_answer(form: HookFormat, hook: Hook, briefing: Briefing | None) -> bytes:
-    answer = form.answer(hook, briefing or Briefing())
-    return codec.encode(answer) if answer else b""
+def _query_for(agent: str, hook: Hook, *, confirm: bool, is_late: bool) -> Brief | None:
+    call = hook.call or ToolCall("")
+    is_before_edit = bool(call.files) and hook.carries_context
+    if hook.step not in _MOMENTS or hook.interrupted or (hook.step == "before_tool" and not is_before_edit):
+        return None
+    return Brief(
+        agent,
+        hook.conversation,
+        _MOMENTS[hook.step],
+        hook.prompt,
+        () if call.failed else call.files,
+        call.added,
+        deliverable=hook.carries_context and not is_late,
+        confirm=confirm,
+        subagent=hook.subagent,
+    )
 
 
-class _Late(Response):
-    """Its headers go first, which tells the hook program to wait beyond its second."""
+def _body(form: HookFormat, hook: Hook, briefing: Briefing | None, *, confirm: bool) -> bytes:
+    """For the hook program, the receipt comes first, on a line of its own."""
+    briefing = briefing or Briefing()
+    answer = form.answer(hook, briefing)
+    receipt = f"{briefing.receipt}\n" if confirm else ""
+    return receipt.encode() + (codec.encode(answer) if answer else b"")
 
-    def __init__(
-        self, answer: Callable[[Briefing | None], bytes], brief: Callable[[], Awaitable[Briefing | None]]
-    ) -> None:
+
+class _Delayed(Response):
+    """Its headers go first, and tell the hook program how long to wait beyond its second."""
+
+    def __init__(self, body: Callable[[], Awaitable[bytes]], seconds: float) -> None:
         super().__init__()
-        self._answer = answer
-        self._brief = brief
+        self._body = body
+        self._seconds = seconds
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = [(b"content-type", b"application/json"), (b"x-vagus-waiting", b"page")]
+        headers = [(b"content-type", b"application/json"), (b"x-vagus-waiting", b"%.1f" % self._seconds)]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": self._answer(await self._brief())})
+        await send({"type": "http.response.body", "body": await self._body()})

@@ -1,24 +1,30 @@
 """Checking each link of the chain from the page to the agent."""
 
+import re
 import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
-from typing import Literal
+from pathlib import Path
+from typing import Literal, get_args
 from urllib.parse import quote
 
 from vagus import Client, ProjectSettings, Refused, VagusError, Value
+from vagus.agents import Agent, Scope, Setting
 from vagus.bus.topics.incidents import AwaitPage
 from vagus.bus.topics.kernel import GetStatus
 from vagus.bus.topics.logs import ListLogs
 from vagus.bus.topics.tools import ListTools
-from vagus.files import SETTINGS_FILE
+from vagus.files import settings_file
 from vagus.plugins.setup import wiring
-from vagus.plugins.setup.merging import hook_commands, parse_json
+from vagus.plugins.setup.json_text import parse_json
+from vagus.plugins.setup.merging import has_server, hook_commands, with_setting
+from vagus.plugins.setup.plan import has_hooks, text_at
 from vagus.plugins.toolkit.repository.git import GitError, describe_repository
-from vagus.plugins.toolkit.source.files import read_bytes
 from vagus.ports import DEFAULT_PORT, is_port_free
-from vagus.text import counted, decode_text
+from vagus.text import counted
+
+_SERVER_PROGRAM = re.compile(r'command"?\s*[:=][\s\[]*"((?:[^"]*/)?vagus(?:\.exe)?)"', re.IGNORECASE)
 
 
 class Check(Value):
@@ -39,7 +45,7 @@ def examine(client: Client) -> Iterator[Check]:
     except Refused as error:
         yield Check("settings", "fail", str(error), "Correct that line.")
         return
-    if (client.root / SETTINGS_FILE).exists():
+    if settings_file(client.root):
         yield Check("settings", "ok", f"project {own.name or client.root.name}, at {client.root}")
     else:
         yield Check("settings", "fail", f"there is no vagus.toml in {client.root}", "Run `vagus init`.")
@@ -60,42 +66,82 @@ def examine(client: Client) -> Iterator[Check]:
 
 
 def _agents(client: Client) -> Iterator[Check]:
-    def text_of(name: str) -> str:
-        return decode_text(read_bytes(client.root / name) or b"")
-
+    agents, seconds = wiring.choose_agents(client.provided("agents")), wiring.hook_seconds(client)
     hooked = False
-    for agent in wiring.choose_agents(client.provided("agents")):
-        remedy, settings = f"Run `vagus init --agent {agent.name}`.", wiring.every_setting(agent)
-        commands = []
-        for name in dict.fromkeys(setting.file for setting in settings if setting.purpose == "hooks"):
+    for agent in agents:
+        name, remedy = f"{agent.name} hooks", f"Run `vagus init --agent {agent.name}`."
+        settings = [one for scope in get_args(Scope) for one in wiring.settings_of(agent, scope, seconds)]
+        for file in dict.fromkeys(one.file for one in settings if isinstance(one.content, dict)):
             try:
-                parse_json(text_of(name))
-                commands += hook_commands(text_of(name))
+                parse_json(text_at(client.root / file))
             except Refused as error:
-                yield Check(f"{agent.name} hooks", "fail", f"{name} {error}", "Correct it.")
-        if not commands:
-            if wiring.is_used(agent, client.root):
-                yield Check(f"{agent.name} hooks", "note", "the project uses this agent, but has no hooks", remedy)
-            continue
-        hooked = True
-        yield _hook_program(agent.name, commands[0], remedy)
-        for name in {setting.file for setting in settings if setting.purpose == "mcp"}:
-            if "vagus" in text_of(name):
-                yield Check(f"{agent.name} MCP", "ok", f"in {name}")
-            else:
-                yield Check(f"{agent.name} MCP", "fail", f"not in {name}", remedy)
+                yield Check(name, "fail", f"{file} {error}", "Correct it.")
+        if has_hooks(client.root, settings):
+            hooked = True
+            yield from _wired_agent(client.root, agent, settings, remedy)
+        elif wiring.is_used(agent, client.root):
+            yield Check(name, "note", "the project has this agent's files, but no hooks for it", remedy)
     if not hooked:
         yield Check("hooks", "fail", "no agent has the hooks", "Run `vagus init`.")
+
+
+def _wired_agent(root: Path, agent: Agent, settings: list[Setting], remedy: str) -> Iterator[Check]:
+    """One check for its hooks and one for its MCP server; or in their place, whatever stands in their way."""
+    hooks = next(one for one in settings if has_hooks(root, [one]))
+    if Path(hooks.file).is_absolute():
+        remedy = f"Run `vagus init --user --agent {agent.name}`."
+    checks = {"hooks": _hook_program(agent.name, hook_commands(text_at(root / hooks.file))[0], remedy)}
+    twins = [one for one in settings if (one.file, one.purpose) == (hooks.file, "hooks")]
+    if checks["hooks"].state == "ok" and not any(_is_in_place(root, one) for one in twins):
+        detail = f"{hooks.file} has other events or time-outs than this version writes"
+        checks["hooks"] = Check(f"{agent.name} hooks", "note", detail, remedy)
+    if servers := [one for one in settings if one.purpose == "mcp"]:
+        found = next((one for one in servers if has_server(one, text_at(root / one.file))), None)
+        checks["mcp"] = _mcp_server(agent.name, root, found, remedy)
+    obstacles = list(agent.obstacles(root)) if agent.obstacles else []
+    for purpose, check in checks.items():
+        in_the_way = [one for one in obstacles if one.purpose == purpose]
+        if check.state != "ok" or not in_the_way:
+            yield check
+        yield from (Check(check.name, "fail" if one.certain else "note", one.detail, one.fix) for one in in_the_way)
+
+
+def _is_in_place(root: Path, setting: Setting) -> bool:
+    """Whether init would change nothing but the program's folder."""
+    text = text_at(root / setting.file)
+    try:
+        return _without_folders(with_setting(setting, text, "\n")) == _without_folders(text)
+    except Refused:
+        return False
+
+
+def _without_folders(text: str) -> list[str]:
+    return re.sub(r'"[^"\n]*vagus-hook\S*', "", text).split()
+
+
+def _mcp_server(agent: str, root: Path, setting: Setting | None, remedy: str) -> Check:
+    if setting is None:
+        return Check(f"{agent} MCP", "fail", "the agent's settings do not name the server", remedy)
+    named = _SERVER_PROGRAM.search(text_at(root / setting.file))
+    if named and shutil.which(named[1]) is None:
+        return Check(f"{agent} MCP", "fail", *_missing(named[1], remedy))
+    return Check(f"{agent} MCP", "ok", f"in {setting.file}")
+
+
+def _missing(program: str, remedy: str) -> tuple[str, str]:
+    if "/" in program:
+        return f"{program} is missing", remedy
+    return f"{program} is not on PATH", f"Add {Path(wiring.find_program('vagus')).parent} to PATH."
 
 
 def _hook_program(agent: str, command: str, remedy: str) -> Check:
     """A settings file is the repository's word, so only the program that we ourselves would name is run."""
     try:
-        program = shutil.which(shlex.split(command)[0])
+        named = shlex.split(command)[0]
     except ValueError:
-        program = None
-    if program is None:
-        return Check(f"{agent} hooks", "fail", f"the program of `{command}` is missing", remedy)
+        named = command
+    if (program := shutil.which(named)) is None:
+        return Check(f"{agent} hooks", "fail", *_missing(named, remedy))
     ours = wiring.find_program("vagus-hook")
     if program.replace("\\", "/") != ours:
         return Check(f"{agent} hooks", "note", f"they run another installation, {program}", remedy)
@@ -144,7 +190,7 @@ def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:
             "agent",
             "note",
             "no hook has arrived yet",
-            "Start a new conversation. Codex first asks you to trust the hooks.",
+            "Start a new conversation.",
         )
     page = client.ask(AwaitPage()) if states["incident_tracker"].state == "running" else None
     if page and page.open:

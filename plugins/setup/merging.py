@@ -1,56 +1,125 @@
-"""Putting vagus's part into the text of an agent's settings file, and taking it out. No I/O."""
+"""Putting vagus's part into the bytes of a settings file, and taking it out. All other bytes stay. No I/O."""
 
 import json
 import re
 import tomllib
+from collections.abc import Callable
 from typing import Any
 
 from vagus import Refused
 from vagus.agents import Setting
+from vagus.plugins.setup.json_text import parse_json, rewritten
 from vagus.text import parse_toml
 
-_OUR_COMMAND = re.compile(r"vagus-hook(?:\.exe)?['\"]? +\w")
-_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
+#: From a file's text and its line end, to its new text.
+TextChange = Callable[[str, str], str]
+
+_WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+_OUR_HOOK = re.compile(r"vagus-hook(?:\.exe)?['\"]? +\w")
+#: A command line that does more than run our status line is the user's own.
+_OUR_STATUS_LINE = re.compile(r"""(?:'[^']*vagus'|"[^"]*vagus(?:\.exe)?"|\S*vagus(?:\.exe)?) statusline""", re.I)
+_STRING = re.compile(r'"(?:[^"\\\n]|\\["\\/]|\\u[0-9a-f]{4})*+"')
+_FOREIGN_TABLE = re.compile(r"(?m)^\[(?!.*\bvagus\]).*\]\s*$")
 
 
-def with_setting(setting: Setting, text: str) -> str:
+def change_bytes(raw: bytes, change: TextChange) -> bytes:
+    """Nothing is guessed: bytes that are not UTF-8 pass through as they are, and what we add to them is ASCII."""
+    encoding = next((one for one in _WIDE_ENCODINGS if raw.startswith("\ufeff".encode(one))), None)
+    encoding = encoding or json.detect_encoding(raw).removesuffix("-sig")
+    errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+    try:
+        text = raw.decode(encoding, errors)
+    except UnicodeDecodeError as error:
+        raise Refused(f"is not text ({error})") from None
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    changed = change(text.removeprefix(mark), "\r\n" if "\r\n" in text else "\n")
+    return (mark + changed).encode(encoding, errors)
+
+
+def with_setting(setting: Setting, text: str, newline: str) -> str:
     if isinstance(setting.content, dict):
-        return _rewritten(text, _merged(parse_json(text), setting.content))
+        return rewritten(text, _merged(parse_json(text), setting.content), newline)
     if setting.file.endswith(".toml"):
-        return _with_table(setting.file, setting.content, text)
-    return _with_block(setting.file, setting.content, text or setting.head)
+        return _with_table(setting.file, setting.content, text, newline)
+    return with_block(setting.file, setting.content, text or setting.head, newline)
 
 
-def without_setting(setting: Setting, text: str) -> str:
+def without_setting(setting: Setting, text: str, newline: str) -> str:
     """Empty text means that nothing else was in the file."""
     if isinstance(setting.content, dict):
-        rest = _without(parse_json(text), setting.content)
-        return "" if rest in ({}, _without(setting.content, setting.content)) else _rewritten(text, rest)
-    remaining = _with_block(setting.file, None, text)
-    return "" if remaining == setting.head else remaining
+        remaining = rewritten(text, _without(parse_json(text), setting.content), newline)
+        frames = ("{}", json.dumps(_without(setting.content, setting.content), separators=(",", ":")))
+        is_only_frame = "".join(remaining.split()) in frames
+    else:
+        remaining = with_block(setting.file, None, text, newline)
+        is_only_frame = remaining.split() == setting.head.split()
+    return "" if is_only_frame and remaining != text else remaining
+
+
+def has_server(setting: Setting, text: str) -> bool:
+    """Whether a file names our MCP server, whoever put it there."""
+    if not isinstance(setting.content, dict):
+        return "vagus" in text
+    try:
+        document = parse_json(text)
+    except Refused:
+        return False
+    sections = [document.get(key) for key in setting.content]
+    return any(isinstance(section, dict) and "vagus" in section for section in sections)
 
 
 def hook_commands(text: str) -> list[str]:
     """The commands of ours among the quoted strings of a file."""
-    strings = (json.loads(found) for found in _STRING.findall(text) if "vagus-hook" in found)
-    return list(dict.fromkeys(filter(_OUR_COMMAND.search, strings)))
+    strings = (json.loads(found, strict=False) for found in _STRING.findall(text) if "vagus-hook" in found)
+    return list(dict.fromkeys(filter(_OUR_HOOK.search, strings)))
 
 
-def parse_json(text: str) -> dict[str, Any]:
+def with_block(file: str, body: str | None, text: str, newline: str) -> str:
+    """With `body` between our two comment lines, or without them."""
+    begin, end = _marks(file)
+    before, found, rest = text.partition(begin)
+    inside, ended, after = rest.partition(end)
+    if found and not ended:
+        raise Refused(f"has a line {begin} but no line {end}")
+    after = after.removeprefix("\r").removeprefix("\n")
+    # A program that adds a table to the end of a TOML file puts it before a last comment.
+    if foreign := file.endswith(".toml") and _FOREIGN_TABLE.search(inside):
+        after = inside[foreign.start() :] + after
+    if body is None:
+        has_gap = before.endswith(2 * newline) and not foreign
+        return (before.removesuffix(newline) if has_gap else before) + after if found else text
+    if before and not found:
+        before += newline if before.endswith("\n") else 2 * newline
+    return before + f"{begin}\n{body}{end}\n".replace("\n", newline) + after
+
+
+def block_in(file: str, text: str) -> str:
+    begin, end = _marks(file)
+    return text.partition(begin)[2].partition(end)[0]
+
+
+def _marks(file: str) -> tuple[str, str]:
+    suffix = file.rpartition(".")[2]
+    comment = "<!-- {} -->" if suffix in ("md", "mdc") else "// {}" if suffix in ("js", "mjs", "ts") else "# {}"
+    return comment.format("vagus:begin"), comment.format("vagus:end")
+
+
+def _with_table(file: str, table: str, text: str, newline: str) -> str:
+    """A server of the same name that the user wrote stands."""
+    theirs = with_block(file, None, text, newline)
     try:
-        document = json.loads(text) if text.strip() else {}
-    except (ValueError, RecursionError) as error:
-        raise Refused(f"is not valid JSON ({error})") from None
-    if not isinstance(document, dict):
-        raise Refused("does not hold a JSON object")
-    return document
+        sections = [parse_toml(theirs).get(name) for name in parse_toml(table)]
+        if any(isinstance(section, dict) and _is_server(section.get("vagus")) for section in sections):
+            return theirs
+        changed = with_block(file, table, text, newline)
+        parse_toml(changed)
+    except tomllib.TOMLDecodeError as error:
+        raise Refused(f"is not TOML that a table can be added to ({error})") from None
+    return changed
 
 
-def _rewritten(text: str, document: dict[str, Any]) -> str:
-    if document == parse_json(text):
-        return text
-    indent = re.search(r"\n([ \t]+)\S", text)
-    return json.dumps(document, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+def _is_server(table: object) -> bool:
+    return isinstance(table, dict) and ("command" in table or "url" in table)
 
 
 def _merged(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
@@ -59,14 +128,16 @@ def _merged(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
         present = theirs.get(key)
         if present is None:
             merged[key] = value
+        elif _runs_us(value):
+            merged[key] = present | value if _runs_us(present) else present
         elif isinstance(value, dict | list) and type(present) is not type(value):
             raise Refused(f'has "{key}" as something other than {"a list" if isinstance(value, list) else "an object"}')
         elif key == "vagus":
-            merged[key] = present | value
+            merged[key] = present if "url" in present else present | value
         elif isinstance(value, dict):
             merged[key] = _merged(present, value)
-        elif isinstance(value, list) and any(item not in present for item in value):
-            merged[key] = _other_entries(present) + value
+        elif isinstance(value, list) and any(entry not in present for entry in value):
+            merged[key] = _other_entries(present, value) + value
     return merged
 
 
@@ -74,56 +145,29 @@ def _without(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
     """A list or object that held only our part goes too."""
     rest = dict(theirs)
     for key in ours.keys() & theirs.keys():
-        if isinstance(theirs[key], dict) and isinstance(ours[key], dict):
-            rest[key] = {} if key == "vagus" else _without(theirs[key], ours[key])
-        elif isinstance(theirs[key], list):
-            rest[key] = _other_entries(theirs[key])
-        if theirs[key] and not rest[key]:
+        present, value = theirs[key], ours[key]
+        if isinstance(present, dict) and isinstance(value, dict):
+            is_ours = _runs_us(present) or (key == "vagus" and "url" not in present)
+            rest[key] = {} if is_ours else _without(present, value)
+        elif isinstance(present, list) and isinstance(value, list):
+            rest[key] = _other_entries(present, value)
+        if present and not rest[key]:
             del rest[key]
     return rest
 
 
-def _other_entries(entries: list[Any]) -> list[Any]:
-    """Those that do not run our program. An entry may also be a group, with a list of its own under "hooks"."""
+def _other_entries(entries: list[Any], ours: list[Any]) -> list[Any]:
+    """An entry may also be a group, with a list of its own under "hooks"."""
     others = []
     for entry in entries:
-        if not isinstance(entry, dict):
-            others.append(entry)
-        elif entry.get("hooks") and isinstance(entry["hooks"], list):
-            if handlers := _other_entries(entry["hooks"]):
+        if isinstance(entry, dict) and entry.get("hooks") and isinstance(entry["hooks"], list):
+            if handlers := _other_entries(entry["hooks"], []):
                 others.append(entry | {"hooks": handlers})
-        elif not any(_OUR_COMMAND.search(value) for value in entry.values() if isinstance(value, str)):
+        elif entry not in ours and not _runs_us(entry):
             others.append(entry)
     return others
 
 
-def _with_table(file: str, table: str, text: str) -> str:
-    """A table of the same name that the user wrote stands."""
-    theirs = _with_block(file, None, text)
-    try:
-        if _has_vagus_table(parse_toml(theirs)):
-            return theirs
-        changed = _with_block(file, table, text)
-        parse_toml(changed)
-    except tomllib.TOMLDecodeError as error:
-        raise Refused(f"is not TOML that a table can be added to ({error})") from None
-    return changed
-
-
-def _has_vagus_table(document: dict[str, Any]) -> bool:
-    return any(isinstance(table, dict) and "vagus" in table for table in document.values())
-
-
-def _with_block(file: str, body: str | None, text: str) -> str:
-    comment = "<!-- {} -->" if file.endswith((".md", ".mdc")) else "# {}"
-    begin, end = comment.format("vagus:begin"), comment.format("vagus:end")
-    before, found, rest = text.partition(begin)
-    _, ended, after = rest.partition(end)
-    if found and not ended:
-        raise Refused(f"has a line {begin} but no line {end}")
-    if found and body is None:
-        return re.sub(r"\n\n\Z", "\n", before) + after.removeprefix("\n")
-    if found:
-        return f"{before}{begin}\n{body}{end}{after}"
-    gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-    return text if body is None else f"{text}{gap}{begin}\n{body}{end}\n"
+def _runs_us(entry: object) -> bool:
+    texts = [value for value in entry.values() if isinstance(value, str)] if isinstance(entry, dict) else []
+    return any(_OUR_HOOK.search(text) or _OUR_STATUS_LINE.fullmatch(text) for text in texts)

@@ -1,134 +1,179 @@
-"""Working out every change that `vagus init` makes before making any, so that a bad file stops it whole."""
+"""What `vagus init` changes: for one project, for a user, and to undo either."""
 
-import codecs
 import contextlib
 import json
-import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+import shutil
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
-
-import msgspec
 
 from vagus import Client, Refused
-from vagus.agents import Setting
-from vagus.files import SETTINGS_FILE, make_private_folder, replace_file, write_file
-from vagus.plugins.setup.merging import without_setting
+from vagus.agents import Agent, Scope, Setting
+from vagus.files import SETTINGS_FILE, data_home, settings_file
+from vagus.plugins.setup.drafts import MAX_FILE_BYTES, Drafts
+from vagus.plugins.setup.ignoring import find_repository
+from vagus.plugins.setup.json_text import parse_json
+from vagus.plugins.setup.links import ProjectLinks, check_user_link
+from vagus.plugins.setup.merging import hook_commands, with_setting, without_setting
+from vagus.plugins.setup.wiring import project_settings, settings_of
+from vagus.plugins.toolkit.source.files import read_bytes
 from vagus.ports import choose_port
 from vagus.text import decode_text, parse_toml
 
-MAX_FILE_BYTES = 4 * 1024 * 1024
-#: In the project's state folder: each file as it was before init, and after.
-UNDO_FILE = "init.json"
+_BARE_PROGRAM = re.compile(r'"vagus-hook |command"?\s*[:=]\s*\[?\s*"vagus"')
 
 
-#: A file's text as it is, to its text as it should be. Empty text means that there is no file.
-Change = Callable[[str], str]
+def text_at(path: Path) -> str:
+    """For looking only: it follows links, and gives nothing for what cannot be read."""
+    return decode_text(read_bytes(path, MAX_FILE_BYTES) or b"")
 
 
-class Edit(NamedTuple):
-    """None stands for no file."""
-
-    before: bytes | None
-    after: bytes | None
+def has_hooks(root: Path, settings: Iterable[Setting]) -> bool:
+    return any(hook_commands(text_at(root / one.file)) for one in settings if one.purpose == "hooks")
 
 
-def plan_edits(root: Path, changes: Mapping[str, Change]) -> dict[str, Edit]:
-    edits = {}
-    for name, change in changes.items():
-        before = _read(root, name)
-        text = decode_text(before or b"")
+class UserPlan:
+    def __init__(self) -> None:
+        self.drafts = Drafts(Path.home().resolve(), Path(data_home()), check_user_link)
+
+    def wire(self, agent: Agent, seconds: int) -> None:
+        settings = settings_of(agent, "user", seconds)
+        if not settings:
+            raise Refused(f"{agent.name} has no settings for all projects. Run `vagus init` in each.")
+        for setting in settings:
+            self.drafts.change(setting.file, partial(with_setting, setting))
+
+    def undo(self, agents: Iterable[Agent]) -> None:
+        _take_out(self.drafts, [setting for agent in agents for setting in settings_of(agent, "user")])
+
+
+class ProjectPlan:
+    def __init__(self, client: Client, every_agent: Sequence[Agent]) -> None:
+        self._client, self._root, self._every_agent = client, client.root, every_agent
+        self.drafts = Drafts(self._root, Path(client.state), ProjectLinks(self._root, every_agent).check)
+        self._git = find_repository(self._root)
+        #: The files that name the programs without their folder.
+        self.portable: list[str] = []
+        self.warnings: list[str] = []
+
+    def identify(self, own_port: int | None) -> tuple[str, int]:
+        """The project's name and port. Whichever vagus.toml lacks is put in."""
+        self._client.settings()  # refuses a file with a mistake in it
+        path = Path(settings_file(self._root) or self._root / SETTINGS_FILE)
+        known = {key.lower(): value for key, value in parse_toml(text_at(path)).items()}
+        name = known.get("name") or re.sub(r"[^\w.-]+", "-", self._root.name).strip("-") or "project"
+        port = known["port"] if "port" in known else choose_port(self._root, own_port)
+        wanted = {"name": json.dumps(name, ensure_ascii=False), "port": port}
+        lines = [f"{key} = {value}" for key, value in wanted.items() if key not in known]
+        if lines and path.parent == self._root:  # a linked work tree may use the main one's
+            self.drafts.change(SETTINGS_FILE, lambda text, newline: newline.join([*lines, text]))  # before any table
+        return str(name), port
+
+    def wire(self, agent: Agent, seconds: int, *, shared: bool, status_line: bool) -> None:
+        scope: Scope = "shared" if shared or self._has_team_hooks(agent) else "personal"
+        is_wired_for_user = scope == "personal" and has_hooks(self._root, settings_of(agent, "user"))
+        wanted = []
+        portable_twins = settings_of(agent, scope, seconds, portable=True)
+        for setting, portable in zip(settings_of(agent, scope, seconds), portable_twins, strict=True):
+            if is_wired_for_user and (setting.purpose in ("hooks", "mcp") or self._is_refused(setting.file)):
+                continue
+            if setting.purpose == "statusline" and (not status_line or self._would_override(setting)):
+                continue
+            wanted.append(portable if scope == "shared" or self._is_for_the_team(agent, setting.file) else setting)
+        places = {(setting.file, setting.purpose) for setting in wanted}
+        self._take_out_personal(
+            [one for one in settings_of(agent, "personal") if (one.file, one.purpose) not in places]
+        )
+        for setting in wanted:
+            self.drafts.change(setting.file, partial(with_setting, setting))
+        self._sort_for_git(agent, wanted, portable_twins)
+
+    def undo(self, agents: Sequence[Agent]) -> None:
+        """A file that an agent which stays also reads is left as it is."""
+        staying = [one for one in self._every_agent if one.name not in {agent.name for agent in agents}]
+        needed = {
+            (self._root / setting.file).resolve()
+            for agent in staying
+            if has_hooks(self._root, project_settings(agent))
+            for setting in project_settings(agent)
+        }
+        settings = [one for agent in agents for one in project_settings(agent)]
+        settings = [one for one in settings if (self._root / one.file).resolve() not in needed]
+        for file in sorted({one.file for one in settings if "vagus" in text_at(self._root / one.file)}):
+            if self._is_refused(file):
+                self.warnings.append(f"{file} is a link that init does not follow. Take vagus out of it yourself.")
+        settings = [one for one in settings if not self._is_refused(one.file)]
+        _take_out(self.drafts, settings)
+        if not staying and not self._is_refused(SETTINGS_FILE):
+            self.drafts.restore(SETTINGS_FILE)
+        if self._git and not staying and self.drafts.restore(self._git.exclude_file):
+            return
+        self._exclude([], [self.drafts.real_name(one.file) for one in settings])
+
+    def _has_team_hooks(self, agent: Agent) -> bool:
+        """In a file of their own, where personal ones would run beside them; and they can find the program."""
+        personal = {setting.file for setting in settings_of(agent, "personal")}
+        only_shared = [setting for setting in settings_of(agent, "shared") if setting.file not in personal]
+        return has_hooks(self._root, only_shared) and shutil.which("vagus-hook") is not None
+
+    def _is_for_the_team(self, agent: Agent, file: str) -> bool:
+        """Git tracks it; or it is of a kind that teams commit, is not ignored, and holds more than our paths."""
+        if self._git is None:
+            return False
+        real = self.drafts.real_name(file)
+        if self._git.tracks(real):
+            return True
+        ours, text = [one for one in settings_of(agent, "shared") if one.file == file], text_at(self._root / real)
+        if not ours or not text.strip() or self._git.ignores(real):
+            return False
+        theirs = text
+        with contextlib.suppress(Refused):  # a change to the file will name its mistake
+            for setting in ours:
+                theirs = without_setting(setting, theirs, "\n")
+        return bool(theirs or _BARE_PROGRAM.search(text))
+
+    def _would_override(self, setting: Setting) -> bool:
+        for file in setting.unless_in:
+            with contextlib.suppress(Refused):  # the agent skips such a file too
+                if parse_json(text_at(self._root / file)).keys() & setting.content:
+                    return True
+        return False
+
+    def _is_refused(self, file: str) -> bool:
         try:
-            changed = change(text)
-        except Refused as error:
-            raise Refused(f"{name} {error}, so nothing was changed. Correct it, and run this again.") from None
-        if changed != text:
-            edits[name] = Edit(before, _like(before or b"", changed) if changed else None)
-    return edits
+            self.drafts.real_name(file)
+        except Refused:
+            return True
+        return False
+
+    def _take_out_personal(self, settings: Iterable[Setting]) -> None:
+        for setting in settings:
+            if self._is_refused(setting.file) or "vagus" not in self.drafts.text(setting.file):
+                continue
+            if self._git is None or not self._git.tracks(self.drafts.real_name(setting.file)):
+                self.drafts.change(setting.file, partial(without_setting, setting))
+
+    def _sort_for_git(self, agent: Agent, written: list[Setting], portable_twins: list[Setting]) -> None:
+        """Personal files are those with this machine's paths, and those of a kind that no team commits."""
+        team_kinds = {self._root / setting.file for setting in settings_of(agent, "shared")}
+        with_paths = {one.file for one in written if one not in portable_twins}
+        files = {one.file for one in written}
+        personal = {file for file in files if file in with_paths or self._root / file not in team_kinds}
+        self.portable += sorted({one.file for one in written if one.purpose in ("hooks", "mcp")} - with_paths)
+        personal = {file for file in personal if not (self._root / file).is_symlink() or file in with_paths}
+        self._exclude(list(map(self.drafts.real_name, personal)), list(map(self.drafts.real_name, files - personal)))
+
+    def _exclude(self, added: list[str], removed: list[str]) -> None:
+        if self._git:
+            untracked = [name for name in added if not self._git.tracks(name)]
+            self.drafts.change(self._git.exclude_file, partial(self._git.with_exclusions, untracked, removed))
 
 
-def plan_undo(root: Path, state: Path, settings: Iterable[Setting]) -> dict[str, Edit]:
-    """A file that is as init left it gets its old bytes back. From any other, our part is taken out."""
-    recorded = _recorded(state)
-    exact = {
-        name: Edit(edit.after, edit.before)
-        for name, edit in recorded.items()
-        if edit.after and _read(root, name) == edit.after
-    }
-    changes = {
-        setting.file: partial(without_setting, setting)
-        for setting in settings
-        if setting.file not in exact and b"vagus" in (_read(root, setting.file) or b"").replace(b"\0", b"")
-    }
-    return plan_edits(root, changes) | exact
-
-
-def apply(root: Path, state: Path, edits: Mapping[str, Edit], *, undo: bool) -> None:
-    recorded = _recorded(state)
-    # A folder that init made is listed with a slash. One that was there before may be the sign of an agent.
-    made = {name[:-1] for name in recorded if name.endswith("/")}
-    tops = {name.partition("/")[0] for name in edits if "/" in name}
-    recorded = {} if undo else recorded | {f"{top}/": Edit(None, None) for top in tops if not (root / top).exists()}
-    try:
-        for name, edit in edits.items():
-            if edit.after is not None:
-                write_file(root, (root / name).resolve(), edit.after)
-            else:
-                (root / name).unlink(missing_ok=True)
-                with contextlib.suppress(OSError):  # unless it holds something else
-                    for folder in list(Path(name).parents)[:-1]:
-                        if folder.as_posix() in made or len(folder.parts) > 1:
-                            (root / folder).rmdir()
-            earlier = recorded.get(name)
-            if earlier and earlier.after == edit.before:
-                recorded[name] = Edit(earlier.before, edit.after)
-            elif not undo and b"vagus" not in (edit.before or b""):
-                recorded[name] = edit
-        make_private_folder(str(state))
-        replace_file(state / UNDO_FILE, msgspec.json.encode(recorded), 0o600)
-    except OSError as error:
-        raise Refused(f"{error.filename or root} cannot be written: {error.strerror}.") from None
-
-
-def identity(client: Client, own_port: int | None) -> tuple[str, int, Change]:
-    """The project's name and port, and the change that puts in vagus.toml whichever it lacks."""
-    client.settings()  # refuses a file with a mistake in it
-    root = client.root
-    known = {key.lower(): value for key, value in parse_toml(decode_text(_read(root, SETTINGS_FILE) or b"")).items()}
-    name = known.get("name") or re.sub(r"[^\w.-]+", "-", root.name).strip("-") or "project"
-    port = known["port"] if "port" in known else choose_port(root, own_port)
-    missing = "".join(
-        f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
-        for key, value in (("name", name), ("port", port))
-        if key not in known
-    )
-    return str(name), port, lambda text: missing + text  # top-level keys come before any table
-
-
-def _recorded(state: Path) -> dict[str, Edit]:
-    try:
-        return msgspec.json.decode((state / UNDO_FILE).read_bytes(), type=dict[str, Edit])
-    except (OSError, msgspec.MsgspecError):
-        return {}
-
-
-def _read(root: Path, name: str) -> bytes | None:
-    path = Path(os.path.realpath(root / name))
-    if not path.is_relative_to(root):
-        raise Refused(f"{name} leads out of the project, to {path}, so nothing was changed.")
-    try:
-        if path.exists() and (not path.is_file() or path.stat().st_size > MAX_FILE_BYTES):
-            raise Refused(f"{name} is not a file of at most 4 MB, so nothing was changed.")
-        return path.read_bytes() if path.exists() else None
-    except OSError as error:
-        raise Refused(f"{name} cannot be read: {error.strerror}.") from None
-
-
-def _like(original: bytes, text: str) -> bytes:
-    """With the line ends and the byte order mark that the file had."""
-    mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
-    return mark + (text.replace("\n", "\r\n") if b"\r\n" in original.replace(b"\0", b"") else text).encode(
-        errors="backslashreplace"
-    )
+def _take_out(drafts: Drafts, settings: Sequence[Setting]) -> None:
+    """A file that is as init left it gets its old bytes back. From those, and from any other, our part is taken out."""
+    for file in dict.fromkeys(setting.file for setting in settings):
+        drafts.restore(file)
+    for setting in settings:
+        if "vagus" in drafts.text(setting.file):
+            drafts.change(setting.file, partial(without_setting, setting))

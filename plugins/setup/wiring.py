@@ -8,9 +8,10 @@ import sysconfig
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from vagus import Refused
+from vagus import Client, Refused
 from vagus.agents import Agent, Scope, Setting, Wiring
 
+#: A hook's time-out is this much more than a stop may wait for the check.
 HOOK_SECONDS = 10
 
 GUIDANCE = """\
@@ -34,17 +35,40 @@ def choose_agents(provided: Iterable[Agent], names: Sequence[str] = ()) -> list[
 
 
 def is_used(agent: Agent, root: Path) -> bool:
-    return any((root / sign).exists() for sign in agent.signs)
+    return any(os.path.lexists(root / sign) for sign in agent.signs)
 
 
-def settings_of(agent: Agent, scope: Scope) -> list[Setting]:
-    vagus, hook = (name if scope == "shared" else find_program(name) for name in ("vagus", "vagus-hook"))
-    quoted = f'"{hook}"' if os.name == "nt" and " " in hook else shlex.quote(hook)
-    wiring = Wiring(scope, f"{quoted} {agent.name}", (vagus, "mcp"), HOOK_SECONDS, GUIDANCE)
-    return list(agent.settings(wiring)) if agent.settings else []
+def is_installed(agent: Agent) -> bool:
+    return any(map(shutil.which, agent.programs)) or bool(agent.user_folder and agent.user_folder().is_dir())
 
 
-def every_setting(agent: Agent) -> list[Setting]:
+def likely_agents(agents: list[Agent], root: Path) -> list[Agent]:
+    """Those whose files the project has; and if none of them is installed, those that are."""
+    used = [agent for agent in agents if is_used(agent, root)]
+    if any(map(is_installed, used)):
+        return used
+    return [agent for agent in agents if agent in used or is_installed(agent)]
+
+
+def hook_seconds(client: Client) -> int:
+    return HOOK_SECONDS
+
+
+def settings_of(agent: Agent, scope: Scope, seconds: int = HOOK_SECONDS, *, portable: bool = False) -> list[Setting]:
+    """Portable settings, as shared ones always are, name the programs without their folder."""
+    if agent.settings is None or (scope == "user" and agent.user_folder is None):
+        return []
+    vagus, hook = (name if portable or scope == "shared" else find_program(name) for name in ("vagus", "vagus-hook"))
+    hook_command, mcp_command = f"{_quoted(hook)} {agent.name}", [vagus, "mcp"]
+    if scope == "user":
+        hook_command += " --user"
+        mcp_command.append("--if-configured")
+    wiring = Wiring(scope, hook_command, tuple(mcp_command), seconds, GUIDANCE, f"{_quoted(vagus)} statusline")
+    # What is for the project stays out of the user's settings: it would reach projects that have no vagus.
+    return [one for one in agent.settings(wiring) if scope != "user" or one.purpose in ("hooks", "mcp")]
+
+
+def project_settings(agent: Agent) -> list[Setting]:
     return settings_of(agent, "personal") + settings_of(agent, "shared")
 
 
@@ -54,3 +78,7 @@ def find_program(name: str) -> str:
     if found is None:
         raise Refused(f"The program {name} was not found. Install the package with pip, pipx or uv.")
     return Path(found).as_posix()
+
+
+def _quoted(program: str) -> str:
+    return f'"{program}"' if os.name == "nt" and " " in program else shlex.quote(program)

@@ -1,6 +1,18 @@
 """Defining a coding agent. A plugin returns `Agent` values from its `vagus_agents` hook."""
 
-from vagus.kernel.loading.agent import Agent, Hook, HookFormat, Obstacle, Purpose, Scope, Setting, Step, ToolCall, TurnTokens, Wiring
+from vagus.kernel.loading.agent import (
+    Agent,
+    Hook,
+    HookFormat,
+    Obstacle,
+    Purpose,
+    Scope,
+    Setting,
+    Step,
+    ToolCall,
+    TurnTokens,
+    Wiring,
+)
 from vagus.kernel.loading.log_format import (
     Call,
     Entry,
@@ -23,7 +35,9 @@ __all__ = [
     "HookFormat",
     "Inherited",
     "LogFormat",
+    "Obstacle",
     "OpenLog",
+    "Purpose",
     "Reply",
     "Response",
     "Result",
@@ -33,8 +47,6 @@ __all__ = [
     "Step",
     "ToolCall",
     "Turn",
-    "Obstacle",
-    "Purpose",
     "TurnTokens",
     "Wiring",
     "jsonl_files",

@@ -1,7 +1,7 @@
-"""`vagus-hook AGENT`: passes a hook's input to the daemon, and prints its answer.
+"""`vagus-hook AGENT [--user]`: passes a hook's input to the daemon, and prints its answer.
 
 It runs on every tool call, so it imports only what is built into Python: `json` and `socket` would double its time.
-Whatever happens, it exits 0 within a second.
+Whatever happens, it exits 0 within a second. Only a stop, and a prompt that finds the daemon starting, wait longer.
 """
 
 import _socket
@@ -13,35 +13,54 @@ import time
 from vagus import __version__
 from vagus.kernel.daemon.address import LAUNCH_FILE, Address, find_daemon, is_older, launch_daemon
 from vagus.kernel.daemon.lock import Lock
-from vagus.kernel.daemon.places import find_root, make_private_folder, state_folder
+from vagus.kernel.daemon.places import (
+    find_root,
+    is_home_folder,
+    make_private_folder,
+    root_in_work_tree_of,
+    state_folder,
+)
 
 #: Python's own start takes some of the second.
 SECONDS = 0.75
-#: The daemon sends its headers early only if it is waiting for the page's verdict at a stop.
-VERDICT_SECONDS = 2.6
-MAX_INPUT_BYTES = 32 * 1024 * 1024
+RECEIPT_SECONDS = 0.2
+#: How long after a daemon's launch a prompt waits for it.
+COLD_START_SECONDS = 4.0
 #: A daemon that was launched has this long to come up before another is tried.
 LAUNCH_SECONDS = 15
+#: The daemon's own limits, which spare us from parsing what it would refuse.
+MAX_INPUT_BYTES, MAX_COMMAS = 32 * 1024 * 1024, 250_000
 
 
-class _Clock:
-    """Ends the process at a deadline, wherever the main thread is stuck."""
+class _Output:
+    """Prints one answer. At the deadline it ends the process, wherever the main thread is stuck."""
 
-    def __init__(self, silence: bytes) -> None:
-        self.deadline = time.monotonic() + SECONDS
-        self._silence = silence
-        self._ending = _thread.allocate_lock()
+    def __init__(self) -> None:
+        #: What to print if there is no answer.
+        self.silence = b""
+        self._deadline = time.monotonic() + SECONDS
+        self._printing = _thread.allocate_lock()
         _thread.start_new_thread(self._watch, ())
 
-    def end(self, output: bytes = b"") -> None:
-        self._ending.acquire()
+    def allow(self, seconds: float) -> None:
+        self._deadline = max(self._deadline, time.monotonic() + seconds)
+
+    def print(self, answer: bytes) -> None:
+        with self._printing:
+            self.silence = b""
+            while answer:
+                answer = answer[os.write(1, answer) :]
+            self.allow(RECEIPT_SECONDS)
+
+    def end(self) -> None:
+        self._printing.acquire()
         try:
-            os.write(1, output or self._silence)
+            os.write(1, self.silence)
         finally:
             os._exit(0)
 
     def _watch(self) -> None:
-        while (left := self.deadline - time.monotonic()) > 0:
+        while (left := self._deadline - time.monotonic()) > 0:
             time.sleep(left)
         self.end()
 
@@ -53,31 +72,56 @@ class _JsonOptions:
 
 def main() -> None:
     agent = sys.argv[1].lower() if len(sys.argv) > 1 else ""
-    if not (agent.isascii() and agent.replace("-", "_").isidentifier()):
-        print("usage: vagus-hook AGENT < hook-input.json", file=sys.stderr)
+    if not (agent.isascii() and agent.replace("-", "_").isidentifier()) or agent.startswith("-"):
+        print("usage: vagus-hook AGENT [--user] [--project-root FOLDER] < hook-input.json", file=sys.stderr)
         return
-    clock = _Clock(b"{}" if agent == "cursor" else b"")  # Cursor takes anything but JSON for a denial
-    output = b""
+    output = _Output()
     try:
-        output = _relay(agent, clock)
+        _relay(agent, output)
     except BaseException as error:  # the edge of the process: the agent must go on
         if os.environ.get("VAGUS_HOOK_DEBUG"):
             print(f"vagus-hook: {error!r}", file=sys.stderr, flush=True)
-    clock.end(output)
+    output.end()
 
 
-def _relay(agent: str, clock: _Clock) -> bytes:
-    body = sys.stdin.buffer.read(MAX_INPUT_BYTES)
-    root = _root_for(_parse(body))
+def _relay(agent: str, output: _Output) -> None:
+    output.silence = _silence(agent, b"")
+    body = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+    output.silence = _silence(agent, body)
+    hook = _parse(body)
+    root, is_marked = _root_for(hook)
+    if "--user" in sys.argv and not is_marked:
+        raise LookupError(f"{root} has no vagus.toml")
     state = state_folder(root)
-    address = find_daemon(state)
-    if address is None or is_older(address.version, __version__):
-        _launch(root, state)
+    path = f"/hooks/{agent}?confirm=1" + ("&scope=user" if "--user" in sys.argv else "")
+    address = _current_daemon(state)
+    if "--late" in sys.argv:
+        output.allow(LAUNCH_SECONDS + SECONDS)
+        address, path = _await_daemon(state, LAUNCH_SECONDS), f"{path}&late=1"
+    elif address is None:
+        if is_home_folder(root):
+            raise LookupError(f"{root} is a home folder, not a project")
+        launched = _launch(root, state)
+        address = _await_for_prompt(state, launched, body, output) if hook.get("prompt") else None
+    if address is None:
+        raise ConnectionError("the daemon is not running yet")
+    receipt, _, answer = _post(address, path, body, output).partition(b"\n")
+    if answer.startswith(b"{") and answer.endswith(b"}"):
+        output.print(answer)
+        if receipt:  # only now does the briefing count as told
+            _post(address, f"/hooks/receipts/{receipt.decode()}", b"", output)
+
+
+def _silence(agent: str, body: bytes) -> bytes:
+    """Cursor takes anything but JSON for a denial, and before a tool anything but consent. It needs no daemon."""
+    if agent != "cursor" and b'"cursor_version":' not in body:
         return b""
-    return _post(address, agent, body, clock)
+    return b'{"permission":"allow"}' if b'"preToolUse"' in body or b'"PreToolUse"' in body else b"{}"
 
 
 def _parse(body: bytes) -> dict[str, object]:
+    if len(body) > MAX_INPUT_BYTES or body.count(b",") > MAX_COMMAS:
+        raise ValueError(f"the input is over the limit of 32 MB or {MAX_COMMAS:,} commas")
     text = body.decode(errors="replace").lstrip("\ufeff \t\r\n")
     try:
         from _json import make_scanner
@@ -92,9 +136,8 @@ def _parse(body: bytes) -> dict[str, object]:
     return found
 
 
-def _root_for(hook: dict[str, object]) -> str:
-    if "--project-root" in sys.argv[2:-1]:
-        return find_root(sys.argv[sys.argv.index("--project-root") + 1])[0]
+def _root_for(hook: dict[str, object]) -> tuple[str, bool]:
+    """The root, and whether anything marked it as one."""
     workspaces = hook.get("workspace_roots")
     named = [
         hook.get("cwd"),
@@ -102,39 +145,100 @@ def _root_for(hook: dict[str, object]) -> str:
         os.environ.get("CLAUDE_PROJECT_DIR"),
     ]
     folders = [folder for folder in named if isinstance(folder, str) and os.path.isdir(folder)] or [os.getcwd()]
+    if "--project-root" in sys.argv[2:-1]:
+        root, _ = find_root(sys.argv[sys.argv.index("--project-root") + 1])
+        return root_in_work_tree_of(root, os.path.realpath(folders[0])) or root, True
     for folder in folders:
         root, is_marked = find_root(start=folder)
         if is_marked:
-            return root
+            return root, True
     # Nothing marks a root. Someone may have started a daemon above; otherwise the agent knows best.
     folder = os.path.realpath(folders[0])
     while find_daemon(state_folder(folder)) is None:
         if folder == (folder := os.path.dirname(folder)):
-            return os.path.realpath(folders[-1])
-    return folder
+            return os.path.realpath(folders[-1]), False
+    return folder, False
 
 
-def _launch(root: str, state: str) -> None:
+def _current_daemon(state: str) -> Address | None:
+    address = find_daemon(state)
+    return None if address is None or is_older(address.version, __version__) else address
+
+
+def _seconds_since_launch(state: str) -> float:
+    """Endless if no daemon is on its way up."""
+    try:
+        return abs(time.time() - os.path.getmtime(os.path.join(state, LAUNCH_FILE)))
+    except OSError:
+        return float("inf")
+
+
+def _launch(root: str, state: str) -> "subprocess.Popen[bytes] | None":
+    """None if another hook has just launched it."""
     make_private_folder(state)
-    stamp = os.path.join(state, LAUNCH_FILE)
-    if not Lock(state, "launch.lock").acquire():  # held until we exit
-        return
-    if os.path.exists(stamp) and abs(time.time() - os.path.getmtime(stamp)) < LAUNCH_SECONDS:
-        return
-    running = find_daemon(state)
-    if running is None or is_older(running.version, __version__):
-        with open(stamp, "w"):
-            launch_daemon(root, state, "--automatic")
+    lock, launched = Lock(state, "launch.lock"), None
+    while not lock.acquire():
+        time.sleep(0.01)
+    if _seconds_since_launch(state) > LAUNCH_SECONDS and _current_daemon(state) is None:
+        with open(os.path.join(state, LAUNCH_FILE), "w"):
+            launched = launch_daemon(root, state, "--automatic")
+    lock.release()
+    return launched
 
 
-def _post(address: Address, agent: str, body: bytes, clock: _Clock) -> bytes:
+def _await_daemon(state: str, seconds: float, launched: "subprocess.Popen[bytes] | None" = None) -> Address | None:
+    deadline = time.monotonic() + seconds
+    while (address := _current_daemon(state)) is None and time.monotonic() < deadline:
+        if launched and launched.poll():
+            raise ChildProcessError("the daemon cannot start; `vagus serve` says why")
+        time.sleep(0.02)
+    return address
+
+
+def _await_for_prompt(
+    state: str, launched: "subprocess.Popen[bytes] | None", body: bytes, output: _Output
+) -> Address | None:
+    """If the daemon is too slow, a copy of this program keeps the prompt for it, so that no file has to."""
+    seconds = max(COLD_START_SECONDS - _seconds_since_launch(state), 0)
+    output.allow(seconds + SECONDS)
+    if address := _await_daemon(state, seconds, launched):
+        output.allow(SECONDS)
+        return address
+    import subprocess
+
+    copy = subprocess.Popen(
+        [sys.executable, "-P", "-m", "vagus.hook", *sys.argv[1:], "--late"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )
+    assert copy.stdin
+    with copy.stdin as pipe:
+        pipe.write(body)
+    return None
+
+
+def _post(address: Address, path: str, body: bytes, output: _Output) -> bytes:
     connection = _socket.socket()
     connection.connect(("127.0.0.1", address.port))
-    connection.sendall(address.request("POST", f"/hooks/{agent}", body))
+    connection.sendall(address.request("POST", path, body))
     reply = b""
     while chunk := connection.recv(65536):
-        if not reply and b"x-vagus-waiting" in chunk:
-            clock.deadline = time.monotonic() + VERDICT_SECONDS
+        seconds = chunk.partition(b"\r\nx-vagus-waiting: ")[2].partition(b"\r")[0]
+        if seconds and not reply:
+            output.allow(float(seconds))
         reply += chunk
-    status, _, output = reply.partition(b"\r\n\r\n")
-    return output if status.split()[1] == b"200" and output.startswith(b"{") and output.endswith(b"}") else b""
+    headers, _, answer = reply.partition(b"\r\n\r\n")
+    if headers.split()[1] != b"200":
+        raise ValueError(answer.decode(errors="replace"))
+    return answer
+
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import subprocess
+
+if __name__ == "__main__":
+    main()

@@ -61,7 +61,7 @@ def test_undo_keeps_what_was_added_since(project):
     project.run("init", "--undo")
     assert snapshot(project) == {
         ".claude": False,
-        ".claude/settings.json": b'{\n  "model": "m"\n}\n',
+        ".claude/settings.json": b'{ "model": "m"}',
         "CLAUDE.md": b"Mine.\n",
     }
 

@@ -3,6 +3,7 @@
 A test that is parametrized by `program` gets that agent, installed and pointed at its `model`, as `agent`.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -41,7 +42,16 @@ def pytest_pyfunc_call(pyfuncitem):
     command += ["unshare", *(["--map-root-user"] if os.geteuid() else [])]
     command += ["--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
     command += ["sh", "-c", 'ip link set lo up && "$@"; exit $?', "sh"]  # the shell stays, to reap orphans
-    command += [sys.executable, "-m", "pytest", "-qq", "-p", "no:cacheprovider", f"--basetemp={scratch / 'inside'}"]
+    command += [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-qq",
+        "--tb=short",
+        "-p",
+        "no:cacheprovider",
+        f"--basetemp={scratch / 'inside'}",
+    ]
     done = subprocess.run(
         [*command, pyfuncitem.nodeid],
         cwd=pyfuncitem.config.rootpath,
@@ -55,9 +65,10 @@ def pytest_pyfunc_call(pyfuncitem):
 
 
 @pytest.fixture
-def model():
+def model(tmp_path):
     server = Model()
     yield server
+    (tmp_path / "requests.json").write_text(json.dumps(server.requests, indent=1))  # to look into a failure
     server.shutdown()
     server.server_close()
 

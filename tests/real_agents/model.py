@@ -49,7 +49,7 @@ class Model(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         #: What was reported for the scripts' answers, and for side requests, such as titles and summaries.
         self.tokens, self.side_tokens = Counter(), Counter()
-        self.failures = []
+        self.requests, self.failures = [], []
         self._scripts = {}
         self._serial = itertools.count(1)
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -60,6 +60,7 @@ class Model(ThreadingHTTPServer):
         return self._scripts[prompt]
 
     def answer(self, request, *, writes_cache):
+        self.requests.append(request)
         text = "\n".join(_strings(request))
         script = next((script for prompt, script in self._scripts.items() if prompt in text), None)
         is_side = script is None or _is_side_request(request)

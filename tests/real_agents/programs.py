@@ -8,10 +8,13 @@ import json
 import os
 import platform
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
-from tests.real_agents.model import Call
-from tests.support.project import write_files
+import httpx
+
+from tests.real_agents.model import Call, Say
+from tests.support.project import eventually, write_files
 
 #: Read before the tests change HOME.
 CACHE = Path(os.environ.get("TEST_AGENTS_CACHE") or Path.home() / ".cache" / "vagus-test-agents")
@@ -65,6 +68,10 @@ class Program:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr
 
+    def converse(self, root, prompt, *, last_words):
+        """Like `run`, in a way in which a stop can be held."""
+        assert last_words in self.run(root, prompt)
+
     def write_settings(self, name, settings):
         """Adds to a JSON file under the home folder."""
         present = json.loads((self.home / name).read_text()) if (self.home / name).exists() else {}
@@ -93,6 +100,13 @@ class Claude(Program):
     def delegate(self, prompt):
         task = {"description": "look", "prompt": prompt, "subagent_type": "general-purpose"}
         return [Call("Agent", task | {"run_in_background": False})]
+
+    def steps_to_compact(self):
+        return [Say("Going on.")]
+
+    def compact_and_go_on(self, root, prompt):
+        self.run(root, "/compact", "--continue")
+        self.run(root, prompt, "--continue")
 
 
 class Codex(Program):
@@ -147,6 +161,12 @@ class Codex(Program):
             Call("wait_agent", {"timeout_ms": 120_000}, "collaboration"),
         ]
 
+    def steps_to_compact(self):
+        return [replace(self.shell("true"), input_tokens=250_000), self.shell("true"), Say("Going on.")]
+
+    def compact_and_go_on(self, root, prompt):
+        self.run(root, "resume", "--last", prompt)
+
 
 class Gemini(Program):
     name, package, version = "gemini", "@google/gemini-cli", "0.72.0"
@@ -182,6 +202,21 @@ class OpenCode(Program):
     def command(self, prompt):
         switches = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
         return ["run", prompt], {"npm_config_offline": "true"} | {f"OPENCODE_DISABLE_{one}": "1" for one in switches}
+
+    def converse(self, root, prompt, *, last_words):
+        """`opencode run` by itself ends before a plugin can answer its stop. A server, as its editor uses, goes on."""
+        environment = os.environ | self.command(prompt)[1] | {"PWD": str(root)}
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen([self.path, "serve"], cwd=root, env=environment, **pipes) as server:
+            try:
+                url = next(line for line in server.stdout if "http://" in line).split()[-1]
+                self.run(root, prompt, "--attach", url)
+                with httpx.Client(base_url=url, trust_env=False, timeout=RUN_SECONDS) as api:
+                    messages = f"/session/{api.get('/session').json()[0]['id']}/message"
+                    eventually(lambda: last_words in api.get(messages).text, RUN_SECONDS)
+                    eventually(lambda: api.get("/session/status").json() == {}, RUN_SECONDS)
+            finally:
+                server.kill()
 
     def shell(self, command):
         return Call("bash", {"command": command, "description": "run"})

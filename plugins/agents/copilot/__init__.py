@@ -5,7 +5,7 @@ from vagus.plugins.agents.copilot import hooks, settings
 
 AGENT = Agent(
     "copilot",
-    hooks=HookFormat(hooks.read, hooks.answer, hooks.is_sender),
+    hooks=HookFormat(hooks.read, hooks.answer, also_runs={"claude": hooks.is_sender}),
     settings=settings.wanted,
     obstacles=settings.obstacles,
     user_folder=settings.user_folder,

@@ -40,7 +40,7 @@ class _Sender(Value):
 
 
 def is_sender(body: bytes) -> bool:
-    """Claude Code's input has no time. Gemini CLI's has one, but always names a log of another kind."""
+    """Claude Code's own input has no time, and names a log of another kind."""
     given = codec.decode(body, _Sender)
     names_other_log = bool(given.transcript_path) and not str(given.transcript_path).endswith("events.jsonl")
     return isinstance(given.timestamp, str) and not names_other_log

@@ -5,7 +5,7 @@ from vagus.plugins.agents.cursor import hooks, settings
 
 AGENT = Agent(
     "cursor",
-    hooks=HookFormat(hooks.read, hooks.answer, hooks.is_sender),
+    hooks=HookFormat(hooks.read, hooks.answer, also_runs={"claude": hooks.is_sender}),
     settings=settings.wanted,
     user_folder=settings.user_folder,
     programs=("cursor", "cursor-agent"),

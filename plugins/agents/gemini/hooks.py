@@ -19,7 +19,8 @@ SHELL_TOOL = "run_shell_command"
 
 #: What Gemini CLI puts around a command's output. It gives an exit code only if that is not 0.
 _OPENING = re.compile(r"\A(?:<untrusted_context>\n)?Output: ")
-_CLOSING = re.compile(r"(?:\n(?:Error|Exit Code|Signal|Background PIDs|Process Group PGID): .*|\n</untrusted_context>)*\Z")
+_CLOSING_LINE = r"\n(?:Error|Exit Code|Signal|Background PIDs|Process Group PGID): .*|\n</untrusted_context>"
+_CLOSING = re.compile(rf"(?:{_CLOSING_LINE})*\Z")
 _FAILURE = re.compile(r"\n(?:Exit Code: -?[1-9]|Signal: )")
 _CLOSING_CHARS = 500
 #: In a run with no terminal, what a start hook said is put before the prompt.
