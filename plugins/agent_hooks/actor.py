@@ -24,7 +24,7 @@ LARGE_BYTES = 100_000
 #: The hook program gives up after 0.75 s. These two add up to less.
 COMMAND_SECONDS, BRIEF_SECONDS = 0.15, 0.55
 #: How long a stop waits for a verdict where the app is not checked, and how long its notes may take after that.
-PAGE_SECONDS, STOP_NOTES_SECONDS = 2.0, 4.0
+PAGE_SECONDS, PATIENT_NOTES_SECONDS = 2.0, 4.0
 #: How long an agent may take to log a command's exit code.
 LOG_SECONDS = 5.0
 
@@ -52,7 +52,10 @@ class AgentHooks(Actor):
 
     @route("POST", "/hooks/{agent}", max_body=MAX_BYTES)
     async def take(self, request: Request) -> Response:
-        """The hook program adds to the query: `confirm`, for a receipt; `scope`; and `late`, if nobody listens."""
+        """The hook program adds to the query: `confirm`, for a receipt; `scope`; and `start`.
+
+        That is "awaited" if the hook has waited for this daemon to start, and "missed" if its agent has gone on.
+        """
         named, options, body = request.path_params["agent"], request.query_params, await request.body()
         if named not in self._formats:
             raise Refused(f"The agent must be one of: {', '.join(self._formats)}.")
@@ -67,20 +70,21 @@ class AgentHooks(Actor):
             return json_reply(body_of(None))
         self._echoes.note(source, hook, self.now())
         await self._announce(agent, hook)
-        query = _query_for(agent, hook, confirm=confirm, is_late="late" in options)
+        query = _query_for(agent, hook, confirm=confirm, is_missed=options.get("start") == "missed")
         if query is None:
             return json_reply(body_of(None))
-        if query.moment != "stop":
+        if query.moment != "stop" and "start" not in options:
             return json_reply(body_of(await self.try_ask(query, timeout=BRIEF_SECONDS)))
-        patient = replace(query, await_page=True, wait_seconds=self._stop_seconds)
-        seconds = self._stop_seconds + STOP_NOTES_SECONDS
+        # Plugins that have only just started need longer for their notes, so they get a stop's patience.
+        wait = self._stop_seconds if query.moment == "stop" else 0
+        patient, seconds = replace(query, await_page=True, wait_seconds=wait), wait + PATIENT_NOTES_SECONDS
 
-        async def await_verdict() -> bytes:
+        async def brief_patiently() -> bytes:
             briefing = await self.try_ask(patient, timeout=seconds)
             self._echoes.note(source, hook, self.now())
             return body_of(briefing)
 
-        return _Delayed(await_verdict, seconds + COMMAND_SECONDS)
+        return _Delayed(brief_patiently, seconds + COMMAND_SECONDS)
 
     @route("POST", "/hooks/receipts/{receipt}")
     async def confirm(self, request: Request) -> Response:
@@ -105,7 +109,7 @@ class AgentHooks(Actor):
     async def _settle(self, agent: str, hook: Hook, call: ToolCall, timeout: float | None = None) -> None:
         for event in outcome_events(agent, hook, call, self.now()):
             self.publish(event)
-        if call.command and not hook.interrupted and call.failed is not None:
+        if call.command and not hook.interrupted:
             report = ReportCommand(call.command, call.failed, call.output, hook.cwd or None, hook.conversation)
             await self.try_ask(report, timeout=timeout)
 
@@ -115,7 +119,7 @@ def _is_our_hold(hook: Hook) -> bool:
     return hook.step == "prompt" and hook.prompt.startswith("vagus: ")
 
 
-def _query_for(agent: str, hook: Hook, *, confirm: bool, is_late: bool) -> Brief | None:
+def _query_for(agent: str, hook: Hook, *, confirm: bool, is_missed: bool) -> Brief | None:
     call = hook.call or ToolCall("")
     is_before_edit = bool(call.files) and hook.carries_context
     if hook.step not in _MOMENTS or hook.interrupted or (hook.step == "before_tool" and not is_before_edit):
@@ -127,7 +131,7 @@ def _query_for(agent: str, hook: Hook, *, confirm: bool, is_late: bool) -> Brief
         hook.prompt,
         () if call.failed else call.files,
         call.added,
-        deliverable=hook.carries_context and not is_late,
+        deliverable=hook.carries_context and not is_missed,
         confirm=confirm,
         subagent=hook.subagent,
     )

@@ -97,12 +97,13 @@ def _relay(agent: str, output: _Output) -> None:
     address = _current_daemon(state)
     if "--late" in sys.argv:
         output.allow(LAUNCH_SECONDS + SECONDS)
-        address, path = _await_daemon(state, LAUNCH_SECONDS), f"{path}&late=1"
+        address, path = _await_daemon(state, LAUNCH_SECONDS), f"{path}&start=missed"
     elif address is None:
         if is_home_folder(root):
             raise LookupError(f"{root} is a home folder, not a project")
         launched = _launch(root, state)
         address = _await_for_prompt(state, launched, body, output) if hook.get("prompt") else None
+        path += "&start=awaited"
     if address is None:
         raise ConnectionError("the daemon is not running yet")
     receipt, _, answer = _post(address, path, body, output).partition(b"\n")
