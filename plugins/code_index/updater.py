@@ -35,7 +35,7 @@ from vagus.plugins.toolkit.source.languages import Languages
 #: Raise it when the same file would now be read differently: an older index is then rebuilt.
 FORMAT = 3
 #: Parsing and SQLite run beside Python code, but Python code does not: more threads would only slow the event loop.
-READERS = 2
+READERS = 1
 #: A batch is one transaction. These bound its memory, and how long a query waits behind it.
 BATCH_BYTES = 500_000
 LINK_BATCH = 500
