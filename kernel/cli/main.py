@@ -1,5 +1,6 @@
 """The command line. A command's code is imported only when it is used, so a broken plugin spoils only its own."""
 
+import atexit
 import gc
 import importlib
 import logging
@@ -118,5 +119,6 @@ run = run_program
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # indexing and importing make millions of objects, and hardly a cycle
+    gc.set_threshold(100_000)  # indexing and importing make millions of objects, and hardly a cycle
+    atexit.register(gc.freeze)  # or Python searches them all for cycles once more, on its way out
     run_program(lambda: cli(prog_name="vagus"))

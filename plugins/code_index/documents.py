@@ -50,7 +50,7 @@ class Document(msgspec.Struct, gc=False):
 
 def read_document(root: Path, file: ProjectFile, parsed: ParsedFile, known_digest: bytes | None) -> Document | None:
     """Read a file. None if its content is the known one."""
-    data = read_bytes(root / file.path, LARGEST_FILE + 1) or b""
+    data = read_bytes(f"{root}/{file.path}", LARGEST_FILE + 1) or b""
     # If the file changed between the two readings, the parser's older digest has it read again.
     digest = parsed.digest or hashlib.sha1(b"unparsed " + data, usedforsecurity=False).digest()
     if digest == known_digest:

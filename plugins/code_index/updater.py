@@ -34,8 +34,6 @@ from vagus.plugins.toolkit.source.languages import Languages
 
 #: Raise it when the same file would now be read differently: an older index is then rebuilt.
 FORMAT = 3
-#: Parsing and SQLite run beside Python code, but Python code does not: more threads would only slow the event loop.
-READERS = 1
 #: A batch is one transaction. These bound its memory, and how long a query waits behind it.
 BATCH_BYTES = 500_000
 LINK_BATCH = 500
@@ -95,25 +93,17 @@ class Updater:
     async def _read_all(
         self, due: list[ProjectFile], known: dict[str, tables.Known], boundaries: dict[str, str], *, first_build: bool
     ) -> int:
-        batches, done, changed = _batches(due), 0, 0
-
-        async def work() -> None:
-            nonlocal done, changed
-            for batch in batches:
-                own = [
-                    file.path for file in batch if boundaries[file.path] not in NOT_OURS and file.size <= LARGEST_FILE
-                ]
-                parsed = await parse_files(self._owner, ParseFiles(tuple(filter(self._languages.of, own)), "links"))
-                documents, touched = await trio.to_thread.run_sync(self._read, batch, parsed, known, boundaries)
-                await self._store.write(partial(self._save, documents=documents, touched=touched, first=first_build))
-                done, changed = done + len(batch), changed + len(documents)
-                self.progress = (done, len(due))
-                if done < len(due):
-                    self._owner.publish(Progress("Indexing", done, len(due)))
-
-        async with trio.open_nursery() as nursery:
-            for _ in range(READERS):
-                nursery.start_soon(work)
+        """One batch at a time: threads that take turns at the GIL cost more CPU, and end no sooner."""
+        done = changed = 0
+        for batch in _batches(due):
+            own = [file.path for file in batch if boundaries[file.path] not in NOT_OURS and file.size <= LARGEST_FILE]
+            parsed = await parse_files(self._owner, ParseFiles(tuple(filter(self._languages.of, own)), "links"))
+            documents, touched = await trio.to_thread.run_sync(self._read, batch, parsed, known, boundaries)
+            await self._store.write(partial(self._save, documents=documents, touched=touched, first=first_build))
+            done, changed = done + len(batch), changed + len(documents)
+            self.progress = (done, len(due))
+            if done < len(due):
+                self._owner.publish(Progress("Indexing", done, len(due)))
         return changed
 
     def _read(

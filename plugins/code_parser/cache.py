@@ -30,7 +30,7 @@ MIGRATIONS = [
 ]
 
 #: Raise it when the same file would now be read differently.
-FORMAT = 2
+FORMAT = 3
 #: Past this the oldest are dropped, which in time takes those that were deleted.
 KEPT_FILES = 200_000
 #: Past these a file is a bundle or data: no source of conventions, and not indexed.
@@ -69,7 +69,7 @@ class Cache:
                 continue
             if language is None or file.size > MAX_SOURCE_BYTES:
                 problem = _TOO_LARGE if language else NO_PARSER if self._languages.is_code(file.path) else ""
-                if b"\0" not in (read_bytes(self._root / file.path, PROBE_BYTES) or b""):
+                if b"\0" not in (read_bytes(f"{self._root}/{file.path}", PROBE_BYTES) or b""):
                     found[file.path] = ParsedFile(problem=problem)
                 continue
             stored = db.execute("SELECT * FROM files WHERE path = ? AND rules = ?", (file.path, self._rules)).fetchone()
@@ -87,7 +87,7 @@ class Cache:
         stamp = f"{file.size} {file.mtime_ns}" if is_settled(file) else ""
         if known and stamp and known.stamp == stamp:
             return known
-        data = read_bytes(self._root / file.path) or b""
+        data = read_bytes(f"{self._root}/{file.path}") or b""
         digest = hashlib.sha1(data, usedforsecurity=False).digest()
         if known and known.digest == digest:
             return known._replace(stamp=stamp)

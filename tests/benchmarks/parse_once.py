@@ -1,4 +1,4 @@
-"""The CPU time of a cold index, hotspots and patterns together. Arguments: a repository, and another `vagus` program."""
+"""CPU time of a cold index, hotspots and patterns together. Arguments: a repository, and another `vagus` program."""
 
 import os
 import shutil

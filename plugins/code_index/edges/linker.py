@@ -4,6 +4,7 @@ While it does, it notes every name that it looked up: the file's **needs**. When
 names means, this file is linked again, and otherwise it is not.
 """
 
+import functools
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -63,7 +64,7 @@ class Linker:
     def __init__(self, catalogue: Catalogue, languages: Languages, imports: Mapping[str, Imports]) -> None:
         """``imports`` has one for each family of languages."""
         self._catalogue = catalogue
-        self._family_of = languages.family_of
+        self._family_of = functools.cache(languages.family_of)
         self._families = languages.families
         self._imports = imports
         self._needs: set[str] = set()
@@ -166,14 +167,17 @@ class Linker:
 
     def _forwarded(self, thing: Thing) -> Found:
         """The function that a variable renames or wraps."""
+        definition = self._definition(thing)
+        if definition.kind not in _HOLDERS:
+            return _UNKNOWN
 
         def work() -> Found:
             self._needs.add(short_name(thing.key))
-            chain = self._definition(thing).forwards
+            chain = definition.forwards
             found = self._follow(thing.path, chain) if chain else _UNKNOWN
             return found if found[0] is not OUTSIDE else _UNKNOWN
 
-        return self._once((thing, FORWARDS), _UNKNOWN, work) if self._definition(thing).kind in _HOLDERS else _UNKNOWN
+        return self._once((thing, FORWARDS), _UNKNOWN, work)
 
     def _function_behind(self, thing: Thing | None, *, is_sure: bool = True) -> Found:
         if thing is None or thing.kind != "definition":

@@ -10,7 +10,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
+from itertools import groupby
 from typing import Generic, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
@@ -73,6 +74,7 @@ def _snowball() -> Callable[[str], str]:
     return stem_word
 
 
+@lru_cache(maxsize=REMEMBERED_WORDS)
 def stem(word: str) -> str:
     """The stem of a lower-case word. Unlike in prose, a "parser" is about parsing, so that ending goes too."""
     word = _LONG_FORMS.get(word) or _LONG_FORMS.get(word.removesuffix("s")) or word
@@ -127,6 +129,13 @@ _expansions = _Expansions()
 
 def terms_by_line(text: str) -> str:
     """The text with each line replaced by its terms. ``f" {term} "`` can be counted in it with ``str.count``."""
+    if text.isascii():
+        return _terms_of(text)
+    # Most such files have only a few lines that need the slow way.
+    return "\n".join(_terms_of("\n".join(lines)) for _, lines in groupby(text.split("\n"), str.isascii))
+
+
+def _terms_of(text: str) -> str:
     if text.isascii():
         words = text.translate(_ASCII_GAPS).replace("\n", " \0 ").split()
     else:

@@ -32,15 +32,16 @@ UNKNOWN: Expression = (None, "?", "")
 LONGEST_CHAIN = 400
 #: How many variables a value is followed through. It also ends cycles such as ``a = b; b = a``.
 LONGEST_ALIAS = 6
+#: A local variable is used within a few hundred lines.
+CALLED_WITHIN_BYTES = 20_000
 
-_CALLED = re.compile(r"(?<![\w$.])([\w$]++)\(|<([A-Z]\w*)")
 _REFERENCE = re.compile(r"[\w$#.:]{1,200}")
 
 
 class Scope:
     """The names of a file, class or function. Blocks share their function's scope."""
 
-    __slots__ = ("key", "names", "parent", "sources", "this")
+    __slots__ = ("key", "names", "parent", "this")
 
     def __init__(self, parent: Scope | None, key: str = "") -> None:
         self.parent = parent
@@ -49,8 +50,6 @@ class Scope:
         #: The key of the class that ``this`` is an instance of.
         self.this: str = parent.this if parent else ""
         self.names: dict[str, Expression | None] = {}
-        #: The expression that first gave each local variable its value.
-        self.sources: dict[str, Node] = {}
 
     def binding(self, name: str) -> Scope | None:
         """The nearest scope that binds the name."""
@@ -111,11 +110,12 @@ class Reader:
         self._bodiless: set[str] = set()
         self._repeats: dict[str, int] = {}
         self._forwards: dict[str, Expression] = {}
-        self._root: Node | None = None
-        self._called: set[str] | None = None
+        #: The expression that first gave each local variable its value.
+        self._sources: dict[tuple[Scope | None, str], Node] = {}
+        self._code = b""
 
     def read(self, root: Node) -> Links:
-        self._root = root
+        self._code = (root.text or b"").rjust(root.end_byte)  # the root starts at the first token
         self.definitions[MODULE] = Definition(MODULE, "module", 1, root.end_point[0] + 1)
         for statement in root.named_children:
             with contextlib.suppress(RecursionError):  # Nesting too deep costs only the rest of that statement.
@@ -142,7 +142,8 @@ class Reader:
         return [value for node in nodes if (value := self.visit(node))]
 
     def field(self, node: Node, name: str) -> Expression | None:
-        return self.visit(node.child_by_field_name(name))
+        child = node.child_by_field_name(name)
+        return None if child is None else self.visit(child)
 
     def _literal(self, node: Node) -> Expression:
         return LITERAL
@@ -292,14 +293,14 @@ class Reader:
             source
             and wrapped
             and is_function(self.language, wrapped.node)
-            and (wrapped.is_sure or self._is_called(word))
+            and (wrapped.is_sure or self._is_called(word, source))
         ):
             key = self.define(word, "function", source)
             self._visit_wrapped(source, wrapped.node, key)
             return own(key)
         value = self.visit(source)
         if source is not None and word not in self.scope.names:
-            self.scope.sources[word] = source
+            self._sources[self.scope, word] = source
         self.assign(name, annotated or value)
         return value
 
@@ -312,10 +313,12 @@ class Reader:
             if owner == key and not function.start_byte <= name.start_byte < function.end_byte:
                 self.calls[at] = (callee, name, arguments, outer)
 
-    def _is_called(self, name: str) -> bool:
-        if self._called is None:
-            self._called = {before or tag for before, tag in _CALLED.findall(text_of(self._root))}
-        return name in self._called
+    def _is_called(self, name: str, source: Node) -> bool:
+        """Whether the code soon after a variable's value calls it, or uses it as a component."""
+        following = self._code[source.end_byte : source.end_byte + CALLED_WITHIN_BYTES]
+        before_calls = following.split(f"{name}(".encode())[:-1]
+        is_called = any(not before[-1:].isalnum() and before[-1:] not in b"._" for before in before_calls)
+        return is_called or (name[0].isupper() and f"<{name}".encode() in following)
 
     def _forwarded(self, source: Node | None) -> Expression | None:
         """The named function that an expression may rename or wrap."""
@@ -330,10 +333,10 @@ class Reader:
     def _forwarded_by_local(self, callee: Expression) -> Expression | None:
         scope, name, steps = callee
         holder = scope.binding(name) if scope and (not steps or steps[1:] in self.language.call_methods) else None
-        if holder is None or name not in holder.sources:
+        if holder is None or (holder, name) not in self._sources:
             return None
         self.scope = holder
-        return self._forwarded(holder.sources[name])
+        return self._forwarded(self._sources[holder, name])
 
     def unbound(self, scope: Scope, name: str) -> str:
         """The head for a name that the file does not bind."""
@@ -378,8 +381,10 @@ class Reader:
     def _sites(self) -> list[Site]:
         """Every call that may reach the project's code, and each definition's first mention of each thing."""
         sites = list(self.implied)
+        variables = {name for _, name in self._sources}
         for callee, name, arguments, owner in self.calls:
-            for chain in map(self.chain, filter(None, [self._forwarded_by_local(callee), callee])):
+            forwarded = self._forwarded_by_local(callee) if callee[1] in variables else None
+            for chain in [self.chain(forwarded), self.chain(callee)] if forwarded else [self.chain(callee)]:
                 if chain[0] != "!" and (chain[0] != "?" or "\t" in chain):
                     row, column = name.start_point
                     sites.append(Site(chain, owner, row + 1, arguments, column))
