@@ -286,7 +286,7 @@ class BugLocations(Value):
 
 
 class LocateBug(Query[BugLocations]):
-    """Where a bug probably is, given its description or a JavaScript or Python stack trace, with reasons."""
+    """Where a bug probably is, given its description or a stack trace, with reasons."""
 
     topic = "code.locate"
     agent_tool = "ci_bug_locate"

@@ -249,6 +249,59 @@ class LinkFiles(Query[FileLinks]):
     paths: tuple[str, ...]
 
 
+class FunctionMatch(Value):
+    """A function, a piece of a long one, or the lines between two, and how well it matches."""
+
+    path: str
+    symbol: str | None
+    line_range: tuple[int, int]
+    score: float
+    #: Its words as stems, in order.
+    terms: str
+
+
+class FunctionMatches(Value):
+    """The best functions, best first, and the best of each other file that matches."""
+
+    functions: tuple[FunctionMatch, ...] = ()
+    #: For each of their files, the BM25 score of each term that it holds, before the term's weight.
+    files: dict[str, dict[str, float]] = msgspec.field(default_factory=dict)
+    stale: bool = False
+
+
+class MatchFunctions(Query[FunctionMatches]):
+    """Keyword search for other plugins, function by function, where some terms matter more than others."""
+
+    topic = "index.match_functions"
+    private = True
+    time_limit = BUILD_SECONDS
+
+    #: The weight of each stem. 1 is usual.
+    terms: dict[str, float]
+    roles: tuple[Role, ...] = ("source",)
+    #: Files to score even if they match badly.
+    paths: tuple[str, ...] = ()
+    #: False answers at once from whatever is indexed.
+    wait: bool = True
+
+
+class Callee(Value):
+    """A definition that ``caller`` calls or mentions, and how many definitions do, counted up to 100."""
+
+    caller: str
+    symbol: Symbol
+    callers: int
+
+
+class ListCallees(Query[tuple[Callee, ...]]):
+    """What these symbols call or mention, by their ids. Edges that rest only on a name are left out."""
+
+    topic = "index.callees"
+    time_limit = BUILD_SECONDS
+
+    symbols: tuple[str, ...]
+
+
 SignalType = Literal["explicit", "implicit", "historical", "code"]
 
 

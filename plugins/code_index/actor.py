@@ -20,13 +20,17 @@ from vagus.bus.topics.graph import (
     TraceCalls,
 )
 from vagus.bus.topics.index import (
+    Callee,
     FileLinks,
     FileMatches,
     FindSymbols,
+    FunctionMatches,
     IndexStatus,
     LinkFiles,
+    ListCallees,
     ManageIndex,
     MatchFiles,
+    MatchFunctions,
     SearchCode,
     SearchHit,
     SearchMetadata,
@@ -34,7 +38,7 @@ from vagus.bus.topics.index import (
     Symbols,
 )
 from vagus.codec import well_formed
-from vagus.plugins.code_index import call_chains, search, subgraphs, symbols, vectors
+from vagus.plugins.code_index import call_chains, functions, search, subgraphs, symbols, vectors
 from vagus.plugins.code_index.data_flow import FlowTracer
 from vagus.plugins.code_index.indexer import Indexer
 from vagus.plugins.code_index.semantic import SemanticSearch, Settings
@@ -116,6 +120,15 @@ class CodeIndex(Actor):
 
         stale = await self._indexer.catch_up(wait=query.wait)
         return await self.store.read(read)
+
+    @answers(MatchFunctions)
+    async def match_functions(self, query: MatchFunctions) -> FunctionMatches:
+        stale = await self._indexer.catch_up(wait=query.wait)
+        return replace(await self.store.read(partial(functions.match_functions, query=query)), stale=stale)
+
+    @answers(ListCallees)
+    async def list_callees(self, query: ListCallees) -> tuple[Callee, ...]:
+        return await self.store.read(partial(functions.list_callees, symbols=query.symbols))
 
     @answers(FindSymbols)
     async def find_symbols(self, query: FindSymbols) -> Symbols:

@@ -92,7 +92,7 @@ def _score(question: Question, path: str, role: Role, path_terms: str, names: st
     by_passage: dict[int, float] = {}
     text_score = name_score = path_score = 0.0
     held = []
-    file_name = _telling_name(path)
+    file_name = telling_name(path)
     for term, weight in question.rarities.items():
         word = f" {term} "
         if word in path_terms:
@@ -120,7 +120,7 @@ def _score(question: Question, path: str, role: Role, path_terms: str, names: st
     return FileMatch(path, role, round(score, 4), *parts, passage.symbol, lines, tuple(held))
 
 
-def _telling_name(path: str) -> str:
+def telling_name(path: str) -> str:
     """The terms of a file's name, or of its folder's where the file is only an ``index``."""
     *folders, name = path.split("/")
     stem = name.rpartition(".")[0] or name
