@@ -65,9 +65,15 @@ def only_those_of(steps: Iterable[tuple[list[str], list[str]]], old: list[str], 
         net.subtract(before)
     own = []
     for removed, added in hunks(old, new):
-        if any(net[new[at]] > 0 for at in added) or any(net[old[at]] < 0 for at in removed):
-            own.append((removed, added))
+        own_removed = [at for at in removed if net[old[at]] < 0]
+        own_added = [at for at in added if net[new[at]] > 0]
+        if own_removed or own_added:
+            own.append((_narrowed(removed, own_removed), _narrowed(added, own_added)))
     return own
+
+
+def _narrowed(lines: range, own: list[int]) -> range:
+    return range(own[0], own[-1] + 1) if own else range(lines.start, lines.start)
 
 
 def substance(path: str, lines: list[str]) -> list[str]:

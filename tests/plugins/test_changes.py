@@ -150,8 +150,8 @@ async def test_an_undone_change_no_longer_counts(mock_clock, root, undoer):
 async def test_in_a_shared_file_each_has_its_own_lines_until_they_are_undone(mock_clock, root):
     async with open_tree(root) as tree:
         await tree.replace("sum", "max", "a")
-        await tree.replace("len", "size", "b")
-        assert [(await tree.changes(who))["cart.py"].lines for who in ("a", "b", None)] == [(2,), (6,), (2, 6)]
+        await tree.replace("total", "most", "b")
+        assert [(await tree.changes(who))["cart.py"].lines for who in ("a", "b", None)] == [(2,), (1,), (1, 2)]
         await tree.replace("max", "sum", "a")
         assert [list(await tree.changes(who)) for who in "ab"] == [[], ["cart.py"]]
 
