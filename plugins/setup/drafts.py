@@ -75,15 +75,14 @@ class Drafts:
 
     def apply(self, *, is_undo: bool) -> None:
         try:
+            make_private_folder(str(self._record_file.parent))
             for name, edit in self.edits.items():
                 self._write(name, edit.after)
                 earlier = self._record.pop(name, None)
-                if earlier and earlier.after == edit.before and not is_undo:
-                    self._record[name] = Edit(earlier.before, edit.after)
-                elif not is_undo:
-                    self._record[name] = edit
-            make_private_folder(str(self._record_file.parent))
-            replace_file(self._record_file, msgspec.json.encode(self._record), 0o600)
+                if not is_undo:
+                    original = earlier.before if earlier and earlier.after == edit.before else edit.before
+                    self._record[name] = Edit(original, edit.after)
+                replace_file(self._record_file, msgspec.json.encode(self._record), 0o600)
         except OSError as error:
             raise Refused(f"{error.filename or self.root} cannot be written: {error.strerror}.") from None
 
@@ -106,6 +105,8 @@ class Drafts:
         if real not in self._drafts:
             path = self.root / real
             try:
+                if in_the_way := next((folder for folder in path.parents if folder.is_file()), None):
+                    raise Refused(f"{in_the_way} is a file, not a folder, so nothing was changed. Move it away.")
                 if path.exists() and (not path.is_file() or path.stat().st_size > MAX_FILE_BYTES):
                     raise Refused(f"{real} is not a file of at most 32 MB, so nothing was changed. Move it away.")
                 raw = path.read_bytes() if path.exists() else None

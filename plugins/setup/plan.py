@@ -10,7 +10,7 @@ from pathlib import Path
 
 from vagus import Client, Refused
 from vagus.agents import Agent, Scope, Setting
-from vagus.files import SETTINGS_FILE, data_home, settings_file
+from vagus.files import SETTINGS_FILE, data_home, settings_file, work_tree_roots
 from vagus.plugins.setup.drafts import MAX_FILE_BYTES, Drafts
 from vagus.plugins.setup.ignoring import find_repository
 from vagus.plugins.setup.json_text import parse_json
@@ -107,9 +107,12 @@ class ProjectPlan:
         _take_out(self.drafts, settings)
         if not staying and not self._is_refused(SETTINGS_FILE):
             self.drafts.restore(SETTINGS_FILE)
-        if self._git and not staying and self.drafts.restore(self._git.exclude_file):
-            return
-        self._exclude([], [self.drafts.real_name(one.file) for one in settings])
+        # All work trees of a repository share one list of ignored files.
+        other_trees = [Path(root) for root in work_tree_roots(str(self._root)) if Path(root) != self._root]
+        if self._git and not staying and not other_trees:
+            self.drafts.restore(self._git.exclude_file)
+        names = [self.drafts.real_name(one.file) for one in settings]
+        self._exclude([], [name for name in names if not any("vagus" in text_at(tree / name) for tree in other_trees)])
 
     def _has_team_hooks(self, agent: Agent) -> bool:
         """In a file of their own, where personal ones would run beside them; and they can find the program."""
@@ -156,12 +159,12 @@ class ProjectPlan:
 
     def _sort_for_git(self, agent: Agent, written: list[Setting], portable_twins: list[Setting]) -> None:
         """Personal files are those with this machine's paths, and those of a kind that no team commits."""
-        team_kinds = {self._root / setting.file for setting in settings_of(agent, "shared")}
+        team_kinds = {setting.file for setting in settings_of(agent, "shared")}
         with_paths = {one.file for one in written if one not in portable_twins}
         files = {one.file for one in written}
-        personal = {file for file in files if file in with_paths or self._root / file not in team_kinds}
+        own_kinds = {file for file in files - team_kinds if self.drafts.real_name(file) == file}
+        personal = with_paths | own_kinds
         self.portable += sorted({one.file for one in written if one.purpose in ("hooks", "mcp")} - with_paths)
-        personal = {file for file in personal if not (self._root / file).is_symlink() or file in with_paths}
         self._exclude(list(map(self.drafts.real_name, personal)), list(map(self.drafts.real_name, files - personal)))
 
     def _exclude(self, added: list[str], removed: list[str]) -> None:

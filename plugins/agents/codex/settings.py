@@ -66,8 +66,9 @@ def obstacles(root: Path) -> Iterator[Obstacle]:
             yield Obstacle("mcp", f"the server is disabled in {path}", "Remove its line enabled = false.")
     own_hooks = hook_keys(root / ".codex/hooks.json")
     if own_hooks and not _is_trusted(root, configs[user_file]):
-        detail = "Codex does not trust this project, so it skips the hooks and the MCP server"
-        yield Obstacle("hooks", detail, "Start codex here, and trust the project.", certain=user_file.exists())
+        detail, fix = "Codex skips the settings of a project that it does not trust", "Start codex here, and trust it."
+        yield Obstacle("hooks", detail, fix, certain=user_file.exists())
+        yield Obstacle("mcp", detail, fix, certain=user_file.exists())
         return
     hashes = own_hooks | hook_keys(user_folder() / "hooks.json")
     states = {key: configs[user_file].hooks.state.get(key, _Entry()) for key in hashes}

@@ -56,8 +56,9 @@ def obstacles(root: Path) -> Iterator[Obstacle]:
     if switches.get("vagus", _Switch()).enabled is False:
         yield Obstacle("mcp", "the server is disabled", "Run `gemini mcp enable vagus`.")
     if layers[user_file].security.folder_trust.enabled is not False and not _is_trusted(root):
-        detail = "Gemini CLI does not trust this folder, so it skips the hooks and the MCP server"
-        yield Obstacle("hooks", detail, "Start gemini here, and trust the folder.", certain=user_file.exists())
+        detail, fix = "Gemini CLI does not trust this folder", "Start gemini here, and trust it."
+        yield Obstacle("hooks", detail, fix, certain=user_file.exists())
+        yield Obstacle("mcp", detail, fix, certain=user_file.exists())
 
 
 def _is_trusted(root: Path) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from tests.support.project import PROGRAMS, commit, git, write_files
+from tests.support.project import PROGRAMS, Project, commit, git, write_files
 from vagus import Refused
 from vagus.plugins.agents import vagus_agents
 from vagus.plugins.setup import commands, wiring
@@ -123,6 +123,23 @@ def test_a_link_to_anything_but_an_agents_file_is_refused_with_a_remedy(project,
     assert contents(project.root.parent) == before and (project.root / ".git/config").read_bytes() == git_settings
 
 
+def test_a_file_in_a_folders_place_stops_init_whole(project):
+    project.write({".claude": "../dotfiles/claude"})  # as git checks a link out on Windows
+    with pytest.raises(Refused, match="is a file, not a folder"):
+        init(project, "--agent", "claude")
+    assert list(contents(project.root)) == [".claude"]
+
+
+def test_undo_in_one_work_tree_keeps_anothers_personal_files_ignored(project, tmp_path):
+    commit(project.root, {})
+    git(project.root, "worktree", "add", "-q", str(tmp_path / "second"))
+    second = Project(tmp_path / "second")
+    init(project, "--agent", "codex")
+    assert init(second, "--agent", "codex")["changed"] == [".codex/hooks.json", ".codex/config.toml", "AGENTS.md"]
+    init(project, "--undo")
+    assert git(second.root, "status", "--porcelain") == "?? AGENTS.md\n"
+
+
 @pytest.mark.parametrize("place", [".claude/settings.local.json", ".claude/settings.json", "~/.claude/settings.json"])
 def test_a_status_line_is_added_only_where_there_is_none(project, place):
     def status_line():
@@ -170,11 +187,11 @@ TRUSTED = {
         ("claude", {".claude/settings.json": '{"disableAllHooks": true}'}, ["hooks"]),
         ("claude", {".claude/settings.json": '{"disabledMcpjsonServers": ["vagus"]}'}, ["mcp"]),
         ("claude", {".claude.json": '{"projects": {"ROOT": {"disabledMcpServers": ["vagus"]}}}'}, ["mcp"]),
-        ("codex", {".codex/config.toml": ""}, ["hooks"]),
+        ("codex", {".codex/config.toml": ""}, ["hooks", "mcp"]),
         ("codex", TRUSTED["codex"], ["hooks"]),
-        ("codex", {".codex/config.toml": "[mcp_servers.vagus]\nenabled = false"}, ["mcp", "hooks"]),
+        ("codex", {".codex/config.toml": "[mcp_servers.vagus]\nenabled = false"}, ["mcp", "hooks", "mcp"]),
         ("gemini", TRUSTED["gemini"], []),
-        ("gemini", {".gemini/settings.json": "{}"}, ["hooks"]),
+        ("gemini", {".gemini/settings.json": "{}"}, ["hooks", "mcp"]),
         ("gemini", TRUSTED["gemini"] | {".gemini/settings.json": '{"hooksConfig": {"enabled": false}}'}, ["hooks"]),
         ("gemini", TRUSTED["gemini"] | {".gemini/settings.json": '{"mcp": {"allowed": ["other"]}}'}, ["mcp"]),
         ("opencode", {".config/opencode/opencode.jsonc": '{"mcp": {"vagus": {"enabled": false},}}'}, ["mcp"]),
