@@ -32,7 +32,8 @@ def change_bytes(raw: bytes, change: TextChange) -> bytes:
     except UnicodeDecodeError as error:
         raise Refused(f"is not text ({error})") from None
     mark = "\ufeff" if text.startswith("\ufeff") else ""
-    changed = change(text.removeprefix(mark), "\r\n" if "\r\n" in text else "\n")
+    line_end = re.search(r"\r\n?|\n", text)
+    changed = change(text.removeprefix(mark), line_end[0] if line_end else "\n")
     return (mark + changed).encode(encoding, errors)
 
 
@@ -89,7 +90,7 @@ def with_block(file: str, body: str | None, text: str, newline: str) -> str:
         has_gap = before.endswith(2 * newline) and not foreign
         return (before.removesuffix(newline) if has_gap else before) + after if found else text
     if before and not found:
-        before += newline if before.endswith("\n") else 2 * newline
+        before += newline if before.endswith(("\n", "\r")) else 2 * newline
     return before + f"{begin}\n{body}{end}\n".replace("\n", newline) + after
 
 

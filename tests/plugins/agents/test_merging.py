@@ -38,6 +38,7 @@ def holds_in_order(whole, part):
         ("\ufeff# Règles\r\n", "utf-16-le"),
         ("\ufeff# 规则\n", "utf-16-be"),
         ("# Règles\n", "utf-16-le"),
+        ("one\rtwo\r", "utf-8"),
         ("one\r\ntwo\nthree\rfour\r\n", "utf-8"),
     ],
 )
