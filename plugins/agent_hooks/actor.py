@@ -17,8 +17,8 @@ from vagus.plugins.agent_hooks.events import events_of, outcome_events
 from vagus.plugins.agent_hooks.reading import read_hook
 from vagus.plugins.toolkit.web.replies import json_reply
 
-#: Each value of a JSON text costs memory, and all but the first in a list or object follow a comma.
-MAX_BYTES, MAX_COMMAS = 32 * 1024 * 1024, 250_000
+#: Each value in a JSON text costs memory, and follows a comma or an opening bracket. Those are quick to count.
+MAX_BYTES, MAX_VALUES = 32 * 1024 * 1024, 500_000
 #: A larger input is read in a thread.
 LARGE_BYTES = 100_000
 #: The hook program gives up after 0.75 s. These two add up to less.
@@ -28,7 +28,7 @@ PAGE_SECONDS, PATIENT_NOTES_SECONDS = 2.0, 4.0
 #: How long an agent may take to log a command's exit code.
 LOG_SECONDS = 5.0
 
-_TOO_MANY = f"A hook's input is over the limit of {MAX_COMMAS:,} commas."
+_TOO_MANY = f"A hook's input is over the limit of {MAX_VALUES:,} commas and opening brackets."
 _MOMENTS: Mapping[str, Moment] = {
     "start": "start",
     "compacted": "compacted",
@@ -59,7 +59,7 @@ class AgentHooks(Actor):
         named, options, body = request.path_params["agent"], request.query_params, await request.body()
         if named not in self._formats:
             raise Refused(f"The agent must be one of: {', '.join(self._formats)}.")
-        if body.count(b",") > MAX_COMMAS:
+        if sum(map(body.count, b",[{")) > MAX_VALUES:
             return json_reply({"ok": False, "error": _TOO_MANY, "kind": "refused"}, 413)
         read = partial(read_hook, self._formats, named, body, self.project.root)
         agent, hook = await trio.to_thread.run_sync(read) if len(body) > LARGE_BYTES else read()

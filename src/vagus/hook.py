@@ -29,7 +29,7 @@ COLD_START_SECONDS = 4.0
 #: A daemon that was launched has this long to come up before another is tried.
 LAUNCH_SECONDS = 15
 #: The daemon's own limits, which spare us from parsing what it would refuse.
-MAX_INPUT_BYTES, MAX_COMMAS = 32 * 1024 * 1024, 250_000
+MAX_INPUT_BYTES, MAX_VALUES = 32 * 1024 * 1024, 500_000
 
 
 class _Output:
@@ -121,8 +121,8 @@ def _silence(agent: str, body: bytes) -> bytes:
 
 
 def _parse(body: bytes) -> dict[str, object]:
-    if len(body) > MAX_INPUT_BYTES or body.count(b",") > MAX_COMMAS:
-        raise ValueError(f"the input is over the limit of 32 MB or {MAX_COMMAS:,} commas")
+    if len(body) > MAX_INPUT_BYTES or sum(map(body.count, b",[{")) > MAX_VALUES:
+        raise ValueError(f"the input is over the limit of 32 MB or {MAX_VALUES:,} commas and opening brackets")
     text = body.decode(errors="replace").lstrip("\ufeff \t\r\n")
     try:
         from _json import make_scanner

@@ -35,11 +35,11 @@ def test_a_briefing_counts_as_told_only_once_it_is_printed(daemon):
     plain = [daemon.http.post("/hooks/claude", json=TOOL | {"session_id": "t"}, headers=daemon.bearer) for _ in "12"]
     assert "the cart is empty" in plain[0].json()["hookSpecificOutput"]["additionalContext"] and plain[1].text == ""
 
-    many = json.dumps(TOOL | {"tool_input": [{}] * 260_000})
+    many = json.dumps(TOOL | {"tool_input": [[{}]] * 170_000})
     refusal = daemon.http.post("/hooks/claude", content=many, headers=daemon.bearer)
-    assert refusal.status_code == 413 and "250,000 commas" in refusal.json()["error"]
+    assert refusal.status_code == 413 and "500,000 commas" in refusal.json()["error"]
     said = daemon.run("claude", program="vagus-hook", stdin=many, env={"VAGUS_HOOK_DEBUG": "1"})
-    assert said.stdout == "" and "250,000 commas" in said.stderr
+    assert said.stdout == "" and "500,000 commas" in said.stderr
 
 
 @pytest.mark.parametrize("is_slow", [False, True])
