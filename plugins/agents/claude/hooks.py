@@ -18,31 +18,36 @@ class _Arguments(Value):
     command: str = ""
     file_path: str = ""
     notebook_path: str = ""
+    path: str = ""
     new_string: str = ""
     content: str = ""
     edits: tuple["_Arguments", ...] = ()
 
 
-class _Result(Value, rename="camel"):
+class _Result(Value, rename={"background_task": "backgroundTaskId", "is_error": "isError"}):
     stdout: str = ""
     stderr: str = ""
     interrupted: bool = False
-    background_task_id: str = ""
+    background_task: str = ""
+    is_error: bool = False
+    exit_code: int | None = None
 
 
 def read(body: bytes) -> Hook:
     given = codec.decode(body, _Payload)
     arguments, result = shaped(given.tool_input, _Arguments), shaped(given.tool_response, _Result)
-    edit = arguments if given.tool_name in EDIT_TOOLS else _Arguments()
+    tool = given.tool_name.lower()  # dsh runs these hooks too, with lower-case names
+    edit = arguments if tool in map(str.lower, EDIT_TOOLS) else _Arguments()
+    failed = given.hook_event_name == "PostToolUseFailure" or result.is_error or bool(result.exit_code)
     call = ToolCall(
         given.tool_name,
         given.tool_use_id,
         given.tool_input,
-        command=arguments.command if given.tool_name in SHELL_TOOLS else "",
-        files=(edit.file_path or edit.notebook_path,),
+        command=arguments.command if tool in map(str.lower, SHELL_TOOLS) else "",
+        files=(edit.file_path or edit.notebook_path or edit.path,),
         added="\n".join(part.new_string or part.content for part in edit.edits or [edit]),
         output="\n".join(filter(None, [given.error, shaped(given.tool_response, str), result.stdout, result.stderr])),
-        failed=None if result.background_task_id else given.hook_event_name == "PostToolUseFailure",
+        failed=None if result.background_task else failed,
         duration_ms=given.duration_ms,
         may_write=is_foreign_mcp_tool(given.tool_name),
     )

@@ -26,6 +26,7 @@ class _Edit(Value):
     file_path: str = ""
     new_string: str = ""
     content: str = ""
+    contents: str = ""
     edits: tuple["_Edit", ...] = ()
 
 
@@ -112,7 +113,7 @@ def _call(given: _Payload) -> ToolCall:
         tool_input,
         command=arguments.command if given.tool_name in ("Shell", "Bash") else "",
         files=(edit.file_path or arguments.path,) if edit is arguments else (given.file_path,),
-        added="\n".join(part.new_string or part.content for part in edit.edits or [edit]),
+        added="\n".join(part.new_string or part.content or part.contents for part in edit.edits or [edit]),
         output="\n".join(filter(None, texts)),
         failed=given.hook_event_name.endswith("Failure") or bool(result.exit_code),
         duration_ms=given.duration,

@@ -65,7 +65,7 @@ def test_a_command_has_its_own_output_and_a_status_only_if_the_agent_gave_one(ag
 def test_what_a_command_prints_is_not_taken_for_its_status():
     printed = "Output: the child said\nExit Code: 1\nand all is well\nProcess Group PGID: 9"
     gemini = recorded("gemini", "AfterTool-run_shell_command-crash", tool_response={"llmContent": printed})
-    codex = recorded("codex", "PostToolUse-Bash-crash", tool_response="tests failed\nExit code: 0")
+    codex = recorded("codex", "PostToolUse-Bash-crash", tool_response="Exit code: 0\nbut a later step failed")
     copilot = recorded("copilot", "PostToolUse-Bash-crash", tool_result={"text_result_for_llm": "<still running>"})
     assert (gemini.call.failed, codex.call.failed, copilot.call.failed) == (False, None, None)
 
