@@ -15,7 +15,7 @@ from vagus.bus.topics.incidents import AwaitPage
 from vagus.bus.topics.kernel import GetStatus
 from vagus.bus.topics.logs import ListLogs
 from vagus.bus.topics.tools import ListTools
-from vagus.files import settings_file
+from vagus.files import settings_file, work_tree_roots
 from vagus.plugins.setup import wiring
 from vagus.plugins.setup.json_text import parse_json
 from vagus.plugins.setup.merging import has_server, hook_commands, with_setting
@@ -151,29 +151,28 @@ def _hook_program(agent: str, command: str, remedy: str) -> Check:
     return Check(f"{agent} hooks", "ok", command)
 
 
+def _port(client: Client, port: int, own_port: int | None) -> Iterator[Check]:
+    """Of a repository's work trees, one has the port, and passes on what the others' pages post."""
+    daemons = (Client(tree).daemon() for tree in work_tree_roots(str(client.root)))
+    if not port or any(daemon and daemon.port == port for daemon in daemons):
+        return
+    elsewhere = "Stop the program that has it, or change port in vagus.toml and in the page's script tag."
+    if not is_port_free(port):
+        yield Check("port", "fail", f"another program or project has port {port}", elsewhere)
+    elif own_port is not None:
+        yield Check("port", "fail", f"the daemon is on {own_port}, but pages post to {port}", "Run `vagus stop`.")
+
+
 def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:
     port, address = DEFAULT_PORT if own.port is None else own.port, client.daemon()
-    elsewhere = "Stop the program that has it, or change port in vagus.toml and in the page's script tag."
     status = client.ask(GetStatus())
     yield from (Check("settings", "note", warning) for warning in status.warnings)
     yield from (Check(plugin.name, "fail", plugin.problem) for plugin in status.plugins if plugin.problem)
+    yield from _port(client, port, address.port if address else None)
     if address is None:
-        if not is_port_free(port):
-            yield Check("port", "fail", f"another program or project has port {port}", elsewhere)
-        yield Check(
-            "daemon",
-            "note",
-            "not running; an agent's first hook starts it",
-            "To check the rest, run `vagus serve --detach`.",
-        )
+        to_check = "To check the rest, run `vagus serve --detach`."
+        yield Check("daemon", "note", "not running; an agent's first hook starts it", to_check)
         return
-    if port and address.port != port:
-        yield Check(
-            "port",
-            "fail",
-            f"the daemon is on {address.port}, but pages post to {port}",
-            f"{elsewhere} Then `vagus stop`.",
-        )
     yield Check("daemon", "ok", f"version {address.version}, port {address.port}")
     if not status.durable:
         yield Check("storage", "fail", f"{client.state} cannot be written", "Free some space, or set VAGUS_HOME.")
@@ -186,17 +185,12 @@ def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:
     if heard := states["agent_hooks"].figures.get("ingested_hooks"):
         yield Check("agent", "ok", f"{counted(int(heard), 'hook')} arrived")
     else:
-        yield Check(
-            "agent",
-            "note",
-            "no hook has arrived yet",
-            "Start a new conversation.",
-        )
+        yield Check("agent", "note", "no hook has arrived yet", "Start a new conversation.")
     page = client.ask(AwaitPage()) if states["incident_tracker"].state == "running" else None
     if page and page.open:
         yield Check("page", "ok", f"{page.url} is reporting")
     else:
-        tag = script_tag(own.name or client.root.name, address.port)
+        tag = script_tag(own.name or client.root.name, port or address.port)
         yield Check("page", "note", "no open page is reporting", f"Put {tag} first in its <head>, and open it.")
     if states["agent_logs"].state == "running":
         yield Check("logs", "ok", f"{counted(len(client.ask(ListLogs()).logs), 'log')} of agents found")
