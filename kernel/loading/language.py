@@ -1,7 +1,7 @@
 """A programming language, as a plugin's `vagus_languages` hook describes it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ class Language:
     """A tree-sitter grammar, and what its types of node mean. Search, calls, complexity and patterns all read this."""
 
     name: str
-    #: In lower case, with the dot.
+    #: With the dot.
     suffixes: tuple[str, ...]
     #: The `language` function of the grammar's package.
     grammar: Callable[[], object]
@@ -73,3 +73,11 @@ class Language:
     imports: type[Any] | None = None
     #: For code inside other text: gives what to parse, with everything still on its line.
     extract: Callable[[str], str] | None = None
+
+    def __post_init__(self) -> None:
+        for one in fields(self):
+            value = getattr(self, one.name)
+            if (one.name == "suffixes" or isinstance(one.default, tuple)) and not isinstance(value, tuple):
+                raise TypeError(f'`{one.name}` of the language {self.name} must be a tuple, such as ("a",)')
+        if not all(suffix.rfind(".") == 0 for suffix in self.suffixes):
+            raise ValueError(f'Each suffix of the language {self.name} needs one dot, at its start, as in ".rb"')

@@ -197,7 +197,7 @@ class CodeIndex(Actor):
         return await self.store.read(read)
 
     def _unparsed(self, db: sqlite3.Connection, names: Iterable[str]) -> tuple[str, ...]:
-        problems = symbols.unparsed_mentions(db, self._languages, names)
+        problems = symbols.unparsed_mentions(db, self.project.root, self._languages, names)
         return unparsed_warnings(problems, "calls in these files that mention the name are missing")
 
     def _search(

@@ -6,7 +6,7 @@ from functools import partial
 
 import trio
 
-from vagus import Actor, Job, Store
+from vagus import Actor, Job, Refused, Store
 from vagus.bus.topics.index import IndexStatus, IndexUpdated
 from vagus.plugins.code_index import store as tables
 from vagus.plugins.code_index.updater import Updater
@@ -33,6 +33,8 @@ class Indexer:
         #: None: look at everything.
         self._due: set[str] | None = None
         self._files_changed = 0
+        #: Why the last update did not read the tree. Those who ask are told; it is no fault to log.
+        self._refusal = ""
 
     async def open(self) -> None:
         self.is_built = await self._store.read(self._updater.is_built)
@@ -51,6 +53,8 @@ class Indexer:
         self._due = None
         self.begin()
         await self.job.wait()
+        if self._refusal:
+            raise Refused(self._refusal)
 
     async def clear(self) -> None:
         async with self._turn:
@@ -70,6 +74,8 @@ class Indexer:
         elif self.job.running and (self.is_built or not in_daemon):
             with trio.move_on_after(CATCH_UP_SECONDS if wait else CATCH_UP_SECONDS / 10):
                 await self.job.wait()
+        if self._refusal:
+            raise Refused(self._refusal)
         return self.job.running
 
     async def _update(self) -> None:
@@ -82,6 +88,9 @@ class Indexer:
                 changed = await self._updater.update(paths)
                 if changed and self.is_built and not is_enabled(self._owner.project.root, "incremental_indexing"):
                     changed = await self._updater.update(None, from_scratch=True)
+            except Refused as refusal:
+                self._due, self._refusal = None, str(refusal)
+                return
             except BaseException:
                 self._due = None
                 raise
@@ -89,7 +98,7 @@ class Indexer:
                 self._updater.progress = None
             if changed or not self.is_built:
                 await self._store.write(partial(_stamp, moment=iso_time(self._owner.now(), "seconds")))
-            self.is_built = True
+            self.is_built, self._refusal = True, ""
             self._files_changed = changed
         if changed:
             self._owner.publish(IndexUpdated(changed, round((trio.current_time() - began) * 1000, 1)))
@@ -113,7 +122,7 @@ class Indexer:
             updated=tables.note(db, "updated"),
             size_bytes=number("page_count * page_size FROM pragma_page_count, pragma_page_size"),
             durable=self._store.durable,
-            warnings=(*self._updater.warnings, *filter(None, [tables.note(db, "scip_problem")])),
+            warnings=(*self._updater.warnings, *filter(None, [self._refusal, tables.note(db, "scip_problem")])),
         )
 
 

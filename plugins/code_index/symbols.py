@@ -1,15 +1,19 @@
 """Looking up definitions, and the edges between them."""
 
+import re
 import sqlite3
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from vagus.bus.topics.index import FileLink, Role, Symbol
 from vagus.plugins.code_index.store import KEY_BITS, id_range
 from vagus.plugins.toolkit.search.ranking import tokenize
 from vagus.plugins.toolkit.source.chains import FUNCTIONS, MODULE, shown_name
+from vagus.plugins.toolkit.source.files import read_source
 from vagus.plugins.toolkit.source.languages import NO_PARSER, Languages
 
+_LAST_WORD = re.compile(r"\b(\w++)\W*+$")
 _COLUMNS = "symbols.id, path, key, kind, symbols.line, end_line, role, boundary"
 _FILE = f"JOIN files ON files.id = symbols.id >> {KEY_BITS}"
 
@@ -99,13 +103,23 @@ def neighbours(
     )
 
 
-def unparsed_mentions(db: sqlite3.Connection, languages: Languages, names: Iterable[str]) -> dict[str, str]:
+def unparsed_mentions(db: sqlite3.Connection, root: Path, languages: Languages, names: Iterable[str]) -> dict[str, str]:
     """The files of code that hold one of these names but gave no edges, each with the reason."""
-    terms = [found[-1] for name in names if (found := tokenize(name.rpartition(".")[2]))]  # the name as one term
-    select = "SELECT files.path FROM words JOIN files ON id = words.rowid WHERE body MATCH ? AND language IS NULL"
-    rows = db.execute(select, (" OR ".join(f'"{term}"' for term in terms),)) if terms else []
-    paths = sorted(path for (path,) in rows if languages.is_code(path))
-    return {path: "`vagus complexity FILE` says why" if languages.of(path) else NO_PARSER for path in paths}
+    words = [word for name in names for word in _LAST_WORD.findall(name)]
+    terms = " OR ".join(f'"{term}"' for word in words for term in tokenize(word)[-1:])  # the whole word's term
+    if not terms:
+        return {}
+    select = (
+        "SELECT path, length FROM files WHERE language IS NULL"
+        " AND (length = 0 OR id IN (SELECT rowid FROM words WHERE body MATCH ?)) ORDER BY path"
+    )
+    mention = re.compile(rf"\b(?:{'|'.join(words)})\b")
+    problems = {}
+    for path, length in db.execute(select, (terms,)):  # a very large file has no terms to match
+        if languages.is_code(path) and mention.search(read_source(root / path) or ""):
+            reason = "`vagus complexity FILE` says why" if length else "it is larger than 1 MiB, or minified"
+            problems[path] = reason if languages.of(path) else NO_PARSER
+    return problems
 
 
 def file_links(db: sqlite3.Connection, paths: Iterable[str]) -> list[FileLink]:

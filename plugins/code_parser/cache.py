@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec.msgpack import Decoder, encode
 
+from vagus import Refused
 from vagus.bus.topics.syntax import Links, Outline, ParsedFile, Usage
 from vagus.languages import Language
 from vagus.plugins.code_parser.complexity import measure
@@ -18,7 +19,7 @@ from vagus.plugins.toolkit.repository.own_code import role_of
 from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled, stat_files
 from vagus.plugins.toolkit.source.files import MAX_SOURCE_BYTES, decode_source, is_credentials_file, read_bytes
 from vagus.plugins.toolkit.source.languages import NO_PARSER, Languages
-from vagus.plugins.toolkit.source.syntax import TooDeep, parse
+from vagus.plugins.toolkit.source.syntax import parse
 
 MIGRATIONS = [
     """
@@ -97,7 +98,7 @@ class Cache:
         row = Row(file.path, self._rules, stamp, digest)
         try:
             return _with_parts(row, language, text)
-        except TooDeep as error:
+        except Refused as error:  # too deep, or a mistake in a plugin's language
             return row._replace(problem=str(error))
 
 

@@ -54,4 +54,4 @@ def _pattern(language: Language, kind: str) -> str:
         return f"({kind})"
     if grammar(language).id_for_node_kind(kind, False):
         return f'"{kind}"'
-    raise Refused(f"The language {language.name} names the node {kind!r}, which its grammar does not have.")
+    raise Refused(f"the language {language.name} names the node {kind!r}, which its grammar does not have")

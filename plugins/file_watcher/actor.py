@@ -4,9 +4,9 @@ import trio
 
 from vagus import Actor
 from vagus.bus.topics.files import FilesChanged
+from vagus.files import is_home_folder
 from vagus.plugins.file_watcher.polling import POLL_SECONDS
 from vagus.plugins.file_watcher.watching import MOST_FOLDERS, Watch
-from vagus.plugins.toolkit.repository.own_code import is_home_folder
 
 
 class FileWatcher(Actor):

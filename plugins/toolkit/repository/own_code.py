@@ -7,7 +7,7 @@ from vagus import Actor, NoAnswerer
 from vagus.bus.topics.code import BoundaryType, ClassifyPaths
 from vagus.bus.topics.index import Role
 from vagus.bus.topics.syntax import ParsedFile, ParseFiles
-from vagus.files import is_home_folder as is_home_folder
+from vagus.files import is_home_folder
 
 #: Code of these boundary types is nobody's to edit.
 NOT_OURS = ("library", "generated")
@@ -16,7 +16,7 @@ WARM_UP_SECONDS = 1.0
 PARSER_OFF = "the code_parser plugin is not running"
 
 _TEST = re.compile(
-    r"(?:^|/)(?:[\w.]*[-_])?(?:tests?|specs?|e2e|fixtures?|mocks|snapshots|testdata)(?:__)?/"
+    r"(?:^|/)(?:[\w.]*[-_])?(?:tests?|specs?|e2e|fixtures?|mocks|snapshots|testdata)(?:__)?/|^testing/"
     r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+)$|[._-](?:test|spec)(?:-d)?\.\w+$|(?-i:Tests?\.java)$",
     re.IGNORECASE,
 )

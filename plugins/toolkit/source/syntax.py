@@ -5,9 +5,6 @@ from typing import TYPE_CHECKING
 
 from vagus import Refused
 from vagus.languages import Language
-from vagus.plugins.toolkit.source.files import decode_source as decode_source
-from vagus.plugins.toolkit.source.files import read_bytes as read_bytes
-from vagus.plugins.toolkit.source.files import read_source as read_source
 
 if TYPE_CHECKING:
     import tree_sitter

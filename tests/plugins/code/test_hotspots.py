@@ -78,7 +78,15 @@ def ranked(root, **options):
 
 
 def test_only_own_source_is_ranked_unless_more_is_asked_for(tmp_path):
-    others = ["tests/test_a.py", "docs/conf.py", "CHANGES", ".github/release.py", "config/app.py", "tox.ini"]
+    others = [
+        "tests/test_a.py",
+        "testing/a.py",
+        "docs/conf.py",
+        "CHANGES",
+        ".github/release.py",
+        "config/app.py",
+        "tox.ini",
+    ]
     commit(tmp_path, dict.fromkeys(["src/a.py", *others], branchy(1)))
     assert ranked(tmp_path) == ["src/a.py"]
     assert set(ranked(tmp_path, all=True)) == {"src/a.py", *others}

@@ -1,6 +1,7 @@
 """One parse for everyone, its limits, and what is said of code that is not parsed."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from vagus.bus.topics.graph import ExploreGraph, TraceCalls
 from vagus.bus.topics.index import ManageIndex, SearchCode
 from vagus.bus.topics.syntax import OutlineText
 from vagus.plugins.code_parser import cache
+from vagus.plugins.languages import go
 
 ASKERS = {"code_index": ManageIndex("build"), "hotspot_analyzer": RankHotspots(), "pattern_learner": LearnPatterns()}
 
@@ -55,6 +57,7 @@ def test_code_that_is_not_parsed_is_named_where_it_could_matter(tmp_path):
         "src/notify.ts": "export function showToast() {}\nexport function unused() {}\n",
         "src/deep.js": "function f() {" * 17_500 + "showToast()" + "\n}" * 17_500,
         "app/Page.astro": "showToast()",
+        "src/huge.ts": "\n" * 1_100_000 + "showToast()",
         "app/page.css": ".showToast {}",
         "lib/sum.py": "def add(): ...",
     }
@@ -64,10 +67,22 @@ def test_code_that_is_not_parsed_is_named_where_it_could_matter(tmp_path):
         for query in (TraceCalls("showToast"), ExploreGraph("showToast"), *whole):
             warnings = str(kernel.ask(query).warnings)
             assert "app/Page.astro" in warnings and "src/deep.js" in warnings and "page.css" not in warnings
+        assert "src/huge.ts" in str(kernel.ask(TraceCalls("showToast")).warnings)
         for query in (TraceCalls("unused"), RankHotspots("lib"), MeasureComplexity("lib"), CheckPatterns("lib")):
             assert not kernel.ask(query).warnings
         with pytest.raises(Refused, match="more than 1,000 levels"):
             kernel.ask(MeasureComplexity("src/deep.js"))
+
+
+def test_a_mistake_in_one_language_is_named_and_costs_only_its_files(tmp_path, monkeypatch):
+    for mistake in ({"suffixes": ".go"}, {"suffixes": ("go",)}, {"functions": ["func_literal"]}):
+        with pytest.raises((TypeError, ValueError), match="of the language go"):
+            replace(go.GO, **mistake)
+    monkeypatch.setattr(go, "GO", replace(go.GO, decisions=("iff",)))
+    write_files(tmp_path, {"a.go": "package a", "b.py": "b = 1"})
+    with start_in_thread(tmp_path, plugins=["hotspot_analyzer"]) as kernel:
+        found = kernel.ask(MeasureComplexity("."))
+    assert [one.file for one in found.files] == ["b.py"] and "the node 'iff'" in found.warnings[0]
 
 
 @pytest.fixture(scope="module")
