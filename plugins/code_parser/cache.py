@@ -17,7 +17,14 @@ from vagus.plugins.code_parser.plain_reader import PlainReader
 from vagus.plugins.code_parser.usage import read_usage
 from vagus.plugins.toolkit.repository.own_code import role_of
 from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled, stat_files
-from vagus.plugins.toolkit.source.files import MAX_SOURCE_BYTES, decode_source, is_credentials_file, read_bytes
+from vagus.plugins.toolkit.source.files import (
+    BINARY_PROBE_BYTES,
+    MAX_SOURCE_BYTES,
+    decode_source,
+    is_binary,
+    is_credentials_file,
+    read_bytes,
+)
 from vagus.plugins.toolkit.source.languages import NO_PARSER, Languages
 from vagus.plugins.toolkit.source.syntax import parse
 
@@ -36,8 +43,6 @@ FORMAT = 3
 KEPT_FILES = 200_000
 #: Past these a file is a bundle or data: no source of conventions, and not indexed.
 LARGEST_FOR_USAGE, LARGEST_FOR_LINKS = 512 * 1024, 1024 * 1024
-#: Enough of a file that we do not parse, to tell text from binary.
-PROBE_BYTES = 8192
 
 _TOO_LARGE = f"it is larger than {MAX_SOURCE_BYTES // 2**20} MiB"
 _DECODERS: dict[str, Decoder[Any]] = {"outline": Decoder(Outline), "links": Decoder(Links), "usage": Decoder(Usage)}
@@ -70,7 +75,7 @@ class Cache:
                 continue
             if language is None or file.size > MAX_SOURCE_BYTES:
                 problem = _TOO_LARGE if language else NO_PARSER if self._languages.is_code(file.path) else ""
-                if b"\0" not in (read_bytes(f"{self._root}/{file.path}", PROBE_BYTES) or b""):
+                if not is_binary(read_bytes(f"{self._root}/{file.path}", BINARY_PROBE_BYTES) or b""):
                     found[file.path] = ParsedFile(problem=problem)
                 continue
             stored = db.execute("SELECT * FROM files WHERE path = ? AND rules = ?", (file.path, self._rules)).fetchone()

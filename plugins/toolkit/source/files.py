@@ -11,7 +11,7 @@ from vagus.text import decode_text, mask_secrets
 #: A larger file is data or a bundle, not something that a person maintains.
 MAX_SOURCE_BYTES = 4 * 1024 * 1024
 #: How far git itself looks for a NUL before it calls a file text.
-_BINARY_PROBE_BYTES = 8000
+BINARY_PROBE_BYTES = 8000
 #: Text in these encodings is full of NULs.
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
@@ -55,10 +55,13 @@ def read_bytes(file: Path | str, limit: int = MAX_SOURCE_BYTES) -> bytes | None:
         os.close(descriptor)
 
 
+def is_binary(data: bytes) -> bool:
+    return b"\0" in data[:BINARY_PROBE_BYTES] and not data.startswith(_WIDE_MARKS)
+
+
 def decode_source(data: bytes) -> str | None:
     """The text of a file, with ``\\n`` line ends and no byte order mark. None if it is binary."""
-    is_binary = b"\0" in data[:_BINARY_PROBE_BYTES] and not data.startswith(_WIDE_MARKS)
-    return None if is_binary else decode_text(data)
+    return None if is_binary(data) else decode_text(data)
 
 
 def read_source(file: Path | str) -> str | None:

@@ -56,7 +56,7 @@ def test_code_that_is_not_parsed_is_named_where_it_could_matter(tmp_path):
     files = {
         "src/notify.ts": "export function showToast() {}\nexport function unused() {}\n",
         "src/deep.js": "function f() {" * 17_500 + "showToast()" + "\n}" * 17_500,
-        "app/Page.astro": "showToast()",
+        "app/Page.astro": "showToast()".encode("utf-16"),
         "src/huge.ts": "\n" * 1_100_000 + "showToast()",
         "app/page.css": ".showToast {}",
         "lib/sum.py": "def add(): ...",
