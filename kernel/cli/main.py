@@ -115,9 +115,6 @@ def run_program(program: Callable[[], object], name: str = "vagus") -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-run = run_program
-
-
 def main() -> None:
     gc.set_threshold(100_000)  # indexing and importing make millions of objects, and hardly a cycle
     atexit.register(gc.freeze)  # or Python searches them all for cycles once more, on its way out

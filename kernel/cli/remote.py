@@ -15,8 +15,10 @@ from vagus.kernel.daemon.address import Address
 #: Beyond the query's own limit, which the daemon enforces.
 GRACE_SECONDS = 5.0
 
+_HUNG = "The daemon does not answer. `vagus stop` ends it."
 
-class DaemonGone(errors.VagusError):
+
+class DaemonGone(errors.NoAnswerer):
     """The address cannot be reached, so the request was not sent."""
 
 
@@ -28,9 +30,11 @@ class _Failure(msgspec.Struct):
 def connect(address: Address, timeout: float | None) -> socket.socket:
     try:
         return socket.create_connection(("127.0.0.1", address.port), timeout)
+    except TimeoutError:
+        raise errors.QueryTimeout(_HUNG) from None
     except OSError as error:
         raise DaemonGone(
-            f"vagus is running, but this command cannot reach it on port {address.port} ({error.strerror or error}). "
+            f"The daemon runs, but this command cannot reach it on port {address.port} ({error.strerror or error}). "
             "In a sandbox without a network, use vagus's MCP tools, or run the command outside it."
         ) from None
 
@@ -51,7 +55,7 @@ def request(
             if status != [b"200"]:
                 raise _failure(reply.read())
         except TimeoutError:
-            raise errors.QueryTimeout("The daemon does not answer. `vagus stop` ends it.") from None
+            raise errors.QueryTimeout(_HUNG) from None
         except OSError as error:
             raise errors.AnswerFailed(f"The daemon broke off: {error}. Try again.") from None
         yield reply

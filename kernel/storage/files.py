@@ -9,7 +9,6 @@ import stat
 from pathlib import Path
 
 from vagus.bus.errors import Refused
-from vagus.kernel.storage.encodings import decode_text as decode_text
 
 
 def own_path(root: Path, relative: str | Path) -> Path:

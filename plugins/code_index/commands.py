@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 def wait_for_index(client: Client) -> None:
     """The daemon answers from the index as it stands, but a person would rather wait."""
     if client.daemon():
-        client.ask(ManageIndex("build"))
+        with contextlib.suppress(NoAnswerer):  # in a sandbox, the query itself brings its copy up to date
+            client.ask(ManageIndex("build"))
 
 
 @click.command()

@@ -1,5 +1,7 @@
 """Queries with many answerers, and values that plugins provide."""
 
+import sys
+
 import pytest
 import trio
 
@@ -136,3 +138,22 @@ async def test_a_query_may_still_have_a_field_called_many(mock_clock):
     async with open_test_kernel() as kernel:
         kernel.answer(Order, lambda order: order.many)
         assert await kernel.ask(Order(3)) == 3
+
+
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [
+        ("\n1 / 0", "faulty.py:2). Correct that"),
+        ("import nowhere_to_be_found", "faulty.py:1). Install what it needs"),
+        ("def", "line 1). Correct that"),
+        ("", "implements no hook"),
+        ("import vagus\n@vagus.hookimpl\ndef vagus_actors(kernel): ...", "without arguments"),
+        ("import vagus\n@vagus.hookimpl\ndef vagus_actor(): ...", "The hooks are vagus_actors()"),
+    ],
+)
+async def test_a_plugin_that_cannot_be_imported_is_told_where_and_why(mock_clock, tmp_path, monkeypatch, code, advice):
+    write_files(tmp_path, {"faulty.py": code, "m.toml": 'name = "faulty"\napi = 1\nentry = "faulty"'})
+    monkeypatch.delitem(sys.modules, "faulty", raising=False)
+    monkeypatch.syspath_prepend(tmp_path)
+    async with open_test_kernel(tmp_path / "m.toml") as kernel:
+        assert advice in kernel.status().plugins[0].problem

@@ -1,6 +1,6 @@
 import pytest
 
-from vagus import ProjectSafe, Refused, Value
+from vagus import ProjectSafe, ProjectSettings, Refused, Value
 from vagus.kernel.daemon.places import data_home, find_root
 from vagus.kernel.loading.settings import load_settings, user_file
 
@@ -74,3 +74,57 @@ def test_the_data_folder_is_the_one_that_platformdirs_names(monkeypatch):
 
     monkeypatch.delenv("VAGUS_HOME")
     assert data_home() == platformdirs.user_data_dir("vagus", appauthor=False)
+
+
+@pytest.mark.parametrize(
+    ("variable", "text", "field", "value"),
+    [
+        ("VAGUS_LANGUAGE", "zh_CN", "language", "zh"),
+        ("VAGUS_LANGUAGE", " EN-us ", "language", "en"),
+        ("VAGUS_LANGUAGE", "", "language", "en"),
+        ("VAGUS_PORT", "65535", "port", 65535),
+        ("VAGUS_NAME", "Entry", "name", "Entry"),
+        ("VAGUS_ALLOWED_ORIGINS", "http://a, http://b,", "allowed_origins", ("http://a", "http://b")),
+        ("VAGUS_ALLOWED_ORIGINS", '["http://a"]', "allowed_origins", ("http://a",)),
+    ],
+)
+def test_the_environments_text_is_read_as_people_write_it(tmp_path, monkeypatch, variable, text, field, value):
+    monkeypatch.setenv(variable, text)
+    assert getattr(load_settings(tmp_path).for_project([]), field) == value
+    assert load_settings(tmp_path, ambient=False).for_project([]) == ProjectSettings()
+
+
+@pytest.mark.parametrize(("word", "enabled"), [("Yes", True), ("on", True), ("no", False), ("OFF", False)])
+def test_a_switch_takes_the_usual_words_and_is_found_among_other_keys(tmp_path, word, enabled):
+    settings = load_settings(
+        tmp_path, {"a": {"enabled": "x"}, "P": {"a": 1, "z": 1, "Enabled": word}, "z": {"enabled": "x"}}
+    )
+    assert settings.is_enabled("p") == enabled
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("port = 65536", "port is not valid"),
+        ("port = -1", "port is not valid"),
+        ('language = "fr"', "Use one of: en, zh"),
+        ("p = 1", "p is a plugin, so it takes a table"),
+        ("#" * 1_000_001, "over the limit of 1 MB"),
+        ("a = " + "[" * 5000, "nested"),
+    ],
+    ids=range(6),
+)
+def test_a_wrong_setting_is_refused_with_the_way_to_mend_it(tmp_path, text, cause):
+    (tmp_path / "vagus.toml").write_text(text)
+    with pytest.raises(Refused, match=cause):
+        settings = load_settings(tmp_path)
+        settings.for_project(["p"])
+        settings.is_enabled("p")
+
+
+def test_a_file_of_exactly_the_limit_is_read_and_a_warning_is_given_once(tmp_path):
+    (tmp_path / "vagus.toml").write_text("[p]\nzzz = 1\n".ljust(1_000_000, "#"))
+    settings = load_settings(tmp_path)
+    settings.check_unused("p")
+    settings.check_unused("p")
+    assert settings.warnings == ["vagus.toml: [p] zzz is not a setting."]

@@ -5,7 +5,7 @@ import time
 import pytest
 import trio
 
-from tests.support.messages import Count, Ping, Pong, Whisper, status_of
+from tests.support.messages import Count, Other, Ping, Pong, Whisper, status_of
 from vagus import (
     Actor,
     AnswerFailed,
@@ -14,6 +14,7 @@ from vagus import (
     Job,
     NoAnswerer,
     PluginError,
+    QueryTimeout,
     Refused,
     Sampler,
     answers,
@@ -382,3 +383,83 @@ async def test_a_cancelled_timer_does_not_act(mock_clock, timer, poke):
     assert moments == kernel.dead_letters == []
     with pytest.raises(PluginError, match="positive number"):
         timer(None, 0, id)
+
+
+async def test_opening_and_each_stage_of_shutdown_end_at_their_deadlines(tmp_path, autojump_clock):
+    moments = {}
+
+    def note(what):
+        moments[what] = trio.current_time()
+
+    class NeverStarts(Actor):
+        async def start(self):
+            await trio.sleep_forever()
+
+    class Stubborn(Actor):
+        async def start(self):
+            self.flusher = Flusher(self, 100, self.flush)
+            self.flusher.touch()
+
+        async def flush(self):
+            note("flushed")
+            await trio.sleep_forever()
+
+        @answers(Count)
+        async def count(self, query):
+            try:
+                await trio.sleep_forever()
+            finally:
+                note("answer cancelled")
+
+        async def stop(self):
+            await trio.sleep_forever()
+
+    async with open_kernel(tmp_path, plugins=[NeverStarts, Stubborn, Fragile]) as kernel:
+        note("open")
+        with pytest.raises(QueryTimeout):
+            await kernel.ask(Count(), timeout=0)
+        kernel.publish(Ping(2))
+    note("closed")
+    assert moments == {"open": 3, "flushed": 6, "answer cancelled": 9, "closed": 11}
+    assert await kernel.ask_all(Count()) == []
+    with pytest.raises(NoAnswerer, match="has stopped"):
+        await kernel.ask(Count())
+
+
+async def test_a_flush_that_keeps_asking_for_another_does_not_hold_up_shutdown(mock_clock):
+    flushes = []
+
+    class Restless(Actor):
+        async def start(self):
+            self.flusher = Flusher(self, 100, lambda: flushes.append(self.flusher.touch()))
+            self.flusher.touch()
+
+    async with open_test_kernel(Restless):
+        pass
+    assert len(flushes) == 5
+
+
+async def test_a_job_says_when_it_runs_and_its_refusal_is_no_dead_letter(mock_clock):
+    class Worker(Actor):
+        async def start(self):
+            self.job = Job(self, self.work)
+
+        async def work(self):
+            raise Refused("Not here.")
+
+        @answers(Count)
+        async def count(self, query):
+            assert not self.job.running
+            await self.job.wait()
+            self.job.request()
+            assert self.job.running
+            await self.job.wait()
+
+        @answers(Other)
+        async def other(self, query):
+            return await self.try_ask(Count())
+
+    async with open_test_kernel(Worker) as kernel:
+        with pytest.raises(Refused, match="Not here"):
+            await kernel.ask(Count())
+        assert (await kernel.ask(Other()), kernel.dead_letters) == (None, [])

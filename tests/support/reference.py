@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from tests.support.project import PROGRAMS
-from vagus import Query
+from vagus import Event, Query, Value, codec
 from vagus.bus.messages import reply_type
 from vagus.kernel.loading.catalog import built_in_types
 
@@ -20,7 +20,8 @@ OPENING = """\
 # Topics
 
 The built-in messages, generated from the types in `bus/topics/` by `make reference`. Import a class from the module
-that its section names. A field with `?` has a default. `/api/openapi.json` has the replies and nested values in full.
+that its section names. Fields are in the order of the constructor's arguments, each with its limits and default.
+A query's time limit is 30 s unless it says otherwise.
 """
 
 
@@ -45,16 +46,45 @@ def type_name(kind):
     return type(kind).__name__.removesuffix("Type").lower()
 
 
+def limits(kind):
+    """Such as ``ge 1, le 500``, also those of the choices of a union and the items of a list."""
+    names = ("ge", "gt", "le", "lt", "min_length", "max_length")
+    own = [f"{name} {getattr(kind, name):,}" for name in names if getattr(kind, name, None) is not None]
+    parts = [getattr(kind, name) for name in ("type", "item_type") if hasattr(kind, name)]
+    return own + [limit for part in (*parts, *getattr(kind, "types", ())) for limit in limits(part)]
+
+
+def field_text(field):
+    default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
+    if field.required:
+        shown = ""
+    else:
+        shown = " = UNSET" if default in (msgspec.UNSET, msgspec.NODEFAULT) else f" = {codec.encode(default).decode()}"
+    within = f" ({', '.join(limits(field.type))})" if limits(field.type) else ""
+    return f"`{field.encode_name}: {type_name(field.type)}{shown}`{within}"
+
+
+def fields_of(kind):
+    return "<br>".join(map(field_text, msgspec.inspect.type_info(kind).fields))
+
+
+def meaning_of(kind):
+    return " ".join(inspect.cleandoc(kind.__doc__ or "").split()).replace("``", "`").replace("|", r"\|")
+
+
+def values_in(module):
+    kinds = [kind for kind in vars(sys.modules[module]).values() if inspect.isclass(kind) and issubclass(kind, Value)]
+    return [kind for kind in kinds if kind.__module__ == module and not issubclass(kind, Event | Query)]
+
+
 def row(kind):
-    fields = [
-        f"`{field.encode_name}{'' if field.required else '?'}: {type_name(field.type)}`"
-        for field in msgspec.inspect.type_info(kind).fields
-    ]
     is_query = issubclass(kind, Query)
     notes = [f"query → `{type_name(msgspec.inspect.type_info(reply_type(kind)))}`" if is_query else "event"]
     notes += ["private"] * kind.private + ([f"MCP `{kind.agent_tool}`"] if is_query and kind.agent_tool else [])
-    meaning = " ".join(inspect.cleandoc(kind.__doc__).split()).replace("``", "`").replace("|", r"\|")
-    return f"| `{kind.topic}`<br>`{kind.__name__}` | {'<br>'.join(notes)} | {meaning} | {'<br>'.join(fields)} |"
+    if is_query:
+        notes += ["many answerers"] * kind.many + [f"{kind.time_limit:,g} s"] * (kind.time_limit != 30)
+        notes += [f"side effects: {kind.side_effects}"] * (kind.side_effects != "unknown")
+    return f"| `{kind.topic}`<br>`{kind.__name__}` | {'<br>'.join(notes)} | {meaning_of(kind)} | {fields_of(kind)} |"
 
 
 def topic_reference():
@@ -62,7 +92,10 @@ def topic_reference():
     for module in sorted({kind.__module__ for kind in kinds}):
         rows = [row(kind) for kind in sorted(kinds, key=lambda kind: kind.topic) if kind.__module__ == module]
         summary = sys.modules[module].__doc__.partition("\n")[0].replace("``", "`")
-        head = f"## `{module}`\n\n{summary}\n\n| Topic | Kind | Meaning | Fields |\n|---|---|---|---|\n"
+        head = f"## `{module}`\n\n{summary}\n\n| Topic and class | Kind | Meaning | Fields |\n|---|---|---|---|\n"
+        rows += [
+            f"| `{kind.__name__}` | value | {meaning_of(kind)} | {fields_of(kind)} |" for kind in values_in(module)
+        ]
         parts.append(head + "\n".join(rows) + "\n")
     return "\n".join(parts)
 

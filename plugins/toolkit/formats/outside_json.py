@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from vagus.codec import dumps, loads
-from vagus.codec import well_formed as well_formed
-
-decode, encode = loads, dumps
+from vagus.codec import well_formed
 
 
 def text_in(record: dict[str, Any], key: str) -> str:
