@@ -21,6 +21,8 @@ class FileWatcher(Actor):
 
     def status_warnings(self) -> Sequence[str]:
         watch = self._watch
+        if is_home_folder(self.project.root):
+            return ["The root is your home folder or above it, so no file is watched. Run vagus in a project."]
         if watch is None:
             return []
         if not watch.has_root:

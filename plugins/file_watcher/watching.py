@@ -110,12 +110,14 @@ class Watch:
 
     def _attach(self) -> None:
         self._identity = _identity_of(self._root)
-        self.folders = self._folders_under([""]) if _BY_FOLDER else {""}
+        self.folders = self._folders_under([""]) if _BY_FOLDER else set()
         self._open()
 
     def _open(self) -> None:
         self._source.close()  # first, or we would need twice the watches
         self._opened_at = time.monotonic()
+        if not _BY_FOLDER:
+            self.folders = {""}
         for _ in range(OPEN_ATTEMPTS):
             self.folders = {folder for folder in self.folders if os.access(self._root / folder, os.R_OK | os.X_OK)}
             try:

@@ -10,7 +10,7 @@ import trio
 from starlette.requests import Request
 from starlette.responses import Response
 
-from vagus import Client, NoAnswerer, Project
+from vagus import Client, NoAnswerer, Project, Refused
 from vagus.files import root_in_work_tree_of, work_tree_roots
 from vagus.plugins.toolkit.web.listeners import Listener, folder_of_client, listener_on
 
@@ -63,6 +63,8 @@ class WorkTrees:
             folder = server.folder if server else None
         elif request.client is not None:
             folder = await trio.to_thread.run_sync(folder_of_client, request.client.port)
+        if folder is not None and not folder.is_dir():
+            raise Refused(f"This post comes from a server in {folder}, which has been removed.")
         root = root_in_work_tree_of(self._root, os.path.realpath(folder)) if folder else None
         if root is None and origin is not None and request.url.port == self._project.settings.port:
             return str(self._project.main_root)  # such as a container's: it must not depend on who holds the port

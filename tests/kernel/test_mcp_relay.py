@@ -82,8 +82,4 @@ def test_settings_that_name_the_main_tree_serve_the_tree_that_the_agent_works_in
 
 def test_every_built_in_tool_declares_its_side_effects():
     tools = [kind for kind in built_in_types() if issubclass(kind, Query) and kind.agent_tool]
-    assert (
-        tools
-        and [kind.agent_tool for kind in tools if kind.side_effects == "unknown" and "lesson" not in kind.agent_tool]
-        == []
-    )
+    assert tools and [kind.agent_tool for kind in tools if kind.side_effects == "unknown"] == []

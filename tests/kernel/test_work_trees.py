@@ -109,6 +109,10 @@ def test_posts_reach_the_tree_that_served_the_page_whichever_daemon_has_the_port
     assert messages(side) == {"side", "side, its server gone"}
     assert messages(nested) == {"nested, on the same port and with no daemon yet", "a server's own report"}
 
+    shutil.rmtree(main.root / "web")
+    late = httpx.post(url, json={"errors": [error()]}, headers={"Origin": main_page}, trust_env=False, timeout=90)
+    assert "has been removed" in late.json()["error"]
+
     side.kill()
     eventually(lambda: port in (main.address().port, nested.address().port))
     with dev_server(main.root) as main_page:

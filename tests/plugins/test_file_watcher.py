@@ -76,3 +76,8 @@ def test_a_work_tree_inside_the_root_is_not_watched(root):
         write_files(root, {".claude/worktrees/task/src/b.py": ""})
         notices("last.py")
     assert not [path for path in paths if "worktrees" in path]
+
+
+def test_a_home_folder_is_not_watched_and_the_status_says_so(home):
+    with start_in_thread(home, plugins=["file_watcher"]) as kernel:
+        assert "no file is watched" in kernel.status().warnings[0]
