@@ -1,7 +1,6 @@
 """The parts of the docs that come from the code. `make reference` writes them, and a test keeps them current."""
 
 import inspect
-import re
 import subprocess
 import sys
 import tempfile
@@ -21,7 +20,13 @@ OPENING = """\
 
 The built-in messages, generated from the types in `bus/topics/` by `make reference`. Import a class from the module
 that its section names. Fields are in the order of the constructor's arguments, each with its limits and default.
-A query's time limit is 30 s unless it says otherwise.
+A query's time limit is 30 s unless it says otherwise. [The graph](#who-talks-to-whom) is at the end.
+"""
+GRAPH_OPENING = """\
+## Who talks to whom
+
+The output of `vagus plugins graph`, which reads the manifests. Solid arrows are events, and dotted ones queries.
+
 """
 
 
@@ -100,15 +105,14 @@ def topic_reference():
     return "\n".join(parts)
 
 
-def architecture():
+def plugin_graph():
     with tempfile.TemporaryDirectory() as folder:
         command = [PROGRAMS / "vagus", "plugins", "graph", "--project-root", folder]
         graph = subprocess.check_output(command, env={"VAGUS_HOME": folder}, encoding="utf-8")
-    page = (DOCS / "architecture.md").read_text("utf-8")
-    return re.sub(r"(?s)(?<=```mermaid\n).*?(?=```)", lambda _: graph, page, count=1)
+    return f"{GRAPH_OPENING}```mermaid\n{graph}```\n"
 
 
-PAGES = {"topics.md": topic_reference, "architecture.md": architecture}
+PAGES = {"topics.md": lambda: f"{topic_reference()}\n{plugin_graph()}"}
 
 if __name__ == "__main__":
     for name, make in PAGES.items():
