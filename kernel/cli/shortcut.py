@@ -4,6 +4,7 @@ Importing the real command line takes five times as long as such an answer. Anyt
 is left to that.
 """
 
+import io
 import os
 import sys
 
@@ -13,6 +14,8 @@ from vagus.kernel.daemon.places import find_root, state_folder
 
 #: A slower answer needs the progress display.
 PATIENCE_SECONDS = 1.0
+#: Fields that describe the caller, and that no option sets.
+_NO_FLAGS = ("--columns", "--styled", "--caller_tz", "--stdin")
 
 
 def main() -> None:
@@ -52,22 +55,42 @@ def _ask_at_once(words: list[str]) -> tuple[bytes, bytes] | None:
     from _json import encode_basestring_ascii as quote
 
     flags = dict(zip(words[1::2], words[2::2], strict=True))
-    if not all(flag.startswith("--") and flag not in ("--columns", "--styled") for flag in flags):
+    if not all(flag.startswith("--") and flag not in _NO_FLAGS for flag in flags):
         return None
     form = flags.pop("--format", "text")
     address = find_daemon(state_folder(find_root(flags.pop("--project-root", None))[0]))
     if address is None or address.version != __version__:
         return None
     topic = address.shortcuts[f"{words[0]}:{form}"]
+    sends = address.shortcuts.get(words[0], "").split(",")
+    if "caller_tz" in sends:
+        flags["--caller_tz"] = os.environ.get("TZ", "")
+    if "stdin" in sends:
+        flags["--stdin"] = _peek_at_input()
     fields = [f"{quote(flag[2:])}:{quote(value)}" for flag, value in flags.items()]
     if form == "json":
         return _post(address, topic, fields) + b"\n", b""
     if os.name != "posix" or sys.stdout.encoding.lower() != "utf-8":
         return None
-    import json
+    drawn = _post(address, topic, fields + _describe_terminal()).decode()
+    return _member(drawn, "out"), _member(drawn, "err")
 
-    drawn = json.loads(_post(address, topic, fields + _describe_terminal()))
-    return drawn["out"].encode(), drawn["err"].encode()
+
+def _peek_at_input() -> str:
+    """All of standard input. It is put back, in case the real command line has to take over."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    given = sys.stdin.buffer.read()
+    sys.stdin = io.TextIOWrapper(io.BytesIO(given), "utf-8", "replace")
+    return given.decode(errors="replace")
+
+
+def _member(answer: str, name: str) -> bytes:
+    """A string of a flat JSON object. Importing `json` would take as long as all the rest."""
+    from _json import scanstring
+
+    opening = f'"{name}": "'
+    return scanstring(answer, answer.index(opening) + len(opening))[0].encode()
 
 
 def _describe_terminal() -> list[str]:

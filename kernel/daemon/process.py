@@ -83,11 +83,8 @@ def serve(launch: Launch, on_ready: Callable[[Address], None]) -> None:
     page_port = PagePort(launch.root, _wanted_port(launch, own.port)) if listens else None
     sockets = page_port.open(or_spare=launch.automatic) if page_port else []
     port = sockets[0].getsockname()[1] if sockets else None
-    shortcuts = {
-        f"{name}:{form}": topic
-        for manifest in filter(None, (entry.manifest for entry in entries))
-        for name, form, topic in manifest.shortcut_topics()
-    }
+    manifests = (entry.manifest for entry in entries if entry.manifest)
+    shortcuts = {key: value for manifest in manifests for key, value in manifest.shortcut_table().items()}
     address = Address(port or 0, os.getpid(), vagus.__version__, read_token(state), shortcuts)
     daemon = Daemon(state, lock, address, IDLE_SECONDS if launch.automatic else None, page_port, sockets)
     project = Project(launch.root, own, state, Path(data_home()), daemon=True, port=port)

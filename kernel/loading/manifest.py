@@ -1,7 +1,6 @@
 """A plugin's manifest: what it is called, where its code is, and which topics it may touch."""
 
 import re
-from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
@@ -20,6 +19,15 @@ Provision = Literal["agents", "languages"]
 _PATTERN = re.compile(r"[a-z0-9_.*]+")
 
 
+class Shortcut(Value, forbid_unknown_fields=True):
+    """The topic of the query for each ``--format``."""
+
+    json: str = ""
+    text: str = ""
+    #: The query's fields that take the caller's TZ variable and standard input.
+    sends: tuple[Literal["caller_tz", "stdin"], ...] = ()
+
+
 class Manifest(Value):
     name: str
     api: int
@@ -32,9 +40,8 @@ class Manifest(Value):
     asks: tuple[str, ...] = ()
     #: Each command's name and one line of help, so that `vagus --help` imports no plugin.
     commands: dict[str, str] = msgspec.field(default_factory=dict)
-    #: For a command whose options are just the text fields of a query: the query's topic for each ``--format``.
-    #: A topic alone is the one for JSON.
-    shortcuts: dict[str, str | dict[Literal["json", "text"], str]] = msgspec.field(default_factory=dict)
+    #: For a command whose options are just the text fields of a query. A topic alone is the one for JSON.
+    shortcuts: dict[str, str | Shortcut] = msgspec.field(default_factory=dict)
     #: The older way to write a shortcut's ``text``.
     text_shortcuts: dict[str, str] = msgspec.field(default_factory=dict)
     #: Never started for a single command.
@@ -48,12 +55,14 @@ class Manifest(Value):
     #: Plugins that it cannot work without. A host that chooses this one gets them too.
     needs: tuple[str, ...] = ()
 
-    def shortcut_topics(self) -> Iterator[tuple[str, str, str]]:
-        """The command, the format and the topic of each shortcut."""
-        for command, topics in self.shortcuts.items():
-            by_format = {"json": topics} if isinstance(topics, str) else topics
-            yield from ((command, form, topic) for form, topic in by_format.items())
-        yield from ((command, "text", topic) for command, topic in self.text_shortcuts.items())
+    def shortcut_table(self) -> dict[str, str]:
+        """For the daemon's address file: the topic of each ``COMMAND:FORMAT``, and what each command sends."""
+        table = {f"{command}:text": topic for command, topic in self.text_shortcuts.items()}
+        for command, given in self.shortcuts.items():
+            shortcut = Shortcut(json=given) if isinstance(given, str) else given
+            parts = {":json": shortcut.json, ":text": shortcut.text, "": ",".join(shortcut.sends)}
+            table |= {command + suffix: value for suffix, value in parts.items() if value}
+        return table
 
     def require(self, verb: str, kind: type[Message] | str) -> None:
         """Raise unless the list called `verb` covers this message type or pattern."""

@@ -158,10 +158,7 @@ def test_a_manifests_version_and_name_are_checked(tmp_path, head, advice):
     ],
 )
 def test_the_older_way_to_write_shortcuts_means_the_same(plugin, keys):
-    assert list(read_manifest(plugin("p", keys)).shortcut_topics()) == [
-        ("u", "json", "a.json"),
-        ("u", "text", "a.text"),
-    ]
+    assert read_manifest(plugin("p", keys)).shortcut_table() == {"u:json": "a.json", "u:text": "a.text"}
 
 
 def test_of_two_plugins_with_one_name_the_first_stands(plugin):
