@@ -16,7 +16,21 @@ settings.load_profile("seeded")
 # Downloaded models are shared between tests.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
-_LEAKY = ("VAGUS_", "XDG_", "CLAUDE_", "CODEX_", "CURSOR_", "DSH_", "GIT_", "EMBEDDING_", "OPENAI_", "OTEL_", "SENTRY_")
+_LEAKY = (
+    "VAGUS_",
+    "XDG_",
+    "CLAUDE_",
+    "CODEX_",
+    "CURSOR_",
+    "DSH_",
+    "GIT_",
+    "EMBEDDING_",
+    "OPENAI_",
+    "OTEL_",
+    "SENTRY_",
+    "GEMINI_",
+    "COPILOT_",
+)
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,8 @@ from vagus.bus.topics.agent import Agent, Conversation, Time
 
 
 class Kind(IntEnum):
-    #: Found again in the session that this one was forked from, so it is not counted.
+    #: Found again in the session that this one was forked from, so it is not counted. In a batch, it takes back
+    #: the row with its key.
     COPY = 0
     RESPONSE = 1
     CALL = 2
@@ -20,6 +21,8 @@ class Kind(IntEnum):
     COMMAND = 6
     #: It counts as an event, and may name the session's model.
     OTHER = 7
+    #: One model's running total, since the time in `seq`. Only what it has beyond the responses counts.
+    TOTAL = 8
 
 
 class Origin(IntEnum):
@@ -28,6 +31,8 @@ class Origin(IntEnum):
     LIVE = 1
     #: Reported live with no such id. It counts only while the session's log holds nothing of its kind.
     UNNAMED = 2
+    #: What a running total has beyond the responses that its log lists.
+    UNLISTED = 3
 
 
 class UsageRow(Value, array_like=True, gc=False):

@@ -14,11 +14,17 @@ from vagus.bus.topics.agent import Agent, Conversation, Time
 #: A first report reads every log that the agents have kept, which can be tens of gigabytes.
 READING_TIME = 3600.0
 
-Grouping = Literal["day", "tool", "model", "session", "project", "agent"]
+Grouping = Literal["day", "tool", "model", "session", "project", "agent", "week", "month", "block"]
+SessionOrder = Literal["latest", "cost"]
 ExportFormat = Literal["json", "csv", "ndjson"]
 Since = Annotated[str | None, msgspec.Meta(description="The first day: 2026-01-31, today, or 7d for the last 7 days")]
 Until = Annotated[str | None, msgspec.Meta(description="The last day, included")]
-Timezone = Annotated[str | None, msgspec.Meta(description="Such as Asia/Shanghai or +08:00; this machine's by default")]
+Timezone = Annotated[str | None, msgspec.Meta(description="Such as Asia/Shanghai or +08:00; the caller's by default")]
+CallerTz = Annotated[
+    str | None, msgspec.Meta(description="The caller's TZ variable, empty if unset; else the daemon's")
+]
+Project = Annotated[str | None, msgspec.Meta(description="One project: the end of its path, or a folder")]
+AgentName = Annotated[str | None, msgspec.Meta(description="One agent, such as claude")]
 Wait = Annotated[bool, msgspec.Meta(description="Read the agents' logs to their end first, however long it takes")]
 
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
@@ -90,20 +96,41 @@ class Totals(Value):
     sessions: int = 0
 
 
+class ModelShare(Totals, kw_only=True):
+    """One model's part of a row."""
+
+    key: str
+
+
 class Row(Totals, kw_only=True):
-    """The figures of one day, tool, model, session, project or agent. A session's key is a salted hash."""
+    """The figures of one period, tool, model, session, project or agent.
+
+    The key of a week is its Monday, that of a block its start, and that of a session a salted hash.
+    """
 
     key: str
     #: Of a tool.
     kind: Literal["native", "mcp", "skill"] | UnsetType = UNSET
     p50_ms: int | UnsetType | None = UNSET
     p95_ms: int | UnsetType | None = UNSET
-    #: Of a session.
+    #: Of a session. A block has its agent, and the times of its first and last response.
     agent: str | UnsetType = UNSET
     project: str | UnsetType = UNSET
     model: str | UnsetType = UNSET
     first: int | UnsetType = UNSET
     last: int | UnsetType = UNSET
+    #: As much of the end of a session's project as tells it from the others.
+    project_name: str | UnsetType = UNSET
+    #: Costliest first. Neither a tool nor a model has them.
+    models: tuple[ModelShare, ...] | UnsetType = UNSET
+    #: Those that the cost leaves out, and those whose cost is the agent's own figure.
+    unpriced_models: tuple[str, ...] | UnsetType = UNSET
+    agent_priced_models: tuple[str, ...] | UnsetType = UNSET
+    #: Of a block. The last three are only of the current one; it has no rate until its second response.
+    end: int | UnsetType = UNSET
+    minutes_left: int | UnsetType = UNSET
+    tokens_per_minute: float | UnsetType | None = UNSET
+    cost_per_hour: float | UnsetType | None = UNSET
 
 
 class Capability(Value):
@@ -144,16 +171,20 @@ class Caveats(Value, kw_only=True):
 class UsageReport(Caveats, kw_only=True):
     by: Grouping
     totals: Totals
-    #: Days oldest first, sessions latest first, tools by calls, the rest by cost. Tools and sessions have more keys.
+    #: Periods oldest first, sessions as asked, tools by calls, the rest by cost.
     rows: tuple[Row, ...]
     capabilities: tuple[Capability, ...] = ()
     counters: tuple[Counter, ...] = ()
+    timezone: str = ""
+    #: They have no known price, and their cost is the agent's own figure.
+    agent_priced_models: tuple[str, ...] = ()
 
 
 class ReportUsage(Query[UsageReport]):
     """Report the tokens, estimated cost and tool calls of this user's coding agents, in all projects."""
 
     topic = "usage.report"
+    side_effects = "none"
     time_limit = READING_TIME
 
     by: Grouping = "day"
@@ -161,6 +192,10 @@ class ReportUsage(Query[UsageReport]):
     until: Until = None
     timezone: Timezone = None
     wait: Wait = True
+    project: Project = None
+    agent: AgentName = None
+    sort: SessionOrder = "latest"
+    caller_tz: CallerTz = None
 
 
 class DrawnUsage(Value):
@@ -174,6 +209,7 @@ class DrawUsage(Query[DrawnUsage]):
     """Draw the report as `vagus usage` prints it."""
 
     topic = "usage.draw"
+    side_effects = "none"
     time_limit = READING_TIME
 
     by: Grouping = "day"
@@ -182,6 +218,10 @@ class DrawUsage(Query[DrawnUsage]):
     timezone: Timezone = None
     columns: Annotated[int, msgspec.Meta(ge=20, le=10_000)] = 80
     styled: Annotated[bool, msgspec.Meta(description="With a terminal's codes for bold and colour")] = False
+    project: Project = None
+    agent: AgentName = None
+    sort: SessionOrder = "cost"
+    caller_tz: CallerTz = None
 
 
 class UsageOverview(Caveats, kw_only=True):
@@ -195,12 +235,15 @@ class UsageOverview(Caveats, kw_only=True):
     sessions: tuple[Row, ...]
     capabilities: tuple[Capability, ...]
     counters: tuple[Counter, ...]
+    timezone: str = ""
+    agent_priced_models: tuple[str, ...] = ()
 
 
 class SummarizeUsage(Query[UsageOverview]):
     """Every grouping of one range of days at once, for a page to show."""
 
     topic = "usage.overview"
+    side_effects = "none"
     time_limit = READING_TIME
 
     since: Since = None
@@ -208,6 +251,8 @@ class SummarizeUsage(Query[UsageOverview]):
     timezone: Timezone = None
     top: Annotated[int, msgspec.Meta(description="Rows in each list but the days", ge=1, le=1000)] = 20
     wait: Wait = False
+    sort: SessionOrder = "latest"
+    caller_tz: CallerTz = None
 
 
 class Export(Value):
@@ -215,12 +260,15 @@ class Export(Value):
     mime: str
     content: str
     rows: int
+    #: What its reader should know, such as the models that the cost leaves out.
+    notes: tuple[str, ...] = ()
 
 
 class ExportUsage(Query[Export]):
     """The usage as a file: a report's rows, or by default a row for each day, session, model and tool."""
 
     topic = "usage.export"
+    side_effects = "none"
     time_limit = READING_TIME
 
     format: ExportFormat = "json"
@@ -228,6 +276,58 @@ class ExportUsage(Query[Export]):
     since: Since = None
     until: Until = None
     timezone: Timezone = None
+    project: Project = None
+    agent: AgentName = None
+    sort: SessionOrder = "latest"
+    caller_tz: CallerTz = None
+
+
+class Spending(Value):
+    """Dollars, and the models that each figure leaves out."""
+
+    session_usd: float
+    today_usd: float
+    session_unpriced: tuple[str, ...]
+    today_unpriced: tuple[str, ...]
+
+
+class ReadSpending(Query[Spending]):
+    """What one conversation and today have cost so far. It does not wait long for logs."""
+
+    topic = "usage.spending"
+    side_effects = "none"
+    time_limit = READING_TIME
+
+    conversation: Conversation = ""
+    log: Annotated[str, msgspec.Meta(description="The conversation's log, to be read first if it has grown")] = ""
+    cost_usd: Annotated[float | None, msgspec.Meta(description="The conversation's cost, if the agent says")] = None
+    caller_tz: CallerTz = None
+
+
+class DrawStatusLine(Query[DrawnUsage]):
+    """Draw the line that `vagus statusline` prints."""
+
+    topic = "usage.status_line"
+    side_effects = "none"
+    private = True
+    time_limit = READING_TIME
+
+    stdin: Annotated[str, msgspec.Meta(description="The JSON that Claude Code gives a status line")] = ""
+    caller_tz: CallerTz = None
+    #: Every text shortcut is told these. The line is short and plain on any terminal.
+    columns: int = 80
+    styled: bool = False
+
+
+class PricesUpdated(Value):
+    models: int
+
+
+class UpdatePrices(Query[PricesUpdated]):
+    """Download the latest prices of genai-prices, and apply them to all history."""
+
+    topic = "usage.update_prices"
+    time_limit = 120.0
 
 
 class Imported(Value):
@@ -280,15 +380,16 @@ class GetUsageSettings(Query[UsageSettings]):
     """The usage settings in force."""
 
     topic = "usage.settings"
+    side_effects = "none"
 
 
 class ChangeUsageSettings(Query[UsageSettings]):
-    """Save the usage settings that are given, for all of this user's projects. Numbers are clamped."""
+    """Save the given usage settings, for all of this user's projects. A number that would lose data is refused."""
 
     topic = "usage.change_settings"
 
     mode: Literal["local", "remote", "opt-in"] | None = None
-    retention_days: Annotated[float | None, msgspec.Meta(description="Up to 400; 0 keeps everything")] = None
+    retention_days: Annotated[float | None, msgspec.Meta(description="1 to 400; 0 keeps everything")] = None
     sample_rate: float | None = None
     collect: bool | None = None
     panel_enabled: bool | None = None
@@ -309,7 +410,7 @@ class Deleted(Value):
 
 
 class DeleteUsage(Query[Deleted]):
-    """Delete all usage and its saved settings. What the logs hold up to now is not read again unless imported."""
+    """Delete all usage, and keep the settings. What the logs hold up to now is not read again unless imported."""
 
     topic = "usage.delete"
     time_limit = 300.0

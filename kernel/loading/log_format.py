@@ -61,6 +61,20 @@ class Response(Value, gc=False):
     #: The reader made the id up, so it holds only within the session.
     local: bool = False
 
+    @property
+    def tokens(self) -> tuple[float | None, ...]:
+        return self.input, self.output, self.cache_write, self.cache_read
+
+
+class RunningTotal(Value):
+    """All that one model has used since a time, by the agent's own count: with subagents, and a fork's parent.
+
+    What it has beyond the logged responses is counted too, and its cost is shared out among them.
+    """
+
+    since: Stamp
+    total: Response
+
 
 class Call(Value, gc=False):
     """A tool call. `id` is the one that its hooks report, if they report one."""
@@ -104,7 +118,7 @@ class Reply(Value, gc=False):
 
 
 #: A `UsageRow` is stored as it is.
-Entry = Session | Inherited | Response | Call | Result | Turn | Reply | UsageRow
+Entry = Session | Inherited | Response | RunningTotal | Call | Result | Turn | Reply | UsageRow
 
 
 @dataclass
@@ -128,7 +142,7 @@ def jsonl_files(names: list[str]) -> list[str]:
 class LogFormat(Value, kw_only=True):
     """An agent's logs: files with a JSON record on each line, plain or zstd, or a SQLite database."""
 
-    #: Where the logs usually are. Folders are searched to any depth.
+    #: Where the logs usually are: folders, which are searched to any depth, or files.
     folders: Callable[[], Iterable[str]]
     read: Callable[[Any, OpenLog[Any]], Iterable[Entry]]
     #: Whether one of a file's first records shows it to be this agent's. A database is known by its `query`.

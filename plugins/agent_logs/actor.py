@@ -5,8 +5,9 @@ import trio
 
 from vagus import Actor, Refused, Sampler, answers
 from vagus.bus.topics.agent import LogsGrew, ReadReplies, Replies
-from vagus.bus.topics.logs import ListLogs, LogBatch, LogFiles, ReadLog
-from vagus.plugins.agent_logs.conversations import read_replies
+from vagus.bus.topics.logs import FindExitCode, ListLogs, LogBatch, LogFiles, PastCommands, ReadCommands, ReadLog
+from vagus.plugins.agent_logs.conversations import read_commands, read_replies
+from vagus.plugins.agent_logs.exit_codes import find_exit_code
 from vagus.plugins.agent_logs.finding import find_logs
 from vagus.plugins.agent_logs.reading import read_batches
 
@@ -16,6 +17,8 @@ LOOKING_SHARE = 0.001
 SLOWEST_LOOK_SECONDS = 60.0
 #: Logs that are half read. Keeping them open spares decompressing from the start for each batch.
 KEPT_OPEN = 2
+#: An agent writes its log beside running its hook, so a record may be a moment late.
+RETRY_SECONDS = 0.02
 
 
 class AgentLogs(Actor):
@@ -47,6 +50,24 @@ class AgentLogs(Actor):
     @answers(ReadReplies)
     async def replies(self, query: ReadReplies) -> Replies:
         return await trio.to_thread.run_sync(read_replies, query, self._formats, self.project.root)
+
+    @answers(ReadCommands)
+    async def commands(self, query: ReadCommands) -> PastCommands:
+        return await trio.to_thread.run_sync(read_commands, query, self._formats, self.project.root)
+
+    @answers(FindExitCode)
+    async def exit_code(self, query: FindExitCode) -> int | None:
+        if (logs := self._formats.get(query.agent)) is None:
+            return None
+        deadline = trio.current_time() + query.wait
+        while True:
+            try:
+                code = await trio.to_thread.run_sync(find_exit_code, query.path, query.call_id, logs)
+            except OSError as error:
+                raise Refused(f"{query.path}: {error.strerror}") from None
+            if code is not None or trio.current_time() >= deadline:
+                return code
+            await trio.sleep(RETRY_SECONDS)
 
     async def _look(self) -> None:
         def look() -> tuple[int, float]:

@@ -11,18 +11,23 @@ import msgspec
 import trio
 
 from vagus import Refused
-from vagus.agents import Entry, Reply, Session
+from vagus.agents import Call, Entry, Reply, Result, Session
 from vagus.bus.topics.agent import AgentReplied, ReadReplies, Replies
+from vagus.bus.topics.logs import PastCommand, PastCommands, ReadCommands
 from vagus.files import SETTINGS_FILE
 from vagus.plugins.agent_logs.entries import EntryReader, Progress
 from vagus.plugins.agent_logs.finding import Formats, find_logs
 from vagus.plugins.agent_logs.lines import Place
 from vagus.plugins.toolkit.usage.rows import key_of, milliseconds
+from vagus.text import mask_secrets
 
 T = TypeVar("T")
 
 #: An answer ends with the log that brings it to this many.
 FOUND_PER_ANSWER = 200
+REMEMBERED = 100
+#: Of a command its start is kept, and of its output the end.
+COMMAND_CHARS, OUTPUT_CHARS = 4000, 20_000
 
 
 class Bookmark(msgspec.Struct, array_like=True):
@@ -33,6 +38,17 @@ class Bookmark(msgspec.Struct, array_like=True):
     #: It belongs to another project, so it need not be opened again.
     foreign: bool = False
     memory: Any = {}
+    #: The masked commands that wait for their result, by the call's key.
+    running: dict[int, str] = {}
+    #: The keys of the latest entries that were found. Some logs write a record again each time that it changes.
+    found: list[int] = []
+
+    def is_news(self, identity: str) -> bool:
+        key = key_of(identity)
+        is_news = key not in self.found
+        if is_news:
+            self.found = [*self.found[1 - REMEMBERED :], key]
+        return is_news
 
 
 class Heard(NamedTuple):
@@ -50,16 +66,35 @@ class Found(msgspec.Struct, Generic[T]):
 
 def read_replies(query: ReadReplies, formats: Formats, root: Path) -> Replies:
     def reply_in(heard: Heard) -> AgentReplied | None:
-        agent, session, reply, _ = heard
+        agent, session, reply, bookmark = heard
         if not (isinstance(reply, Reply) and reply.text and query.containing.lower() in reply.text.lower()):
             return None
         time = (milliseconds(reply.time) or 0) / 1000
-        return (
-            AgentReplied(agent, session.id, reply.text, time, session.branch or None) if time >= query.since else None
-        )
+        if time < query.since or not bookmark.is_news(f"{session.id} {time} {reply.text}"):
+            return None
+        return AgentReplied(agent, session.id, reply.text, time, session.branch or None)
 
     found = _search(query.positions, formats, root, reply_in)
     return Replies(tuple(found.items), found.positions, found.more)
+
+
+def read_commands(query: ReadCommands, formats: Formats, root: Path) -> PastCommands:
+    def command_in(heard: Heard) -> PastCommand | None:
+        agent, session, entry, bookmark = heard
+        if isinstance(entry, Call) and entry.command:
+            bookmark.running[key_of(entry.id)] = mask_secrets(entry.command[: 4 * COMMAND_CHARS])[:COMMAND_CHARS]
+            if len(bookmark.running) > REMEMBERED:
+                del bookmark.running[next(iter(bookmark.running))]
+        if not (isinstance(entry, Result) and (command := bookmark.running.pop(key_of(entry.id), ""))):
+            return None
+        time = (milliseconds(entry.time) or 0) / 1000
+        if time < query.since or not bookmark.is_news(f"{session.id} {entry.id}"):
+            return None
+        output = mask_secrets(entry.output[-4 * OUTPUT_CHARS :])[-OUTPUT_CHARS:]
+        return PastCommand(agent, session.id, command, output, bool(entry.failed), time, session.cwd, entry.id)
+
+    found = _search(query.positions, formats, root, command_in)
+    return PastCommands(tuple(found.items), found.positions, found.more)
 
 
 def _search(positions: dict[str, str], formats: Formats, root: Path, pick: Callable[[Heard], T | None]) -> Found[T]:

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator
+from io import BytesIO
+from itertools import islice
 from typing import Any, BinaryIO
 
 import msgspec
@@ -28,6 +30,10 @@ class Progress(msgspec.Struct, omit_defaults=True):
     line: int = 0
     agent: str = ""
     memory: Any = {}
+
+
+def _first_records(text: bytes) -> Iterator[dict[str, Any]]:
+    return filter(None, map(object_of, islice(BytesIO(text), TELLING_LINES)))
 
 
 class EntryReader:
@@ -57,6 +63,8 @@ class EntryReader:
             for block in self.source.blocks():
                 progress.agent = progress.agent or block.agent or self._recognize(block.text)
                 if not progress.agent:
+                    if block.text.strip() and not any(_first_records(block.text)):
+                        raise Refused("it is not JSON")
                     return
                 logs = self._formats[progress.agent]
                 if self.log.memory is None:
@@ -70,7 +78,7 @@ class EntryReader:
             return any(self.log.path.startswith(folder + os.sep) for folder in usual_folders(self._formats[agent]))
 
         agents = sorted(self._formats, key=is_home, reverse=True)
-        for record in filter(None, map(object_of, text.split(b"\n", TELLING_LINES)[:TELLING_LINES])):
+        for record in _first_records(text):
             for agent in agents:
                 if self._formats[agent].recognizes(record):
                     return agent

@@ -52,6 +52,9 @@ def _walk(folder: str, formats: Sequence[LogFormat], above: set[str]) -> Iterato
     try:
         with os.scandir(folder) as scan:
             entries = list(scan)
+    except PermissionError:
+        yield LogFile(folder, 0, 0)  # reading it fails too, which names it and the cause
+        return
     except OSError:
         return
     names = [entry.name for entry in entries]

@@ -70,7 +70,8 @@ class Lines:
                 rest, skipping = b"", True
             else:
                 rest += piece
-        if _is_whole(rest):  # only its line end is missing
+        is_no_json = not end.seen and rest.removeprefix(codecs.BOM_UTF8).lstrip()[:1] not in (b"", b"{")
+        if is_no_json or _is_whole(rest):  # a whole line, but for its line end
             yield Block(rest.removeprefix(codecs.BOM_UTF8), self._place(offset, skip))
         else:
             self.unfinished = skipping or bool(rest.strip())
@@ -132,6 +133,8 @@ class Lines:
             if len(gathered) >= BLOCK_BYTES:
                 yield bytes(gathered), frame, done
                 gathered.clear()
+        if not (frame or done):
+            raise Refused("it ends before its first line")
         yield bytes(gathered), frame, done
 
 

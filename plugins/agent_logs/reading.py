@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from vagus import Refused
-from vagus.agents import Call, Entry, Inherited, Response, Result, Session, Turn
+from vagus.agents import Call, Entry, Inherited, Response, Result, RunningTotal, Session, Turn
 from vagus.bus.topics.logs import Kind, LogBatch, ReadLog, SessionFacts, UsageRow
 from vagus.plugins.agent_logs.entries import EntryReader, Progress
 from vagus.plugins.agent_logs.finding import Formats
@@ -92,6 +92,7 @@ class _Batch:
         self._takers: dict[type, Callable[[Any], None]] = {
             Session: self._session,
             Response: self._response,
+            RunningTotal: self._total,
             Call: self._call,
             Result: self._result,
             Turn: self._turn,
@@ -133,6 +134,14 @@ class _Batch:
         row = rows.response_row(key, self._time(response.time), self._at.session, response)
         self._at.model = row.name
         self._add(row, twin)
+
+    def _total(self, running: RunningTotal) -> None:
+        session, time = self._at.session, self._time(running.total.time)
+        if since := rows.milliseconds(running.since):
+            row = rows.response_row(
+                key_of(f"total {session} {time} {running.total.model}"), time, session, running.total
+            )
+            self.rows.append(replace(row, kind=Kind.TOTAL, seq=since))
 
     def _call(self, call: Call) -> None:
         at = self._at

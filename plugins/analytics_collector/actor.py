@@ -11,14 +11,17 @@ from vagus import Actor, Refused, Sampler, answers, on
 from vagus.bus.topics import usage, usage_tables
 from vagus.bus.topics.agent import LogsGrew, ToolFinished, TurnStarted
 from vagus.bus.topics.counters import Tracked
-from vagus.plugins.analytics_collector import day_tables, exporting, store
+from vagus.plugins.analytics_collector import day_tables, exporting, price_lists, store
 from vagus.plugins.analytics_collector.database import UsageDatabase
 from vagus.plugins.analytics_collector.days import FIRST_DAY, LAST_DAY, Span, read_span
 from vagus.plugins.analytics_collector.importing import Importer
 from vagus.plugins.analytics_collector.live import LiveEvents
 from vagus.plugins.analytics_collector.report_text import report_as_text
-from vagus.plugins.analytics_collector.reporting import Reporter
+from vagus.plugins.analytics_collector.reporting import Reporter, spending
+from vagus.plugins.analytics_collector.selection import Filter, Selection, select
 from vagus.plugins.analytics_collector.settings import Settings, profile_of
+from vagus.plugins.analytics_collector.zones import read_zone
+from vagus.plugins.toolkit.usage.rows import session_number
 
 T = TypeVar("T")
 
@@ -73,33 +76,56 @@ class AnalyticsCollector(Actor):
     async def import_usage(self, query: usage.ImportUsage) -> usage.Imported:
         return await self._importer.import_usage(query)
 
+    @answers(usage.UpdatePrices)
+    async def update_prices(self, query: usage.UpdatePrices) -> usage.PricesUpdated:
+        url = self.settings.prices_url
+        downloaded, models = await trio.to_thread.run_sync(price_lists.download, url, abandon_on_cancel=True)
+        await self._database.store.write(partial(price_lists.save, downloaded=downloaded))
+        self._database.changed.trigger()
+        return usage.PricesUpdated(models)
+
     @answers(usage.ReportUsage)
     async def report(self, query: usage.ReportUsage) -> usage.UsageReport:
-        span = read_span(query.since, query.until, query.timezone, self.now())
-        return await self._read(partial(self._reporter.report, span=span, by=query.by), wait=query.wait)
+        choose = self._chooser(query)
+        return await self._read(lambda db: self._reporter.report(db, choose(db), query.by, query.sort), wait=query.wait)
 
     @answers(usage.DrawUsage)
     async def draw(self, query: usage.DrawUsage) -> usage.DrawnUsage:
-        def as_text() -> usage.DrawnUsage:
+        def as_text(db: Connection) -> usage.DrawnUsage:
             from vagus import Sheet  # rich is large, and most daemons never need it
 
-            sheet = Sheet(query.columns, styled=query.styled)
-            report_as_text(sheet, report, query.timezone)
+            chosen, sheet = choose(db), Sheet(query.columns, styled=query.styled)
+            report = self._reporter.report(db, chosen, query.by, query.sort)
+            report_as_text(sheet, report, chosen.span.zone, is_filtered=chosen.sessions is not None)
             return usage.DrawnUsage(sheet.out.getvalue(), sheet.err.getvalue())
 
-        report = await self.report(usage.ReportUsage(query.by, query.since, query.until, query.timezone))
-        return await trio.to_thread.run_sync(as_text)
+        choose = self._chooser(query)
+        return await self._read(as_text, wait=True)
 
     @answers(usage.SummarizeUsage)
     async def summarize(self, query: usage.SummarizeUsage) -> usage.UsageOverview:
-        span = read_span(query.since, query.until, query.timezone, self.now())
+        span = read_span(query.since, query.until, read_zone(query.timezone, query.caller_tz), self.now())
         today = datetime.fromtimestamp(self.now(), span.zone).date()
-        return await self._read(lambda db: self._reporter.overview(db, span, query.top, today), wait=query.wait)
+        overview = partial(self._reporter.overview, span=span, top=query.top, order=query.sort, today=today)
+        return await self._read(overview, wait=query.wait)
 
     @answers(usage.ExportUsage)
     async def export(self, query: usage.ExportUsage) -> usage.Export:
-        span = read_span(query.since, query.until, query.timezone, self.now())
-        return await self._read(lambda db: exporting.export(db, span, query, self.now()), wait=True)
+        def as_file(db: Connection) -> usage.Export:
+            chosen = choose(db)
+            report = self._reporter.report(db, chosen, query.by or "agent", query.sort)
+            return exporting.export(db, chosen, query, report, self.now())
+
+        choose = self._chooser(query)
+        return await self._read(as_file, wait=True)
+
+    @answers(usage.ReadSpending)
+    async def read_spending(self, query: usage.ReadSpending) -> usage.Spending:
+        today = read_span("today", "today", read_zone(None, query.caller_tz), self.now())
+        session = session_number(query.conversation, self._database.salt)
+        if self.project.daemon:
+            await self._importer.follow(query.log)
+        return await self._read(partial(spending, today=today, session=session, reported=query.cost_usd))
 
     @answers(usage_tables.TabulateUsage)
     async def tabulate(self, query: usage_tables.TabulateUsage) -> usage_tables.DayTables:
@@ -136,6 +162,14 @@ class AnalyticsCollector(Actor):
     @answers(usage.DiagnoseUsage)
     async def diagnose(self, query: usage.DiagnoseUsage) -> usage.Diagnosis:
         return await self._read(self._diagnosis)
+
+    def _chooser(
+        self, query: usage.ReportUsage | usage.DrawUsage | usage.ExportUsage
+    ) -> Callable[[Connection], Selection]:
+        """A bad day or zone is refused here, before any log is read."""
+        span = read_span(query.since, query.until, read_zone(query.timezone, query.caller_tz), self.now())
+        wanted = Filter(query.project, query.agent)
+        return partial(select, span=span, wanted=wanted, root=self.project.root, by_project=query.by == "project")
 
     async def _read(self, work: Callable[[Connection], T], *, wait: bool = False) -> T:
         await self._live.flush()

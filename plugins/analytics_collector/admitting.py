@@ -13,6 +13,7 @@ from vagus.plugins.analytics_collector import store
 _TOOL_KINDS = (Kind.CALL, Kind.RESULT)
 _OUR_TOOLS = (
     "mcp__vagus__",
+    "vagus_",
     "MCP:ci_",
     "MCP:record_lesson",
     "MCP:recall_lessons",
@@ -30,22 +31,28 @@ def save_batch(
     If another process has moved that position meanwhile, it is theirs to keep. The rows are stored all the same, which
     counts nothing twice, so that this process's report need not wait for the other.
     """
-    stored = db.execute("SELECT position, unreadable, whole FROM logs WHERE id = ?", (log_id,)).fetchone()
+    stored = db.execute("SELECT position, unreadable, whole, has_rows FROM logs WHERE id = ?", (log_id,)).fetchone()
     is_ours = (stored[0] if stored else "") == start
-    unreadable, whole = (0, True) if batch.restarted or not stored else stored[1:]
-    rows: Sequence[UsageRow] = batch.rows
+    unreadable, whole, has_rows = (0, True, False) if batch.restarted or not stored else stored[1:]
+    rows, sessions = batch.rows, batch.sessions
     cutoff, pauses = store.note(db, "cutoff", 0), store.note(db, "pauses", [])
     if automatic and (cutoff or pauses):
         rows = [row for row in rows if row.time >= cutoff and not any(off <= row.time <= on for off, on in pauses)]
         whole = whole and len(rows) == len(batch.rows)
+        admitted = {row.session for row in rows}
+        sessions = [session for session in sessions if session.id in admitted]
     for session in batch.sessions if batch.retracts and is_ours else ():
         store.drop_session(db, session.id)
-    counts = _save(db, rows, batch.sessions, settings)
+    counts = _save(db, rows, sessions, settings)
     # Until its last batch, the log must still look changed.
     version = (-1, 0) if batch.more else (log.size, log.mtime_ns)
-    entry = (log_id, *version, batch.position, batch.agent, unreadable + batch.unreadable, whole)
+    has_rows = has_rows or bool(rows)
+    # A position names the project, so none is kept for a log whose usage was all deleted.
+    is_passed_over = automatic and cutoff and not (has_rows or batch.more)
+    position = "" if is_passed_over else batch.position
+    entry = (log_id, *version, position, batch.agent, unreadable + batch.unreadable, whole, has_rows)
     if is_ours:
-        db.execute("INSERT OR REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?)", entry)
+        db.execute("INSERT OR REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entry)
     return counts
 
 

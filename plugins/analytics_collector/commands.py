@@ -16,32 +16,52 @@ from vagus.bus.topics.usage import (
     Imported,
     ImportUsage,
     ReportUsage,
+    SessionOrder,
+    UpdatePrices,
 )
 from vagus.plugins.analytics_collector.report_text import report_as_text
-from vagus.text import counted
+from vagus.plugins.analytics_collector.zones import read_zone
+from vagus.text import counted, harmless
 
 if TYPE_CHECKING:
     from vagus import Terminal
 
 GROUPINGS = click.Choice(get_args(Grouping), case_sensitive=False)
+_REPORT_OPTIONS = (
+    click.option("--since", metavar="DAY", help="2026-01-31, today, or 7d for the last 7 days."),
+    click.option("--until", metavar="DAY", help="The last day, included."),
+    click.option("--timezone", metavar="ZONE", help="Such as Asia/Shanghai or +08:00.  [default: yours]"),
+    click.option("--project", metavar="NAME", help="One project: the end of its path, or a folder such as ."),
+    click.option("--agent", metavar="NAME", help="One agent, such as claude."),
+    click.option(
+        "--sort",
+        type=click.Choice(get_args(SessionOrder), case_sensitive=False),
+        help="The order of sessions.  [default: cost in a table, else latest]",
+    ),
+)
 
 
-def range_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    click.option("--timezone", metavar="ZONE", help="Such as Asia/Shanghai or +08:00.  [default: this machine's]")(
-        command
-    )
-    click.option("--until", metavar="DAY", help="The last day, included.")(command)
-    return click.option("--since", metavar="DAY", help="2026-01-31, today, or 7d for the last 7 days.")(command)
+def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(_REPORT_OPTIONS):
+        option(command)
+    return command
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value} | {"caller_tz": os.environ.get("TZ", "")}
 
 
 @click.group(invoke_without_command=True)
-@click.option("--by", type=GROUPINGS, default="day", help="[default: day]")
-@range_options
+@click.option("--by", type=GROUPINGS, help="[default: day]")
+@report_options
 @pass_client
-def usage(client: Client, by: Any, **span: Any) -> None:
-    """Report the tokens, estimated cost and tool calls of Claude Code, Codex, Cursor and dsh, in all your projects."""
+def usage(client: Client, **options: Any) -> None:
+    """Report the tokens, estimated cost and tool calls of your coding agents, in all your projects."""
     if click.get_current_context().invoked_subcommand is None:
-        client.show(client.ask(ReportUsage(by, **span)), partial(report_as_text, timezone=span["timezone"]))
+        options["sort"] = options["sort"] or ("cost" if client.format == "text" else "latest")
+        query = ReportUsage(**_given(options))
+        zone, is_filtered = read_zone(query.timezone), bool(query.project or query.agent)
+        client.show(client.ask(query), partial(report_as_text, zone=zone, is_filtered=is_filtered))
 
 
 @usage.command("import")
@@ -69,31 +89,41 @@ def import_logs(client: Client, paths: tuple[str, ...]) -> None:
 @usage.command()
 @click.option("--by", type=GROUPINGS, help="[default: a row for each day, session, model and tool]")
 @click.option("--output", "--out", "-o", metavar="FILE", help="[default: standard output]")
-@range_options
+@report_options
 @pass_client(formats=("json", "csv", "ndjson"))
 def export(client: Client, output: str | None, **options: Any) -> None:
     """Write the usage as JSON, CSV or NDJSON."""
     above = click.get_current_context().parent
-    spans = {
-        name: value for name, value in (above.params if above else {}).items() if name in ("since", "until", "timezone")
-    }
+    inherited = {name: above.params.get(name) for name in options if name != "by"} if above else {}
     form: Any = client.format
-    exported = client.ask(ExportUsage(form, **(spans | {name: value for name, value in options.items() if value})))
+    exported = client.ask(ExportUsage(form, **_given(inherited) | _given(options)))
     if output is None:
         click.echo(exported.content.encode(), nl=False)
-        return
-    try:
-        Path(output).write_text(exported.content, "utf-8")
-    except OSError as error:
-        raise Refused(f"{output} cannot be written: {error.strerror}.") from None
-    click.echo(f"Wrote {counted(exported.rows, 'row')} to {output}.", err=True)
+    else:
+        try:
+            Path(output).write_text(exported.content, "utf-8")
+        except OSError as error:
+            raise Refused(f"{output} cannot be written: {error.strerror}.") from None
+        click.echo(harmless(f"Wrote {counted(exported.rows, 'row')} to {output}."), err=True)
+    for note in exported.notes:
+        click.echo(harmless(f"note: {note}"), err=True)
+
+
+@usage.command("update-prices")
+@pass_client
+def update_prices(client: Client) -> None:
+    """Download the latest prices of genai-prices, and apply them to all history. Nothing of yours is sent."""
+    client.show(
+        client.ask(UpdatePrices()),
+        lambda terminal, done: terminal.say(f"The prices of {counted(done.models, 'model')} are up to date."),
+    )
 
 
 @usage.command()
 @click.option("--confirm", prompt="This deletes the usage of every project. Type DELETE", help="The word DELETE.")
 @pass_client
 def delete(client: Client, confirm: str) -> None:
-    """Delete all stored usage. What the logs hold up to now is not read again unless you import it."""
+    """Delete all stored usage, and keep the settings. What the logs hold now is read again only if you import it."""
     client.show(
         client.ask(DeleteUsage(confirm)), lambda terminal, done: terminal.say(f"Deleted {counted(done.rows, 'event')}.")
     )

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from datetime import date, datetime, timedelta
-from sqlite3 import Connection
+from sqlite3 import Connection, OperationalError
 from typing import Any
 
-from vagus import Actor, Cooldown, Store
+import trio
+
+from vagus import Actor, Cooldown, Refused, Store
 from vagus.bus.topics.usage import Deleted, UsageChanged, UsageSettings
 from vagus.plugins.analytics_collector import dsh_file, store
-from vagus.plugins.analytics_collector.settings import Settings, in_force, profile_of
+from vagus.plugins.analytics_collector.settings import Settings, check_numbers, in_force, profile_of
 from vagus.plugins.toolkit.usage.rows import MAX_TIME
 
 CHANGED_SECONDS = 2.0
@@ -50,6 +52,7 @@ class UsageDatabase:
                 store.set_note(db, "pauses", [*pauses, (now, MAX_TIME)] if was_collecting else pauses)
             return settings
 
+        check_numbers(changes)
         now = self.milliseconds()
         changed = await self.store.write(save)
         await self.prune()
@@ -77,6 +80,11 @@ class UsageDatabase:
 
         deleted = await self.store.write(work)
         self.changed.trigger()
+        if self.store.durable and self.store.path:
+            try:
+                await trio.to_thread.run_sync(store.erase_free_space, self.store.path)
+            except OperationalError as error:
+                raise Refused(f"The usage is deleted, but traces stay in its file: {error}. Delete it again.") from None
         return deleted
 
 

@@ -8,7 +8,8 @@ from vagus.bus.topics.logs import Kind
 from vagus.bus.topics.usage_tables import CapabilityDay, Day, DayTables, EventPage, Session, StoredEvent, ToolDay
 from vagus.plugins.analytics_collector import dsh_file
 from vagus.plugins.analytics_collector.days import Span
-from vagus.plugins.analytics_collector.reports import BY_DAY, capability_of, day_list, model_of
+from vagus.plugins.analytics_collector.reports import BY_PERIOD, capability_of, model_of, periods
+from vagus.plugins.analytics_collector.selection import Selection
 from vagus.plugins.analytics_collector.store import SLOT_MS
 from vagus.plugins.toolkit.usage.rows import session_label
 
@@ -20,11 +21,11 @@ def tabulate(db: Connection, span: Span) -> DayTables:
     tools: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     capabilities: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
     select = (
-        "SELECT day.key, kind, name, detail, sum(n), sum(errors), sum(ms), sum(samples), max(max_ms), max(last),"
-        f" sum(input), sum(output), sum(cache_write), sum(cache_read) FROM {BY_DAY} GROUP BY 1, 2, 3, 4"
+        "SELECT period.key, kind, name, detail, sum(n), sum(errors), sum(ms), sum(samples), max(max_ms), max(last),"
+        f" sum(input), sum(output), sum(cache_write), sum(cache_read) FROM {BY_PERIOD} GROUP BY 1, 2, 3, 4"
     )
     for day, kind, name, skill, n, errors, ms, samples, max_ms, last, *tokens in db.execute(
-        select, (day_list(db, span),)
+        select, (periods(db, Selection(span)),)
     ):
         calls = n * (kind == Kind.CALL)
         days[day].update(
@@ -86,8 +87,8 @@ def page_of_events(db: Connection, limit: int, cursor: str | None) -> EventPage:
         raise Refused("The cursor must be the `nextCursor` of the page before.") from None
     select = (
         "SELECT key, kind, time, session, agent, name, ms, error, input, output, cache_write, cache_read FROM events"
-        f" JOIN sessions ON id = session WHERE kind NOT IN ({Kind.COPY}, {Kind.OTHER}) AND (time, key) < (?, ?)"
-        " ORDER BY time DESC, key DESC LIMIT ?"
+        f" JOIN sessions ON id = session WHERE kind NOT IN ({Kind.COPY}, {Kind.OTHER}, {Kind.TOTAL})"
+        " AND (time, key) < (?, ?) ORDER BY time DESC, key DESC LIMIT ?"
     )
     rows = db.execute(select, (time, key, limit + 1)).fetchall()
     events = tuple(

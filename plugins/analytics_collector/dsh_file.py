@@ -114,9 +114,9 @@ def add_remainders(db: Connection) -> None:
         for day, figures in file.days.items():
             noon = _noon(day)
             db.executemany(
-                "INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL, ?)",
+                "INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL, ?, ?, 0)",
                 [
-                    (noon // store.SLOT_MS, session, *row[:8], noon, noon, *row[8:], _model_in(row))
+                    (noon // store.SLOT_MS, session, *row[:8], noon, noon, *row[8:], *_model_in(row))
                     for row in _rollups(Counter(figures) - held[day])
                     if any(row[3:])
                 ],
@@ -179,8 +179,9 @@ def _rollups(left: Counter[str]) -> list[tuple[Any, ...]]:
     return [*rows, (Kind.RESPONSE, "unknown", "", 0, 0, 0, 0, 0, left["tokensIn"], left["tokensOut"])]
 
 
-def _model_in(row: tuple[Any, ...]) -> str:
-    return "unknown" if row[0] == Kind.RESPONSE else ""
+def _model_in(row: tuple[Any, ...]) -> tuple[str, bool]:
+    """The model, and whether it is unpriced. The file names none."""
+    return ("unknown", True) if row[0] == Kind.RESPONSE else ("", False)
 
 
 def _files(db: Connection) -> Iterator[DataFile]:

@@ -8,48 +8,57 @@ import msgspec
 
 from vagus import codec
 from vagus.bus.topics.logs import Kind
-from vagus.bus.topics.usage import Export, ExportUsage, Totals
+from vagus.bus.topics.usage import Export, ExportUsage, Totals, UsageReport
 from vagus.plugins.analytics_collector import reports
-from vagus.plugins.analytics_collector.days import Span
+from vagus.plugins.analytics_collector.report_text import notes_on
+from vagus.plugins.analytics_collector.selection import Selection
 from vagus.plugins.toolkit.usage.exports import MIME_TYPES, as_csv, as_ndjson
 from vagus.plugins.toolkit.usage.rows import session_label
 from vagus.text import harmless
 
 _PLACE = ("day", "agent", "project", "session", "model", "tool")
 _SUMMABLE = tuple(name for name in Totals.__struct_fields__ if name not in ("error_rate", "sessions"))
+_MARKS = ("unpriced_models", "agent_priced_models")
 
 
-def export(db: Connection, span: Span, query: ExportUsage, now: float) -> Export:
+def export(db: Connection, chosen: Selection, query: ExportUsage, report: UsageReport, now: float) -> Export:
     if query.by:
-        found = msgspec.to_builtins(reports.rows_by(db, span, query.by))
-        rows = [{query.by: row.pop("key"), **row} for row in found]
-        columns = list(rows[0] if rows else (query.by, *Totals.__struct_fields__))
+        rows = [{query.by: row.pop("key"), **row} for row in msgspec.to_builtins(report.rows)]
+        named = [name for row in rows for name in row] or [query.by, *Totals.__struct_fields__]
+        columns = list(dict.fromkeys(named))
     else:
-        rows, columns = _details(db, span), [*_PLACE, *_SUMMABLE]
+        rows, columns = _details(db, chosen), [*_PLACE, *_SUMMABLE, *_MARKS]
     moment = datetime.fromtimestamp(now, UTC)
     if query.format == "json":
-        document = {
-            "generated_at": moment.isoformat(timespec="seconds"),
-            "totals": reports.totals(db, span),
-            "rows": rows,
-        }
-        content = msgspec.json.format(codec.encode(document), indent=2).decode() + "\n"
+        document = {"generated_at": moment.isoformat(timespec="seconds"), "totals": report.totals, "rows": rows}
+        document |= {name: getattr(report, name) for name in ("timezone", *_MARKS)}
+        content = harmless(msgspec.json.format(codec.encode(document), indent=2).decode()) + "\n"
+    elif query.format == "csv":
+        content = as_csv([_flat(row) | {"timezone": report.timezone} for row in rows], [*columns, "timezone"])
     else:
-        content = as_csv(rows, columns) if query.format == "csv" else as_ndjson(rows)
-    return Export(f"vagus-usage-{moment.date()}.{query.format}", MIME_TYPES[query.format], harmless(content), len(rows))
+        content = as_ndjson([row | {"timezone": report.timezone} for row in rows])
+    name = f"vagus-usage-{moment.date()}.{query.format}"
+    return Export(name, MIME_TYPES[query.format], content, len(rows), tuple(notes_on(report)))
 
 
-def _details(db: Connection, span: Span) -> list[dict[str, Any]]:
+def _flat(row: dict[str, Any]) -> dict[str, Any]:
+    """A cell holds only the names of a list of models."""
+    names = {"models": [model["key"] for model in row.get("models", ())]} | {mark: row.get(mark, ()) for mark in _MARKS}
+    return row | {column: " ".join(listed) for column, listed in names.items()}
+
+
+def _details(db: Connection, chosen: Selection) -> list[dict[str, Any]]:
     select = (
-        f"SELECT day.key, agent, project, session, iif(kind = {Kind.RESPONSE}, name, ''), "
-        f"iif({reports.TOOLS}, name, ''),"
-        f" {reports.FIGURES} FROM {reports.BY_DAY} JOIN sessions ON sessions.id = session GROUP BY 1, 4, 5, 6"
+        f"SELECT period.key, agent, project, session, iif(kind = {Kind.RESPONSE}, name, ''),"
+        f" iif({reports.TOOLS}, name, ''), max(unpriced), max(agent_priced), {reports.FIGURES}"
+        f" FROM {reports.BY_PERIOD} JOIN sessions ON sessions.id = session"
+        f" WHERE {chosen.of_sessions} GROUP BY 1, 4, 5, 6"
     )
     rows = []
-    for day, agent, project, session, model, tool, *values in db.execute(select, (reports.day_list(db, span),)):
-        figures = {name: value for name, value in reports.figures_of(values).items() if name in _SUMMABLE}
+    for found in db.execute(select, (reports.periods(db, chosen),)):
+        place = dict(zip(_PLACE, found[:6], strict=True))
+        marks = {mark: [place["model"]] if applies else [] for mark, applies in zip(_MARKS, found[6:8], strict=True)}
+        figures = {name: value for name, value in reports.figures_of(found[8:]).items() if name in _SUMMABLE}
         if any(figures.values()):
-            rows.append(
-                dict(zip(_PLACE, (day, agent, project, session_label(session), model, tool), strict=True)) | figures
-            )
+            rows.append(place | {"session": session_label(place["session"])} | figures | marks)
     return rows

@@ -1,5 +1,6 @@
 """Reading logs, through `agent_logs`, from the stored positions."""
 
+import contextlib
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from vagus.plugins.toolkit.usage.rows import key_of
 
 KEPT_PROBLEMS = 10
 KEPT_FOLDERS = 50
+FOLLOWING_SECONDS = 0.3
 #: Batches share a transaction, up to this many rows (15 MB). Keys are random, so each commit rewrites many pages.
 GROUP_ROWS = 50_000
 PROGRESS_BYTES = 16 * 1024 * 1024
@@ -31,6 +33,8 @@ class _Known(NamedTuple):
     position: str = ""
     whole: bool = True
     agent: str = ""
+    #: It has lines that cannot be read, and nothing else.
+    is_lost: bool = False
 
 
 @dataclass
@@ -51,6 +55,7 @@ class Importer:
         self._owner = owner
         self._database = database
         self._store = database.store
+        self._followed: dict[str, tuple[int, int]] = {}
         self._turn = trio.Lock()
         self.unreadable_files: tuple[str, ...] = ()
         self.catching_up = Job(owner, self._catch_up)
@@ -91,6 +96,16 @@ class Importer:
             durable=self._store.durable,
         )
 
+    async def follow(self, path: str) -> None:
+        """If this log has changed since the last such call, wait a moment for the logs to be read."""
+        with contextlib.suppress(OSError, ValueError):
+            file = os.stat(path)
+            if self._followed.get(path) != (version := (file.st_size, file.st_mtime_ns)):
+                self._followed = dict([*self._followed.items(), (path, version)][-KEPT_FOLDERS:])
+                self.catching_up.request()
+                with trio.move_on_after(FOLLOWING_SECONDS):
+                    await self.catching_up.wait()
+
     async def _catch_up(self) -> None:
         if (await self._store.read(self._database.settings_in)).collect:
             run = _Run(automatic=True)
@@ -128,6 +143,10 @@ class Importer:
                     run.counts["skipped"] += 1
                     run.failures.append(str(error))
             await self._save(run)
+            if due:
+                known = await self._store.read(_known_logs)
+            lost = (log for log in logs if known.get(self._id(log), _Known()).is_lost)
+            run.failures += [f"{log.path} is not a log that can be read: it is damaged, or not JSON." for log in lost]
 
     async def _read_one(self, log: LogFile, was: _Known, run: _Run) -> None:
         stored, position = was.position, was.position if was.whole or run.automatic else ""
@@ -135,10 +154,11 @@ class Importer:
             batch = await self._owner.ask(ReadLog(log.path, self._database.salt, position, run.salts))
             run.unsaved.append((self._id(log), log, stored, batch))
             run.agents.update(filter(None, [batch.agent]))
-            run.counts.update(bytes=batch.bytes_read, unreadable=batch.unreadable, unsaved=len(batch.rows))
+            run.counts.update(bytes=batch.bytes_read, unsaved=len(batch.rows))
+            run.counts["unreadable"] += batch.unreadable if batch.agent else 0
             run.counts["unfinished"] += batch.unfinished
             run.counts["skipped"] += not batch.agent and not batch.unfinished
-            run.problems += [f"line {problem} in {log.path}" for problem in batch.problems]
+            run.problems += [f"line {problem} in {log.path}" for problem in batch.problems if batch.agent]
             if run.counts["unsaved"] >= GROUP_ROWS:
                 await self._save(run)
             if (done := run.counts["bytes"]) >= run.counts["shown"] + PROGRESS_BYTES:
@@ -164,9 +184,8 @@ class Importer:
 
 
 def _known_logs(db: Connection) -> dict[int, _Known]:
-    return {
-        id_: _Known(*rest) for id_, *rest in db.execute("SELECT id, size, mtime_ns, position, whole, agent FROM logs")
-    }
+    select = "SELECT id, size, mtime_ns, position, whole, agent, unreadable AND whole AND NOT has_rows FROM logs"
+    return {id_: _Known(*rest) for id_, *rest in db.execute(select)}
 
 
 def _count(db: Connection) -> tuple[int, int]:

@@ -6,13 +6,117 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vagus.bus.topics.usage import Totals, UsageReport
-from vagus.plugins.analytics_collector.days import read_zone
 from vagus.text import counted
 
 if TYPE_CHECKING:
     from vagus import Terminal
 
 SHOWN_ROWS = 60
+_OLDEST_FIRST = ("day", "week", "month", "block")
+
+
+def report_as_text(terminal: "Terminal", report: UsageReport, zone: tzinfo | None, *, is_filtered: bool) -> None:
+    rows: Any = report.rows[-SHOWN_ROWS:] if report.by in _OLDEST_FIRST else report.rows[:SHOWN_ROWS]
+    if not rows:
+        terminal.say(_why_empty(report, is_filtered))
+    elif report.by == "tool":
+        _tool_table(terminal, rows, report.totals)
+    else:
+        _cost_table(terminal, rows, report, zone)
+    if len(report.rows) > len(rows):
+        terminal.say(
+            f"The total includes {counted(len(report.rows) - len(rows), 'more row')}; --format json lists all."
+        )
+    for block in (row for row in rows if row.minutes_left):
+        terminal.say(_pace(block))
+    if report.by == "tool" and report.capabilities:
+        terminal.say()
+        terminal.table(
+            ["=type", "capability", ">calls", ">errors"],
+            [(one.type, one.key, one.calls, one.errors) for one in report.capabilities[:SHOWN_ROWS]],
+        )
+    if report.counters:
+        terminal.say()
+        terminal.table(["counter", "caller", ">count"], [(one.name, one.caller, one.count) for one in report.counters])
+    terminal.say(f"Time zone: {report.timezone}")
+    terminal.warn(notes_on(report))
+
+
+def notes_on(report: UsageReport) -> list[str]:
+    unpriced, agent_priced = ", ".join(report.unpriced_models), ", ".join(report.agent_priced_models)
+    notes = {
+        f"the cost (+) leaves out models with no known price: {unpriced}. Try `vagus usage update-prices`.": unpriced,
+        f"the cost (*) is the agent's own figure for models with no known price: {agent_priced}.": agent_priced,
+        f"{counted(report.unreadable_lines, 'line')} of logs could not be read.": report.unreadable_lines,
+        f"track() refused {counted(report.refused_counts, 'call')}, by rate or track_names.": report.refused_counts,
+        f"tool calls are a {report.sample_rate:.0%} sample.": report.sample_rate < 1,
+        "collecting is switched off.": not report.collecting,
+        "the disk cannot be written, so new usage is only in memory.": not report.durable,
+    }
+    return [*(note for note, applies in notes.items() if applies), *report.unreadable_files]
+
+
+def _why_empty(report: UsageReport, is_filtered: bool) -> str:
+    if report.unreadable_files:
+        return f"There is no usage to show, and {counted(len(report.unreadable_files), 'log')} could not be read."
+    if is_filtered:
+        return "No usage matches. `vagus usage --by project` and `--by agent` list the names."
+    return "No usage was found. `vagus usage import PATH` reads logs that are kept elsewhere."
+
+
+def _tool_table(terminal: "Terminal", rows: Any, total: Totals) -> None:
+    def counts(row: Totals) -> tuple[object, ...]:
+        return row.tool_calls, row.tool_errors, f"{row.error_rate}%"
+
+    terminal.table(
+        ["tool", ">calls", ">errors", ">rate", ">p50", ">p95"],
+        [(row.key, *counts(row), _duration(row.p50_ms), _duration(row.p95_ms)) for row in rows],
+        ("total", *counts(total), "", ""),
+    )
+
+
+def _cost_table(terminal: "Terminal", rows: Any, report: UsageReport, zone: tzinfo | None) -> None:
+    lines = []
+    for row in rows:
+        name, models = _name(row, report.by, zone), list(row.models or ())
+        if len(models) == 1:  # its figures are the row's
+            name += f"\n {models[0].key}"
+        lines.append([name, *_cells(row, row.unpriced_models, row.agent_priced_models)])
+        for model in models if len(models) > 1 else ():
+            marks = (model.key in row.unpriced_models, model.key in row.agent_priced_models)
+            lines.append([f" {model.key}", *_cells(model, *marks)])
+    headings = [report.by, ">input", ">output", ">cache\nwrite", ">cache\nread", ">cost", ">calls"]
+    terminal.table(
+        headings, lines, ["total", *_cells(report.totals, report.unpriced_models, report.agent_priced_models)]
+    )
+
+
+def _cells(row: Totals, unpriced: object, agent_priced: object) -> list[object]:
+    tokens = (row.input_tokens, row.output_tokens, row.cache_write_tokens, row.cache_read_tokens)
+    marks = ("*" if agent_priced else "") + ("+" if unpriced else "")
+    return [*map(_short, tokens), None if row.cost_usd is None else f"${row.cost_usd:,.2f}{marks}", row.tool_calls]
+
+
+def _name(row: Any, by: str, zone: tzinfo | None) -> str:
+    if by == "session":
+        return f"{row.key}\n {datetime.fromtimestamp(row.last / 1000, zone):%m-%d %H:%M} {row.agent} {row.project_name}"
+    if by == "block":
+        return f"{datetime.fromisoformat(row.key):%Y-%m-%d %H:%M} {row.agent}"
+    home = str(Path.home())
+    return "~" + row.key[len(home) :] if row.key.startswith(home + os.sep) else str(row.key)
+
+
+def _pace(block: Any) -> str:
+    hours, minutes = divmod(block.minutes_left, 60)
+    left = f"The current block of {block.agent} has {hours} h {minutes} min left"
+    if block.tokens_per_minute is None:
+        return f"{left}."
+    cost = (
+        ""
+        if block.cost_per_hour is None
+        else f", ${block.cost_per_hour:,.2f}{'+' * bool(block.unpriced_models)} an hour"
+    )
+    return f"{left}.\nIts burn rate is {_short(block.tokens_per_minute)} tokens a minute{cost}."
 
 
 def _short(number: float) -> str:
@@ -24,67 +128,3 @@ def _short(number: float) -> str:
 
 def _duration(ms: int | None) -> str | None:
     return None if ms is None else f"{ms} ms" if ms < 1000 else f"{ms / 1000:.1f} s"
-
-
-def _cells(row: Totals) -> list[object]:
-    tokens = (row.input_tokens, row.output_tokens, row.cache_write_tokens, row.cache_read_tokens)
-    return [*map(_short, tokens), None if row.cost_usd is None else f"${row.cost_usd:,.2f}", row.tool_calls]
-
-
-def _name(row: Any, zone: tzinfo | None) -> str:
-    if row.agent:
-        return (
-            f"{row.key[:6]} {datetime.fromtimestamp(row.last / 1000, zone):%m-%d %H:%M}\n {row.agent} "
-            f"{Path(row.project).name}"
-        )
-    home = str(Path.home())
-    return "~" + row.key[len(home) :] if row.key.startswith(home + os.sep) else str(row.key)
-
-
-def report_as_text(terminal: "Terminal", report: UsageReport, timezone: str | None) -> None:
-    zone = read_zone(timezone)
-    total = report.totals
-    rows: Any = report.rows[-SHOWN_ROWS:] if report.by == "day" else report.rows[:SHOWN_ROWS]
-    if not rows:
-        terminal.say("No usage was found. `vagus usage import PATH` reads logs that are kept elsewhere.")
-    elif report.by == "tool":
-        terminal.table(
-            ["tool", ">calls", ">errors", ">rate", ">p50", ">p95"],
-            [
-                (
-                    row.key,
-                    row.tool_calls,
-                    row.tool_errors,
-                    f"{row.error_rate}%",
-                    _duration(row.p50_ms),
-                    _duration(row.p95_ms),
-                )
-                for row in rows
-            ],
-            ("total", total.tool_calls, total.tool_errors, f"{total.error_rate}%", "", ""),
-        )
-    else:
-        headings = [report.by, ">input", ">output", ">cache\nwrite", ">cache\nread", ">cost", ">calls"]
-        terminal.table(headings, [[_name(row, zone), *_cells(row)] for row in rows], ["total", *_cells(total)])
-    if len(report.rows) > len(rows):
-        terminal.say(
-            f"The total includes {counted(len(report.rows) - len(rows), 'more row')}; --format json lists all."
-        )
-    if report.by == "tool" and report.capabilities:
-        terminal.say()
-        terminal.table(
-            ["=type", "capability", ">calls", ">errors"],
-            [(one.type, one.key, one.calls, one.errors) for one in report.capabilities[:SHOWN_ROWS]],
-        )
-    if report.counters:
-        terminal.say()
-        terminal.table(["counter", "caller", ">count"], [(one.name, one.caller, one.count) for one in report.counters])
-    notes = {
-        f"the cost leaves out models with no known price: {', '.join(report.unpriced_models)}.": report.unpriced_models,
-        f"{counted(report.unreadable_lines, 'line')} of logs could not be read.": report.unreadable_lines,
-        f"track() refused {counted(report.refused_counts, 'call')}, by rate or track_names.": report.refused_counts,
-        f"tool calls are a {report.sample_rate:.0%} sample.": report.sample_rate < 1,
-        "collecting is switched off.": not report.collecting,
-        "the disk cannot be written, so new usage is only in memory.": not report.durable,
-    }
-    terminal.warn([*(note for note, applies in notes.items() if applies), *report.unreadable_files])

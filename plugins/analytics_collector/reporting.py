@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Hashable
 from datetime import date, timedelta
-from functools import partial
 from sqlite3 import Connection
 from typing import Any, TypeVar, cast
 
-from vagus.bus.topics.usage import Grouping, Row, UsageOverview, UsageReport
-from vagus.plugins.analytics_collector import reports, rollups, store
+import msgspec
+
+from vagus.bus.topics.usage import Grouping, Row, SessionOrder, Spending, UsageOverview, UsageReport
+from vagus.plugins.analytics_collector import price_lists, reports, rollups, store
 from vagus.plugins.analytics_collector.database import UsageDatabase
 from vagus.plugins.analytics_collector.days import FIRST_DAY, LAST_DAY, Span
 from vagus.plugins.analytics_collector.importing import Importer
 from vagus.plugins.analytics_collector.prices import Prices
+from vagus.plugins.analytics_collector.selection import Selection
+from vagus.plugins.analytics_collector.zones import name_of
 
 T = TypeVar("T")
 
@@ -28,17 +31,23 @@ class Reporter:
         self._answers: dict[Hashable, Any] = {}
 
     async def read(self, work: Callable[[Connection], T]) -> T:
+        def read_if_current(db: Connection) -> list[T]:
+            return [work(db)] if rollups.are_current(db, self._prices_in(db)) else []
+
         opened = self._database.store
-        if not await opened.read(partial(rollups.are_current, prices=self._prices)):
-            await opened.write(partial(rollups.refresh, prices=self._prices))
+        if found := await opened.read(read_if_current):
+            return found[0]
+        await opened.write(lambda db: rollups.refresh(db, self._prices_in(db)))
         return await opened.read(work)
 
-    def report(self, db: Connection, span: Span, by: Grouping) -> UsageReport:
-        rows = self.cached(db, reports.rows_by, span, by)
-        return UsageReport(by=by, rows=rows, **self.cached(db, _parts, span), **self._caveats(db))
+    def report(self, db: Connection, chosen: Selection, by: Grouping, order: SessionOrder) -> UsageReport:
+        rows = self.cached(db, reports.rows_by, chosen, by, order)
+        if by == "block":
+            rows = tuple(reports.with_pace(row, self._database.milliseconds()) for row in rows)
+        return UsageReport(by=by, rows=rows, **self.cached(db, _parts, chosen), **self._caveats(db, chosen.span))
 
-    def overview(self, db: Connection, span: Span, top: int, today: date) -> UsageOverview:
-        return UsageOverview(**self.cached(db, _lists, span, top, today), **self._caveats(db))
+    def overview(self, db: Connection, span: Span, top: int, order: SessionOrder, today: date) -> UsageOverview:
+        return UsageOverview(**self.cached(db, _lists, span, top, order, today), **self._caveats(db, span))
 
     def cached(self, db: Connection, work: Callable[..., T], *arguments: Hashable) -> T:
         key = (store.note(db, "revision"), work, arguments)
@@ -48,7 +57,13 @@ class Reporter:
             self._answers = dict([*self._answers.items(), (key, answer)][-KEPT_ANSWERS:])
         return cast(T, answer)
 
-    def _caveats(self, db: Connection) -> dict[str, Any]:
+    def _prices_in(self, db: Connection) -> Prices:
+        """Another process may have downloaded a list."""
+        if price_lists.stored_digest(db) != self._prices.lists.digest:
+            self._prices = Prices(self._database.configured.prices, price_lists.load(db))
+        return self._prices
+
+    def _caveats(self, db: Connection, span: Span) -> dict[str, Any]:
         settings = self._database.settings_in(db)
         return {
             "unreadable_lines": store.unreadable_lines(db),
@@ -57,23 +72,42 @@ class Reporter:
             "sample_rate": settings.sample_rate,
             "collecting": settings.collect,
             "stale": self._importer.catching_up.running,
+            "timezone": name_of(span.zone, self._database.milliseconds() / 1000),
             "durable": self._database.store.durable,
         }
 
 
-def _parts(db: Connection, span: Span) -> dict[str, Any]:
+def spending(db: Connection, today: Span, session: int, reported: float | None) -> Spending:
+    """Claude Code logs its own cost only as a run ends. Until then, its live figure stands in for unpriced models."""
+    select = "SELECT total(cost), json_group_array(DISTINCT model) FILTER (WHERE unpriced) FROM rollups WHERE "
+    first, end = today.slots
+    [(session_usd, session_unpriced)] = db.execute(f"{select} session = ?", (session,))
+    [(is_all_today,)] = db.execute(
+        "SELECT min(slot) >= ? FROM rollups WHERE session = ? AND unpriced", (first, session)
+    )
+    [(today_usd, today_unpriced)] = db.execute(f"{select} slot >= ? AND slot < ?", (first, end))
+    if is_all_today and reported is not None and reported > session_usd:
+        today_usd += reported - session_usd
+        [(_, today_unpriced)] = db.execute(f"{select} slot >= ? AND slot < ? AND session != ?", (first, end, session))
+    models = (msgspec.json.decode(names, type=tuple[str, ...]) for names in (session_unpriced, today_unpriced))
+    return Spending(session_usd, today_usd, *models)
+
+
+def _parts(db: Connection, chosen: Selection) -> dict[str, Any]:
     return {
-        "totals": reports.totals(db, span),
-        "capabilities": reports.capabilities(db, span),
-        "counters": reports.counters(db, span),
-        "unpriced_models": reports.unpriced_models(db, span),
+        "totals": reports.totals(db, chosen),
+        "capabilities": reports.capabilities(db, chosen),
+        "counters": reports.counters(db, chosen),
+        "unpriced_models": reports.models_that_are(db, chosen, "unpriced"),
+        "agent_priced_models": reports.models_that_are(db, chosen, "agent_priced"),
     }
 
 
-def _lists(db: Connection, span: Span, top: int, today: date) -> dict[str, Any]:
+def _lists(db: Connection, span: Span, top: int, order: SessionOrder, today: date) -> dict[str, Any]:
+    chosen = Selection(span)
     groups: tuple[Grouping, ...] = ("tool", "model", "agent", "project", "session")
-    found = {f"{by}s": reports.rows_by(db, span, by, top) for by in groups}
-    return found | _parts(db, span) | {"days": _with_idle_days(reports.rows_by(db, span, "day"), span, today)}
+    found = {f"{by}s": reports.rows_by(db, chosen, by, order)[:top] for by in groups}
+    return found | _parts(db, chosen) | {"days": _with_idle_days(reports.rows_by(db, chosen, "day"), span, today)}
 
 
 def _with_idle_days(rows: tuple[Row, ...], span: Span, today: date) -> tuple[Row, ...]:

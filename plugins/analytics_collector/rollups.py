@@ -3,7 +3,7 @@
 from sqlite3 import Connection
 
 from vagus.bus.topics.logs import Kind, Origin
-from vagus.plugins.analytics_collector import dsh_file, store
+from vagus.plugins.analytics_collector import dsh_file, running_totals, store
 from vagus.plugins.analytics_collector.prices import Prices
 from vagus.plugins.analytics_collector.store import SLOT_MS
 
@@ -29,7 +29,8 @@ def refresh(db: Connection, prices: Prices) -> None:
         " RETURNING session, time"
     )
     store.outdate(db, [(session, time // SLOT_MS) for session, time in superseded])
-    db.create_function("cost", 8, prices.cost, deterministic=True)
+    running_totals.reconcile(db)
+    db.create_function("listed_cost", 10, prices.cost, deterministic=True)
     with store.large_cache(db):
         _roll_up(db)
     if db.execute("SELECT 1 FROM outdated JOIN sessions ON id = session WHERE agent = 'dsh'").fetchone():
@@ -43,13 +44,19 @@ def _roll_up(db: Connection) -> None:
         db.execute("DELETE FROM rollups WHERE session = ? AND slot >= ?", (session, slot))
         db.execute(
             f"""
+            WITH priced AS MATERIALIZED (
+                SELECT *, CASE WHEN kind = {Kind.RESPONSE} THEN listed_cost(
+                    name, detail, time, input, output, cache_write, cache_write_1h, cache_read, web_searches, provider
+                ) END AS listed
+                FROM events WHERE session = ? AND time >= ? AND kind NOT IN ({Kind.COPY}, {Kind.TOTAL})
+            )
             INSERT INTO rollups SELECT time / {SLOT_MS}, session, kind, name, iif(kind = {Kind.RESPONSE}, '', detail),
                 count(*), sum(error), total(ms), count(ms), coalesce(max(ms), 0), min(time), max(time),
-                sum(input), sum(output), sum(cache_write), sum(cache_read),
-                sum(CASE WHEN kind = {Kind.RESPONSE}
-                    THEN cost(name, detail, time, input, output, cache_write, cache_write_1h, cache_read) END),
-                iif(kind = {Kind.RESPONSE}, name, model)
-            FROM events WHERE session = ? AND time >= ? AND kind != {Kind.COPY} GROUP BY 1, 3, 4, 5, 18
+                sum(input), sum(output), sum(cache_write), sum(cache_read), sum(coalesce(listed, cost)),
+                iif(kind = {Kind.RESPONSE}, name, model),
+                max(listed IS NULL AND cost IS NULL AND input + output + cache_write + cache_read > 0),
+                max(listed IS NULL AND cost IS NOT NULL)
+            FROM priced GROUP BY 1, 3, 4, 5, 18
             """,
             (session, slot * SLOT_MS),
         )

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from vagus import Value
+from vagus import Refused, Value
 from vagus.bus.topics.usage import UsageSettings
 
 PROFILE = r"^[A-Za-z0-9_-]{1,40}$"
+MOST_DAYS, MOST_EVENTS = 400, 5_000_000
 _RANGES = {
-    "retention_days": (0, 400),
     "sample_rate": (0, 1),
-    "max_events_per_day": (1000, 5_000_000),
+    "max_events_per_day": (1000, MOST_EVENTS),
     "flush_interval_ms": (2000, 300_000),
 }
 
@@ -29,6 +29,8 @@ class Price(Value, forbid_unknown_fields=True):
     cache_write: Rate | None = None
     cache_write_1h: Rate | None = None
     cache_read: Rate | None = None
+    #: For a thousand searches.
+    web_searches: Rate | None = None
 
 
 class Settings(Value):
@@ -47,6 +49,24 @@ class Settings(Value):
     prices: dict[str, Price] = {}
     #: The names that `track` may count; ``*`` stands for any text.
     track_names: tuple[str, ...] = ()
+    #: Where `vagus usage update-prices` downloads from, if not from genai-prices' own site.
+    prices_url: Annotated[str, msgspec.Meta(pattern="^https?://")] | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            check_numbers(msgspec.structs.asdict(self))
+        except Refused as error:
+            raise ValueError(str(error)) from None
+
+
+def check_numbers(given: dict[str, Any]) -> None:
+    """Refuse a number that could only be brought into its range by losing data. The others are clamped."""
+    if (days := given.get("retention_days", 0)) and not 1 <= days <= MOST_DAYS:
+        raise Refused(f"retention_days must be 1 to {MOST_DAYS}, or 0 to keep everything, not {days:g}.")
+    if not (rate := given.get("sample_rate", 1)) >= 0:
+        raise Refused(f"sample_rate must be 0 to 1, not {rate:g}.")
+    if not 1 <= (most := given.get("max_events_per_day", 1)) <= MOST_EVENTS:
+        raise Refused(f"max_events_per_day must be 1,000 to {MOST_EVENTS:,}, not {most:g}.")
 
 
 def profile_of(settings: Settings) -> tuple[str, str]:
@@ -59,10 +79,10 @@ def profile_of(settings: Settings) -> tuple[str, str]:
 
 def in_force(settings: Settings, saved: dict[str, Any]) -> UsageSettings:
     values = {name: saved.get(name, getattr(settings, name, False)) for name in UsageSettings.__struct_fields__}
+    days = values["retention_days"]
+    values["retention_days"] = int(days) if 1 <= days <= MOST_DAYS else 0  # an older version saved any number
     for name, (least, most) in _RANGES.items():
         value = values[name]
-        if name == "retention_days" and value:  # only 0 itself means for ever
-            least = 1
         value = min(max(value, least), most) if math.isfinite(value) else most
         values[name] = value if name == "sample_rate" else int(value)
     return UsageSettings(**values)

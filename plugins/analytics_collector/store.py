@@ -2,20 +2,22 @@
 
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain
-from sqlite3 import Connection
+from pathlib import Path
+from sqlite3 import Connection, OperationalError, connect
 from typing import Any
 
 import msgspec
 from msgspec.structs import astuple, replace
 
-from vagus.bus.topics.logs import SessionFacts, UsageRow
+from vagus.bus.topics.logs import Kind, SessionFacts, UsageRow
 
 #: Rollups are by the quarter hour, which every time zone's midnight falls on.
 SLOT_MS = 15 * 60 * 1000
 ROWS_PER_STATEMENT = 48
 LARGE_CACHE_KB = 48_000
+ERASING_SECONDS = 30.0
 
 _MARKS = f"({', '.join('?' * len(UsageRow.__struct_fields__))})"
 
@@ -68,15 +70,25 @@ MIGRATIONS: list[Any] = [
     UPDATE events SET origin = 1
         WHERE session IN (SELECT id FROM sessions WHERE agent NOT IN ('claude', 'codex', 'dsh'));
     CREATE INDEX events_unnamed ON events (session) WHERE origin = 2;
+    CREATE INDEX events_totals ON events (seq) WHERE kind = 8;
+    CREATE TABLE copies (session INTEGER, key INTEGER, owner INTEGER, PRIMARY KEY (session, key)) WITHOUT ROWID;
+    CREATE INDEX copies_by_owner ON copies (owner);
+    CREATE TRIGGER response_copied BEFORE INSERT ON events WHEN new.kind = 1 BEGIN
+        INSERT INTO copies SELECT new.session, key, session FROM events WHERE key = new.key AND session != new.session
+        ON CONFLICT DO NOTHING;
+    END;
     DROP TABLE rollups;
     CREATE TABLE rollups (
         slot INTEGER, session INTEGER, kind INTEGER, name TEXT, detail TEXT, n INTEGER, errors INTEGER,
         ms INTEGER, samples INTEGER, max_ms INTEGER, first INTEGER, last INTEGER,
         input INTEGER, output INTEGER, cache_write INTEGER, cache_read INTEGER, cost REAL, model TEXT,
+        unpriced INTEGER, agent_priced INTEGER,
         PRIMARY KEY (slot, session, kind, name, detail, model)
     ) WITHOUT ROWID;
     CREATE INDEX rollups_by_session ON rollups (session, slot);
     INSERT OR REPLACE INTO outdated SELECT id, 0 FROM sessions;
+    CREATE TABLE price_list (digest TEXT NOT NULL, bundled TEXT NOT NULL, json BLOB NOT NULL);
+    ALTER TABLE logs ADD has_rows INTEGER NOT NULL DEFAULT 0;
     UPDATE logs SET size = -1, position = '';  -- the logs say more than was stored, so they are read again
     """,
 ]
@@ -135,10 +147,11 @@ def add_to_note(db: Connection, name: str, amount: int) -> None:
 def add_rows(db: Connection, rows: Sequence[UsageRow]) -> None:
     earliest: dict[int, int] = {}
     merged: dict[int, UsageRow] = {}
-    extra = []
+    extra, taken_back = [], []
     for row in rows:
-        known = merged.setdefault(row.key, row)
-        if known is not row:
+        if row.kind == Kind.COPY:
+            taken_back.append((row.key,))
+        elif (known := merged.setdefault(row.key, row)) is not row:
             # Streaming repeats a response with more output. Any other repeat is for `_MERGE` to settle.
             if row.time >= known.time and replace(row, time=known.time, output=known.output) == known:
                 merged[row.key] = replace(known, output=max(known.output, row.output))
@@ -152,6 +165,7 @@ def add_rows(db: Connection, rows: Sequence[UsageRow]) -> None:
         db.execute(
             f"INSERT INTO events VALUES {', '.join([_MARKS] * len(some))} {_MERGE}", [*chain.from_iterable(some)]
         )
+    db.executemany("DELETE FROM events WHERE key = ?", taken_back)
     outdate(db, ((session, time // SLOT_MS) for session, time in earliest.items()))
 
 
@@ -193,6 +207,7 @@ def delete_before(db: Connection, time: int) -> int:
         db.execute(f"DELETE FROM {table} WHERE slot < ?", (time // SLOT_MS,))
     if deleted:
         db.execute("DELETE FROM sessions WHERE agent != 'dsh' AND id NOT IN (SELECT session FROM events)")
+        db.execute("DELETE FROM copies WHERE key NOT IN (SELECT key FROM events)")
         db.execute("UPDATE logs SET whole = 0")
     set_note(db, "cutoff", max(time, note(db, "cutoff", 0)))
     add_to_note(db, "revision", 1)
@@ -200,17 +215,35 @@ def delete_before(db: Connection, time: int) -> int:
 
 
 def wipe(db: Connection, now: int) -> int:
-    """Everything goes but the install's id, and the positions in logs, which say nothing of usage."""
-    db.execute("PRAGMA secure_delete = ON")
-    deleted = db.execute("SELECT count(*) FROM events").fetchone()[0]
-    for table in ("events", "sessions", "rollups", "outdated", "live_days", "counters", "dsh_files", "aliases"):
+    """Everything goes but the install's id, the settings, the prices, and which logs need no reading."""
+    deleted = db.execute(f"SELECT count(*) FROM events WHERE kind != {Kind.TOTAL}").fetchone()[0]
+    for table in (
+        "events",
+        "sessions",
+        "rollups",
+        "outdated",
+        "live_days",
+        "counters",
+        "dsh_files",
+        "aliases",
+        "copies",
+    ):
         db.execute(f"DELETE FROM {table}")
-    db.execute("DELETE FROM notes WHERE name NOT IN ('install', 'created', 'revision')")
-    db.execute("UPDATE logs SET whole = 0, unreadable = 0")
+    db.execute("DELETE FROM notes WHERE name NOT IN ('install', 'created', 'revision', 'settings', 'pauses')")
+    db.execute("UPDATE logs SET whole = 0, unreadable = 0, has_rows = 0, position = ''")  # a position names its project
     set_note(db, "cutoff", now)
     add_to_note(db, "revision", 1)
     return int(deleted)
 
 
+def erase_free_space(path: Path) -> None:
+    """Deleted rows stay readable in free pages and in the journal. This cannot run in a transaction. It blocks."""
+    with closing(connect(path, timeout=ERASING_SECONDS, isolation_level=None)) as db:
+        db.execute("VACUUM")
+        [(is_busy, _, _)] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    if is_busy:
+        raise OperationalError("another process is reading it")
+
+
 def unreadable_lines(db: Connection) -> int:
-    return int(db.execute("SELECT total(unreadable) FROM logs").fetchone()[0])
+    return int(db.execute("SELECT total(unreadable) FROM logs WHERE agent != ''").fetchone()[0])

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
-MAX_DAYS = 366
+MAX_DAYS, MAX_RETENTION_DAYS = 366, 400
 STATUS = {
     "E_ORIGIN": 403,
     "E_CONSENT": 403,
@@ -104,7 +104,12 @@ def settings_patch(patch: object) -> dict[str, Any]:
             if isinstance(given.get(theirs), bool)
         },
     }
-    changes = {name: value for name, value in usable.items() if value is not None}
+    changes: dict[str, Any] = {name: value for name, value in usable.items() if value is not None}
     if not changes:
         raise ApiError("E_PAYLOAD", "the patch holds no setting that can be changed")
+    # This API refuses no number. A time that cannot be kept keeps everything, so that it deletes nothing.
+    if "retention_days" in changes and not 1 <= changes["retention_days"] <= MAX_RETENTION_DAYS:
+        changes["retention_days"] = 0
+    if "sample_rate" in changes:
+        changes["sample_rate"] = max(changes["sample_rate"], 0)
     return changes

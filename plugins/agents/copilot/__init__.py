@@ -1,7 +1,7 @@
 """GitHub's Copilot CLI. It also runs Claude Code's hooks."""
 
 from vagus.agents import Agent, HookFormat
-from vagus.plugins.agents.copilot import hooks, settings
+from vagus.plugins.agents.copilot import hooks, logs, settings
 
 AGENT = Agent(
     "copilot",
@@ -12,4 +12,5 @@ AGENT = Agent(
     programs=("copilot",),
     signs=(".github/copilot-instructions.md", ".github/hooks", ".github/instructions", ".github/mcp.json"),
     advice="Copilot CLI runs the hooks only in a folder that you have trusted.",
+    logs=logs.LOGS,
 )

@@ -2,7 +2,7 @@
 
 from vagus.agents import Agent, HookFormat
 from vagus.plugins.agents import claude_style
-from vagus.plugins.agents.gemini import hooks, settings
+from vagus.plugins.agents.gemini import hooks, logs, settings
 
 AGENT = Agent(
     "gemini",
@@ -13,4 +13,5 @@ AGENT = Agent(
     programs=("gemini",),
     signs=(".gemini", "GEMINI.md"),
     advice="Gemini CLI runs the hooks only in a folder that you have trusted.",
+    logs=logs.LOGS,
 )

@@ -1,7 +1,7 @@
 """OpenCode. It has no command hooks, so `vagus init` gives it a plugin that calls the hook program."""
 
 from vagus.agents import Agent, HookFormat
-from vagus.plugins.agents.opencode import hooks, settings
+from vagus.plugins.agents.opencode import hooks, logs, settings
 
 AGENT = Agent(
     "opencode",
@@ -11,4 +11,5 @@ AGENT = Agent(
     user_folder=settings.user_folder,
     programs=("opencode",),
     signs=(".opencode", "opencode.json", "opencode.jsonc"),
+    logs=logs.LOGS,
 )

@@ -85,6 +85,8 @@ def test_settings_consent_and_wiping(busy):
     changed = rpc(busy, "settings.set", patch={"sampleRate": 7, "collect": "no", "layout": "x", "selfExclude": True})
     assert (changed["sampleRate"], changed["collect"], changed["selfExclude"]) == (1, True, True)
     assert rpc(busy, "settings.set", patch={"retentionDays": 30}) == (403, "E_CONSENT")
+    for days in (-1, 730):
+        assert rpc(busy, "settings.set", patch={"retentionDays": days})["retentionDays"] == 0
     assert rpc(busy, "settings.set", busy.bearer, patch={"retentionDays": 30.9})["retentionDays"] == 30
     assert rpc(busy, "overview", range=366)["totals"]["toolCalls"] == 4
     assert rpc(busy, "consent.set", mode="off")["settings"]["collect"] is False
@@ -93,7 +95,7 @@ def test_settings_consent_and_wiping(busy):
     assert not any(rpc(busy, f"report.{verb}")["enabled"] for verb in ("preview", "now", "clear"))
     assert rpc(busy, "reset", confirm="RESET") == rpc(busy, "data.delete", busy.bearer) == (403, "E_CONSENT")
     assert post(busy, "/reset?confirm=reset", headers=busy.bearer).json()["value"] == {"reset": True}
-    assert rpc(busy, "overview")["totals"]["toolCalls"] == 0 and rpc(busy, "settings.get")["collect"]
+    assert rpc(busy, "overview")["totals"]["toolCalls"] == 0 and not rpc(busy, "settings.get")["collect"]
 
 
 def test_the_fence_the_limits_and_the_error_codes(daemon):

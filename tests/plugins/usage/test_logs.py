@@ -20,12 +20,6 @@ PLUGINS = ["agent_logs", "analytics_collector"]
 LOG = ".claude/projects/p/s1.jsonl"
 
 
-@pytest.fixture
-def kernel(tmp_path):
-    with start_in_thread(tmp_path, plugins=PLUGINS, state=tmp_path / "state") as kernel:
-        yield kernel
-
-
 def totals(kernel, **query):
     return kernel.ask(ReportUsage(**query)).totals
 
