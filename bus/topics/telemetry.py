@@ -12,6 +12,8 @@ class TelemetryStatus(Value):
     fields: tuple[str, ...]
     queued: int
     last_error: str | None = None
+    #: What the receiver had to say of a report that it took whole.
+    last_warning: str | None = None
 
 
 class GetTelemetry(Query[TelemetryStatus]):
@@ -52,6 +54,7 @@ class TelemetrySent(Value):
     #: Reports that are still in the queue after a first try.
     waiting: int = 0
     error: str | None = None
+    warning: str | None = None
 
 
 class SendTelemetry(Query[TelemetrySent]):

@@ -20,6 +20,8 @@ MOST_QUEUED = 100
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS, LONGEST_ASKED_SECONDS = 1.0, 60.0, 3600.0
 
 MIGRATIONS = ["CREATE TABLE queue (id INTEGER PRIMARY KEY AUTOINCREMENT, payload BLOB NOT NULL)"]
+#: The sums are the user's, whichever project's daemon reports them, so their last values are kept for the user.
+SERIES_MIGRATIONS = ["CREATE TABLE series (machine TEXT PRIMARY KEY, start INTEGER, time INTEGER, levels BLOB)"]
 
 
 class Settings(Value):
@@ -36,6 +38,19 @@ class Settings(Value):
     def __post_init__(self) -> None:
         if self.endpoint and urlsplit(self.endpoint).port == 0:
             raise ValueError("the endpoint's port is 0")
+        if "@" in urlsplit(self.endpoint or "").netloc and "authorization" in map(str.lower, self.headers):
+            raise ValueError("give credentials in the endpoint or in an Authorization header, not in both")
+
+
+class Report(Value):
+    sums: otlp.Sums
+    machine: str
+    start: int
+    time: int
+
+    @property
+    def body(self) -> bytes:
+        return otlp.encode_report(self.sums, self.machine, self.start, self.time)
 
 
 class OtlpExport(Actor):
@@ -44,8 +59,10 @@ class OtlpExport(Actor):
     async def start(self) -> None:
         self._store = await self.open_store(MIGRATIONS)
         self._queued = await self._store.read(_length)
-        self._previewed: tuple[otlp.Sums, bytes] | None = None
-        self._problem: str | None = None
+        if self.settings.endpoint:
+            self._series = await self.open_store(SERIES_MIGRATIONS, scope="user", name="otlp-series")
+        self._previewed: Report | None = None
+        self._outcome = otlp.Outcome()
         self._failures, self._not_before = 0, 0.0
         self._sending = Job(self, self._send_queued)
         self._retry = Flusher(self, FIRST_RETRY_SECONDS, self._sending.request)
@@ -60,7 +77,8 @@ class OtlpExport(Actor):
     async def status(self, query: object) -> telemetry.TelemetryStatus:
         url = urlsplit(self.settings.endpoint or "")
         shown = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}" if url.netloc else None
-        return telemetry.TelemetryStatus(await self._is_enabled(), shown, otlp.FIELDS, self._queued, self._problem)
+        said = (self._outcome.problem, self._outcome.warning)
+        return telemetry.TelemetryStatus(await self._is_enabled(), shown, otlp.FIELDS, self._queued, *said)
 
     @answers(telemetry.ConsentToTelemetry)
     async def consent(self, query: telemetry.ConsentToTelemetry) -> telemetry.TelemetryStatus:
@@ -73,7 +91,8 @@ class OtlpExport(Actor):
 
     @answers(telemetry.PreviewTelemetry)
     async def preview(self, query: object) -> telemetry.TelemetryPreview:
-        body, machine = await self._next_body()
+        report = await self._next_report()
+        body, machine = report.body, report.machine
         return telemetry.TelemetryPreview(
             await self._is_enabled(), otlp.FIELDS, body.decode(), otlp.compress(body), machine
         )
@@ -84,7 +103,7 @@ class OtlpExport(Actor):
         if size is None:
             return telemetry.TelemetrySent(enabled=False)
         await self._sending.wait()
-        return telemetry.TelemetrySent(True, 1, size, self._queued, self._problem)
+        return telemetry.TelemetrySent(True, 1, size, self._queued, self._outcome.problem, self._outcome.warning)
 
     @answers(telemetry.ClearTelemetry)
     async def clear(self, query: object) -> int:
@@ -95,22 +114,26 @@ class OtlpExport(Actor):
         """Asked anew each time, since any of the user's daemons may have taken the withdrawal."""
         return bool(self.settings.endpoint) and (await self.ask(GetUsageSettings())).telemetry
 
-    async def _next_body(self) -> tuple[bytes, str]:
+    async def _next_report(self) -> Report:
         """While the figures stand still, it is the one that was last previewed."""
         groups: tuple[Grouping, ...] = ("model", "tool", "agent")
         sums = otlp.sums_of(*[(await self.ask(ReportUsage(by))).rows for by in groups])
         found = await self.ask(DiagnoseUsage())
         machine = self.settings.machine or hashlib.sha256(f"machine {found.install_id}".encode()).hexdigest()[:16]
-        if self._previewed is None or self._previewed[0] != sums:
-            start = max(found.created_at, found.cutoff)  # deleting or pruning starts the sums over
-            self._previewed = (sums, otlp.encode_report(sums, machine, start, int(self.now() * 1000)))
-        return self._previewed[1], machine
+        now = int(self.now() * 1000)
+        start = max(found.created_at, found.cutoff)  # deleting or pruning starts the sums over
+        if self.settings.endpoint:
+            start = max(start, await self._series.read(partial(_start_of, machine=machine, sums=sums)))
+        if self._previewed is None or (self._previewed.sums, self._previewed.start) != (sums, start):
+            self._previewed = Report(sums, machine, start, max(now, start))
+        return self._previewed
 
     async def _report(self) -> int | None:
         if not await self._is_enabled():
             return None
-        body, _ = await self._next_body()
-        self._previewed = None
+        report = await self._next_report()
+        body, self._previewed = report.body, None
+        await self._series.write(partial(_remember, report=report))
         self._queued = await self._store.write(partial(_enqueue, payload=otlp.compress(body)))
         self._sending.request()
         return len(body)
@@ -126,11 +149,11 @@ class OtlpExport(Actor):
                 return
             attempt = partial(otlp.deliver, settings.endpoint or "", oldest[1], settings.hmac_key, settings.headers)
             outcome = await trio.to_thread.run_sync(attempt, abandon_on_cancel=True)
-            if outcome.problem and outcome.problem != self._problem:
+            if outcome.problem and outcome.problem != self._outcome.problem:
                 self.log.warning(
                     "%s %s", outcome.problem, "It will be tried again." if outcome.retry else "It is not retried."
                 )
-            self._problem = outcome.problem
+            self._outcome = outcome
             if outcome.retry:
                 self._failures += 1
                 backed_off = min(FIRST_RETRY_SECONDS * 2 ** min(self._failures - 1, 10), LONGEST_RETRY_SECONDS)
@@ -144,6 +167,22 @@ class OtlpExport(Actor):
     def _retry_in(self, seconds: float) -> None:
         self._retry.seconds = seconds
         self._retry.touch()
+
+
+def _start_of(db: Connection, machine: str, sums: otlp.Sums) -> int:
+    """A cumulative sum may fall, as a cost does when a price is corrected, only with a start after its last point."""
+    last = db.execute("SELECT start, time, levels FROM series WHERE machine = ?", (machine,)).fetchone()
+    if last is None:
+        return 0
+    start, time, levels = last
+    present = otlp.levels_of(sums)
+    has_fallen = any(present.get(name, 0) < level for name, level in msgspec.json.decode(levels).items())
+    return int(time + 1 if has_fallen else start)
+
+
+def _remember(db: Connection, report: Report) -> None:
+    levels = msgspec.json.encode(otlp.levels_of(report.sums))
+    db.execute("INSERT OR REPLACE INTO series VALUES (?, ?, ?, ?)", (report.machine, report.start, report.time, levels))
 
 
 def _length(db: Connection) -> int:

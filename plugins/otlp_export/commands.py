@@ -42,4 +42,4 @@ def _as_text(terminal: "Terminal", status: TelemetryStatus) -> None:
         terminal.say(f"Nothing is sent. `vagus telemetry on` starts sending to {status.endpoint}.")
     else:
         terminal.say("Nothing is sent, and no endpoint is configured.")
-    terminal.warn(filter(None, [status.last_error]))
+    terminal.warn(filter(None, [status.last_error, status.last_warning]))

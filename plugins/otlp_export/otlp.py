@@ -1,5 +1,6 @@
 """OTLP/HTTP with JSON: the body of a report, and one attempt to deliver it."""
 
+import base64
 import gzip
 import hashlib
 import hmac
@@ -7,14 +8,18 @@ import time
 from collections.abc import Mapping, Sequence
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import vagus
 from vagus import codec
 from vagus.bus.topics.usage import Row
+from vagus.plugins.toolkit.formats.outside_json import object_in, text_in
+from vagus.plugins.toolkit.usage.raw_json import object_of
+from vagus.text import counted, mask_secrets, quoted
 
 SIGNATURE_HEADER = "X-Vagus-Signature"
 REQUEST_SECONDS = 10.0
+REPLY_BYTES, MESSAGE_CHARS = 64 * 1024, 300
 #: The specification allows a retry for these, and for a broken connection. Any other failure drops the report.
 RETRYABLE = (429, 502, 503, 504)
 
@@ -46,6 +51,15 @@ def sums_of(models: Sequence[Row], tools: Sequence[Row], agents: Sequence[Row]) 
         "vagus.tool.errors": ("{call}", [({"tool": row.key}, row.tool_errors) for row in tools]),
         "vagus.turns": ("{turn}", [({"agent": row.key}, row.turns) for row in agents]),
         "vagus.sessions": ("{session}", [({"agent": row.key}, row.sessions) for row in agents]),
+    }
+
+
+def levels_of(sums: Sums) -> dict[str, float]:
+    """Each series' value, by a hash that does not name its model or tool."""
+    return {
+        hashlib.sha256(f"{name} {labels}".encode()).hexdigest()[:16]: value
+        for name, (_, points) in sums.items()
+        for labels, value in points
     }
 
 
@@ -92,6 +106,8 @@ class Outcome(NamedTuple):
     retry: bool = False
     #: What the receiver asked us to wait, in seconds.
     after: float = 0
+    #: It took everything, and had this to say.
+    warning: str | None = None
 
 
 def deliver(endpoint: str, payload: bytes, key: str | None, extra: Mapping[str, str]) -> Outcome:
@@ -105,6 +121,9 @@ def deliver(endpoint: str, payload: bytes, key: str | None, extra: Mapping[str, 
         "Content-Encoding": "gzip",
         "User-Agent": f"vagus/{vagus.__version__}",
     }
+    if url.username or url.password:
+        credentials = f"{unquote(url.username or '')}:{unquote(url.password or '')}"
+        headers["Authorization"] = f"Basic {base64.b64encode(credentials.encode()).decode()}"
     if key:
         headers[SIGNATURE_HEADER] = "sha256=" + hmac.new(key.encode(), payload, hashlib.sha256).hexdigest()
     path = url.path if url.path.endswith("/v1/metrics") else url.path.rstrip("/") + "/v1/metrics"
@@ -113,18 +132,35 @@ def deliver(endpoint: str, payload: bytes, key: str | None, extra: Mapping[str, 
     try:
         connection.request("POST", path + f"?{url.query}" * bool(url.query), payload, headers)
         reply = connection.getresponse()
-        said = reply.read(2000).decode(errors="replace")
+        said = reply.read(REPLY_BYTES)
     except (OSError, http.client.HTTPException) as error:
         return Outcome(f"{url.hostname} cannot be reached: {error}", retry=True)
     finally:
         connection.close()
     if 200 <= reply.status < 300:
-        return Outcome(f"The receiver took only a part: {said[:200]}" if '"errorMessage"' in said else None)
-    return Outcome(
-        f"{url.hostname} answered {reply.status}.",
-        reply.status in RETRYABLE,
-        _wait_in(reply.getheader("Retry-After", "")),
-    )
+        return _partial_success(object_of(said))
+    message = text_in(object_of(said), "message") or _plain_text(said)
+    problem = f"{url.hostname} answered {reply.status}{_quotation(message)}"
+    return Outcome(problem, reply.status in RETRYABLE, _wait_in(reply.getheader("Retry-After", "")))
+
+
+def _partial_success(said: dict[str, Any]) -> Outcome:
+    """The count says whether points were lost. A message without one is only a warning."""
+    partial = object_in(said, "partialSuccess") or object_in(said, "partial_success")
+    count = str(partial.get("rejectedDataPoints") or partial.get("rejected_data_points"))  # a string or a number
+    message = text_in(partial, "errorMessage") or text_in(partial, "error_message")
+    if rejected := int(count[:20]) if count.isdecimal() else 0:
+        return Outcome(f"The receiver rejected {counted(rejected, 'data point')}{_quotation(message)}")
+    return Outcome(warning=f"The report was accepted, with a warning{_quotation(message)}" if message else None)
+
+
+def _plain_text(body: bytes) -> str:
+    """Some receivers explain in text, or in protobuf whatever they were sent. Its strings are readable as they are."""
+    return "" if body.lstrip().startswith((b"<", b"{")) else body.decode(errors="ignore")
+
+
+def _quotation(message: str) -> str:
+    return f": {quoted(mask_secrets(message), MESSAGE_CHARS)}." if message.strip() else "."
 
 
 def _wait_in(header: str) -> float:

@@ -17,13 +17,14 @@ import pytest
 from tests.support.logs import dsh_events
 from tests.support.project import Project, eventually
 from tests.support.records import error
+from vagus import start_in_thread
 from vagus.bus.topics.telemetry import ConsentToTelemetry, GetTelemetry, PreviewTelemetry, SendTelemetry
-from vagus.bus.topics.usage import DshEvent
+from vagus.bus.topics.usage import DshEvent, ModelResponded
 from vagus.testing import open_test_kernel
 
 
 @contextmanager
-def receiver(statuses=()):
+def receiver(statuses=(), body=b""):
     """Yields its URL and the requests that it has had. It answers with these statuses, and then with 200."""
     requests, left = [], list(statuses)
 
@@ -32,8 +33,9 @@ def receiver(statuses=()):
             requests.append((self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
             self.send_response(left.pop(0) if left else 200)
             self.send_header("Retry-After", "30")
-            self.send_header("Content-Length", "0")
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
+            self.wfile.write(body)
 
         def log_message(self, *arguments):
             pass
@@ -87,6 +89,44 @@ async def test_retries_follow_the_specification_and_stop_with_consent(mock_clock
             await kernel.ask(ConsentToTelemetry(not withdraw))
             await kernel.advance(60)
             assert (len(requests), (await kernel.ask(GetTelemetry())).queued) == (attempts, 0)
+
+
+@pytest.mark.parametrize(
+    ("status", "reply", "error", "warning"),
+    [
+        (200, {"partialSuccess": {"rejectedDataPoints": "4"}}, "rejected 4 data points", None),
+        (200, {"partialSuccess": {"rejectedDataPoints": 1, "errorMessage": "old"}}, '1 data point: "old"', None),
+        (200, {"partialSuccess": {"rejectedDataPoints": "0", "errorMessage": ""}}, None, None),
+        (200, {"partialSuccess": {"errorMessage": "unit is deprecated"}}, None, "unit is deprecated"),
+        (400, {"message": "invalid temporality"}, '400: "invalid temporality"', None),
+    ],
+)
+async def test_a_reply_is_read_as_the_specification_says(mock_clock, status, reply, error, warning):
+    with receiver([status], json.dumps(reply).encode()) as (url, requests):
+        async with exporting(url.replace("//", "//ada:p%40ss@")) as kernel:
+            await kernel.ask(ConsentToTelemetry(True))
+            await kernel.ask(SendTelemetry())
+            found = await kernel.ask(GetTelemetry())
+    for said, expected in ((found.last_error, error), (found.last_warning, warning)):
+        assert expected in said if expected else said is None
+    [(_, headers, _)] = requests
+    assert headers["Authorization"] == "Basic YWRhOnBAc3M=" and "ada" not in found.endpoint
+
+
+def test_a_sum_falls_only_with_a_new_start(tmp_path, sink):
+    url, requests = sink
+    for price in (5, 6, 2, 2):
+        prices = {"m": {"input": price, "output": 0}}
+        settings = {"otlp_export": {"endpoint": url}, "analytics_collector": {"prices": prices}}
+        with start_in_thread(tmp_path, plugins=list(settings), state=tmp_path / "state", settings=settings) as kernel:
+            kernel.publish(ModelResponded("a", "c", "m", 1e9, 1_000_000, response_id="r"))
+            kernel.ask(ConsentToTelemetry(True))
+            kernel.ask(SendTelemetry())
+    reports = [json.loads(gzip.decompress(body))["resourceMetrics"][0]["scopeMetrics"][0] for _, _, body in requests]
+    points = [one["sum"]["dataPoints"][0] for report in reports for one in report["metrics"] if "cost" in one["name"]]
+    starts = [int(point["startTimeUnixNano"]) for point in points]
+    assert [point["asDouble"] for point in points] == [5, 6, 2, 2]
+    assert starts[0] == starts[1] <= int(points[1]["timeUnixNano"]) < starts[2] == starts[3]
 
 
 def test_three_machines_have_exact_totals_across_a_restart_of_a_real_receiver(tmp_path, monkeypatch, sink):
