@@ -79,11 +79,18 @@ def test_each_view_agrees_with_the_command_line_and_shows_markup_as_text(busy, p
     expect(page.locator("main")).to_contain_text(MARKUP)
     page.click("text=7 days")
     expect(page.locator("#tool_calls")).to_have_text(str(busy.json("usage", "--since", "7d")["totals"]["tool_calls"]))
+    zone = page.evaluate("Intl.DateTimeFormat().resolvedOptions().timeZone")
+    expect(page.locator("#timezone")).to_contain_text(zone)
+    expect(page.locator("main")).to_contain_text(busy.json("usage", "--by", "session")["rows"][0]["key"])
+    page.fill("#retention_days", "730")
+    page.press("#retention_days", "Tab")
+    expect(page.locator("body")).to_contain_text("must be 1 to 400")
+    expect(page.locator("#retention_days")).to_have_value("0")
     with page.expect_download() as download:
         page.click("#export-csv")
     assert (
         Path(download.value.path()).read_text()
-        == busy.run("usage", "export", "--since", "7d", "--format", "csv").stdout
+        == busy.run("usage", "export", "--since", "7d", "--format", "csv", "--timezone", zone).stdout
     )
     page.check("#self_exclude")
     eventually(lambda: busy.ask("usage.settings")["self_exclude"])

@@ -5,6 +5,8 @@ import { ask } from "./daemon.js";
 import { acting, card, compact, dollars, empty, h, moment, number, table, tabs, titled } from "./elements.js";
 import { t } from "./words.js";
 
+const caller_tz = Intl.DateTimeFormat().resolvedOptions().timeZone;
+const MOST_DAYS = 400;
 const RANGES = ["7", "30", "90", "366", "all"];
 /** @type {Record<string, [string, (value: number) => string]>} */
 const TRENDS = { cost_usd: ["Cost", dollars], total_tokens: ["Tokens", compact], tool_calls: ["Tool calls", compact] };
@@ -12,6 +14,13 @@ const TRENDS = { cost_usd: ["Cost", dollars], total_tokens: ["Tokens", compact],
 /** @param {number | null} ms */
 const duration = (ms) =>
   ms == null ? "–" : ms < 1000 ? `${ms} ms` : `${number(ms / 1000, { maximumFractionDigits: 1 })} s`;
+
+/** A cost, marked if it leaves models out (+) or holds an agent's own figure (*).
+ * @type {(value: number | null, of: any) => string} */
+const cost = (value, of) =>
+  dollars(value) +
+  (value != null && of.agent_priced_models?.length ? "*" : "") +
+  (value != null && of.unpriced_models?.length ? "+" : "");
 
 /** @param {object} query */
 const download = async (query) => {
@@ -51,8 +60,10 @@ const confirmed = (question, word) =>
 const settingsCard = (settings) => {
   /** @type {(id: string, value: any) => Promise<void>} */
   const save = async (id, value) => {
-    const shortens = id === "retention_days" && value > 0 && value < (settings[id] || Infinity);
-    if (shortens && !(await confirmed(t("This deletes all usage that is more than {0} days old.", value), "DELETE")))
+    const days = Math.floor(value);
+    const isInRange = value >= 1 && value <= MOST_DAYS;
+    const shortens = id === "retention_days" && isInRange && value < (settings[id] || Infinity);
+    if (shortens && !(await confirmed(t("This deletes all usage that is more than {0} days old.", days), "DELETE")))
       return;
     if (
       id === "panel_enabled" &&
@@ -79,7 +90,11 @@ const settingsCard = (settings) => {
       max,
       step,
       value: settings[id],
-      change: acting(async ({ target }) => target.value && save(id, target.valueAsNumber)),
+      change: acting(async ({ target }) => {
+        const typed = target.valueAsNumber;
+        target.value = settings[id]; // until it is saved, so that a refused number does not look accepted
+        if (!Number.isNaN(typed)) await save(id, typed);
+      }),
     });
   const modes = ["local", "remote", "opt-in"].map((mode) => h("option", { selected: mode === settings.mode }, mode));
   /** @type {[string, Node][]} */
@@ -87,7 +102,7 @@ const settingsCard = (settings) => {
     ["Collect usage", tick("collect")],
     ["Leave out vagus's own tools", tick("self_exclude")],
     ["Show this dashboard", tick("panel_enabled")],
-    ["Days to keep (0 keeps all)", figure("retention_days", 400, 1)],
+    ["Days to keep (0 keeps all)", figure("retention_days", MOST_DAYS, 1)],
     ["Share of tool calls sampled", figure("sample_rate", 1, 0.05)],
     [
       "Mode (each stays on this machine)",
@@ -113,7 +128,7 @@ const tablesOf = (found) => {
   /** @type {(title: string, headings: string[], rows: any[], cells: (row: any) => any[]) => Node} */
   const listed = (title, headings, rows, cells) => card(title, table(title, headings, rows.map(cells)));
   /** @param {any} row */
-  const spent = (row) => [compact(row.total_tokens), dollars(row.cost_usd)];
+  const spent = (row) => [compact(row.total_tokens), cost(row.cost_usd, row)];
   return [
     h(
       "div.columns",
@@ -144,11 +159,12 @@ const tablesOf = (found) => {
       ),
     ),
     listed(
-      "Latest sessions",
-      ["Last active", "Agent", "Project", "Model", ">Calls", ">Tokens", ">Cost"],
+      "Costliest sessions",
+      ["Session", "Last active", "Agent", "Project", "Model", ">Calls", ">Tokens", ">Cost"],
       found.sessions,
       (row) => [
-        ...[moment(row.last / 1000), row.agent, row.project.split(/[\\/]/).pop(), row.model, number(row.tool_calls)],
+        h("code", {}, row.key),
+        ...[moment(row.last / 1000), row.agent, row.project_name, row.model, number(row.tool_calls)],
         ...spent(row),
       ],
     ),
@@ -162,7 +178,10 @@ export const usage = {
     const range = RANGES.find((one) => one === params.get("days")) ?? "all";
     const trend = Object.keys(TRENDS).find((one) => one === params.get("trend")) ?? "cost_usd";
     const since = range === "all" ? null : `${range}d`;
-    const [found, settings] = await Promise.all([ask("usage.overview", { since, top: 10 }), ask("usage.settings")]);
+    const [found, settings] = await Promise.all([
+      ask("usage.overview", { since, top: 10, sort: "cost", caller_tz }),
+      ask("usage.settings"),
+    ]);
     const { totals } = found;
     const ranges = tabs(
       RANGES.map((one) => [
@@ -171,25 +190,26 @@ export const usage = {
         one === range,
       ]),
     );
+    const unreadable = found.unreadable_files.map((/** @type {string} */ problem) => h("p.quiet", {}, problem));
     if (!found.days.length) {
       const words = found.stale
         ? "The agents' logs are being read."
         : "No usage in this range. To read logs that are kept elsewhere:";
-      return [titled("Usage", ranges), empty(words, "vagus usage import PATH"), settingsCard(settings)];
+      return [titled("Usage", ranges), empty(words, "vagus usage import PATH"), unreadable, settingsCard(settings)];
     }
     const exports = ["csv", "json", "ndjson"].map((format) =>
       h(
         "button",
         {
           id: `export-${format}`,
-          click: acting(() => download({ format, since })),
+          click: acting(() => download({ format, since, caller_tz })),
           "aria-label": `${t("Export")} ${format}`,
         },
         `↓ ${format.toUpperCase()}`,
       ),
     );
     const figures = [
-      ["cost_usd", "Estimated cost", dollars(totals.cost_usd)],
+      ["cost_usd", "Estimated cost", cost(totals.cost_usd, found)],
       [
         "total_tokens",
         "Tokens",
@@ -212,7 +232,10 @@ export const usage = {
         ),
       ),
       found.unpriced_models.length > 0 &&
-        h("p.quiet", {}, t("The cost leaves out models with no known price: {0}", found.unpriced_models.join(", "))),
+        h("p.quiet", {}, "+ ", t("The cost leaves out models with no known price: {0}", found.unpriced_models.join(", "))),
+      found.agent_priced_models.length > 0 &&
+        h("p.quiet", {}, "* ", t("The cost is the agent's own figure for: {0}", found.agent_priced_models.join(", "))),
+      unreadable,
       found.unreadable_lines > 0 &&
         h("p.quiet", {}, t("Lines of logs that could not be read: {0}", number(found.unreadable_lines))),
       card(
@@ -225,6 +248,7 @@ export const usage = {
           ]),
         ),
         bars(points, format, t(name), width),
+        h("p.quiet", { id: "timezone" }, t("Time zone: {0}", found.timezone)),
       ),
       tablesOf(found),
       settingsCard(settings),
