@@ -1,0 +1,165 @@
+// Lists what a page offers, and finds a control again on a later visit.
+
+/** @typedef {{type: string, selector: string, tag: string, name?: string, key: string}} Action */
+
+const page = /** @type {any} */ (window);
+const PRESSABLE =
+  "button,summary,[type=button],[type=submit],[type=image],[type=checkbox],[type=radio],[role=button],[role=tab]," +
+  "[role=switch],[role=checkbox],[role^=menuitem],[role=link],a[href='#'],a[href=''],a[href^='javascript:']";
+const TYPABLE =
+  "textarea,select,input:not([type=button],[type=submit],[type=image],[type=reset],[type=checkbox],[type=radio]," +
+  "[type=hidden],[type=file])";
+const OVERLAYS = "vite-error-overlay,nextjs-portal,#webpack-dev-server-client-overlay";
+// Dev tools that frameworks put on the page are not the app.
+const IGNORED = `${OVERLAYS},[data-vagus-ignore],[inert],#djDebug,#__vue-devtools-container__,astro-dev-toolbar`;
+const ROOTS = ["body", "#root", "#app", "#__next", "#__nuxt", "#svelte", "app-root", "main", "[role=main]"];
+const MOST_OFFERS = 300;
+
+/** @type {WeakMap<object, Set<string>>} */
+const listeners = new WeakMap();
+EventTarget.prototype.addEventListener = new Proxy(EventTarget.prototype.addEventListener, {
+  apply(original, self, args) {
+    if (self && /click$/.test(args[0])) listeners.set(self, new Set([...(listeners.get(self) ?? []), args[0]]));
+    return Reflect.apply(original, self, args);
+  },
+});
+
+/**
+ * @param {any} element
+ * @param {"click" | "dblclick"} type
+ */
+const hasHandler = (element, type) => {
+  const props = element[`${Object.keys(element).find((key) => key.startsWith("__reactProps"))}`];
+  const delegated = Object.getOwnPropertySymbols(element).some((key) => key.description === "events" && element[key]?.[type]);
+  const inReact = props?.[type === "click" ? "onClick" : "onDoubleClick"];
+  return !!(listeners.get(element)?.has(type) || element[`on${type}`] || element[`__${type}`] || delegated || inReact);
+};
+
+/**
+ * @param {Document | ShadowRoot} root
+ * @returns {HTMLElement[]}
+ */
+const everything = (root = document) =>
+  [.../** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll(root === document ? "body *" : "*"))]
+    .filter((element) => !element.closest(IGNORED))
+    .flatMap((element) => (element.shadowRoot ? [element, ...everything(element.shadowRoot)] : [element]));
+
+/** @param {Element} element */
+const isShown = (element) => element.checkVisibility({ visibilityProperty: true });
+
+/**
+ * The form that a control submits, if it does.
+ * @param {any} element
+ * @returns {HTMLFormElement | undefined}
+ */
+const formOf = (element) => (/submit|image/.test(element.type) && element.form) || undefined;
+
+/** @param {HTMLFormElement} form */
+const submitterOf = (form) => [...form.querySelectorAll("button,input")].find(formOf);
+
+/**
+ * How the check would use an element. A form is used through its button, and a field without one through Enter.
+ * @param {any} element
+ */
+const useOf = (element) => {
+  if (element.matches(TYPABLE)) {
+    return element.disabled || element.readOnly || (element.form && submitterOf(element.form)) ? "" : "edit";
+  }
+  if (element.matches(PRESSABLE)) {
+    const awaitsInput = page.__vagusProbe.fieldsOf(element).length > 0;
+    const isField = element.matches("[type=checkbox],[type=radio]") && element.form && !element.closest("li,tr");
+    return element.type === "reset" || isField || (element.matches(":disabled") && !awaitsInput) ? "" : "click";
+  }
+  // Frameworks listen on containers too. Only a leaf among the controls is one itself.
+  if (element.closest(`a[href],${PRESSABLE}`) || element.querySelector(`a[href],${PRESSABLE},${TYPABLE}`)) return "";
+  if (element.matches(ROOTS.join())) return "";
+  return hasHandler(element, "click") ? "click" : hasHandler(element, "dblclick") ? "dblclick" : "";
+};
+
+/**
+ * Named as a person's page names it, so that the two can be matched.
+ * @param {Element} element
+ * @param {string} type
+ * @returns {Action}
+ */
+const actionOf = (element, type) => {
+  const { key, target } = page.__vagus.describe(element, type);
+  return { type, selector: target.selector, tag: target.tagName, name: target.name, key };
+};
+
+/** @param {any} element */
+const wordsOf = (element) => {
+  const form = element.matches(TYPABLE) ? element.form : formOf(element);
+  const parts = [element, ...[...element.querySelectorAll("i,svg,img,span")].slice(0, 5)];
+  const attributes = ["aria-label", "title", "alt", "id", "class", "name", "data-testid", "data-method", "formaction"];
+  return [
+    element.matches(TYPABLE) ? "" : element.matches("input") ? element.value : element.textContent.trim().slice(0, 80),
+    actionOf(element, "click").selector,
+    element.getAttribute("href") ?? form?.getAttribute("action"),
+    form?.querySelector("[name=_method]")?.value,
+    ...parts.flatMap((part) => attributes.map((name) => part.getAttribute(name))),
+  ].filter(Boolean);
+};
+
+/** @param {Element} element */
+const kindOf = (element) => `${element.localName}.${element.classList[0] ?? ""}`;
+
+/**
+ * @param {HTMLElement} element
+ * @param {string} use
+ */
+const controlOf = (element, use) => {
+  const row = element.closest("li,tr,article,[role=row],[role=listitem]");
+  return {
+    action: actionOf(element, use),
+    words: wordsOf(element),
+    row: row?.parentElement ? [row.parentElement, row, element].map(kindOf).join(" ") : "",
+    shared: !!element.closest("nav,body > header,body > footer,[role=navigation],[role=banner]"),
+    password: page.__vagusProbe.fieldsOf(element).some((/** @type {any} */ field) => field.type === "password"),
+  };
+};
+
+/** @param {HTMLElement} element */
+const showsSomething = (element) => !!element.innerText.trim() || !!element.querySelector("img,svg,canvas,video,input,button,iframe");
+
+const view = () => {
+  page.__vagus.finish();
+  const all = everything();
+  const links = /** @type {HTMLAnchorElement[]} */ (
+    all.filter((element) => element.matches("a[href]:not([download],[data-method],svg *)") && !element.matches(PRESSABLE))
+  );
+  const roots = ROOTS.flatMap((selector) => {
+    const element = /** @type {HTMLElement | null} */ (document.querySelector(selector));
+    return element ? [{ selector, isFilled: showsSomething(element) }] : [];
+  });
+  return {
+    url: location.href,
+    links: links
+      .slice(0, MOST_OFFERS)
+      .map((link) => ({ url: link.href, label: `${link.textContent}`.trim().slice(0, 80), action: actionOf(link, "click") })),
+    controls: all
+      .flatMap((element) => (useOf(element) && isShown(element) ? [element] : []))
+      .slice(0, MOST_OFFERS)
+      .map((element) => controlOf(element, useOf(element))),
+    filled: roots.filter((root) => root.isFilled).map((root) => root.selector),
+    empty: roots.filter((root) => !root.isFilled).map((root) => root.selector),
+    outline: [...new Set(all.map((element) => element.localName))].sort().join(),
+    asks_password: all.some((element) => element.matches("[type=password]") && isShown(element)),
+  };
+};
+
+/**
+ * Remember the control for `prepare`, and give its words.
+ * @param {Action} step
+ */
+const find = (step) => {
+  // An old error's overlay would take every click.
+  for (const overlay of document.querySelectorAll(OVERLAYS)) /** @type {HTMLElement} */ (overlay).style.display = "none";
+  const alike = everything().filter((element) => element.localName === step.tag && isShown(element));
+  const named = alike.filter((element) => actionOf(element, step.type).key === step.key);
+  const found = named.find((element) => actionOf(element, step.type).selector === step.selector) ?? named[0];
+  page.__vagusProbe.found = found;
+  return found && wordsOf(found);
+};
+
+Object.assign(page.__vagusProbe, { view, find, formOf, isShown, TYPABLE });

@@ -1,0 +1,82 @@
+"""`vagus check`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from vagus import Client, pass_client
+from vagus.bus.topics.check import AllowWrites, CheckSetup, RunCheck, SignIn, Verdict
+from vagus.bus.topics.incidents import Incident
+from vagus.text import counted, cut
+
+if TYPE_CHECKING:
+    from vagus import Terminal
+
+EXIT_CODES = {"ok": 0, "broken": 1, "unchecked": 2}
+_STYLES = {"ok": "bold green", "broken": "bold red", "unchecked": "bold yellow"}
+
+
+@click.command()
+@click.argument("target", metavar="[URL | login [URL] | allow-writes | deny-writes]", nargs=-1)
+@click.option("--writes", is_flag=True, help="Let this check submit forms and send requests that write.")
+@pass_client
+def check(client: Client, target: tuple[str, ...], writes: bool) -> None:
+    """Try the running app in a headless browser, and say whether changes have broken it.
+
+    The exit code is 0 for ok, 1 for broken and 2 for unchecked. The first check of a tree is its baseline.
+
+    \b
+    login          Open a window in which you sign in for the check.
+    allow-writes   Let checks write to this project's app from now on.
+    deny-writes    Take that back.
+    """
+    client.need_daemon()
+    match target:
+        case ("login", *url) if len(url) < 2:
+            click.echo("Sign in, then close the window.", err=True)
+            client.show(client.ask(SignIn(*url)), _sign_in_as_text)
+        case ("allow-writes" | "deny-writes" as choice,):
+            client.show(client.ask(AllowWrites(choice == "allow-writes")), _writes_as_text)
+        case () | (_,):
+            verdict = client.ask(RunCheck("".join(target), writes))
+            client.show(verdict, _verdict_as_text)
+            click.get_current_context().exit(EXIT_CODES[verdict.verdict])
+        case _:
+            raise click.UsageError("Name one URL at most.")
+
+
+def _sign_in_as_text(terminal: "Terminal", kept: int) -> None:
+    terminal.say("The check now uses this session." if kept else "The window held no session, so the check has none.")
+
+
+def _writes_as_text(terminal: "Terminal", setup: CheckSetup) -> None:
+    terminal.say(
+        "Checks of this project may write to its app." if setup.writes else "Checks of this project are read-only."
+    )
+
+
+def _verdict_as_text(terminal: "Terminal", found: Verdict) -> None:
+    tried = f"{counted(len(found.journeys), 'journey')} on {counted(len(found.pages), 'page')}"
+    terminal.say(
+        f"{found.verdict}: {tried}, {found.seconds:.1f} s" if found.journeys else found.verdict, _STYLES[found.verdict]
+    )
+    for heading, incidents in (("New problems", found.problems), ("Already in the baseline", found.baseline)):
+        if incidents:
+            terminal.say(f"\n{heading}", "bold")
+        for incident in incidents:
+            terminal.say(_incident_as_text(incident), "dim" if incident.baseline else "")
+    failed = [journey for journey in found.journeys if journey.result == "failed"]
+    if failed:
+        terminal.say("\nFailed journeys", "bold")
+        terminal.say("\n".join(f"  {journey.name}" for journey in failed))
+    if found.unchecked:
+        terminal.say("\nUnchecked", "bold")
+    for one in found.unchecked:
+        terminal.say(f"  {one.file}: {one.reason}" if one.file else f"  {one.reason}")
+
+
+def _incident_as_text(one: Incident) -> str:
+    lines = [f"  {one.id[:6]}  {cut(' '.join(one.message.split()), 160)}"]
+    facts = [f"{'likely ' * one.location.likely}{one.location.file}:{one.location.line}"] if one.location else []
+    facts += [f"after the change to {one.edit.path}"] if one.edit and not one.baseline else []
+    return "\n".join([*lines, f"{'':10}{', '.join(facts)}"] if facts else lines)

@@ -1,0 +1,55 @@
+"""Journeys from what people did in pages that have the page script. What they typed is never known here."""
+
+from collections.abc import Sequence
+
+from vagus.bus.topics.browser import Action, Behavior
+from vagus.bus.topics.incidents import IncidentDetail
+from vagus.plugins.app_check.guards import Guards, place_of
+from vagus.plugins.app_check.journeys import Journey, Origin
+
+MOST_STEPS = 12
+MOST_PAGES = 20
+
+
+class Paths:
+    """The steps taken in each page since it loaded."""
+
+    def __init__(self) -> None:
+        self._pages: dict[str, tuple[str, list[Action]]] = {}
+
+    def loaded(self, page: str, url: str) -> None:
+        self._pages.setdefault(page, (url, []))
+        if len(self._pages) > MOST_PAGES:
+            del self._pages[next(iter(self._pages))]
+
+    def add(self, behavior: Behavior) -> None:
+        if behavior.page and behavior.page.url and behavior.key and behavior.type not in ("scroll", "hover"):
+            self.loaded(behavior.page.id, behavior.page.url)
+            type_ = "edit" if behavior.type == "edit" else "click"
+            step = Action(type_, behavior.selector, behavior.tag, behavior.name, behavior.timestamp, behavior.key)
+            steps = self._pages[behavior.page.id][1]
+            if len(steps) < MOST_STEPS:
+                steps.append(step)
+                steps.sort(key=lambda one: one.timestamp)  # a click is reported only once its outcome is known
+
+    def journeys(self, guards: Guards) -> list[Journey]:
+        found = (_journey("person", url, steps, guards) for url, steps in self._pages.values() if steps)
+        return [journey for journey in found if journey]
+
+    def behind(self, detail: IncidentDetail, guards: Guards) -> Journey | None:
+        """The steps that led to an incident: all since the page loaded, if they are known, or else its last few."""
+        url, last = detail.incident.url or "", detail.incident.action
+        if not url.startswith("http"):
+            return None
+        for start, steps in reversed(self._pages.values()) if last else ():
+            times = [step.timestamp for step in steps if last and step.key == last.key]
+            if times and last and min(abs(time - last.timestamp) for time in times) < 1000:
+                return _journey("incident", start, [one for one in steps if one.timestamp <= times[-1]], guards)
+        return _journey("incident", url, detail.actions if last else (), guards)
+
+
+def _journey(origin: Origin, url: str, steps: Sequence[Action], guards: Guards) -> Journey | None:
+    if "[typed]" in url or guards.against_link(url):
+        return None
+    timeless = tuple(Action(step.type, step.selector, step.tag, step.name, key=step.key) for step in steps)
+    return Journey(place_of(url), origin, timeless)
