@@ -116,6 +116,8 @@ class DescribeCheck(Query[CheckSetup]):
     topic = "check.describe"
     side_effects = "none"
 
+    search: Annotated[bool, Meta(description="Look for the server, which may take three seconds")] = True
+
 
 class AllowWrites(Query[CheckSetup]):
     """Let the check write to this project's app from now on, or stop it. The choice is kept outside the repository."""

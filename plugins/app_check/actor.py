@@ -109,7 +109,8 @@ class AppCheck(Actor):
     @answers(BeforeStop)
     async def before_stop(self, query: BeforeStop) -> bool:
         self._at_stop = None
-        if query.last_edit is None or not is_worth_watching(self):
+        # A fix that undoes the mistake leaves the conversation with no edit.
+        if (query.last_edit is None and not self._latest.problems) or not is_worth_watching(self):
             return True
         budget = min(query.wait - VERDICT_SECONDS, self.settings.budget_seconds)
         if budget <= 0:
@@ -145,7 +146,7 @@ class AppCheck(Actor):
     async def describe(self, query: DescribeCheck) -> CheckSetup:
         browser, server = find_browser(self.settings.browser), None
         missing = [] if browser else [unchecked.NO_BROWSER]
-        with trio.move_on_after(3):
+        with trio.move_on_after(3 if query.search else 0):
             try:
                 server = await self._checker.find_server(Wish())
                 missing += [] if server else [unchecked.NO_SERVER]
