@@ -184,3 +184,19 @@ async def test_without_the_change_tracker_the_edits_that_were_published_are_blam
         await shop.edit("src/cart.js", BROKEN, SAFE)
         await shop.click()
         assert await shop.state() == ("fixed", "not_recurred")
+
+
+@pytest.mark.parametrize(
+    ("message", "report", "is_noise"),
+    [
+        ("ResizeObserver loop limit exceeded", {"stack": ""}, True),
+        ("ResizeObserver loop limit exceeded", {"error_type": "console"}, True),
+        ("No account", {"stack": "    at ask (chrome-extension://abc/bridge.js:1:2)"}, True),
+        ("Chart gave up after: ResizeObserver loop limit exceeded", {}, False),
+        ("Bridge chrome-extension://abc/bridge.js gave no account", {}, False),
+        ("Bridge chrome-extension://abc/bridge.js gave no account", {"error_type": "console"}, False),
+    ],
+)
+async def test_the_apps_own_error_is_no_noise_whatever_it_quotes(shop, message, report, is_noise):
+    await shop.throw(message, **report)
+    assert (await shop.only()).noise == is_noise

@@ -15,6 +15,12 @@ def press(key):
     return lambda page: page.press("#it", key)
 
 
+def select_and_click(page):
+    page.focus("#field")
+    page.keyboard.press("ControlOrMeta+a")
+    click(page)
+
+
 def drag(page):
     box = page.locator("#it").bounding_box()
     page.mouse.move(box["x"] + 2, box["y"] + 8)
@@ -68,6 +74,7 @@ HARMLESS = {
     "closed shadow DOM": (shadow("closed"), click),
     "a frame": (button("frames[0].document.body.append('x')", "<iframe></iframe>"), click),
     "an input's value": (button("field.value = 'a'", "<input id=field>"), click),
+    "selecting a field's text": (button("field.select()", "<input id=field value=words>"), click),
     "the root's class": (button("document.documentElement.classList.add('dark')"), click),
     "a right click": (button(""), lambda page: page.click("#it", button="right", click_count=4)),
     "blank space": ("<div id=it style='height:99px'></div>", hammer),
@@ -99,6 +106,7 @@ FRUSTRATING = {
         "<script>it.className = "
         "'a'</script>"
     )), click, "dead_click"),
+    "text selected in a field": (button("", "<input id=field value=words>"), select_and_click, "dead_click"),
     "Enter": (button(""), press("Enter"), "dead_click"),
     "Space": (button(""), press("Space"), "dead_click"),
     "a role, by keyboard": ("<div id=it role=button tabindex=0>Go</div>", press("Enter"), "dead_click"),
