@@ -131,7 +131,7 @@ class IncidentTracker(Actor):
             known = await self._archive.known_reports([one.id for one in query.errors if one.id])
             fresh = {one.id or index: one for index, one in enumerate(query.errors) if one.id not in known}
             for route in query.succeeded:
-                await self.on_problems(ProblemsReported(reports.SERVER, scope=(), run=route))
+                await self.on_problems(ProblemsReported(reports.SDK, scope=(), run=route))
             await self.on_problems(reports.from_server(fresh.values()))
             await self._archive.save([id_ for id_ in fresh if isinstance(id_, str)])
             return self._since(before)

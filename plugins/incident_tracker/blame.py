@@ -7,22 +7,29 @@ from vagus.bus.topics.changes import Change
 from vagus.plugins.incident_tracker.cases import Case, Window
 from vagus.plugins.incident_tracker.reports import LISTED
 
-#: A running app does not read these, unless its error or its coverage says so.
-_NOT_THE_APP = re.compile(
-    r"\.(?:md|rst|txt|log)\Z|(?:^|/)(?:tests?|__tests__|e2e|\.github|\.claude|\.codex|\.cursor)/"
-    r"|\.(?:test|spec|stories)\.\w+\Z|(?:^|/)(?:test_\w+\.py|\.gitignore|LICENSE|vagus\.toml)\Z"
+#: So many files that no conversation added are a checkout or a new project: where the work starts, and no change to it.
+CHECKOUT_FILES = 5
+
+#: These are no cause, unless the error or the coverage says so. Nor are tests a cause of anything in the running app.
+_NOT_CODE = re.compile(
+    r"\.(?:md|rst|txt|log|out|db|sqlite3?)\Z|(?:^|/)\.(?:github|claude|codex|cursor|next)/|(?:^|/)dist/"
+    r"|(?:^|/)(?:\.gitignore|LICENSE|vagus\.toml)\Z"
 )
+_TEST = re.compile(r"(?:^|/)(?:tests?|__tests__|e2e)/|\.(?:test|spec|stories)\.\w+\Z|(?:^|/)test_\w+\.py\Z")
 _NAME_IN_MESSAGE = re.compile(r"""['"`<]([\w$.-]{2,60})['"`>]|\b([\w$]{2,60})(?= is not )|: ([\w.]{2,60})\Z""")
 
 
 def suspects(case: Case, window: Window, changes: Sequence[Change]) -> list[Change]:
     """Those with the strongest kind of evidence against them, the likeliest first."""
     loaded = [change for change in changes if window.loaded is None or change.first_time <= window.loaded]
+    checkout = {change.path for change in loaded if change.kind == "added" and not change.conversations}
+    if window.until is None and len(checkout) >= CHECKOUT_FILES:
+        loaded = [change for change in loaded if change.path not in checkout]
     tiers = [
         [change for change in loaded if wrote_a_failing_line(case, change)],
         [change for change in loaded if is_pointed_to(case, change.path)],
     ]
-    if not window.direct_only and case.incident.kind != "finding":
+    if not window.direct_only:
         tiers.append([change for change in loaded if change.path in window.ran])
         tiers.append([change for change in loaded if may_matter(case, change.path)])
     blamed = next((tier for tier in tiers if tier), [])
@@ -30,7 +37,8 @@ def suspects(case: Case, window: Window, changes: Sequence[Change]) -> list[Chan
 
 
 def may_matter(case: Case, path: str) -> bool:
-    return case.incident.kind in LISTED or not _NOT_THE_APP.search(path) or is_pointed_to(case, path)
+    is_beside_it = _NOT_CODE.search(path) or (case.incident.kind not in LISTED and _TEST.search(path))
+    return not is_beside_it or is_pointed_to(case, path)
 
 
 def is_blamed(case: Case, change: Change) -> bool:

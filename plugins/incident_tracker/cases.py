@@ -33,7 +33,7 @@ class Window(Value, omit_defaults=True):
     loaded: float | None = None
     #: The files that ran in the bad run, where that is known.
     ran: tuple[str, ...] = ()
-    #: There was a good run within it, so only a file that the error itself points to can be blamed.
+    #: It is only a guess, so only a file that the error itself points to can be blamed.
     direct_only: bool = False
 
 
@@ -88,6 +88,8 @@ class Case(msgspec.Struct, omit_defaults=True):
     #: The conversations that had a part in the blamed changes.
     conversations: tuple[str, ...] = ()
     reproduction: Reproduction | None = None
+    #: Its line has been rewritten or removed since it was last seen.
+    line_is_gone: bool = False
     #: A person's page has reported it.
     met: bool = False
     #: It has only ever been thrown while a hot update was applied.

@@ -42,7 +42,9 @@ class Causes:
         if good_at > case.good_at:  # the good run may have been good only because the app was in another state
             case.windows = (replace(recent, after=good_at), replace(recent, direct_only=True))
         else:
-            case.windows = (replace(recent, after=case.good_at or recent.after),)
+            # A tool that never passed may have been failing for long.
+            direct_only = report.kind == "finding" or (report.kind == "command" and not case.good_at)
+            case.windows = (replace(recent, after=case.good_at or recent.after, direct_only=direct_only),)
 
     async def find(self, cases: Iterable[Case]) -> None:
         """Name the suspects of each case, anew if it has some."""

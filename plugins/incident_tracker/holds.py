@@ -28,7 +28,8 @@ def may_hold(case: Case, conversation: str) -> bool:
 
 def for_command(case: Case, conversation: str, own: Sequence[Change]) -> bool:
     """`own` is what the conversation changed."""
-    return case.failed_in[conversation] or any(wrote_a_failing_line(case, change) for change in own)
+    is_in_an_own_line = not case.line_is_gone and any(wrote_a_failing_line(case, change) for change in own)
+    return case.failed_in[conversation] or is_in_an_own_line
 
 
 def for_the_app(

@@ -215,7 +215,7 @@ class Ledger:
     def _note_circumstances(self, case: Case, sighting: Sighting) -> None:
         """What any report of an incident adds to it, even one that only saw a symptom."""
         report, spot = sighting.report, sighting.traced.spot
-        case.changed_at = None
+        case.changed_at, case.line_is_gone = None, False
         case.met = case.met or report.source == PAGE
         case.hot_only = case.hot_only and report.hot
         others = {trigger: delay for trigger, delay in case.triggers.items() if trigger not in report.triggers}
@@ -258,7 +258,9 @@ class Ledger:
             case.changed_at = min(file.changed_at, now) if file else now
         if place is None or place.file != path:
             return
-        if file and (line := follow_line(file.lines, case.incident.code or "", case.ordinal)):
+        line = follow_line(file.lines, case.incident.code or "", case.ordinal) if file else None
+        case.line_is_gone = line is None
+        if line:
             self.update(case, location=replace(place, line=line))
         self.move(case, "edited", now)
 

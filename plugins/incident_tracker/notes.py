@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import trio
+from msgspec.structs import replace
 
 from vagus import Actor
 from vagus.bus.topics.briefing import GatherNotes, Note
@@ -14,6 +15,8 @@ from vagus.plugins.incident_tracker.causes import Causes
 LESSON_SECONDS = 0.15
 #: A problem that has not shown for this long is no news to a new conversation.
 OLD_SECONDS = 24 * 3600
+#: After this long, "that failure" is no longer clear.
+FRESH_SECONDS = 30.0
 MOST_LISTED = 3
 #: Each costs a few queries, and a stop's notes have a deadline.
 MOST_HELD = 200
@@ -43,10 +46,7 @@ class Notes:
         note = await self._list(wording.hold_headline(held), held, query, "problem", 10)
         # The stop is held once for all of them. Those that were not listed are still news at the next hook.
         keys = [_hold_key(case) for case in (*held, *possible[MOST_HELD:])]
-        covers = (*keys[1:], note.key, *note.covers)
-        return [
-            Note(keys[0], note.text, note.kind, note.rank, True, keep=False, covers=covers, incidents=note.incidents)
-        ]
+        return [replace(note, key=keys[0], hold=True, covers=(*keys[1:], note.key, *note.covers))]
 
     async def _news(self, query: GatherNotes) -> list[Note]:
         problems: list[Case] = []
@@ -56,7 +56,8 @@ class Notes:
         for case in self._cases.by_id.values():
             one = case.incident
             if one.kind == "command":  # whoever ran it has seen it fail, and will see it pass
-                if case.is_active and one.conversation == query.conversation and not _is_known(case, query):
+                is_fresh = case.is_active and self._owner.now() - one.last_seen < FRESH_SECONDS
+                if is_fresh and one.conversation == query.conversation and not _is_known(case, query):
                     commands.append(case)
             elif one.outcome and one.status != "dismissed":
                 if _is_known(case, query) and _key(case) not in query.heard:
@@ -107,11 +108,16 @@ class Notes:
         latest = [case for case in _ranked(commands, query) if case.incident.location][:1]
         lessons = await self._lessons(latest)
         for case in latest:
-            if added := wording.additions(case, query.conversation, lessons.get(case.id)):
-                text = "\n".join([f"about that failure, at {wording.place_of(case.incident)}:", *added])
-                others = tuple(f"incident {other.id}" for other in commands[:MOST_HELD])
+            lesson = lessons.get(case.id)
+            if lesson and f"lesson {lesson.file}" in query.heard:
+                lesson = None
+            if text := wording.about_a_command(case, query.conversation, lesson):
+                keys = [f"incident {other.id}" for other in commands[:MOST_HELD]]
+                keys += [f"lesson {lesson.file}"] if lesson else []
                 return [
-                    Note(f"incident {case.id}", text, "command", 20, keep=False, covers=others, incidents=(case.id,))
+                    Note(
+                        f"incident {case.id}", text, "command", 20, keep=False, covers=tuple(keys), incidents=(case.id,)
+                    )
                 ]
         return []
 

@@ -26,7 +26,7 @@ CONTROLS = ("dead_click", "rage_click")
 #: The kinds that a tool finds by reading or testing code. The others happen in the running app.
 LISTED = ("command", "finding")
 #: The sources that have no name of their own.
-PAGE, SERVER = "page", "server"
+PAGE, SDK = "page", "sdk"
 
 
 class Report(Value):
@@ -193,7 +193,7 @@ def from_server(errors: Iterable[ServerError]) -> ProblemsReported:
         Problem(one.message, kind=one.kind, frames=one.frames, route=one.route or "", logged=one.logged)
         for one in errors
     )
-    return ProblemsReported(SERVER, tuple(problems), complete=False)
+    return ProblemsReported(SDK, tuple(problems), complete=False)
 
 
 def label(text: str, limit: int = MAX_LABEL) -> str:

@@ -54,17 +54,25 @@ def describe(case: Case, conversation: str, lesson: RelatedLesson | None, *, kno
     first = ", ".join([f"{quoted(one.message)}{count}", *_circumstances(case, conversation, known=known)])
     code = f"   {quoted(one.code, 120)}" if one.code else ""
     where = [f"  {place_of(one)}{code}"] if one.location else []
-    return [first, *where, *additions(case, conversation, lesson)]
+    return [first, *where, *_additions(case, conversation, lesson)]
 
 
-def additions(case: Case, conversation: str, lesson: RelatedLesson | None) -> list[str]:
+def _additions(case: Case, conversation: str, lesson: RelatedLesson | None) -> list[str]:
     """What the problem itself does not show: the changes before it, and a lesson."""
     lines = (
         [_blame(case, conversation)] if conversation in case.conversations and case.incident.kind != "finding" else []
     )
     if lesson:
-        lines.append(f"Lesson: {quoted(lesson.decision, 180)} ({plain(lesson.file, 200)})")
+        lines.append(_lesson(lesson))
     return [f"  {line}" for line in lines]
+
+
+def about_a_command(case: Case, conversation: str, lesson: RelatedLesson | None) -> str:
+    """What the agent cannot know of a failure that it just read; usually nothing."""
+    lines = [_lesson(lesson)] if lesson else []
+    if case.incident.suspects and conversation not in case.conversations:
+        lines.insert(0, _blame(case, conversation))
+    return "\n  ".join([f"about that failure, at {place_of(case.incident)}:", *lines]) if lines else ""
 
 
 def outcome_line(case: Case) -> str:
@@ -89,6 +97,8 @@ def _circumstances(case: Case, conversation: str, *, known: bool) -> list[str]:
     if one.kind == "command":
         passed = ", which passed earlier in this conversation" if case.failed_in.get(conversation) else ""
         said.append(f"from {plain(one.source, 60)}{passed}")
+        if case.changed_at is not None:
+            said.append("not run again since that file changed")
     if (action := one.action) and one.kind not in CONTROLS:
         control = action.tag if _WORD.fullmatch(action.tag) else "element"
         verb = action.type if action.type in ("click", "edit", "scroll", "hover") else "action"
@@ -121,6 +131,10 @@ def _blame(case: Case, conversation: str) -> str:
     ]
     more = " and more" if len(one.suspects) > MOST_FILES else ""
     return f"It {appeared} after changes to {', '.join(names)}{more}."
+
+
+def _lesson(lesson: RelatedLesson) -> str:
+    return f"Lesson: {quoted(lesson.decision, 180)} ({plain(lesson.file, 200)})"
 
 
 def _span(seconds: float) -> str:

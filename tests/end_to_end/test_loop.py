@@ -20,6 +20,7 @@ def test_an_edit_breaks_the_page_and_the_agent_is_told(project, page, name):
         since = (project.root / "src/cart.ts").stat().st_mtime
         return project.ask("incidents.await_page", since=since, wait=5)["current"]
 
+    project.write({"vagus.toml": "[app_check]\nenabled = false\n"})
     project.run("init", "--agent", name)
     agent = Agent(project, name)
     agent.hook("SessionStart")
@@ -37,17 +38,18 @@ def test_an_edit_breaks_the_page_and_the_agent_is_told(project, page, name):
         eventually(project.incidents)
         told = agent.use()
         assert told.startswith("vagus: 1 new problem") and 'after a click on button "Pay"' in told
-        assert f"src/cart.ts:11 in total()   const first = {BROKEN};" in told and "You edited this file" in told
+        assert f'src/cart.ts:11 in total()   "const first = {BROKEN};"' in told and "You edited this file" in told
         assert agent.use() == ""
         assert "src/cart.ts:11" in agent.stop() and agent.stop() == ""
 
         agent.edit("src/cart.ts", BROKEN, SAFE)
         eventually(page_is_current)
         page.click("#pay")
-        assert "verified as fixed" in eventually(agent.use)
+        assert "did not recur" in eventually(agent.use)
 
-        agent.edit("src/App.tsx", "  return (", '  if (paid) throw new Error("no receipt");\n  return (')
-        assert "no receipt" in agent.stop(comment())
+        thrown = agent.edit("src/App.tsx", "  return (", '  if (paid) throw new Error("no receipt");\n  return (')
+        assert "only while a hot update was applied" in (thrown or eventually(agent.use))
+        assert agent.stop(comment()) == ""
     eventually(lambda: project.json("lessons", "accept", "--all")["accepted"])
     assert 'Lesson: "An empty cart is a valid state"' in Agent(project, name, "second").edit(
         "src/cart.ts", "?? 0", "?? 1"

@@ -112,7 +112,7 @@ def test_cursor_running_both_sets_of_hooks_is_briefed_and_counted_once(shop):
     assert [(row["key"], row["tool_calls"]) for row in shop.json("usage", "--by", "agent")["rows"]] == [("cursor", 1)]
 
 
-def test_a_failed_command_is_an_incident_that_is_not_repeated_and_holds_no_stop(shop):
+def test_a_failed_command_is_an_incident_that_is_not_repeated_and_holds_the_stop_once(shop):
     agent = Agent(shop, "claude")
     agent.edit("app/tree.py", "in node]", "in node.kids]")
     trace = (
@@ -120,7 +120,8 @@ def test_a_failed_command_is_an_incident_that_is_not_repeated_and_holds_no_stop(
         "walk\nAttributeError: kids"
     )
     told = agent.use("Bash", "PostToolUseFailure", tool_input={"command": "pytest"}, error=trace) or agent.use()
-    assert "You edited this file" in told and "AttributeError" not in told and agent.stop() == ""
+    assert told == ""
+    assert "AttributeError: kids" in agent.stop() and agent.stop() == ""
     assert [(one["kind"], one["message"]) for one in shop.incidents()] == [("command", "AttributeError: kids")]
     agent.edit("app/tree.py", "in node.kids]", "in node]")
     agent.use("Bash", tool_input={"command": "pytest"})

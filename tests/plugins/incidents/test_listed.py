@@ -98,3 +98,27 @@ async def test_a_linters_findings_are_told_in_its_own_words_and_clear_themselves
             ("finding", "leftovers", "fixed"),
         ]
         assert "leftovers no longer reports" in await shop.told() and await shop.stop() == ""
+
+
+@pytest.mark.parametrize(("passed_before", "blamed"), [(True, ["src/theme.js"]), (False, [])])
+async def test_a_file_outside_the_stack_is_blamed_only_if_the_command_had_passed(shop, passed_before, blamed):
+    await run(shop, complete=passed_before)
+    await shop.edit("src/theme.js", "red", "blue")
+    await shop.edit("README.md", "shop", "store")
+    await run(shop, failure())
+    assert [edit.path for edit in (await shop.only()).suspects] == blamed
+
+
+async def test_a_failing_line_that_was_rewritten_since_holds_nothing(shop):
+    await shop.edit("app/views.py", "rates", "prices")
+    await run(shop, failure())
+    await shop.edit("app/views.py", "prices", "fees")
+    assert await shop.stop() == ""
+
+
+@pytest.mark.parametrize("editor", ["ada", None])
+async def test_a_failure_that_the_agent_read_is_mentioned_only_if_it_follows_somebody_elses_change(shop, editor):
+    await shop.edit("app/views.py", "rates", "prices", by=editor)
+    await run(shop, failure())
+    told = await shop.told()
+    assert told == "" if editor else told.endswith("It first appeared after changes to app/views.py (not by you).")

@@ -200,3 +200,10 @@ async def test_without_the_change_tracker_the_edits_that_were_published_are_blam
 async def test_the_apps_own_error_is_no_noise_whatever_it_quotes(shop, message, report, is_noise):
     await shop.throw(message, **report)
     assert (await shop.only()).noise == is_noise
+
+
+async def test_files_that_were_just_checked_out_take_no_blame_from_an_edit(shop):
+    commit(shop.root, {f"web/{path}": text for path, text in FILES.items()})
+    await shop.edit("src/theme.js", "red", "blue")
+    await shop.throw(stack=shop.stack(("total", "web/src/cart.js", 2)))
+    assert "You edited src/theme.js" in await shop.stop()
