@@ -27,6 +27,8 @@ class Causes:
         self._history = history
         #: For each trigger, how fresh the code was when it last ran cleanly.
         self._good: dict[str, float] = {}
+        #: When the check last began a journey that passed.
+        self.checked_at = 0.0
 
     def note_good_run(self, trigger: str, code_at: float) -> None:
         self._good[trigger] = max(code_at, self._good.pop(trigger, 0))
@@ -35,6 +37,8 @@ class Causes:
 
     def open_windows(self, case: Case, report: Report, now: float) -> None:
         """Note when the cause of an incident that just appeared must have been written."""
+        if case.reproduction:  # the check knows better
+            return
         # A failed request may be the work of a server that changed after the page was loaded.
         loaded = report.code_at + SAVING_SECONDS if report.code_at and report.kind != "request" else None
         recent = Window(after=max(now - CAUSE_SECONDS, case.good_at), before=now, loaded=loaded)
@@ -80,6 +84,8 @@ class Causes:
         since_good = ListChanges(window.since, None, window.after, conversation=conversation, detail=True)
         own = await self._changes(since_good, asked)
         later = await self._changes(_since_last_seen(case), asked)
+        if holds.is_superseded(case, later, self.checked_at):
+            return False
         return holds.for_the_app(case, conversation, blamed, own, later)
 
     async def _blamed(self, case: Case, asked: dict[ListChanges, list[Change]]) -> tuple[Window | None, list[Change]]:

@@ -32,6 +32,13 @@ def for_command(case: Case, conversation: str, own: Sequence[Change]) -> bool:
     return case.failed_in[conversation] or is_in_an_own_line
 
 
+def is_superseded(case: Case, later: Sequence[Change], checked_at: float) -> bool:
+    """A server said it of a half-made change, with no route by which to try it again, and the app has since passed."""
+    has_a_route = any(trigger.startswith("route ") for trigger in case.triggers)
+    is_only_a_servers = not (case.met or case.reproduction or has_a_route)
+    return is_only_a_servers and any(change.time < checked_at for change in later)
+
+
 def for_the_app(
     case: Case, conversation: str, blamed: Sequence[Change], own: Sequence[Change], later: Sequence[Change]
 ) -> bool:

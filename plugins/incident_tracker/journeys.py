@@ -45,8 +45,10 @@ class Journeys:
         for case in absent:
             if case.is_active and (case.reproduction or case.code_at < journey.ended):
                 await self._judge_absence(case, journey, triggers, passes=passes)
-        for trigger in triggers if passes else ():
-            self._causes.note_good_run(trigger, journey.started)
+        if passes and triggers:
+            self._causes.checked_at = journey.started
+            for trigger in triggers:
+                self._causes.note_good_run(trigger, journey.started)
 
     async def _note_first_run(self, case: Case, journey: Journey, absent: Sequence[Case], *, old: bool) -> None:
         # A harmless change can move an old problem to another function or file.

@@ -202,6 +202,9 @@ class Ledger:
         case.triggers = _latest(other.triggers | case.triggers, KEPT_TRIGGERS)
         case.met = case.met or other.met
         self.update(case, action=case.incident.action or other.incident.action)
+        if other.reproduction and not case.reproduction:
+            case.reproduction, case.windows, case.actions = other.reproduction, other.windows, other.actions
+            self.update(case, confirmed=other.incident.confirmed, baseline=other.incident.baseline)
         self.forget(other)
 
     def _is_old_code(self, case: Case, sighting: Sighting, code_at: float) -> bool:

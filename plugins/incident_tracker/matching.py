@@ -4,7 +4,7 @@ import re
 
 from vagus.plugins.incident_tracker.cases import Case, Cases
 from vagus.plugins.incident_tracker.fingerprints import is_same_error
-from vagus.plugins.incident_tracker.reports import COMPILE, CONTROLS, LISTED, route_trigger
+from vagus.plugins.incident_tracker.reports import COMPILE, CONTROLS, LISTED, Report, route_trigger
 from vagus.plugins.incident_tracker.sightings import Sighting
 from vagus.plugins.incident_tracker.sources import lines_with
 
@@ -33,14 +33,14 @@ def flood(cases: Cases, sighting: Sighting) -> list[Case]:
 
 def symptoms(cases: Cases, cause: Case, now: float) -> list[Case]:
     """The incidents that opened just before their cause was reported, such as a 500 before the server's exception."""
-    fresh = (case for case in cases.with_ids(set(cases.recent)) if now - case.incident.first_seen < ECHO_SECONDS)
-    return [
-        case
-        for case in fresh
-        if case is not cause
-        and case.is_active
-        and _follows_from(cause, case.status, case.incident.message, _route(case))
-    ]
+    found = []
+    for case in cases.with_ids(cases.recent):
+        one = case.incident
+        is_fresh = case.is_active and now - one.first_seen < ECHO_SECONDS
+        is_apart = one.kind in (cause.incident.kind, COMPILE) or (one.baseline and cause.incident.kind == COMPILE)
+        if is_fresh and not is_apart and _follows_from(cause, case.status, one.message, _route(case)):
+            found.append(case)
+    return found
 
 
 def _same_report(cases: Cases, sighting: Sighting) -> Case | None:
@@ -70,7 +70,8 @@ def _other_report(cases: Cases, sighting: Sighting, now: float) -> Case | None:
         return None
     place = spot.location if spot and not spot.location.likely else None
     aliased = cases.where("alias", sighting.group)
-    for case in (*aliased, *_just_seen(cases, now), *(cases.where("file", place.file) if place else ())):
+    recent = _just_seen(cases, report, now)
+    for case in (*aliased, *recent, *(cases.where("file", place.file) if place else ())):
         one = case.incident
         if one.kind not in _THROWN or (one.source, one.kind) == (report.source, report.kind):
             continue
@@ -78,7 +79,7 @@ def _other_report(cases: Cases, sighting: Sighting, now: float) -> Case | None:
         if place and case.file:
             is_there = case.file == place.file and (both_compile or _line_of(case) == place.line)
         else:
-            is_there = case in aliased or (one.source != report.source and now - one.last_seen < ECHO_SECONDS)
+            is_there = case in aliased or (one.source != report.source and case in recent)
         if is_there and (both_compile or is_same_error(one.message, report.message)):
             return case
     return None
@@ -90,7 +91,7 @@ def _cause(cases: Cases, sighting: Sighting, now: float) -> Case | None:
     if report.kind in ("server", COMPILE, *LISTED):
         return None
     standing = [case for case in cases.set_off_by(route_trigger(report.route)) if case.changed_at is None]
-    for case in (*_just_seen(cases, now), *standing):
+    for case in (*_just_seen(cases, report, now), *standing):
         if case.is_active and _follows_from(case, report.status, report.message, report.route):
             return case
     return None
@@ -109,8 +110,10 @@ def _may_be_one_route(served: str, asked: str) -> bool:
     return not re.fullmatch(r"/[^{\[<:*]*", path) or asked.endswith(path)
 
 
-def _just_seen(cases: Cases, now: float) -> list[Case]:
-    return [case for case in cases.with_ids(reversed(cases.recent)) if now - case.incident.last_seen < ECHO_SECONDS]
+def _just_seen(cases: Cases, report: Report, now: float) -> list[Case]:
+    """A journey is reported when it has ended, so all that was seen since it began counts."""
+    since = min(now - ECHO_SECONDS, report.code_at if report.run and report.code_at else now)
+    return [case for case in cases.with_ids(reversed(cases.recent)) if case.incident.last_seen > since]
 
 
 def _route(case: Case) -> str:

@@ -89,11 +89,7 @@ def test_notes_around_an_edit_are_each_said_once(shop):
     )
     assert agent.edit("vendor/copy.ts", "{}", "{ }") == ""
     told = agent.edit("app/tax.py", "def tax(a):", "def tax(a, pool):\n    pool.acquire()")
-    assert (
-        "hotspot 1 of" in told
-        and "usually changes with app/rates.py" in told
-        and "app/tax.py:2 breaks a pattern" in told
-    )
+    assert "app/tax.py:2 breaks a pattern" in told and "hotspot" not in told and "usually changes" not in told
     assert agent.edit("app/tax.py", "a or a", "a or 1") == ""
 
 

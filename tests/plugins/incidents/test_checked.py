@@ -193,3 +193,35 @@ async def test_a_new_4xx_holds_unless_it_refuses_the_user(shop, status, is_held)
     await shop.edit("src/cart.js", SAFE, BROKEN)
     await shop.check(shop.problem(f"GET /api/x failed with status {status}", kind="request", status=status))
     assert bool(await shop.stop()) == is_held
+
+
+@pytest.mark.parametrize("baseline", [True, False])
+async def test_a_servers_exception_takes_over_what_the_check_knew_of_its_5xx(shop, baseline):
+    await shop.edit("src/theme.js", "red", "blue")
+    await shop.check(
+        shop.problem("GET /cart failed", kind="request", route="GET /cart", status=500, stack=""), baseline=baseline
+    )
+    await shop.report("dev_server", Problem("KeyError", "app/views.py", 2, kind="server"), complete=False)
+    one = await shop.only()
+    assert (one.message, one.confirmed, one.baseline, bool(await shop.stop())) == (
+        "KeyError",
+        True,
+        baseline,
+        not baseline,
+    )
+
+
+async def test_two_exceptions_of_a_server_stay_two(shop):
+    await shop.check(shop.problem("ValueError: no tax", kind="server", route="GET /cart", status=500))
+    await shop.report("dev_server", Problem("KeyError", "app/views.py", 2, kind="server"), complete=False)
+    assert len(await shop.incidents()) == 2
+
+
+@pytest.mark.parametrize("is_checked", [True, False])
+async def test_a_servers_error_about_a_half_made_change_holds_only_until_a_journey_passes(shop, is_checked):
+    await shop.edit("app/views.py", "rates", "prices")
+    await shop.report("dev_server", Problem("NameError: prices", "app/views.py", 2, kind="server"), complete=False)
+    await shop.edit("src/theme.js", "red", "blue")
+    if is_checked:
+        await shop.check()
+    assert bool(await shop.stop()) != is_checked
