@@ -10,6 +10,7 @@ from starlette.types import Receive, Scope, Send
 from vagus import Actor, Refused, codec, route
 from vagus.agents import Hook, HookFormat, ToolCall
 from vagus.bus.topics.briefing import Brief, Briefing, BriefingDelivered, Moment
+from vagus.bus.topics.check import DescribeCheck
 from vagus.bus.topics.incidents import ReportCommand
 from vagus.bus.topics.logs import FindExitCode
 from vagus.plugins.agent_hooks.echoes import Echoes
@@ -21,8 +22,8 @@ from vagus.plugins.toolkit.web.replies import json_reply
 MAX_BYTES, MAX_VALUES = 32 * 1024 * 1024, 500_000
 #: A larger input is read in a thread.
 LARGE_BYTES = 100_000
-#: The hook program gives up after 0.75 s. These two add up to less.
-COMMAND_SECONDS, BRIEF_SECONDS = 0.15, 0.55
+#: The hook program gives up after 0.75 s. These three add up to less.
+LOG_READ_SECONDS, COMMAND_SECONDS, BRIEF_SECONDS = 0.05, 0.12, 0.55
 #: How long a stop waits for a verdict where the app is not checked, and how long its notes may take after that.
 PAGE_SECONDS, PATIENT_NOTES_SECONDS = 2.0, 4.0
 #: How long an agent may take to log a command's exit code.
@@ -46,6 +47,7 @@ class AgentHooks(Actor):
         self._count = 0
         self._echoes = Echoes()
         self._stop_seconds = PAGE_SECONDS
+        self.spawn(self._learn_budget)
 
     def figures(self) -> Mapping[str, float]:
         return {"ingested_hooks": self._count}
@@ -91,6 +93,10 @@ class AgentHooks(Actor):
         self.publish(BriefingDelivered(request.path_params["receipt"]))
         return json_reply(b"")
 
+    async def _learn_budget(self) -> None:
+        if setup := await self.try_ask(DescribeCheck(search=False)):
+            self._stop_seconds = max(setup.budget_seconds, PAGE_SECONDS)
+
     async def _announce(self, agent: str, hook: Hook) -> None:
         for event in events_of(agent, hook, self.now()):
             self.publish(event)
@@ -98,13 +104,18 @@ class AgentHooks(Actor):
         if call is None or hook.step != "after_tool":
             return
         if call.failed is None and call.id and hook.log:
-            self.spawn(self._settle_from_log, agent, hook, call)
-        else:
-            await self._settle(agent, hook, call, timeout=COMMAND_SECONDS)
+            call = await self._with_logged_status(agent, hook, call, wait=0)
+            if call.failed is None:
+                self.spawn(self._settle_later, agent, hook, call)
+                return
+        await self._settle(agent, hook, call, timeout=COMMAND_SECONDS)
 
-    async def _settle_from_log(self, agent: str, hook: Hook, call: ToolCall) -> None:
-        code = await self.try_ask(FindExitCode(agent, hook.log, call.id, LOG_SECONDS))
-        await self._settle(agent, hook, replace(call, failed=None if code is None else code != 0))
+    async def _with_logged_status(self, agent: str, hook: Hook, call: ToolCall, wait: float) -> ToolCall:
+        code = await self.try_ask(FindExitCode(agent, hook.log, call.id, wait), timeout=wait + LOG_READ_SECONDS)
+        return replace(call, failed=None if code is None else code != 0)
+
+    async def _settle_later(self, agent: str, hook: Hook, call: ToolCall) -> None:
+        await self._settle(agent, hook, await self._with_logged_status(agent, hook, call, wait=LOG_SECONDS))
 
     async def _settle(self, agent: str, hook: Hook, call: ToolCall, timeout: float | None = None) -> None:
         for event in outcome_events(agent, hook, call, self.now()):

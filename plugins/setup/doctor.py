@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from vagus import Client, ProjectSettings, Refused, VagusError, Value
 from vagus.agents import Agent, Scope, Setting
+from vagus.bus.topics.check import DescribeCheck
 from vagus.bus.topics.incidents import AwaitPage
 from vagus.bus.topics.kernel import GetStatus
 from vagus.bus.topics.logs import ListLogs
@@ -59,6 +60,7 @@ def examine(client: Client) -> Iterator[Check]:
         )
     except GitError as error:
         yield Check("git", "note", f"no history for hotspots: {error}", "Install git, and commit the project.")
+    yield from _app_check(client)
     try:
         yield from _daemon(client, own)
     except VagusError as error:
@@ -161,6 +163,17 @@ def _port(client: Client, port: int, own_port: int | None) -> Iterator[Check]:
         yield Check("port", "fail", f"another program or project has port {port}", elsewhere)
     elif own_port is not None:
         yield Check("port", "fail", f"the daemon is on {own_port}, but pages post to {port}", "Run `vagus stop`.")
+
+
+def _app_check(client: Client) -> Iterator[Check]:
+    try:
+        setup = client.ask(DescribeCheck())
+    except VagusError as error:
+        yield Check("app check", "note", f"it does not run: {error}")
+        return
+    yield from (Check("app check", "note", sentence) for sentence in setup.missing)
+    if not setup.missing:
+        yield Check("app check", "ok", f"{setup.server}, with {setup.browser}")
 
 
 def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:

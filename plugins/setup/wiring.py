@@ -1,5 +1,6 @@
 """Which agents to set up, and what their settings should say."""
 
+import math
 import os
 import shlex
 import shutil
@@ -8,8 +9,9 @@ import sysconfig
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from vagus import Client, Refused
+from vagus import Client, Refused, VagusError
 from vagus.agents import Agent, Scope, Setting, Wiring
+from vagus.bus.topics.check import DescribeCheck
 
 #: A hook's time-out is this much more than a stop may wait for the check.
 HOOK_SECONDS = 10
@@ -51,7 +53,10 @@ def likely_agents(agents: list[Agent], root: Path) -> list[Agent]:
 
 
 def hook_seconds(client: Client) -> int:
-    return HOOK_SECONDS
+    try:
+        return HOOK_SECONDS + math.ceil(client.ask(DescribeCheck(search=False)).budget_seconds)
+    except VagusError:  # the check is switched off, so no stop waits for it
+        return HOOK_SECONDS
 
 
 def settings_of(agent: Agent, scope: Scope, seconds: int = HOOK_SECONDS, *, portable: bool = False) -> list[Setting]:

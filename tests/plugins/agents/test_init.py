@@ -15,6 +15,7 @@ from vagus.plugins.setup import commands, wiring
 
 AGENTS = {agent.name: agent for agent in vagus_agents() if agent.settings}
 EVERY_AGENT = [word for name in AGENTS for word in ("--agent", name)]
+HOOK_SECONDS = wiring.hook_seconds
 
 
 @pytest.fixture(autouse=True)
@@ -171,6 +172,14 @@ def test_what_the_released_init_wrote_is_upgraded_and_undone(project, upgrade):
     init(project, "--undo")
     left = {name for name, data in contents(project.root).items() if data != before.get(name, False)}
     assert left == {"vagus.toml"}
+
+
+def test_the_time_out_leaves_room_for_the_checks_budget(project, monkeypatch):
+    monkeypatch.setattr(wiring, "hook_seconds", HOOK_SECONDS)
+    project.write({"vagus.toml": "[app_check]\nbudget_seconds = 40\n"})
+    init(project, "--agent", "claude", "--agent", "gemini")
+    assert project.read_json(".claude/settings.local.json")["hooks"]["Stop"][0]["hooks"][0]["timeout"] == 50
+    assert project.read_json(".gemini/settings.json")["hooks"]["AfterAgent"][0]["hooks"][0]["timeout"] == 50_000
 
 
 TRUSTED = {
