@@ -6,6 +6,7 @@ import msgspec
 
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.incidents import Frame
+from vagus.bus.topics.problems import ProblemsReported
 
 ServerState = Literal["starting", "ready", "reloading", "exited"]
 Time = Annotated[float, msgspec.Meta(description="Seconds since 1970", ge=0, le=2**33)]
@@ -74,3 +75,5 @@ class ReportDevServer(Query[None]):
     private = True
 
     server: DevServer
+    #: What failed or passed since the last report.
+    news: tuple[ProblemsReported, ...] = ()

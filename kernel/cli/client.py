@@ -143,6 +143,14 @@ class Client:
         click.echo(f"Restarting the daemon, which was version {address.version}...", err=True)
         return self.start_daemon(*flags)
 
+    def running_daemon(self) -> Address | None:
+        """The running daemon, whatever its version. For a program that lasts, and must start and print nothing."""
+        return find_daemon(self.state)
+
+    def ask_daemon(self, address: Address, query: Query[Reply]) -> Reply:
+        """Ask that daemon and no one else. Raises a `VagusError` if it has gone."""
+        return remote.ask(address, query)
+
     def need_daemon(self) -> Address:
         """The running daemon, started if need be. One started so leaves when it has been idle for long."""
         return self.daemon() or self.start_daemon("--automatic")

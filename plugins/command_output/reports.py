@@ -22,6 +22,8 @@ MAX_PROBLEMS = 50
 WHOLE_COMMAND = "command"
 
 _STOPS_EARLY = re.compile(r"-[qv]*x[qvs]*|--?(?:exitfirst|maxfail|bail|fail-?fast|max-failures)(?:=.*)?")
+#: Agents trim blank lines from both ends, so head or tail may have let this many more through.
+_TRIMMED_LINES = 3
 #: A package manager echoes the script that it runs.
 _ECHO = ("$ ", "> ")
 _COMPLAINT = re.compile(
@@ -61,7 +63,7 @@ class _Run:
         self._failed = bool(failed)
         self._has_status = command.has_status and failed is not None
         self._root = root
-        self._is_whole = len(lines) < command.line_limit and not any(map(is_gap, lines))
+        self._is_whole = len(lines) + _TRIMMED_LINES < command.line_limit and not any(map(is_gap, lines))
         self.has_succeeded = failed is False and (command.has_status or self._is_quiet())
 
     def readings(self) -> dict[Tool, Reading]:

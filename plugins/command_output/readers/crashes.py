@@ -8,7 +8,7 @@ from pathlib import Path
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.command_output.readers import reading
 from vagus.plugins.command_output.readers.reading import Lines
-from vagus.plugins.toolkit.source.stacks import Trace, find_failures, is_library_frame
+from vagus.plugins.toolkit.source.stacks import Trace, find_failures, is_library_path
 
 #: What only a process that is dying prints.
 _DYING = re.compile(r"Node\.js v\d|Bun v\d|Exception in thread \"main\"|thread 'main'.* panicked|panic: |fatal error: ")
@@ -33,5 +33,5 @@ def _is_dying(trace: Trace, lines: Lines) -> bool:
 def _is_ours(trace: Trace, root: Path) -> bool:
     """Not so for a throwaway script. A path that is not on this machine may be the project's, in a container."""
     inside, scratch = f"{root}{os.sep}", ("/tmp/", "/private/", tempfile.gettempdir())
-    paths = [frame.url.removeprefix("file://") for frame in trace.all_frames if not is_library_frame(frame)]
+    paths = [frame.url.removeprefix("file://") for frame in trace.all_frames if not is_library_path(frame.url)]
     return inside in trace.message or any(path.startswith(inside) or not path.startswith(scratch) for path in paths)

@@ -22,6 +22,8 @@ _UNCOMPILED = (
 _JEST_FILE = re.compile(rf" ?(?:FAIL|PASS) +(?:\S+ +)??{_SCRIPT}(?: \([\d.]+ m?s.*\))?$")
 _JEST_TITLE = re.compile(rf" {{0,2}}● (?P<name>.+)|{_JEST_FILE.pattern}")
 _JEST_SUMMARY = re.compile(r"Tests: +\d+ \w+.*")
+_JEST_FAILED_FILES = re.compile(r"Test Suites: \d+ failed")
+_JEST_NOT_LOADED = "Test suite failed to run"
 _JEST_END = re.compile(r"Test Suites: |Summary of all failing tests|  console\.\w+$")
 _JEST_NO_TEST = re.compile(r"Console$|Cannot log after|(?:Deprecation|Validation) Warning")
 
@@ -66,14 +68,21 @@ def _jest(lines: Lines) -> Reading | None:
     for title, body in reading.sections(lines, _JEST_TITLE, _JEST_END):
         file = title["file"] or file
         if title["name"] and not _JEST_NO_TEST.match(title["name"]):
-            problems[file, title["name"]] = explained(body, file, title["name"])
+            problems[file, title["name"]] = explained(body, file, title["name"].removeprefix(_JEST_NOT_LOADED))
     count = reading.total(_JEST_SUMMARY, lines, r"(\d{1,9}) failed")
     # Other programs also draw bullets.
     if count is None and not file and not any(one.frames for one in problems.values()):
         return None
     found = reading.tested(problems.values(), count, lines, None, _JEST_SUMMARY) or Reading(span=range(len(lines)))
-    failed_files = reading.total(re.compile(r"Test Suites: \d+ failed"), lines) or 0
-    return replace(found, count=count if count is None else max(count, failed_files))
+    return _with_files_counted(found, reading.total(_JEST_FAILED_FILES, lines))
+
+
+def _with_files_counted(found: Reading, failed_files: int | None) -> Reading:
+    """A file that cannot be loaded fails without a failed test, so the summary counts files too."""
+    listed = {problem.part.partition("::")[0] for problem in found.problems if problem.part}
+    tests = [problem for problem in found.problems if "::" in problem.part]
+    is_partial = len(listed) < (failed_files or 0) or len(tests) < (found.count or 0)
+    return replace(found, count=found.count or failed_files or found.count, is_partial=is_partial)
 
 
 def _vitest(lines: Lines) -> Reading | None:
@@ -85,13 +94,14 @@ def _vitest(lines: Lines) -> Reading | None:
             problems += [explained(body, one["file"] or "", one["name"] or "") for one in sharing]
             sharing = []
     problems += [explained((), one["file"], one["name"] or one["file"]) for one in sharing if one["file"]]
-    counts = [
-        reading.total(_VITEST_SUMMARY, lines, rf"{row}  (\d{{1,9}}) (?:failed|error)")
-        for row in ("Files", "Tests", "Errors")
-    ]
-    files, tests, errors = (count or 0 for count in counts)
-    count = None if counts[0] is None else max(files, tests) + errors
-    return reading.tested(problems, count, lines, _VITEST_START, _VITEST_SUMMARY)
+    count = reading.total(_VITEST_SUMMARY, lines, r"Tests  (\d{1,9}) failed")
+    found = reading.tested(problems, count, lines, _VITEST_START, _VITEST_SUMMARY)
+    if found is None:
+        return None
+    found = _with_files_counted(found, reading.total(_VITEST_SUMMARY, lines, r"Files  (\d{1,9}) failed"))
+    unhandled = reading.total(_VITEST_SUMMARY, lines, r"Errors  (\d{1,9})") or 0
+    is_cut = count is not None and not any("Test Files  " in line for line in lines)
+    return replace(found, is_partial=found.is_partial or is_cut or unhandled > sum(not one.part for one in problems))
 
 
 def _bun(lines: Lines) -> Reading | None:

@@ -75,3 +75,60 @@ def test_real_python_output_gives_the_message_and_the_innermost_frame_first(tmp_
 def test_long_repetitive_text_has_no_frames(unit):
     lines = [unit * 200_000, "at " + unit * 2000 + ")", 'File "' + unit * 2000]
     assert parse_stack("\n".join(lines * 10)) == []
+
+
+COMMANDS = Path(__file__).parents[2] / "data" / "commands"
+
+
+def places(text):
+    return [(frame.url.removeprefix("/home/dev/app/"), frame.line) for frame in parse_stack(text)]
+
+
+@pytest.mark.parametrize(
+    ("name", "message", "innermost"),
+    [
+        ("python", "ValueError: the cart is incomplete", [("shop/cart.py", 20), ("main.py", 3), ("shop/cart.py", 5)]),
+        ("python-group", "KeyError: 'price'", [("shop/cart.py", 5), ("group.py", 4)]),
+        ("ipython", "KeyError: 'price'", [("shop/cart.py", 5)]),
+        ("node-crash", "Error: no tax", [("crash.js", 2)]),
+        (
+            "go-test",
+            "panic: runtime error: index out of range [-1]",
+            [("go/cart/cart.go", 6), ("go/cart/cart_test.go", 17)],
+        ),
+        (
+            "java",
+            'java.lang.NumberFormatException: For input string: "x"',
+            [("java/lang/NumberFormatException.java", 67)],
+        ),
+        ("cargo-test", "called `Option::unwrap()` on a `None` value", [("src/lib.rs", 3), ("src/lib.rs", 13)]),
+    ],
+)
+@pytest.mark.parametrize("prefix", ["", "    ", "web-1  | ", "2026-01-02T03:04:05.678Z ", "[0] "])
+def test_the_culprit_comes_before_its_caller(name, message, innermost, prefix):
+    text = "".join(f"{prefix}{line}\n" for line in (COMMANDS / f"{name}.txt").read_text("utf-8").splitlines())
+    assert find_traces(text)[0].message == message
+    assert places(text)[: len(innermost)] == innermost
+
+
+@pytest.mark.parametrize("name", ["python", "node-crash", "java", "go-run"])
+@pytest.mark.parametrize("prefix", ["> ", "INTERNALERROR> ", "Jan 2 03:04:{:02} host app[7]: ", "[{} ERROR shop.api] "])
+def test_any_prefix_that_the_lines_share_is_left_out(name, prefix):
+    text = (COMMANDS / f"{name}.txt").read_text("utf-8")
+    prefixed = "".join(f"{prefix.format(number)}{line}\n" for number, line in enumerate(text.splitlines()))
+    assert find_traces(prefixed) == find_traces(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "KeyError  Traceback (most recent call last)\n<ipython-input-1> in <module>\n----> 1 f()\n\n"
+        "~/lib/a.py in total(cart)\n      4 def total(cart):\n----> 5\t return cart[1]\n\nKeyError: 1",
+        'File "~/lib/a.py" in total\n  5.     return cart[1]\n\nException Type: KeyError at /cart',
+        "│ ~/lib/a.py:5 in total      │\n│ ❱ 5 return cart[1]  │\n╰──────╯\nKeyError: 1",
+        'File "~/lib/a.py", line 5, in total\nreturn cart[1]\nKeyError: 1',
+    ],
+)
+def test_other_shapes_of_a_python_traceback(text):
+    (trace,) = find_traces(text)
+    assert trace.message.startswith("KeyError") and places(text) == [("~/lib/a.py", 5)]

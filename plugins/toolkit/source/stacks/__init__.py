@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from vagus.plugins.toolkit.source.stacks import go, java, javascript, python, rust
 from vagus.plugins.toolkit.source.stacks.lines import plain_line, plain_lines
-from vagus.plugins.toolkit.source.stacks.traces import StackFrame, Trace, as_frames, is_library_frame
+from vagus.plugins.toolkit.source.stacks.traces import StackFrame, Trace, as_frames, is_library_path
 
 __all__ = [
     "StackFrame",
@@ -16,7 +16,7 @@ __all__ = [
     "as_frames",
     "find_failures",
     "find_traces",
-    "is_library_frame",
+    "is_library_path",
     "parse_line",
     "parse_stack",
     "plain_lines",

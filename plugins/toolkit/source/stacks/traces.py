@@ -52,12 +52,14 @@ def as_one(chain: Sequence[Trace]) -> Trace:
     return replace(chain[0], end=max(trace.end for trace in chain), chained=tuple(chain[1:]))
 
 
-def is_library_frame(frame: StackFrame) -> bool:
+def is_library_path(path: str) -> bool:
     """Whether a frame's path alone shows that it is not the project's own code."""
-    return bool(_LIBRARY.search(frame.url))
+    return bool(_LIBRARY.search(path))
 
 
 def as_frames(stack: Sequence[StackFrame]) -> tuple[Frame, ...]:
     """A stack as problems carry it. Of a deep one, libraries' frames are left out first."""
-    kept = stack if len(stack) <= MAX_FRAMES else [stack[0], *(one for one in stack[1:] if not is_library_frame(one))]
+    kept = (
+        stack if len(stack) <= MAX_FRAMES else [stack[0], *(one for one in stack[1:] if not is_library_path(one.url))]
+    )
     return tuple(Frame(one.url, one.line, one.column, one.function, code=one.code) for one in kept[:MAX_FRAMES])
