@@ -1,5 +1,6 @@
 """What a command line says about its own output: what it ran and where, and whether output or status was hidden."""
 
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -52,6 +53,8 @@ class Command(Value):
     has_status: bool
     #: The output is whole if it has fewer lines than this. 0 if a filter such as grep chose among them.
     line_limit: float
+    #: Nothing but tail shortened the output, so its last lines are there.
+    keeps_end: bool
 
     @property
     def is_check(self) -> bool:
@@ -77,6 +80,7 @@ def read_command(line: str, folder: Path) -> Command:
         folder=typed[-1].folder if typed else folder,
         has_status=is_chained and (not is_piped or "pipefail" in line),
         line_limit=min((_line_limit(steps[index]) for index in running), default=0),
+        keeps_end=all(_line_limit(steps[index], but="tail") == math.inf for index in running),
     )
 
 
@@ -127,11 +131,13 @@ def _scripts_in(folder: Path) -> dict[str, str]:
         return {}
 
 
-def _line_limit(step: Step) -> float:
-    limit = 0 if step.redirected else float("inf")
+def _line_limit(step: Step, but: str = "") -> float:
+    limit = 0 if step.redirected else math.inf
     for words in step.programs[1:]:
+        if words[0] in ("tee", "cat", but):
+            continue
         if found := _LINE_LIMIT.fullmatch(" ".join(words)):
             limit = min(limit, int(found[1] or 10))
-        elif words[0] not in ("tee", "cat") and not _run_by(words):
+        elif not _run_by(words):
             limit = 0
     return limit

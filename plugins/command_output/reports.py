@@ -14,6 +14,7 @@ from vagus.plugins.command_output.command import Command, read_command
 from vagus.plugins.command_output.readers import CHECKERS, TEST_RUNNERS, crashes
 from vagus.plugins.command_output.readers.reading import Reading, Tool, is_gap
 from vagus.plugins.command_output.scopes import from_root, scope_of
+from vagus.plugins.toolkit.source.files import read_source
 from vagus.plugins.toolkit.source.stacks import plain_lines
 
 #: Of one tool's failures, this many are reported. More than that have a common cause.
@@ -22,6 +23,9 @@ MAX_PROBLEMS = 50
 WHOLE_COMMAND = "command"
 
 _STOPS_EARLY = re.compile(r"-[qv]*x[qvs]*|--?(?:exitfirst|maxfail|bail|fail-?fast|max-failures)(?:=.*)?")
+_MISSING_MODULE = re.compile(r"Cannot find (?:module|package) '([^']+)'")
+#: What separates a test's own name from those of its file and groups.
+_OWN_NAME = re.compile("::| > | › ")
 #: Agents trim blank lines from both ends, so head or tail may have let this many more through.
 _TRIMMED_LINES = 3
 #: A package manager echoes the script that it runs.
@@ -92,7 +96,7 @@ class _Run:
         # A project's settings choose its files, so what one run raised only a run with the same settings clears.
         config = (scope[0] if scope else tool.config_file) if tool.config_file else ""
         placed = tuple(self._placed(problem, config) for problem in problems[:MAX_PROBLEMS])
-        is_complete = self._lists_all(reading, len(problems)) and len(problems) <= MAX_PROBLEMS
+        is_complete = self._lists_all(tool, reading, len(problems)) and len(problems) <= MAX_PROBLEMS
         return replace(blank, source=tool.name, problems=placed, scope=scope, complete=is_complete)
 
     def _read(self, tool: Tool, lines: Sequence[str]) -> Reading | None:
@@ -106,7 +110,9 @@ class _Run:
         said = [line for line in self._lines if line and not line.startswith(_ECHO)]
         return self._is_whole and len(said) <= 1 and not any(map(_COMPLAINT.search, said))
 
-    def _lists_all(self, reading: Reading, listed: int) -> bool:
+    def _lists_all(self, tool: Tool, reading: Reading, listed: int) -> bool:
+        if tool.sums_up_in_parts and not (self._command.keeps_end or self._is_whole):
+            return False
         words = (word for one in self._command.invocations for word in one.words)
         if reading.is_partial or (reading.has_failed and any(map(_STOPS_EARLY.fullmatch, words))):
             return False
@@ -117,7 +123,17 @@ class _Run:
     def _placed(self, problem: Problem, config: str) -> Problem:
         file, separator, test = problem.part.partition("::")
         part = from_root(self._command.folder / self._found(file), self._root) + separator + test if file else ""
-        return replace(problem, kind="command", file=self._found(problem.file), part=config or part)
+        problem = replace(problem, kind="command", file=self._found(problem.file), part=config or part)
+        return replace(problem, line=self._line_named(problem)) if problem.file and not problem.line else problem
+
+    def _line_named(self, problem: Problem) -> int | None:
+        """Where a tool gave only a file: the line with the module that the message quotes, or with the test's name."""
+        path = self._command.folder / problem.file
+        text = None if from_root(path, self._root).startswith("..") else read_source(path)
+        module = _MISSING_MODULE.search(problem.message)
+        name = module[1] if module else _OWN_NAME.split(problem.part)[-1].partition("[")[0]
+        found = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) if name and text else None
+        return found.string.count("\n", 0, found.start()) + 1 if found else None
 
     def _found(self, path: str) -> str:
         """Go names a file by its package, and cargo from its workspace: either may begin above the command's folder."""

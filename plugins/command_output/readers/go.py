@@ -76,4 +76,6 @@ def _is_fatal(message: str, lines: Lines) -> bool:
 
 
 BUILD = Tool("go build", ("go build", "go vet", "go test"), (".go:",), _build, is_silent=True)
-TESTS = Tool("go test", ("go test",), ("--- FAIL", "ok  \t", "FAIL\t", "=== RUN", "_test.go:"), _tests)
+TESTS = Tool(
+    "go test", ("go test",), ("--- FAIL", "ok  \t", "FAIL\t", "=== RUN", "_test.go:"), _tests, sums_up_in_parts=True
+)

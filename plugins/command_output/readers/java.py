@@ -57,4 +57,6 @@ _BUILDERS = ("mvn", "mvnw", "gradle", "gradlew")
 _TESTING = tuple(f"{program} {goal}" for program in _BUILDERS for goal in ("test", "verify", "clean test", "-q test"))
 _COMPILING = tuple(f"{program} {goal}" for program in _BUILDERS for goal in ("compile", "clean compile", "build"))
 BUILD = Tool("javac", ("javac", *_COMPILING, *_TESTING), (".java:", "BUILD SUCCESS"), _build, is_silent=True)
-TESTS = Tool("junit", _TESTING, ("Tests run: ", " FAILED", "T E S T S", "<<< "), _tests, is_silent=True)
+TESTS = Tool(
+    "junit", _TESTING, ("Tests run: ", " FAILED", "T E S T S", "<<< "), _tests, is_silent=True, sums_up_in_parts=True
+)

@@ -153,7 +153,9 @@ def _playwright(lines: Lines) -> Reading | None:
     count = reading.total(_PLAYWRIGHT_SUMMARY, lines, r"(\d{1,9}) failed")
     # A flaky test is explained like a failed one, though it passed in the end.
     problems = [one for one in _numbered(lines, _PLAYWRIGHT_SUMMARY) if one.part] if count != 0 else []
-    return reading.tested(problems, count, lines, _PLAYWRIGHT_START, _PLAYWRIGHT_SUMMARY)
+    found = reading.tested(problems, count, lines, _PLAYWRIGHT_START, _PLAYWRIGHT_SUMMARY)
+    # The number that failed stands above their list, and so above the number that passed.
+    return found and replace(found, is_partial=count == 0 and "" not in lines[: found.span.stop])
 
 
 def _numbered(lines: Lines, end: reading.Pattern) -> Iterator[Problem]:
@@ -165,6 +167,12 @@ TOOLS = (
     Tool("jest", ("jest", "react-scripts test"), ("● ", "Tests: ", "PASS ", "FAIL "), _jest),
     Tool("vitest", ("vitest",), (" FAIL  ", "Test Files", "Tests  ", "RUN  v", "⎯"), _vitest),
     Tool("bun test", ("bun test",), ("bun test v", " fail", "(fail) "), _bun),
-    Tool("mocha", ("mocha",), (" passing (", " failing"), _mocha),
-    Tool("playwright", ("playwright test",), (" worker", " passed (", " failed", " › "), _playwright),
+    Tool("mocha", ("mocha",), (" passing (", " failing"), _mocha, sums_up_in_parts=True),
+    Tool(
+        "playwright",
+        ("playwright test",),
+        (" worker", " passed (", " failed", " › "),
+        _playwright,
+        sums_up_in_parts=True,
+    ),
 )

@@ -49,6 +49,8 @@ class Tool(Value):
     is_silent: bool = False
     #: The file that chooses what it examines, if its arguments do not.
     config_file: str = ""
+    #: Its summary comes in several parts, and any but the last may be clean in a run that fails.
+    sums_up_in_parts: bool = False
 
     def arguments_in(self, words: Sequence[str]) -> Sequence[str] | None:
         """What follows the tool's name, or None if these words run something else."""

@@ -76,4 +76,10 @@ def _failures(lines: Lines) -> Iterator[Problem]:
 _COMPILING = ("cargo build", "cargo check", "cargo clippy", "cargo test")
 BUILD = Tool("cargo build", _COMPILING, (".rs:", "target(s)"), _build, is_silent=True)
 CLIPPY = Tool("clippy", ("cargo clippy",), (".rs:", "target(s)"), _clippy, is_silent=True)
-TESTS = Tool("cargo test", ("cargo test",), ("test result: ", "running ", "FAILED", "could not compile"), _tests)
+TESTS = Tool(
+    "cargo test",
+    ("cargo test",),
+    ("test result: ", "running ", "FAILED", "could not compile"),
+    _tests,
+    sums_up_in_parts=True,
+)

@@ -103,6 +103,7 @@ def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("commands").resolve() / "my 店"
     files = {place.partition(":")[0] for _, places in FAILURES.values() for place in places if place}
     write_files(root, dict.fromkeys([*files, "esm/rates.mjs"], "".join(f"line({n})\n" for n in range(1, 40))))
+    write_files(root, {"bun/gone.test.js": 'import "./gone.js";\n'})
     scripts = {"test": "jest", "typecheck": "tsc --noEmit", "lint": "eslint lint", "check": "npm run lint && tsc"}
     write_files(
         root, {"package.json": json.dumps({"scripts": scripts}), "tsconfig.json": "{}", "web/tsconfig.json": "{}"}
@@ -279,6 +280,7 @@ PASSED = "3 passed in 0.1s"
         ("jest", "jest", "npm test -- jest/tax.test.js", "Tests:       3 passed, 3 total", 2),
         ("go-test-v", "cd go && go test ./...", "cd go && go test ./stock", "ok  \texample.com/shop/stock\t0.1s", 2),
         ("go-test-v", "cd go && go test ./cart", "cd go && go test ./...", "ok  \texample.com/shop/cart\t0.1s", 0),
+        ("go-test-v", "cd go && go test ./...", "cd go && go test ./... | head -1", "ok  \texample.com/shop\t0.1s", 2),
         ("cargo-test", "cd rs && cargo test", "cd rs && cargo build", "    Finished `dev` target(s) in 1s", 2),
         ("python", "python main.py", "python main.py", "fine", 0),
         ("python", "python main.py", "python other.py", "fine", 1),
