@@ -195,6 +195,7 @@ class ListLessons(Query[LessonList]):
     side_effects = "none"
 
     filtered: Annotated[bool, Meta(description="Also list the candidates that the evaluation filtered.")] = False
+    rejected: Annotated[bool, Meta(description="Also list the candidates that were turned down.")] = False
 
 
 class Acceptance(Value):
@@ -244,6 +245,36 @@ class RejectLessons(Query[Rejected]):
     topic = "lessons.reject"
 
     ids: tuple[str, ...]
+
+
+class Restored(Value):
+    """The ids of the candidates that wait for review again."""
+
+    restored: tuple[str, ...] = ()
+
+
+class RestoreLessons(Query[Restored]):
+    """Undo the rejection of candidates."""
+
+    topic = "lessons.restore"
+
+    ids: tuple[str, ...]
+
+
+class Learned(Value):
+    """What the logs held."""
+
+    conversations: int = 0
+    commands: int = 0
+    recurring: Annotated[int, Meta(description="Errors that recur and have a working variant, old and new.")] = 0
+    ids: Annotated[tuple[str, ...], Meta(description="The ids of the candidates that were staged now.")] = ()
+
+
+class LearnLessons(Query[Learned]):
+    """Search this project's logs for command errors that recur, and stage each with the variant that worked."""
+
+    topic = "lessons.learn"
+    time_limit = 600.0
 
 
 class RecalledLesson(Value):

@@ -3,12 +3,16 @@
 import trio
 
 from vagus import Actor, answers
+from vagus.bus.topics.commands import CommandFinished
 from vagus.bus.topics.incidents import Incidents, ListIncidents, ReportCommand
 from vagus.bus.topics.problems import ProblemsReported
 from vagus.plugins.command_output.reports import reports_of
+from vagus.text import mask_secrets
 
 #: Shorter output is read in less time than it takes to hand it to a thread.
 LARGE_CHARS = 4000
+#: Of a command and of its output, `CommandFinished` carries this much.
+CARRIED_CHARS = 2000
 
 
 class CommandOutput(Actor):
@@ -17,6 +21,9 @@ class CommandOutput(Actor):
 
     @answers(ReportCommand)
     async def report(self, ran: ReportCommand) -> Incidents:
+        if ran.conversation and ran.failed is not None:
+            command, output = (mask_secrets(text[:CARRIED_CHARS]) for text in (ran.command, ran.output))
+            self.publish(CommandFinished(ran.conversation, command, output, ran.failed, self.now()))
         # A hook waits only a moment. The reading goes on without it, and runs are published in their order.
         with trio.CancelScope(shield=True):
             async with self._in_turn:

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from vagus import Value
-from vagus.plugins.toolkit.formats.shell import Step, steps_of
+from vagus.plugins.command_output.shell import Step, steps_of
 from vagus.plugins.toolkit.source.files import read_source
 
 Words = tuple[str, ...]

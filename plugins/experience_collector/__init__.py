@@ -1,4 +1,4 @@
-"""Finds the lessons that agents propose, stages the good ones for review, and recalls those accepted."""
+"""Finds lessons in what agents propose and run, stages the good ones for review, and recalls those accepted."""
 
 from typing import TYPE_CHECKING
 
@@ -11,9 +11,10 @@ if TYPE_CHECKING:
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.experience_collector.actor import ExperienceCollector
+    from vagus.plugins.experience_collector.command_lessons import CommandLessons
     from vagus.plugins.experience_collector.notes import LessonNotes
 
-    return [ExperienceCollector, LessonNotes]
+    return [ExperienceCollector, CommandLessons, LessonNotes]
 
 
 @vagus.hookimpl

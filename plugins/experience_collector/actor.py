@@ -85,7 +85,9 @@ class ExperienceCollector(Actor):
         if not self.project.daemon:
             self._reading.request()
             await self._reading.wait()
-        return await self._worker.with_queue(lambda queue: queue.listing(filtered=query.filtered))
+        return await self._worker.with_queue(
+            lambda queue: queue.listing(filtered=query.filtered, rejected=query.rejected)
+        )
 
     @answers(lessons.AcceptLessons)
     async def accept(self, query: lessons.AcceptLessons) -> lessons.Accepted:
@@ -103,6 +105,12 @@ class ExperienceCollector(Actor):
             self.publish(lessons.CandidateRejected(id_))
         return lessons.Rejected(rejected)
 
+    @answers(lessons.RestoreLessons)
+    async def restore(self, query: lessons.RestoreLessons) -> lessons.Restored:
+        restored = await self._worker.with_queue(lambda queue: queue.restore(query.ids))
+        self._announce(restored)
+        return lessons.Restored(tuple(one.id for one in restored))
+
     @answers(lessons.RecallLessons)
     async def recall(self, query: lessons.RecallLessons) -> lessons.Recalled:
         if not (query.text.strip() or query.files or query.error.strip()):
@@ -119,9 +127,12 @@ class ExperienceCollector(Actor):
         if not offers:
             return lessons.Collected()
         collected, staged = await self._worker.with_queue(lambda queue: queue.collect(offers, self.now()))
+        self._announce(staged)
+        return collected
+
+    def _announce(self, staged: Sequence[lessons.Candidate]) -> None:
         for one in staged:
             self.publish(lessons.CandidateStaged(one.id, one.summary, one.evaluation.requires_human_judgment))
-        return collected
 
     async def _read_logs(self) -> None:
         """A position is saved after its candidates. If a kill comes between, they are read again, as repeats."""

@@ -11,12 +11,15 @@ from vagus.bus.topics.lessons import (
     Candidate,
     Collected,
     CollectLessons,
+    Learned,
+    LearnLessons,
     LessonContext,
     LessonList,
     ListLessons,
     Recalled,
     RecallLessons,
     RejectLessons,
+    RestoreLessons,
 )
 from vagus.text import counted, decode_text, quoted
 
@@ -58,10 +61,25 @@ def collect(client: Client, file: str, **context: Any) -> None:
     client.show(client.ask(CollectLessons(text, LessonContext(**context))), as_text)
 
 
+@lessons.command()
+@pass_client
+def learn(client: Client) -> None:
+    """Search this project's logs for command errors that recur."""
+
+    def as_text(terminal: "Terminal", got: Learned) -> None:
+        read = f"Read {counted(got.commands, 'command')} in {counted(got.conversations, 'conversation')}"
+        terminal.say(f"{read}: {counted(got.recurring, 'recurring error')}, {len(got.ids)} newly staged.")
+        if got.ids:
+            terminal.say("`vagus lessons review` goes through them.")
+
+    client.show(client.ask(LearnLessons()), as_text)
+
+
 @lessons.command("list")
 @filtered_option
+@click.option("--rejected", is_flag=True, help="Also the candidates that you turned down.")
 @pass_client
-def list_lessons(client: Client, filtered: bool) -> None:
+def list_lessons(client: Client, filtered: bool, rejected: bool) -> None:
     """List the candidates that wait, and the accepted lessons."""
 
     def as_text(terminal: "Terminal", found: LessonList) -> None:
@@ -78,7 +96,7 @@ def list_lessons(client: Client, filtered: bool) -> None:
             terminal.say("No lessons yet. Agents propose them, and `vagus init` tells them how.")
         terminal.warn(found.problems)
 
-    client.show(client.ask(ListLessons(filtered)), as_text)
+    client.show(client.ask(ListLessons(filtered, rejected)), as_text)
 
 
 def _candidate_row(one: Candidate) -> tuple[str, str, str]:
@@ -151,6 +169,15 @@ def reject(client: Client, ids: tuple[str, ...]) -> None:
     """Turn candidates down. They are not staged again."""
     rejected = client.ask(RejectLessons(ids))
     client.show(rejected, lambda terminal, done: terminal.say(f"Rejected {', '.join(done.rejected)}."))
+
+
+@lessons.command()
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@pass_client
+def restore(client: Client, ids: tuple[str, ...]) -> None:
+    """Undo rejections. `vagus lessons list --rejected` has the ids."""
+    restored = client.ask(RestoreLessons(ids))
+    client.show(restored, lambda terminal, done: terminal.say(f"Staged {', '.join(done.restored)} again."))
 
 
 @lessons.command()

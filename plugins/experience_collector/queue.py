@@ -1,7 +1,6 @@
 """The candidates: evaluating and staging new ones, and accepting or rejecting them. It blocks."""
 
 import logging
-import os
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import Any
@@ -33,8 +32,7 @@ class Queue:
     def __init__(self, project: Project, folder: LessonFolder, log: logging.Logger) -> None:
         self.unsaved: dict[str, Remembered | None] = {}
         self.is_loaded = False
-        # Work trees share the main tree's staging file, unless a tree has its own already.
-        self._root = project.root if os.path.lexists(project.root / staging.FILE) else project.main_root
+        self._root = staging.root_of(project)
         self._folder, self._log = folder, log
         self._remembered: dict[str, Remembered] = {}
         self._known = ProposalIndex()
@@ -47,9 +45,7 @@ class Queue:
     def collect(self, offers: Sequence[Offer], now: float) -> tuple[Collected, list[Candidate]]:
         """The counts, and the candidates that were staged."""
         self._catch_up(may_set_aside=True)
-        for id_, entry in staging.rejected(self._root).items():
-            if id_ not in self._remembered:
-                self._remember(id_, ("rejected", entry))
+        self._catch_up_with_rejections()
         new: dict[str, Remembered] = {}
         notes, duplicates = [], 0
         try:
@@ -77,11 +73,12 @@ class Queue:
         collected = Collected(len(offers), len(staged), filtered, duplicates, ids=tuple(staged), notes=shown)
         return collected, [self._candidate(id_, "staged", entry) for id_, entry in staged.items()]
 
-    def listing(self, *, filtered: bool) -> lessons.LessonList:
+    def listing(self, *, filtered: bool, rejected: bool) -> lessons.LessonList:
         accepted = tuple(map(self._folder.lesson, sorted(self._folder.parsed)))
         problems = (*self._folder.problems.values(), *self._folder.skipped_links)
         try:
-            return lessons.LessonList(tuple(self._waiting(filtered=filtered).values()), accepted, problems)
+            candidates = self._waiting(filtered=filtered) | (self._rejected() if rejected else {})
+            return lessons.LessonList(tuple(candidates.values()), accepted, problems)
         except Refused as error:
             return lessons.LessonList((), accepted, (*problems, str(error)))
 
@@ -105,6 +102,21 @@ class Queue:
         self._unstage(ids, "rejected")
         return ids
 
+    def restore(self, prefixes: Iterable[str]) -> list[Candidate]:
+        """Stage rejected candidates again."""
+        ids = _chosen(prefixes, self._rejected(), "rejected", "--rejected")
+        entries = {id_: self._remembered[id_][1] for id_ in ids}
+        staging.add(self._root, entries)
+        staging.remove_rejected(self._root, set(ids))
+        self._catch_up()
+        return [self._candidate(id_, "staged", entry) for id_, entry in entries.items()]
+
+    def _rejected(self) -> dict[str, Candidate]:
+        self._catch_up()
+        self._catch_up_with_rejections()
+        known = self._remembered.items()
+        return {id_: self._candidate(id_, "rejected", entry) for id_, (status, entry) in known if status == "rejected"}
+
     def _waiting(self, *, filtered: bool) -> dict[str, Candidate]:
         self._catch_up()
         wanted: tuple[CandidateStatus, ...] = ("staged", "filtered") if filtered else ("staged",)
@@ -116,15 +128,7 @@ class Queue:
         }
 
     def _find(self, prefixes: Iterable[str]) -> dict[str, Candidate]:
-        waiting, found = self._waiting(filtered=True), {}
-        for given in prefixes:
-            prefix = given.strip().lower()
-            ids = [given] if given in waiting else [id_ for id_ in waiting if prefix and id_.startswith(prefix)]
-            if len(ids) != 1:
-                cause = f"{len(ids)} candidates have ids that start with" if ids else "No waiting candidate has the id"
-                raise Refused(f"{cause} {given[:40]!r}. `vagus lessons list --filtered` shows them.")
-            found[ids[0]] = waiting[ids[0]]
-        return found
+        return _chosen(prefixes, self._waiting(filtered=True), "waiting", "--filtered")
 
     def _write_lesson(self, candidate: Candidate, replaces: tuple[str, ...] | None, *, merge: bool) -> Acceptance:
         proposal = read_proposal(mask_secrets_in(self._remembered[candidate.id][1]))
@@ -160,6 +164,12 @@ class Queue:
         for id_, entry in entries.items():
             if self._remembered.get(id_) != ("staged", entry):
                 self._remember(id_, ("staged", entry))
+
+    def _catch_up_with_rejections(self) -> None:
+        """Take in what other work trees turned down."""
+        for id_, entry in staging.rejected(self._root).items():
+            if id_ not in self._remembered or self._remembered[id_][0] == "removed":
+                self._remember(id_, ("rejected", entry))
 
     def _remember(self, id_: str, remembered: Remembered | None) -> None:
         self.unsaved[id_] = remembered
@@ -212,6 +222,18 @@ class Queue:
             context=_read(entry.get("context"), LessonContext) or LessonContext(),
             related=lessons.Relative(*related[0]) if related else None,  # type: ignore[arg-type]
         )
+
+
+def _chosen(prefixes: Iterable[str], among: dict[str, Candidate], state: str, flag: str) -> dict[str, Candidate]:
+    found = {}
+    for given in prefixes:
+        prefix = given.strip().lower()
+        ids = [given] if given in among else [id_ for id_ in among if prefix and id_.startswith(prefix)]
+        if len(ids) != 1:
+            cause = f"{len(ids)} candidates have ids that start with" if ids else f"No {state} candidate has the id"
+            raise Refused(f"{cause} {given[:40]!r}. `vagus lessons list {flag}` shows them.")
+        found[ids[0]] = among[ids[0]]
+    return found
 
 
 def _entry(fields: dict[str, Any], context: LessonContext, now: float) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from vagus import AnswerFailed, Refused, codec
+from vagus import AnswerFailed, Project, Refused, codec
 from vagus.files import move_file, read_file, write_file
 from vagus.plugins.experience_collector.comments import storable
 from vagus.plugins.experience_collector.proposal import read_proposal
@@ -28,6 +28,11 @@ Document = dict[str, Any]
 
 class Unreadable(Refused):
     pass
+
+
+def root_of(project: Project) -> Path:
+    """Work trees share the main tree's staging file, unless a tree has its own already."""
+    return project.root if os.path.lexists(project.root / FILE) else project.main_root
 
 
 def entries(root: Path) -> dict[str, dict[str, Any]]:
@@ -63,7 +68,15 @@ def rejected(root: Path) -> dict[str, dict[str, Any]]:
 
 
 def add_rejected(root: Path, new: dict[str, dict[str, Any]]) -> None:
-    _write(root, REJECTED_FILE, b"".join(codec.dumps(entry) + b"\n" for entry in (rejected(root) | new).values()))
+    _write_rejected(root, rejected(root) | new)
+
+
+def remove_rejected(root: Path, ids: set[str]) -> None:
+    _write_rejected(root, {id_: entry for id_, entry in rejected(root).items() if id_ not in ids})
+
+
+def _write_rejected(root: Path, by_id: dict[str, dict[str, Any]]) -> None:
+    _write(root, REJECTED_FILE, b"".join(codec.dumps(entry) + b"\n" for entry in by_id.values()))
 
 
 def _write(root: Path, path: str, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Real dev servers under `vagus run`, with the check switched off: a mistake becomes an incident, and its fix clears it."""
+"""Real dev servers under `vagus run`, with no check: a mistake becomes an incident, and its fix clears it."""
 
 import contextlib
 import socket
@@ -49,7 +49,7 @@ SVELTEKIT = {
 }
 NEXT = {
     "package.json": "{}",
-    "app/layout.jsx": "export default function Layout({ children }) {\n  return <html><body>{children}</body></html>;\n}\n",
+    "app/layout.jsx": "export default ({ children }) => <html><body>{children}</body></html>;\n",
     "app/page.jsx": 'export default function Page() {\n  return <p>{"price"}</p>;\n}\n',
 }
 THROWS, DOES_NOT_PARSE = ("server", "missing.price"), ("compile", "1 +* 2")
