@@ -8,7 +8,7 @@ from vagus.plugins.app_check.book import Book
 from vagus.plugins.app_check.edits import COMPONENTS, SCRIPTS, Edit
 from vagus.plugins.app_check.journeys import Journey, Limit, Obstacle
 from vagus.plugins.app_check.selection import changed_functions, coverage_of, names_run, requests_to
-from vagus.text import counted, mask_secrets, plain
+from vagus.text import mask_secrets, plain
 
 NO_SERVER = "no dev server of this project was found. Start yours with `vagus run -- COMMAND`, or set [app_check] url"
 NO_BROWSER = "no browser was found. Install Chrome, Chromium or Edge, or name one in [app_check] browser"
@@ -40,9 +40,8 @@ def is_blind(book: Book) -> bool:
     return is_walled or any(limit.obstacle in ("outage", "failure") for limit in limits_of(book))
 
 
-def spent_budget(book: Book, seconds: float) -> str:
-    left = counted(max(1, len(list(book.waiting()))), "journey")
-    return f"the budget of {seconds:g} s was spent with {left} still to run. [app_check] budget_seconds raises it"
+def spent_budget(seconds: float) -> str:
+    return f"the budget of {seconds:g} s was spent before the check ended. [app_check] budget_seconds raises it"
 
 
 def of_an_edit(book: Book, edit: Edit, *, has_server_code: bool, is_referred_to: Callable[[str], bool]) -> str | None:

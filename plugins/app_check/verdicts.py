@@ -32,7 +32,7 @@ async def verdict_of(owner: Actor, checker: Checker, began: float, spent: float 
     """`spent` is the budget, if it ran out before the check ended."""
     app = checker.app
     if app is None:
-        reason = checker.obstacle if spent is None else f"the budget of {spent:g} s was spent waiting for the server"
+        reason = checker.obstacle if spent is None else unchecked.spent_budget(spent)
         return Verdict(
             "unchecked", unchecked=(Unchecked(None, reason),), seconds=_since(owner, began), time=owner.now()
         )
@@ -42,7 +42,7 @@ async def verdict_of(owner: Actor, checker: Checker, began: float, spent: float 
     recent = ListChanges(app.book.since, after=owner.now() - CHANGE_SECONDS, detail=True)
     untried = await trio.to_thread.run_sync(_untried, owner, checker, app, await list_edits(owner, recent))
     if spent is not None:
-        untried = [Unchecked(None, unchecked.spent_budget(app.book, spent))]
+        untried = [Unchecked(None, unchecked.spent_budget(spent))]
     ran = [journey for journey in app.book.journeys.values() if journey.last]
     return Verdict(
         "broken" if problems else "unchecked" if untried or unchecked.is_blind(app.book) else "ok",

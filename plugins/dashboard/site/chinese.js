@@ -17,6 +17,41 @@ export const CHINESE = {
   "This browser has no access yet. Open a fresh link:": "此浏览器尚未获得访问权限。请打开一个新链接：",
   "No incidents. This prints the script tag that makes your page report here:":
     "还没有问题。这条命令会给出脚本标签，让页面上报到这里：",
+  "App check": "应用检查",
+  "Check now": "立即检查",
+  "Not checked": "未检查的部分",
+  "Journeys: {0}, failed: {1}": "操作路径：{0}，失败：{1}",
+  "The page after: {0}": "此步之后的页面：{0}",
+  ok: "正常",
+  broken: "已损坏",
+  unchecked: "未检查",
+  passed: "通过",
+  limited: "受限",
+  outdated: "此后又有修改",
+  "no dev server of this project was found. Start yours with `vagus run -- COMMAND`, or set [app_check] url":
+    "未找到本项目的开发服务器。请用 `vagus run -- COMMAND` 启动，或设置 [app_check] url",
+  "no browser was found. Install Chrome, Chromium or Edge, or name one in [app_check] browser":
+    "未找到浏览器。请安装 Chrome、Chromium 或 Edge，或在 [app_check] browser 中指定",
+  "it is read-only, so it did not send {0}. [app_check] writes or `vagus check allow-writes` lifts that":
+    "检查是只读的，因此没有发送 {0}。可用 [app_check] writes 或 `vagus check allow-writes` 解除",
+  "it did not contact {0}. [app_check] hosts lifts that": "没有访问 {0}。可用 [app_check] hosts 解除",
+  "it never signs out or deletes, so it left out {0}": "检查从不退出登录或删除，因此略过了 {0}",
+  "[app_check] skip leaves out {0}": "[app_check] skip 略过了 {0}",
+  "a login wall hides {0}. `vagus check login` lets you sign in for it":
+    "{0} 需要登录。可用 `vagus check login` 为检查登录",
+  "{0} got no answer, so a server that the app needs seems to be down": "{0} 没有响应，应用依赖的服务器可能已停止",
+  "a page could not be tried: {0}": "有页面无法检查：{0}",
+  "the app offers more than the {0} journeys that are kept": "应用的操作路径多于保留的 {0} 条",
+  "the budget of {0} s was spent before the check ended. [app_check] budget_seconds raises it":
+    "检查结束前已用完 {0} 秒的时限。可用 [app_check] budget_seconds 提高",
+  "the server has not restarted since it changed, so it runs the old code or does not use this file":
+    "修改后服务器没有重启，它仍在运行旧代码，或没有用到此文件",
+  "no journey requested its route": "没有操作路径请求它的路由",
+  "no journey loaded it": "没有操作路径加载它",
+  "no journey loaded it, and no other code names it": "没有操作路径加载它，其他代码也没有引用它",
+  "no journey ran {0}": "没有操作路径运行 {0}",
+  "no journey showed this component": "没有操作路径显示此组件",
+  "it runs in the server, and may be part of what was not reached": "它在服务器中运行，可能属于未能到达的部分",
   active: "待处理",
   regressed: "复发",
   open: "未解决",
