@@ -17,7 +17,8 @@ import webbrowser
 from pathlib import Path
 from typing import Any
 
-from vagus import Client, Refused, VagusError
+from vagus import Client, NoAnswerer, Refused, VagusError
+from vagus.bus.topics.check import RunCheck
 from vagus.bus.topics.dashboard import MakeLink
 from vagus.bus.topics.lessons import AcceptLessons, RecordLesson
 from vagus.files import SETTINGS_FILE
@@ -69,7 +70,8 @@ def run_demo(*, open_browser: bool) -> None:
         os.environ.pop("USER_PROJECT_ROOT", None)
         client = Client(str(_make_shop(Path(folder, "shop"))))
         try:
-            with contextlib.suppress(KeyboardInterrupt):
+            # This process serves the shop, and the check looks for a server that works in the shop's folder.
+            with contextlib.suppress(KeyboardInterrupt), contextlib.chdir(client.root):
                 _play(client, open_browser)
         finally:
             client.stop_daemon()
@@ -105,49 +107,98 @@ def _make_shop(root: Path) -> Path:
     return root
 
 
+class _Agent:
+    """Edits the cart and calls the hooks, as Claude Code would."""
+
+    def __init__(self, client: Client) -> None:
+        self._root, self._terminal = client.root, client.terminal
+        self._program, self._calls = find_program("vagus-hook"), itertools.count()
+
+    def change_the_cart(self) -> None:
+        """Break it, or fix it if it is broken."""
+        file = self._root / CART
+        text = file.read_text("utf-8")
+        old, new, why = (
+            (BROKEN_LINE, SAFE_LINE, "fix it") if BROKEN_LINE in text else (SAFE_LINE, BROKEN_LINE, "simplify it")
+        )
+        file.write_text(text.replace(old, new), "utf-8")
+        self._terminal.say(f"\nThe agent edits {CART}, to {why}:\n  - {old}\n  + {new}", "cyan")
+        self._use("Edit", file_path=str(file), old_string=old, new_string=new)
+
+    def read_the_cart(self) -> None:
+        self._use("Read", file_path=str(self._root / CART))
+
+    def try_to_stop(self) -> None:
+        self._terminal.say("\nThe agent tries to stop.", "cyan")
+        answer = self._hook("Stop", stop_hook_active=False)
+        self._terminal.say("\nIts stop is held:" if "reason" in answer else "\nIts stop goes through.", "bold")
+        if said := answer.get("reason") or answer.get("systemMessage"):
+            self._terminal.say(said)
+
+    def _use(self, tool: str, **arguments: str) -> None:
+        answer = self._hook(
+            "PostToolUse", tool_name=tool, tool_use_id=f"call-{next(self._calls)}", tool_input=arguments
+        )
+        if told := answer.get("hookSpecificOutput", {}).get("additionalContext"):
+            self._terminal.say("\nThe agent is told:", "bold")
+            self._terminal.say(told)
+
+    def _hook(self, event: str, **fields: object) -> dict[str, Any]:
+        given = json.dumps({"hook_event_name": event, "session_id": "demo", "cwd": str(self._root), **fields})
+        output = subprocess.run([self._program, "claude"], input=given.encode(), capture_output=True).stdout
+        return dict(json.loads(output or "{}"))
+
+
 def _play(client: Client, open_browser: bool) -> None:
-    root, terminal, calls = client.root, client.terminal, itertools.count()
-    program = find_program("vagus-hook")
-
-    def hook(tool: str, **arguments: str) -> str:
-        given = {"hook_event_name": "PostToolUse", "session_id": "demo", "cwd": str(root), "tool_name": tool}
-        given |= {"tool_use_id": f"call-{next(calls)}", "tool_input": arguments}  # type: ignore[dict-item]
-        output = subprocess.run([program, "claude"], input=json.dumps(given).encode(), capture_output=True).stdout
-        return str(json.loads(output)["hookSpecificOutput"]["additionalContext"]) if output else ""
-
-    def edit(old: str, new: str, why: str) -> None:
-        (root / CART).write_text((root / CART).read_text("utf-8").replace(old, new), "utf-8")
-        terminal.say(f"\nThe agent edits {CART}, to {why}:\n  - {old}\n  + {new}", "cyan")
-        tell(hook("Edit", file_path=str(root / CART), old_string=old, new_string=new))
-
-    def tell(text: str) -> None:
-        if text:
-            terminal.say("\nThe agent is told:", "bold")
-            terminal.say(text)
-
+    root, terminal, agent = client.root, client.terminal, _Agent(client)
     address = client.start_daemon("--port", "0")
-    page = root / "index.html"
-    page.write_text(page.read_text("utf-8").replace("<!-- script tag -->", script_tag("shop", address.port)), "utf-8")
     client.ask(AcceptLessons(client.ask(LESSON).ids))
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(_Pages, directory=str(root)))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://localhost:{server.server_port}/"
-    edit(SAFE_LINE, BROKEN_LINE, "simplify it")
+    is_checked = _show_the_check(client, agent)
+    page = root / "index.html"
+    page.write_text(page.read_text("utf-8").replace("<!-- script tag -->", script_tag("shop", address.port)), "utf-8")
+    if not is_checked:
+        agent.change_the_cart()
     terminal.say(f"\nThe shop:      {url}\nIts files:     {root}")
     with contextlib.suppress(VagusError):
         terminal.say(f"The dashboard: {client.ask(MakeLink()).url}")
-    terminal.say("\nClick Pay. Enter makes the agent fix its edit, or break it again. Ctrl-C ends the demo.", "bold")
-    if open_browser:
+    invitation = "Nobody clicked." if is_checked else "Click Pay."
+    terminal.say(f"\n{invitation} Enter makes the agent fix its edit, or break it again. Ctrl-C ends the demo.", "bold")
+    if open_browser and not is_checked:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     entered = threading.Event()
     threading.Thread(target=_listen, args=(entered,), daemon=True).start()
     while True:
         if entered.wait(POLL_SECONDS):
             entered.clear()
-            is_broken = BROKEN_LINE in (root / CART).read_text("utf-8")
-            edit(*((BROKEN_LINE, SAFE_LINE, "fix it") if is_broken else (SAFE_LINE, BROKEN_LINE, "simplify it")))
-            terminal.say("\nReload the page, and click Pay again.", "bold")
-        tell(hook("Read", file_path=str(root / CART)))
+            agent.change_the_cart()
+            if is_checked:
+                agent.try_to_stop()
+            else:
+                terminal.say("\nReload the page, and click Pay again.", "bold")
+        agent.read_the_cart()
+
+
+def _show_the_check(client: Client, agent: _Agent) -> bool:
+    """The edit, the held stop, the fix and the proof. False if the shop cannot be checked, as with no browser."""
+    terminal = client.terminal
+    try:
+        baseline = client.ask(RunCheck())
+    except NoAnswerer:
+        return False
+    if baseline.verdict != "ok":
+        return False
+    terminal.say("vagus has tried a small shop in its own browser, and found these journeys:", "bold")
+    terminal.say("\n".join(f"  {journey.name}" for journey in baseline.journeys))
+    agent.change_the_cart()
+    agent.try_to_stop()
+    agent.change_the_cart()
+    client.ask(RunCheck())  # in real work, this runs in the background while the agent goes on
+    agent.read_the_cart()
+    agent.try_to_stop()
+    return True
 
 
 def _listen(entered: threading.Event) -> None:
