@@ -285,7 +285,9 @@ class JavaScriptReader(Reader):
                 self._function(value, self.define(name, "method", part, bind=False))
                 continue
             if owned and value is not None and value.type == "call_expression" and self._wraps_function(value):
-                self.fill(self.define(_unquoted(part.child_by_field_name("key")), "field", part, bind=False), value)
+                self.owner = self.define(_unquoted(part.child_by_field_name("key")), "field", part, bind=False)
+                self.fill(self.owner, value)
+                self.owner = owner
                 continue
             held = self.visit(value or part)
             if owned and held and (value or part).type.endswith("identifier"):
@@ -294,8 +296,11 @@ class JavaScriptReader(Reader):
         return own(owner, "\t{}") if owned else None
 
     def _wraps_function(self, value: Node) -> bool:
+        """An unknown wrapper counts only at the top of a file, where tables of handlers are."""
         wrapped = unwrap(self.language, value)
-        return wrapped is not None and wrapped.is_sure
+        if wrapped is None or wrapped.node.type not in (*_FUNCTION_VALUES, "identifier", "member_expression"):
+            return False
+        return wrapped.is_sure or self.scope is self.top
 
     # Expressions and types
 

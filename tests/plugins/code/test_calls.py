@@ -20,7 +20,8 @@ function audit() {}
 export const audited = logged(audit);
 function listener() {}
 export const stop = store.subscribe(listener);
-export const api = { load: debounce(() => fetchAll()) };
+export const api = { load: debounce(() => fetchAll()), drop: guarded(dropAll) };
+function dropAll() {}
 function fetchAll() {}
 """,
     "js/page.tsx": """\
@@ -33,7 +34,7 @@ export function Page() {
   const later = debounce(persist, 100);
   const onDrop = wrap(() => toCents(1));
   const totals = lines.map(() => audited());
-  onSend(); later(); onDrop(); stop(); api.load();
+  onSend(); later(); onDrop(); stop(); api.load(); api.drop();
   return <Line><Connected /></Line>;
 }
 class Till {
@@ -156,6 +157,7 @@ def callers(kernel, symbol):
         ("save", "Page.onSend"),
         ("round", "Page.onDrop"),
         ("audit", "Page?"),
+        ("dropAll", "Page?"),
         ("listener", ""),
         ("fetchAll", "api.load"),
         ("ring", "Till.open"),
