@@ -81,10 +81,13 @@ class _Batch:
 
     def __init__(self, reader: EntryReader, position: Position, query: ReadLog) -> None:
         self._reader = reader
+        self._agent = ""
         self._at = position
         self._query = query
         self._sessions: dict[int, SessionFacts] = {}
         self._last_session: Session | None = None
+        self._last_response: Response | None = None
+        self._last_response_at = 0
         self._stamp: object = None
         self.rows: list[UsageRow] = []
         self.retracts = False
@@ -101,6 +104,7 @@ class _Batch:
         }
 
     def take(self, entries: Iterable[Entry]) -> None:
+        self._agent = self._reader.agent
         for entry in entries:
             if taker := self._takers.get(type(entry)):
                 taker(entry)
@@ -130,9 +134,16 @@ class _Batch:
             self._sessions[number] = SessionFacts(number, self._reader.agent, at.project, session.generation, aliases)
 
     def _response(self, response: Response) -> None:
+        time, last = self._time(response.time), self._last_response
+        if last and response.id == last.id and replace(response, time=last.time, output=last.output) == last:
+            # Streaming repeats a response with more output. Any other repeat is for the store to settle.
+            row = self.rows[self._last_response_at]
+            if row.session == self._at.session and row.time <= time:
+                self.rows[self._last_response_at] = replace(row, output=max(row.output, rows.count(response.output)))
+                return
         key, twin = self._keys("response", response.id, response.local)
-        row = rows.response_row(key, self._time(response.time), self._at.session, response)
-        self._at.model = row.name
+        row = rows.response_row(key, time, self._at.session, response)
+        self._at.model, self._last_response, self._last_response_at = row.name, response, len(self.rows)
         self._add(row, twin)
 
     def _total(self, running: RunningTotal) -> None:
@@ -161,6 +172,7 @@ class _Batch:
 
     def _inherited(self, mark: Inherited) -> None:
         self.rows.clear()
+        self._last_response = None
         self.retracts = self._at.has_rows
 
     def _row(self, row: UsageRow) -> None:
@@ -172,12 +184,11 @@ class _Batch:
 
     def _keys(self, kind: str, name: object, local: bool) -> tuple[int, int | None]:
         """An entry's key, and the key that it would have in the parent's log if that differs."""
-
-        def key_in(session: int) -> int:
-            return key_of(f"{session} {name}") if local else rows.entry_key(kind, self._reader.agent, session, name)
-
-        key = key_in(self._at.session)
-        twin = key_in(self._at.parent) if self._at.parent else key
+        at, agent = self._at, self._agent
+        key = key_of(f"{at.session} {name}") if local else rows.entry_key(kind, agent, at.session, name)
+        if not at.parent:
+            return key, None
+        twin = key_of(f"{at.parent} {name}") if local else rows.entry_key(kind, agent, at.parent, name)
         return key, None if twin == key else twin
 
     def _time(self, stamp: object) -> int:

@@ -7,6 +7,26 @@ from vagus.plugins.analytics_collector import dsh_file, running_totals, store
 from vagus.plugins.analytics_collector.prices import Prices
 from vagus.plugins.analytics_collector.store import SLOT_MS
 
+_ROLL_UP_RESPONSES = f"""
+    WITH priced AS MATERIALIZED (
+        SELECT time, name, input, output, cache_write, cache_read, cost, listed_cost(
+            name, detail, time, input, output, cache_write, cache_write_1h, cache_read, web_searches, provider
+        ) AS listed
+        FROM events WHERE session = ?1 AND time >= ?2 AND kind = {Kind.RESPONSE}
+    )
+    INSERT INTO rollups SELECT time / {SLOT_MS}, ?1, {Kind.RESPONSE}, name, '', count(*), 0, 0, 0, 0,
+        min(time), max(time), sum(input), sum(output), sum(cache_write), sum(cache_read), sum(coalesce(listed, cost)),
+        name, max(listed IS NULL AND cost IS NULL AND input + output + cache_write + cache_read > 0),
+        max(listed IS NULL AND cost IS NOT NULL)
+    FROM priced GROUP BY 1, 4
+"""
+_ROLL_UP_OTHERS = f"""
+    INSERT INTO rollups SELECT time / {SLOT_MS}, ?1, kind, name, detail, count(*), sum(error), total(ms), count(ms),
+        coalesce(max(ms), 0), min(time), max(time), 0, 0, 0, 0, NULL, model, 0, 0
+    FROM events WHERE session = ?1 AND time >= ?2 AND kind NOT IN ({Kind.COPY}, {Kind.RESPONSE}, {Kind.TOTAL})
+    GROUP BY 1, 3, 4, 5, model
+"""
+
 
 def are_current(db: Connection, prices: Prices) -> bool:
     return store.note(db, "prices") == prices.version and not db.execute("SELECT 1 FROM outdated").fetchone()
@@ -42,21 +62,5 @@ def refresh(db: Connection, prices: Prices) -> None:
 def _roll_up(db: Connection) -> None:
     for session, slot in db.execute("SELECT session, slot FROM outdated").fetchall():
         db.execute("DELETE FROM rollups WHERE session = ? AND slot >= ?", (session, slot))
-        db.execute(
-            f"""
-            WITH priced AS MATERIALIZED (
-                SELECT *, CASE WHEN kind = {Kind.RESPONSE} THEN listed_cost(
-                    name, detail, time, input, output, cache_write, cache_write_1h, cache_read, web_searches, provider
-                ) END AS listed
-                FROM events WHERE session = ? AND time >= ? AND kind NOT IN ({Kind.COPY}, {Kind.TOTAL})
-            )
-            INSERT INTO rollups SELECT time / {SLOT_MS}, session, kind, name, iif(kind = {Kind.RESPONSE}, '', detail),
-                count(*), sum(error), total(ms), count(ms), coalesce(max(ms), 0), min(time), max(time),
-                sum(input), sum(output), sum(cache_write), sum(cache_read), sum(coalesce(listed, cost)),
-                iif(kind = {Kind.RESPONSE}, name, model),
-                max(listed IS NULL AND cost IS NULL AND input + output + cache_write + cache_read > 0),
-                max(listed IS NULL AND cost IS NOT NULL)
-            FROM priced GROUP BY 1, 3, 4, 5, 18
-            """,
-            (session, slot * SLOT_MS),
-        )
+        for statement in (_ROLL_UP_RESPONSES, _ROLL_UP_OTHERS):
+            db.execute(statement, (session, slot * SLOT_MS))

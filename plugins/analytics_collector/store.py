@@ -1,6 +1,7 @@
 """The usage tables, and the changes to them. Several processes share the file, so each change is idempotent."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
@@ -9,17 +10,18 @@ from sqlite3 import Connection, OperationalError, connect
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
 from vagus.bus.topics.logs import Kind, SessionFacts, UsageRow
 
 #: Rollups are by the quarter hour, which every time zone's midnight falls on.
 SLOT_MS = 15 * 60 * 1000
-ROWS_PER_STATEMENT = 48
+#: Long statements are faster for each row, and few lengths mean few statements to prepare.
+ROWS_PER_STATEMENT = (64, 8, 1)
 LARGE_CACHE_KB = 48_000
 ERASING_SECONDS = 30.0
 
-_MARKS = f"({', '.join('?' * len(UsageRow.__struct_fields__))})"
+_LITERALS = {None: "NULL", "": "''", 0: "0"}
 
 
 def _name_this_install(db: Connection) -> None:
@@ -73,10 +75,6 @@ MIGRATIONS: list[Any] = [
     CREATE INDEX events_totals ON events (seq) WHERE kind = 8;
     CREATE TABLE copies (session INTEGER, key INTEGER, owner INTEGER, PRIMARY KEY (session, key)) WITHOUT ROWID;
     CREATE INDEX copies_by_owner ON copies (owner);
-    CREATE TRIGGER response_copied BEFORE INSERT ON events WHEN new.kind = 1 BEGIN
-        INSERT INTO copies SELECT new.session, key, session FROM events WHERE key = new.key AND session != new.session
-        ON CONFLICT DO NOTHING;
-    END;
     DROP TABLE rollups;
     CREATE TABLE rollups (
         slot INTEGER, session INTEGER, kind INTEGER, name TEXT, detail TEXT, n INTEGER, errors INTEGER,
@@ -146,27 +144,48 @@ def add_to_note(db: Connection, name: str, amount: int) -> None:
 
 def add_rows(db: Connection, rows: Sequence[UsageRow]) -> None:
     earliest: dict[int, int] = {}
-    merged: dict[int, UsageRow] = {}
-    extra, taken_back = [], []
+    by_kind: dict[int, list[UsageRow]] = defaultdict(list)
     for row in rows:
-        if row.kind == Kind.COPY:
-            taken_back.append((row.key,))
-        elif (known := merged.setdefault(row.key, row)) is not row:
-            # Streaming repeats a response with more output. Any other repeat is for `_MERGE` to settle.
-            if row.time >= known.time and replace(row, time=known.time, output=known.output) == known:
-                merged[row.key] = replace(known, output=max(known.output, row.output))
-            else:
-                extra.append(row)
+        by_kind[row.kind].append(row)
         if row.time < earliest.get(row.session, row.time + 1):
             earliest[row.session] = row.time
-    ordered = list(map(astuple, [*(merged[key] for key in sorted(merged)), *extra]))
-    for start in range(0, len(ordered), ROWS_PER_STATEMENT):
-        some = ordered[start : start + ROWS_PER_STATEMENT]
-        db.execute(
-            f"INSERT INTO events VALUES {', '.join([_MARKS] * len(some))} {_MERGE}", [*chain.from_iterable(some)]
-        )
-    db.executemany("DELETE FROM events WHERE key = ?", taken_back)
+    taken_back = by_kind.pop(Kind.COPY, [])
+    for alike in by_kind.values():
+        _insert(db, alike)
+    _note_copies(db, by_kind.get(Kind.RESPONSE, []))
+    db.executemany("DELETE FROM events WHERE key = ?", [(row.key,) for row in taken_back])
     outdate(db, ((session, time // SLOT_MS) for session, time in earliest.items()))
+
+
+def _insert(db: Connection, rows: list[UsageRow]) -> None:
+    """Most columns of one kind of row are empty. Binding those would take longer than storing the rest."""
+    marks: list[str] = []
+    bound: list[Iterable[Any]] = []
+    for column in zip(*map(astuple, rows), strict=True):
+        if bound and column[0] in _LITERALS and column.count(column[0]) == len(column):
+            marks.append(_LITERALS[column[0]])
+        else:
+            marks.append("?")
+            bound.append(map(int, column) if isinstance(column[0], bool | Kind) else column)
+    values, one = list(chain.from_iterable(zip(*bound, strict=True))), f"({', '.join(marks)})"
+    start = 0
+    for size in ROWS_PER_STATEMENT:
+        width = size * len(bound)
+        parts = [values[at : at + width] for at in range(start, len(values) - width + 1, width)]
+        db.executemany(f"INSERT INTO events VALUES {', '.join([one] * size)} {_MERGE}", parts)
+        start += width * len(parts)
+
+
+def _note_copies(db: Connection, responses: list[UsageRow]) -> None:
+    """A response that a fork and its parent share is stored under the one that was read first."""
+    keys: dict[int, list[int]] = defaultdict(list)
+    for row in responses:
+        keys[row.session].append(row.key)
+    db.executemany(
+        "INSERT OR IGNORE INTO copies SELECT ?1, events.key, session"
+        " FROM json_each(?2) CROSS JOIN events ON events.key = value WHERE session != ?1",
+        [(session, msgspec.json.encode(listed).decode()) for session, listed in keys.items()],
+    )
 
 
 def outdate(db: Connection, slots: Iterable[tuple[int, int]]) -> None:
