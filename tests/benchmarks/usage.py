@@ -4,8 +4,11 @@ import json
 import os
 import random
 import shutil
+import statistics
 import subprocess
 import sys
+import time
+from functools import partial
 
 import msgspec
 
@@ -50,11 +53,17 @@ def write_log(path, session, size, chance):
 
 
 def cost(*command, cwd):
-    """CPU seconds, peak megabytes and output."""
+    """CPU seconds, peak megabytes, output and seconds on the clock."""
+    began = time.perf_counter()
     process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     output = process.stdout.read()
     used = os.wait4(process.pid, 0)[2]
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / 1000, json.loads(output)["totals"]
+    return (
+        used.ru_utime + used.ru_stime,
+        used.ru_maxrss / 1000,
+        json.loads(output)["totals"],
+        time.perf_counter() - began,
+    )
 
 
 with scratch() as folder:
@@ -66,7 +75,7 @@ with scratch() as folder:
         session = f"{chance.getrandbits(128):032x}"
         write_log(folder / f".claude/projects/shop/{session}.jsonl", session, size // logs, chance)
     runs = []
-    for _ in range(3 if size < 10**9 else 1):
+    for _ in range(5 if size < 10**9 else 1):
         shutil.rmtree(folder / "vagus", ignore_errors=True)
         runs.append((cost(*ours, cwd=root), cost(*ccusage, cwd=root)))
     first, peer = (sorted(side, key=lambda run: run[0])[len(side) // 2] for side in zip(*runs, strict=True))
@@ -75,8 +84,21 @@ with scratch() as folder:
         peer[2]["cacheReadTokens"],
     )
     compare(f"CPU of the first import (peak {first[1]:.0f} MB)", first[0], "ccusage", peer[0], "s")
+    walls = (statistics.median(run[3] for run in side) for side in zip(*runs, strict=True))
+    compare("wall time of the first import", next(walls), "ccusage", next(walls), "s")
     with serving(root) as daemon:
         daemon.ask("index.manage", action="build")
         for form, mine, peers in (("JSON", ours, ccusage), ("table", ours[:-2], ccusage[:-1])):
             later, theirs = medians(quietly(*mine, cwd=root), quietly(*peers), rounds=5)
             compare(f"a later {form}, with the daemon", later, "ccusage", theirs, "s")
+        log = folder / f".claude/projects/shop/{session}.jsonl"
+        status = {"session_id": session, "transcript_path": str(log), "context_window": {"used_percentage": 40}}
+        status_line, bare = (
+            partial(
+                subprocess.run, command, cwd=root, input=json.dumps(status).encode(), capture_output=True, check=True
+            )
+            for command in ([PROGRAMS / "vagus", "statusline"], [sys.executable, "-c", "pass"])
+        )
+        assert b"context 40%" in status_line().stdout
+        line, python = medians(status_line, bare, rounds=60)
+        compare("the status line", line, "python -c pass", python)

@@ -1,0 +1,63 @@
+"""What Claude Code tells a status line, and the line's words."""
+
+from typing import Any
+
+from vagus import Value
+from vagus.bus.topics.check import Verdict
+from vagus.bus.topics.usage import Spending
+from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, text_in
+from vagus.plugins.toolkit.usage.raw_json import object_of
+from vagus.text import counted
+
+_IN_CONTEXT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+class Status(Value):
+    """Any of it may be missing, as it is before the first response."""
+
+    conversation: str
+    log: str
+    cost_usd: float | None
+    context_percent: float | None
+
+
+def read_status(text: str) -> Status:
+    given = object_of(text.lstrip("\ufeff"))
+    cost = number_in(object_in(given, "cost"), "total_cost_usd")
+    return Status(
+        text_in(given, "session_id"),
+        text_in(given, "transcript_path"),
+        cost if cost > 0 else None,
+        _percent_used(object_in(given, "context_window")),
+    )
+
+
+def _percent_used(window: dict[str, Any]) -> float | None:
+    if isinstance(window.get("used_percentage"), int | float):
+        return number_in(window, "used_percentage")
+    usage, size = object_in(window, "current_usage"), number_in(window, "context_window_size")
+    return 100 * sum(number_in(usage, name) for name in _IN_CONTEXT) / size if usage and size > 0 else None
+
+
+def draw(status: Status, spending: Spending | None, verdict: Verdict | None) -> str:
+    parts = []
+    if status.cost_usd is not None:
+        parts.append(f"session {_dollars(status.cost_usd)}")
+    elif spending and status.conversation:
+        parts.append(f"session {_dollars(spending.session_usd, spending.session_unpriced)}")
+    if spending:
+        parts.append(f"today {_dollars(spending.today_usd, spending.today_unpriced)}")
+    if status.context_percent is not None:
+        parts.append(f"context {status.context_percent:.0f}%")
+    return " | ".join([*parts, _app(verdict)])
+
+
+def _dollars(amount: float, unpriced: tuple[str, ...] = ()) -> str:
+    return f"${amount:,.2f}" + (f"+ ({counted(len(unpriced), 'model')} unpriced)" if unpriced else "")
+
+
+def _app(verdict: Verdict | None) -> str:
+    if verdict is None or verdict.verdict == "unchecked":
+        return "app unchecked"
+    problems = f" ({counted(len(verdict.problems), 'problem')})" if verdict.problems else ""
+    return f"app {verdict.verdict}{problems}{', changed since' if verdict.stale else ''}"

@@ -1,0 +1,202 @@
+import csv
+import json
+
+import pytest
+
+from tests.support.logs import NOON, codex, jsonl, response, token_count, tool_call
+from tests.support.project import write_files
+from vagus import Refused, start_in_thread
+from vagus.bus.topics.check import Verdict
+from vagus.bus.topics.usage import (
+    ChangeUsageSettings,
+    DeleteUsage,
+    DrawStatusLine,
+    DrawUsage,
+    ExportUsage,
+    GetUsageSettings,
+    ModelResponded,
+    ReportUsage,
+)
+from vagus.plugins.analytics_collector.settings import Settings, in_force
+from vagus.plugins.statusline.line import draw, read_status
+from vagus.testing import open_test_kernel
+
+HOUR, DAY = 3600, 86400
+LOG = ".claude/projects/p/s.jsonl"
+
+
+def keys_and_input(kernel, *by, **query):
+    return [(row.key, row.input_tokens) for row in kernel.ask(ReportUsage(*by, **query)).rows]
+
+
+def test_weeks_and_months_follow_the_zone_and_list_their_models(kernel, home):
+    lines = [
+        response("sunday", 1),
+        response("monday", 2, at=NOON + DAY),
+        response("last of january", 4, model="home-made", at=NOON + 6 * DAY),
+    ]
+    write_files(home, {LOG: jsonl(*lines)})
+    assert keys_and_input(kernel, "week", timezone="UTC") == [("2026-01-19", 1), ("2026-01-26", 6)]
+    assert keys_and_input(kernel, "week", timezone="UTC", until="2026-01-27") == [("2026-01-19", 1), ("2026-01-26", 2)]
+    assert keys_and_input(kernel, "month", timezone="+13:00") == [("2026-01", 3), ("2026-02", 4)]
+    [month] = kernel.ask(ReportUsage("month", timezone="UTC")).rows
+    assert [(model.key, model.input_tokens) for model in month.models] == [("claude-opus-4-6", 3), ("home-made", 4)]
+    assert month.unpriced_models == ("home-made",)
+
+
+@pytest.mark.parametrize(
+    ("variable", "name", "day"),
+    [
+        ("Pacific/Auckland", "Pacific/Auckland", "2026-01-26"),
+        (":Asia/Tokyo", "Asia/Tokyo", "2026-01-25"),
+        ("XYZ-13", "UTC+13:00", "2026-01-26"),
+        ("<+13>-13", "UTC+13:00", "2026-01-26"),
+        ("UTC+13", "UTC-13:00", "2026-01-24"),
+    ],
+)
+def test_a_report_follows_and_names_the_callers_zone(kernel, home, variable, name, day):
+    write_files(home, {LOG: jsonl(response("m"))})
+    report = kernel.ask(ReportUsage(caller_tz=variable))
+    assert (report.timezone, report.rows[0].key) == (name, day)
+
+
+async def test_each_agent_has_its_own_blocks_and_the_current_one_has_a_pace(mock_clock):
+    async with open_test_kernel("analytics_collector") as kernel:
+        await kernel.advance(HOUR - kernel.now() % HOUR + HOUR / 2)
+        hour = kernel.now() - HOUR / 2
+        responses = [("a", -6.9, 1), ("a", -2.1, 2), ("a", -1.5, 29_000), ("a", 0.5, 31_000), ("b", -5.5, 8)]
+        for agent, hours, tokens in responses:
+            kernel.publish(ModelResponded(agent, agent, "claude-sonnet-4-6", hour + hours * HOUR, tokens))
+        *past, current = (await kernel.ask(ReportUsage("block"))).rows
+        drawn = (await kernel.ask(DrawUsage("block"))).out
+    assert [(row.agent, row.input_tokens, (row.end / 1000 - hour) / HOUR) for row in past] == [
+        ("a", 3, -2),
+        ("b", 8, -1),
+    ]
+    assert (current.minutes_left, current.tokens_per_minute, current.cost_per_hour) == (150, 500, 0.09)
+    assert drawn.count("current block") == 1 and "2 h 30 min left" in drawn and "$0.09 an hour" in drawn
+
+
+def test_projects_with_one_folder_name_stay_apart_and_sessions_have_one_id(kernel, home):
+    logs = {
+        LOG: jsonl(response("a", 90_000, cwd="/work/shop")),
+        ".claude/projects/q/s.jsonl": jsonl(*tool_call("b", at=NOON + 9, cwd="/play/shop", session="s2")),
+        ".codex/sessions/a.jsonl": jsonl(codex("session_meta", id="c", cwd="/work/blog"), token_count(7, 7, NOON + 5)),
+    }
+    write_files(home, logs)
+    assert keys_and_input(kernel, "agent", project="Blog") == [("codex", 7)]
+    assert keys_and_input(kernel, "project", project="/work", agent="claude") == [("/work/shop", 90_000)]
+    assert keys_and_input(kernel, "project", project="shop") == [("/work/shop", 90_000), ("/play/shop", 10)]
+    assert kernel.ask(ReportUsage("tool", project="work/shop")).rows == ()
+    with pytest.raises(Refused, match="/play/shop, /work/shop"):
+        kernel.ask(ReportUsage(project="shop"))
+    assert "No usage matches" in kernel.ask(DrawUsage(agent="gemini")).out
+
+    costliest = kernel.ask(ReportUsage("session", sort="cost")).rows
+    assert [row.project_name for row in costliest] == ["work/shop", "play/shop", "blog"]
+    assert kernel.ask(ReportUsage("session")).rows[0].project_name == "play/shop"
+    table, exported = kernel.ask(DrawUsage("session")).out, kernel.ask(ExportUsage("csv")).content
+    places = [table.index(row.key) for row in costliest]
+    assert places == sorted(places)
+    assert {row["session"] for row in csv.DictReader(exported.splitlines())} == {row.key for row in costliest}
+
+
+def test_a_total_that_leaves_a_model_out_says_so_in_every_form(kernel, home):
+    write_files(home, {LOG: jsonl(response("a", 100_000), response("b", model="home-made"))})
+    drawn = kernel.ask(DrawUsage())
+    assert drawn.out.count("$0.50+") == 2 and "home-made" in drawn.err
+    assert json.loads(kernel.ask(ExportUsage()).content)["unpriced_models"] == ["home-made"]
+    exported = kernel.ask(ExportUsage("csv", "month", timezone="UTC"))
+    [row] = csv.DictReader(exported.content.splitlines())
+    assert (row["unpriced_models"], row["timezone"]) == ("home-made", "UTC") and "home-made" in exported.notes[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"\x00\x01 junk\n",
+        b"junk",
+        b"\x28\xb5\x2f\xfdjunk",
+        b'{"sessionId":"s","type":"x"}\n{"ty\n',
+        b"SQLite format 3\0?",
+    ],
+)
+def test_a_log_that_cannot_be_read_at_all_is_named_each_time(kernel, home, content):
+    write_files(home, {LOG: content, ".claude/projects/p/other.jsonl": '{"type":"file-history-snapshot"}\n'})
+    for _ in range(2):
+        drawn = kernel.ask(DrawUsage())
+        assert "No usage was found" not in drawn.out and "s.jsonl" in drawn.err and "other.jsonl" not in drawn.err
+
+
+@pytest.mark.parametrize("change", [{"retention_days": days} for days in (-1, 0.5, 730)] + [{"sample_rate": -1}])
+def test_a_number_that_would_lose_data_is_refused(kernel, home, change):
+    write_files(home, {LOG: jsonl(response("m"))})
+    kernel.ask(ReportUsage())
+    with pytest.raises(Refused, match=next(iter(change))):
+        kernel.ask(ChangeUsageSettings(**change))
+    with pytest.raises(ValueError, match=next(iter(change))):
+        Settings(**change)
+    assert kernel.ask(ReportUsage()).totals.input_tokens == 10
+    assert in_force(Settings(), change).retention_days == 0
+
+
+@pytest.mark.parametrize("collect", [False, True])
+def test_deleting_keeps_the_settings_and_no_trace_of_a_project(tmp_path, home, collect):
+    def logs(name):
+        return {f".claude/projects/p/{name}{n}.jsonl": jsonl(response(n, cwd=f"/xyzzy/{n}", session=n)) for n in "abc"}
+
+    write_files(home, logs("read"))
+    with start_in_thread(tmp_path, plugins=["agent_logs", "analytics_collector"], state=tmp_path / "state") as kernel:
+        kernel.ask(ReportUsage("project"))
+        before = kernel.ask(ChangeUsageSettings(collect=collect, self_exclude=True))
+        kernel.ask(DeleteUsage("DELETE"))
+        write_files(home, logs("unread"))
+        assert (kernel.ask(GetUsageSettings()), kernel.ask(ReportUsage()).rows) == (before, ())
+        assert not any(b"xyzzy" in file.read_bytes() for file in (tmp_path / "state").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("given", "verdict", "line"),
+    [
+        ("not json", None, "app unchecked"),
+        ('{"context_window": {"used_percentage": null}, "cost": []}', Verdict("ok"), "app ok"),
+        (
+            '{"context_window": {"context_window_size": 200, "current_usage": {"cache_read_input_tokens": 50}}}',
+            Verdict("broken", stale=True),
+            "context 25% | app broken, changed since",
+        ),
+    ],
+)
+def test_the_status_line_says_what_it_knows(given, verdict, line):
+    assert draw(read_status(given), None, verdict) == line
+
+
+def test_the_commands_beside_a_daemon(project, home, tmp_path):
+    def status_line(env=None, **given):
+        given |= {"session_id": "s1", "context_window": {"used_percentage": 41.6}}
+        return project.run("statusline", stdin=json.dumps(given), env=env)
+
+    write_files(home, {LOG: jsonl(response("old", 200_000))})
+    project.serve()
+    write_files(tmp_path, {"new.jsonl": jsonl(response("new", at=NOON, session="s3"))})
+    assert "1 new response" in project.run("usage", "import", str(tmp_path / "new.jsonl")).stdout
+
+    zone = {"TZ": "Pacific/Auckland"}
+    table = project.run("usage", "--project", "work shop", env=zone).stdout
+    assert "2026-01-26" in table and "Time zone: Pacific/Auckland" in table
+    assert json.loads(project.run("usage", "--format", "json", env=zone).stdout)["timezone"] == "Pacific/Auckland"
+    assert "2026-01-26" in project.run("usage", "export", "--format", "csv", env=zone).stdout
+
+    assert status_line().stdout == "session $1.00 | today $0.00 | context 42% | app unchecked\n"
+    assert "click" not in status_line({"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+
+
+async def test_the_agents_live_cost_stands_in_for_a_model_with_no_price(mock_clock):
+    async with open_test_kernel("statusline", "analytics_collector") as kernel:
+        kernel.publish(ModelResponded("claude", "mine", "new-model", kernel.now(), 1000))
+        kernel.publish(ModelResponded("claude", "other", "claude-sonnet-4-6", kernel.now(), 1_000_000))
+        lines = [
+            (await kernel.ask(DrawStatusLine(json.dumps({"session_id": "mine", "cost": {"total_cost_usd": cost}})))).out
+            for cost in (0, 1.5)
+        ]
+    assert "today $3.00+ (1 model unpriced)" in lines[0] and lines[1].startswith("session $1.50 | today $4.50 |")
