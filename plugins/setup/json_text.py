@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from vagus import Refused
 from vagus.plugins.toolkit.formats.json_comments import as_strict_json
@@ -28,12 +28,16 @@ class _Member(NamedTuple):
 def parse_json(text: str) -> dict[str, Any]:
     strict = as_strict_json(text)
     try:
-        document = json.loads(strict) if strict.strip() else {}
+        document = json.loads(strict, parse_constant=_refuse_constant) if strict.strip() else {}
     except (ValueError, RecursionError) as error:
         raise Refused(f"is not valid JSON ({error})") from None
     if not isinstance(document, dict):
         raise Refused("does not hold a JSON object")
     return document
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a value")
 
 
 def rewritten(text: str, document: dict[str, Any], newline: str = "\n") -> str:

@@ -87,11 +87,16 @@ def with_block(file: str, body: str | None, text: str, newline: str) -> str:
     if foreign := file.endswith(".toml") and _FOREIGN_TABLE.search(inside):
         after = inside[foreign.start() :] + after
     if body is None:
-        has_gap = before.endswith(2 * newline) and not foreign
-        return (before.removesuffix(newline) if has_gap else before) + after if found else text
+        return (_without_gap(before, is_last=not after) if found and not foreign else before) + after
     if before and not found:
-        before += newline if before.endswith(("\n", "\r")) else 2 * newline
+        before += newline
     return before + f"{begin}\n{body}{end}\n".replace("\n", newline) + after
+
+
+def _without_gap(before: str, *, is_last: bool) -> str:
+    """Our block came with one line end before it. That stays if it parts the user's text from more of theirs."""
+    shorter = before.removesuffix("\n").removesuffix("\r")
+    return shorter if is_last or shorter.endswith(("\n", "\r")) else before
 
 
 def block_in(file: str, text: str) -> str:

@@ -63,7 +63,7 @@ class ProjectPlan:
         path = Path(settings_file(self._root) or self._root / SETTINGS_FILE)
         known = {key.lower(): value for key, value in parse_toml(text_at(path)).items()}
         name = known.get("name") or re.sub(r"[^\w.-]+", "-", self._root.name).strip("-") or "project"
-        port = known["port"] if "port" in known else choose_port(self._root, own_port)
+        port = int(known["port"]) if "port" in known else choose_port(self._root, own_port)
         wanted = {"name": json.dumps(name, ensure_ascii=False), "port": port}
         lines = [f"{key} = {value}" for key, value in wanted.items() if key not in known]
         if lines and path.parent == self._root:  # a linked work tree may use the main one's

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
+from vagus import Refused
 from vagus.agents import Setting
 from vagus.plugins.setup.json_text import parse_json
 from vagus.plugins.setup.merging import change_bytes, with_setting, without_setting
@@ -47,6 +48,18 @@ def test_a_text_keeps_its_bytes_and_our_part_takes_its_encoding(text, encoding):
     added = add(GUIDANCE, raw)
     assert added.startswith(raw) and f"Record lessons.{text[len(text.rstrip()) :]}" in added.decode(encoding)
     assert add(GUIDANCE, added) == added and remove(GUIDANCE, added) == raw
+
+
+@pytest.mark.parametrize("raw", [b"no line end", b"one\r\ntwo\n", b"one\ntwo\r\n", b"blank lines\n\n\n"])
+def test_a_text_comes_back_however_it_ends(raw):
+    added = add(GUIDANCE, raw)
+    assert b"<!-- vagus:begin -->" in added.splitlines() and remove(GUIDANCE, added) == raw
+    assert remove(GUIDANCE, added + b"later").splitlines() == [*raw.splitlines(), b"later"]
+
+
+def test_a_number_that_no_agent_could_read_is_refused():
+    with pytest.raises(Refused, match="NaN is not a value"):
+        add(HOOKS, b'{"days": NaN}')
 
 
 @pytest.mark.parametrize(
