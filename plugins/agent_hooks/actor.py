@@ -16,6 +16,7 @@ from vagus.bus.topics.logs import FindExitCode
 from vagus.plugins.agent_hooks.echoes import Echoes
 from vagus.plugins.agent_hooks.events import events_of, outcome_events
 from vagus.plugins.agent_hooks.reading import read_hook
+from vagus.plugins.toolkit.usage.rows import is_our_hold
 from vagus.plugins.toolkit.web.replies import json_reply
 
 #: Each value in a JSON text costs memory, and follows a comma or an opening bracket. Those are quick to count.
@@ -68,7 +69,7 @@ class AgentHooks(Actor):
         self._count += 1
         source, confirm = f"{named} {options.get('scope')}", "confirm" in options
         body_of = partial(_body, self._formats[agent], hook, confirm=confirm)
-        if self._echoes.is_echo(source, hook, self.now()) or _is_our_hold(hook):
+        if self._echoes.is_echo(source, hook, self.now()) or (hook.step == "prompt" and is_our_hold(hook.prompt)):
             return json_reply(body_of(None))
         self._echoes.note(source, hook, self.now())
         await self._announce(agent, hook)
@@ -123,11 +124,6 @@ class AgentHooks(Actor):
         if call.command and not hook.interrupted:
             report = ReportCommand(call.command, call.failed, call.output, hook.cwd or None, hook.conversation)
             await self.try_ask(report, timeout=timeout)
-
-
-def _is_our_hold(hook: Hook) -> bool:
-    """Some agents submit the reason for a held stop as a prompt."""
-    return hook.step == "prompt" and hook.prompt.startswith("vagus: ")
 
 
 def _query_for(agent: str, hook: Hook, *, confirm: bool, is_missed: bool) -> Brief | None:

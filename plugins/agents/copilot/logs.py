@@ -6,6 +6,7 @@ from typing import Any
 from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, RunningTotal, Session, Turn
 from vagus.plugins.agents.homes import folders_in
 from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, text_in
+from vagus.plugins.toolkit.usage.rows import is_our_hold
 
 _SHELLS = ("bash", "powershell")
 
@@ -17,7 +18,7 @@ def read(line: dict[str, Any], log: OpenLog[dict[str, str]]) -> Iterator[Entry]:
             place = object_in(data, "context")
             log.memory["began"] = text_in(data, "startTime") or time
             yield Session(text_in(data, "sessionId"), text_in(place, "cwd"), time, text_in(place, "branch"))
-        case "user.message" if not line.get("agentId"):
+        case "user.message" if not (line.get("agentId") or is_our_hold(text_in(data, "content"))):
             yield Turn(text_in(line, "id"), time)
         case "assistant.message":
             yield Reply(time, text_in(data, "content"))

@@ -10,6 +10,7 @@ from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Resul
 from vagus.plugins.agents.homes import folders_in
 from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in
 from vagus.plugins.toolkit.usage.raw_json import joined_text
+from vagus.plugins.toolkit.usage.rows import is_our_hold
 
 #: The first user message describes the machine, and has this id in every chat.
 _CONTEXT_ID = "d04923d38bb0f6017037e74183378ef4"
@@ -31,7 +32,8 @@ def read(line: dict[str, Any], log: OpenLog[dict[str, bool]]) -> Iterator[Entry]
         yield Session(session, _project_of(log.path), text_in(line, "startTime"))
     elif line.get("type") == "user":
         is_result = any("functionResponse" in part for part in objects_in(line, "content"))
-        if not (is_result or name == _CONTEXT_ID or log.memory.get("is_subagent")):
+        is_hold = is_our_hold(joined_text(line.get("content")))
+        if not (is_result or is_hold or name == _CONTEXT_ID or log.memory.get("is_subagent")):
             yield Turn(name, time)
     elif line.get("type") == "gemini":
         if tokens := object_in(line, "tokens"):

@@ -9,6 +9,7 @@ from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Resul
 from vagus.plugins.agents.homes import folders_in
 from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, text_in
 from vagus.plugins.toolkit.usage.raw_json import object_of
+from vagus.plugins.toolkit.usage.rows import is_our_hold
 
 _NAMES = "opencode*.db"
 # A fork copies its parent's messages under new ids, but with their old times.
@@ -22,7 +23,7 @@ QUERY = """
     )
     SELECT time_updated AS changed, time_created, id, session_id, directory, parent_id, data AS message, NULL AS part
     FROM own UNION ALL
-    SELECT part.time_updated, part.time_created, part.id, own.session_id, directory, parent_id, own.data, part.data
+    SELECT part.time_updated, part.time_created, own.id, own.session_id, directory, parent_id, own.data, part.data
     FROM part JOIN own ON own.id = message_id
 """
 
@@ -32,14 +33,16 @@ def read(row: dict[str, Any], log: OpenLog[Any]) -> Iterator[Entry]:
     message, part, time = object_of(row["message"]), object_of(row["part"] or ""), row["time_created"]
     if not message:
         raise ValueError(f"the data of {row['id']} is not JSON")
-    if row["part"] is None:
-        if message.get("role") == "user" and not row["parent_id"]:
+    if message.get("role") == "user":
+        is_typed = part.get("type") in ("text", "file") and not part.get("synthetic")
+        if is_typed and not row["parent_id"] and not is_our_hold(text_in(part, "text")):
             yield Turn(row["id"], time)
-        elif any((response := _response(row["id"], time, message)).tokens):
+    elif row["part"] is None:
+        if any((response := _response(row["id"], time, message)).tokens):
             yield response
     elif part.get("type") == "tool":
         yield from _call(part, time, text_in(message, "modelID"))
-    elif part.get("type") == "text" and message.get("role") == "assistant" and "end" in object_in(part, "time"):
+    elif part.get("type") == "text" and "end" in object_in(part, "time"):
         yield Reply(time, text_in(part, "text"))
 
 

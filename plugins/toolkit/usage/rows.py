@@ -36,6 +36,11 @@ def key_of(identity: str) -> int:
     return int.from_bytes(blake2b(identity.encode(errors="replace"), digest_size=8).digest(), signed=True) & ~1
 
 
+def is_our_hold(prompt: str) -> bool:
+    """Some agents submit the reason for a held stop as a prompt. It starts no turn."""
+    return prompt.startswith("vagus: ")
+
+
 def session_hash(session: str, salt: str) -> str:
     return sha256(f"{session}:{salt}".encode(errors="replace")).hexdigest()[:16]
 

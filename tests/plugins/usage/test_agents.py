@@ -18,7 +18,8 @@ from vagus.plugins.agent_logs.reading import read_batches
 SAMPLES = Path(__file__).parents[2] / "data/agent_logs"
 HOMES = {"claude": ".claude", "codex": ".codex", "gemini": ".gemini", "copilot": ".copilot"}
 DATABASE = ".local/share/opencode/opencode.db"
-TURNS = {"claude": 3, "codex": 1, "gemini": 2, "opencode": 2, "copilot": 2}
+#: A held stop is no turn, but Gemini's sample has no texts to tell it by.
+TURNS = {"claude": 3, "codex": 1, "gemini": 2, "opencode": 1, "copilot": 1}
 
 
 def install(agent, home, root):
