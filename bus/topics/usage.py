@@ -68,7 +68,7 @@ class DshEvent(Event):
 
 
 class UsageChanged(Event):
-    """The stored usage, or its settings, changed: an open report is out of date."""
+    """The stored usage, or its settings, changed, here or in another process: an open report is out of date."""
 
     topic = "usage.changed"
 
@@ -166,6 +166,9 @@ class Caveats(Value, kw_only=True):
     #: Logs are still being read.
     stale: bool = False
     durable: bool = True
+    #: What the figures lack: tool calls that sampling left out, and live events past the daily cap.
+    sampled_out_calls: int = 0
+    dropped_events: int = 0
 
 
 class UsageReport(Caveats, kw_only=True):
@@ -249,7 +252,7 @@ class SummarizeUsage(Query[UsageOverview]):
     since: Since = None
     until: Until = None
     timezone: Timezone = None
-    top: Annotated[int, msgspec.Meta(description="Rows in each list but the days", ge=1, le=1000)] = 20
+    top: Annotated[int, msgspec.Meta(description="Rows in each list but the days; null for all", ge=1)] | None = 20
     wait: Wait = False
     sort: SessionOrder = "latest"
     caller_tz: CallerTz = None
@@ -280,6 +283,7 @@ class ExportUsage(Query[Export]):
     agent: AgentName = None
     sort: SessionOrder = "latest"
     caller_tz: CallerTz = None
+    bom: Annotated[bool, msgspec.Meta(description="Begin CSV with the byte order mark that Excel needs")] = False
 
 
 class Spending(Value):

@@ -26,6 +26,8 @@ from vagus.plugins.toolkit.usage.rows import session_number
 T = TypeVar("T")
 
 PRUNE_SECONDS = 3600.0
+#: How often a daemon looks whether another process has changed the database, which all projects share.
+SHARING_SECONDS = 5.0
 
 
 class AnalyticsCollector(Actor):
@@ -40,6 +42,8 @@ class AnalyticsCollector(Actor):
         self._importer = Importer(self, database)
         self._reporter = Reporter(database, self._importer)
         Sampler(self, PRUNE_SECONDS, database.prune)
+        if self.project.daemon:
+            Sampler(self, SHARING_SECONDS, database.announce_changes_by_others)
 
     def figures(self) -> Mapping[str, float]:
         return {"ingested_events": self._database.activity["events"], "waiting": len(self._live.waiting)}
@@ -80,8 +84,7 @@ class AnalyticsCollector(Actor):
     async def update_prices(self, query: usage.UpdatePrices) -> usage.PricesUpdated:
         url = self.settings.prices_url
         downloaded, models = await trio.to_thread.run_sync(price_lists.download, url, abandon_on_cancel=True)
-        await self._database.store.write(partial(price_lists.save, downloaded=downloaded))
-        self._database.changed.trigger()
+        await self._database.change(partial(price_lists.save, downloaded=downloaded))
         return usage.PricesUpdated(models)
 
     @answers(usage.ReportUsage)

@@ -44,6 +44,7 @@ def save_batch(
     for session in batch.sessions if batch.retracts and is_ours else ():
         store.drop_session(db, session.id)
     counts = _save(db, rows, sessions, settings)
+    whole = whole and not counts["sampled"]
     # Until its last batch, the log must still look changed.
     version = (-1, 0) if batch.more else (log.size, log.mtime_ns)
     has_rows = has_rows or bool(rows)
@@ -89,14 +90,22 @@ def _save(
         others = [row for row in rows if not row.name.startswith(_OUR_TOOLS)]
         counts["self_excluded"], rows = len(rows) - len(others), others
     if settings.sample_rate < 1:
-        # These bits of the key come from the call's id, so a call and its result stay or go together.
-        sample = [
-            row
-            for row in rows
-            if row.kind not in _TOOL_KINDS or Sampler.admits(str(row.key & 0x1FFFE), settings.sample_rate)
-        ]
+        sample = _sample(db, rows, settings.sample_rate)
         counts["sampled"], rows = len(rows) - len(sample), sample
         store.add_to_note(db, "sampled", counts["sampled"])
     store.add_rows(db, rows)
     kinds = Counter([row.kind for row in rows])
     return counts + Counter(events=len(rows), tool_calls=kinds[Kind.CALL], tool_results=kinds[Kind.RESULT])
+
+
+def _sample(db: Connection, rows: Sequence[UsageRow], rate: float) -> list[UsageRow]:
+    """The calls that are left out are noted, so that a report can say so after the rate is back at 1."""
+    kept, left_out = [], []
+    for row in rows:
+        # These bits of the key come from the call's id, so a call and its result stay or go together.
+        if row.kind not in _TOOL_KINDS or Sampler.admits(str(row.key & 0x1FFFE), rate):
+            kept.append(row)
+        elif row.kind == Kind.CALL:
+            left_out.append((row.key, row.time // store.SLOT_MS, row.session))
+    db.executemany("INSERT OR IGNORE INTO sampled_out VALUES (?, ?, ?)", left_out)
+    return kept

@@ -89,14 +89,15 @@ def import_logs(client: Client, paths: tuple[str, ...]) -> None:
 @usage.command()
 @click.option("--by", type=GROUPINGS, help="[default: a row for each day, session, model and tool]")
 @click.option("--output", "--out", "-o", metavar="FILE", help="[default: standard output]")
+@click.option("--bom", is_flag=True, help="Begin CSV with the byte order mark that Excel needs.")
 @report_options
 @pass_client(formats=("json", "csv", "ndjson"))
-def export(client: Client, output: str | None, **options: Any) -> None:
+def export(client: Client, output: str | None, bom: bool, **options: Any) -> None:
     """Write the usage as JSON, CSV or NDJSON."""
     above = click.get_current_context().parent
     inherited = {name: above.params.get(name) for name in options if name != "by"} if above else {}
     form: Any = client.format
-    exported = client.ask(ExportUsage(form, **_given(inherited) | _given(options)))
+    exported = client.ask(ExportUsage(form, bom=bom, **_given(inherited) | _given(options)))
     if output is None:
         click.echo(exported.content.encode(), nl=False)
     else:

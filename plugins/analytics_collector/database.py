@@ -1,9 +1,10 @@
 """The open usage database, with its settings, and the changes that remove data from it."""
 
 from collections import Counter
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from sqlite3 import Connection, OperationalError
-from typing import Any
+from typing import Any, TypeVar
 
 import trio
 
@@ -12,6 +13,8 @@ from vagus.bus.topics.usage import Deleted, UsageChanged, UsageSettings
 from vagus.plugins.analytics_collector import dsh_file, store
 from vagus.plugins.analytics_collector.settings import Settings, check_numbers, in_force, profile_of
 from vagus.plugins.toolkit.usage.rows import MAX_TIME
+
+T = TypeVar("T")
 
 CHANGED_SECONDS = 2.0
 
@@ -24,7 +27,9 @@ class UsageDatabase:
         self.salt = salt
         #: What this process has done since it began.
         self.activity: Counter[str] = Counter()
-        self.changed = Cooldown(owner, CHANGED_SECONDS, lambda: owner.publish(UsageChanged()))
+        self._changed = Cooldown(owner, CHANGED_SECONDS, lambda: owner.publish(UsageChanged()))
+        #: Of the changes that all processes have made, how many this one has announced.
+        self._announced = 0
 
     @classmethod
     async def open(cls, owner: Actor, settings: Settings) -> "UsageDatabase":
@@ -33,7 +38,24 @@ class UsageDatabase:
         database = cls(owner, settings, opened, await opened.read(lambda db: store.note(db, "install")))
         if await opened.read(lambda db: database.settings_in(db).retention_days or not store.note(db, "created")):
             await database.prune()
+        database._announced = await opened.read(_count_changes)
         return database
+
+    async def change(self, work: Callable[[Connection], T]) -> T:
+        """A write that makes open reports out of date, in every process."""
+
+        def counted(db: Connection) -> tuple[T, int]:
+            store.add_to_note(db, "changes", 1)
+            return work(db), _count_changes(db)
+
+        result, self._announced = await self.store.write(counted)
+        self._changed.trigger()
+        return result
+
+    async def announce_changes_by_others(self) -> None:
+        if (changes := await self.store.read(_count_changes)) > self._announced:
+            self._announced = changes
+            self._changed.trigger()
 
     def milliseconds(self) -> int:
         return int(self._owner.now() * 1000)
@@ -54,9 +76,8 @@ class UsageDatabase:
 
         check_numbers(changes)
         now = self.milliseconds()
-        changed = await self.store.write(save)
+        changed = await self.change(save)
         await self.prune()
-        self.changed.trigger()
         return changed
 
     async def prune(self) -> None:
@@ -71,21 +92,24 @@ class UsageDatabase:
             return store.delete_before(db, time)
 
         if await self.store.write(work):
-            self.changed.trigger()
+            await self.change(lambda db: None)
 
     async def wipe(self) -> Deleted:
         def work(db: Connection) -> Deleted:
             before = _free_bytes(db)
             return Deleted(store.wipe(db, self.milliseconds()), max(_free_bytes(db) - before, 0))
 
-        deleted = await self.store.write(work)
-        self.changed.trigger()
+        deleted = await self.change(work)
         if self.store.durable and self.store.path:
             try:
                 await trio.to_thread.run_sync(store.erase_free_space, self.store.path)
             except OperationalError as error:
                 raise Refused(f"The usage is deleted, but traces stay in its file: {error}. Delete it again.") from None
         return deleted
+
+
+def _count_changes(db: Connection) -> int:
+    return int(store.note(db, "changes", 0))
 
 
 def _free_bytes(db: Connection) -> int:

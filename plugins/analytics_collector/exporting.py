@@ -1,6 +1,7 @@
 """Usage as a file."""
 
-from datetime import UTC, datetime
+import re
+from datetime import UTC, date, datetime
 from sqlite3 import Connection
 from typing import Any
 
@@ -10,6 +11,7 @@ from vagus import codec
 from vagus.bus.topics.logs import Kind
 from vagus.bus.topics.usage import Export, ExportUsage, Totals, UsageReport
 from vagus.plugins.analytics_collector import reports
+from vagus.plugins.analytics_collector.days import FIRST_DAY, LAST_DAY
 from vagus.plugins.analytics_collector.report_text import notes_on
 from vagus.plugins.analytics_collector.selection import Selection
 from vagus.plugins.toolkit.usage.exports import MIME_TYPES, as_csv, as_ndjson
@@ -29,16 +31,30 @@ def export(db: Connection, chosen: Selection, query: ExportUsage, report: UsageR
     else:
         rows, columns = _details(db, chosen), [*_PLACE, *_SUMMABLE, *_MARKS]
     moment = datetime.fromtimestamp(now, UTC)
+    since, until = _days_covered(db, chosen, now)
     if query.format == "json":
-        document = {"generated_at": moment.isoformat(timespec="seconds"), "totals": report.totals, "rows": rows}
-        document |= {name: getattr(report, name) for name in ("timezone", *_MARKS)}
+        document = {"generated_at": moment.isoformat(timespec="seconds"), "since": since, "until": until}
+        document |= {"timezone": report.timezone, "project": query.project, "agent": query.agent}
+        document |= {name: getattr(report, name) for name in ("totals", *_MARKS, "sampled_out_calls", "dropped_events")}
+        document["rows"] = rows
         content = harmless(msgspec.json.format(codec.encode(document), indent=2).decode()) + "\n"
     elif query.format == "csv":
         content = as_csv([_flat(row) | {"timezone": report.timezone} for row in rows], [*columns, "timezone"])
+        content = "\ufeff" + content if query.bom else content
     else:
         content = as_ndjson([row | {"timezone": report.timezone} for row in rows])
-    name = f"vagus-usage-{moment.date()}.{query.format}"
+    zone = re.sub(r"[^\w+-]", "-", report.timezone.replace(":", ""))
+    name = f"vagus-usage{f'-by-{query.by}' if query.by else ''}-{since}-to-{until}-{zone}.{query.format}"
     return Export(name, MIME_TYPES[query.format], content, len(rows), tuple(notes_on(report)))
+
+
+def _days_covered(db: Connection, chosen: Selection, now: float) -> tuple[date, date]:
+    """A range with no start begins with the first usage, and one with no end goes to today."""
+    span = chosen.span
+    [slots] = db.execute(f"SELECT min(slot), max(slot) FROM rollups WHERE {chosen.where}")
+    days = [datetime.fromtimestamp(now, span.zone).date(), *(span.day_of(slot) for slot in slots if slot is not None)]
+    first = min(*days, span.last) if span.first == FIRST_DAY else span.first
+    return first, max(*days, first) if span.last == LAST_DAY else span.last
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:

@@ -73,7 +73,7 @@ class Importer:
                 run.counts["skipped"] += 1
                 run.failures.append(str(error))
                 continue
-            await self._store.write(partial(dsh_file.save, file=file))
+            await self._database.change(partial(dsh_file.save, file=file))
             run.agents.add("dsh")
             logs += await self._dsh_logs_read_before()
         await self._read(logs, run)
@@ -178,9 +178,8 @@ class Importer:
 
         batches, run.unsaved, run.counts["unsaved"] = run.unsaved, [], 0
         if batches:
-            saved = await self._store.write(work)
+            saved = await self._database.change(work)
             self._database.activity.update(saved, backfilled=saved["events"], writes=saved["events"])
-            self._database.changed.trigger()
 
 
 def _known_logs(db: Connection) -> dict[int, _Known]:

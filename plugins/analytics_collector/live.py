@@ -119,10 +119,9 @@ class LiveEvents:
             return admitting.save_live(db, waiting, sessions, settings)
 
         database = self._database
-        saved = await database.store.write(save)
+        saved = await database.change(save)
         database.activity.update(saved, flushes=1, writes=saved["events"])
         database.activity["last_flush_at"] = database.milliseconds()
-        database.changed.trigger()
         return saved["events"] + len(counts)
 
     def _session(self, agent: str, name: str, cwd: str = "") -> int:

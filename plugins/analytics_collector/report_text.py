@@ -50,6 +50,8 @@ def notes_on(report: UsageReport) -> list[str]:
         f"{counted(report.unreadable_lines, 'line')} of logs could not be read.": report.unreadable_lines,
         f"track() refused {counted(report.refused_counts, 'call')}, by rate or track_names.": report.refused_counts,
         f"tool calls are a {report.sample_rate:.0%} sample.": report.sample_rate < 1,
+        f"sampling left out {counted(report.sampled_out_calls, 'tool call')}.": report.sampled_out_calls,
+        f"max_events_per_day left out {counted(report.dropped_events, 'live event')}.": report.dropped_events,
         "collecting is switched off.": not report.collecting,
         "the disk cannot be written, so new usage is only in memory.": not report.durable,
     }

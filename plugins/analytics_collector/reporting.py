@@ -44,10 +44,10 @@ class Reporter:
         rows = self.cached(db, reports.rows_by, chosen, by, order)
         if by == "block":
             rows = tuple(reports.with_pace(row, self._database.milliseconds()) for row in rows)
-        return UsageReport(by=by, rows=rows, **self.cached(db, _parts, chosen), **self._caveats(db, chosen.span))
+        return UsageReport(by=by, rows=rows, **self.cached(db, _parts, chosen), **self._caveats(db, chosen))
 
-    def overview(self, db: Connection, span: Span, top: int, order: SessionOrder, today: date) -> UsageOverview:
-        return UsageOverview(**self.cached(db, _lists, span, top, order, today), **self._caveats(db, span))
+    def overview(self, db: Connection, span: Span, top: int | None, order: SessionOrder, today: date) -> UsageOverview:
+        return UsageOverview(**self.cached(db, _lists, span, top, order, today), **self._caveats(db, Selection(span)))
 
     def cached(self, db: Connection, work: Callable[..., T], *arguments: Hashable) -> T:
         key = (store.note(db, "revision"), work, arguments)
@@ -63,16 +63,18 @@ class Reporter:
             self._prices = Prices(self._database.configured.prices, price_lists.load(db))
         return self._prices
 
-    def _caveats(self, db: Connection, span: Span) -> dict[str, Any]:
+    def _caveats(self, db: Connection, chosen: Selection) -> dict[str, Any]:
         settings = self._database.settings_in(db)
         return {
             "unreadable_lines": store.unreadable_lines(db),
             "unreadable_files": self._importer.unreadable_files,
             "refused_counts": store.note(db, "refused_counts", 0),
             "sample_rate": settings.sample_rate,
+            "sampled_out_calls": reports.sampled_out_calls(db, chosen),
+            "dropped_events": reports.dropped_events(db, chosen),
             "collecting": settings.collect,
             "stale": self._importer.catching_up.running,
-            "timezone": name_of(span.zone, self._database.milliseconds() / 1000),
+            "timezone": name_of(chosen.span.zone, self._database.milliseconds() / 1000),
             "durable": self._database.store.durable,
         }
 
@@ -103,7 +105,7 @@ def _parts(db: Connection, chosen: Selection) -> dict[str, Any]:
     }
 
 
-def _lists(db: Connection, span: Span, top: int, order: SessionOrder, today: date) -> dict[str, Any]:
+def _lists(db: Connection, span: Span, top: int | None, order: SessionOrder, today: date) -> dict[str, Any]:
     chosen = Selection(span)
     groups: tuple[Grouping, ...] = ("tool", "model", "agent", "project", "session")
     found = {f"{by}s": reports.rows_by(db, chosen, by, order)[:top] for by in groups}

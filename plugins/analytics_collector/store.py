@@ -89,6 +89,9 @@ MIGRATIONS: list[Any] = [
     ALTER TABLE logs ADD has_rows INTEGER NOT NULL DEFAULT 0;
     UPDATE logs SET size = -1, position = '';  -- the logs say more than was stored, so they are read again
     """,
+    """
+    CREATE TABLE sampled_out (key INTEGER PRIMARY KEY, slot INTEGER, session INTEGER);  -- tool calls
+    """,
 ]
 
 # A response is logged again as it streams, so its counts only grow. A result may be reported again with more known.
@@ -222,7 +225,7 @@ def drop_session(db: Connection, session: int) -> None:
 def delete_before(db: Connection, time: int) -> int:
     """Delete what happened before a time, which automatic reading then ignores. Gives the number of events."""
     deleted = db.execute("DELETE FROM events WHERE time < ?", (time,)).rowcount
-    for table in ("rollups", "counters"):
+    for table in ("rollups", "counters", "sampled_out"):
         db.execute(f"DELETE FROM {table} WHERE slot < ?", (time // SLOT_MS,))
     if deleted:
         db.execute("DELETE FROM sessions WHERE agent != 'dsh' AND id NOT IN (SELECT session FROM events)")
@@ -246,9 +249,12 @@ def wipe(db: Connection, now: int) -> int:
         "dsh_files",
         "aliases",
         "copies",
+        "sampled_out",
     ):
         db.execute(f"DELETE FROM {table}")
-    db.execute("DELETE FROM notes WHERE name NOT IN ('install', 'created', 'revision', 'settings', 'pauses')")
+    db.execute(
+        "DELETE FROM notes WHERE name NOT IN ('install', 'created', 'revision', 'changes', 'settings', 'pauses')"
+    )
     db.execute("UPDATE logs SET whole = 0, unreadable = 0, has_rows = 0, position = ''")  # a position names its project
     set_note(db, "cutoff", now)
     add_to_note(db, "revision", 1)

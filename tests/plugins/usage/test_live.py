@@ -68,6 +68,8 @@ async def test_the_daily_cap_and_the_bound_on_waiting_calls(mock_clock):
             1500,
             2000,
         )
+        dropped = [(await kernel.ask(ReportUsage(since=day))).dropped_events for day in (None, "2026-02-01")]
+        assert dropped == [1500, 0]
 
 
 async def test_what_happens_while_collecting_is_off_stays_out(mock_clock, home):

@@ -1,5 +1,6 @@
 import csv
 import json
+import time
 
 import pytest
 
@@ -14,8 +15,10 @@ from vagus.bus.topics.usage import (
     DrawUsage,
     ExportUsage,
     GetUsageSettings,
+    ImportUsage,
     ModelResponded,
     ReportUsage,
+    SummarizeUsage,
 )
 from vagus.plugins.analytics_collector.settings import Settings, in_force
 from vagus.plugins.statusline.line import draw, read_status
@@ -111,6 +114,40 @@ def test_a_total_that_leaves_a_model_out_says_so_in_every_form(kernel, home):
     assert (row["unpriced_models"], row["timezone"]) == ("home-made", "UTC") and "home-made" in exported.notes[0]
 
 
+def test_an_overview_can_give_whole_tables(kernel):
+    for number in range(1001):
+        kernel.publish(ModelResponded("host", f"session {number}", "home-made", NOON, 1))
+    assert [len(kernel.ask(SummarizeUsage(top=top)).sessions) for top in (20, None)] == [20, 1001]
+
+
+def test_an_export_names_its_range_and_zone_and_is_safe_in_a_spreadsheet(kernel, home):
+    write_files(home, {LOG: jsonl(response("a", model="=cmd()", cwd="/商店/\x1b[2J\x9b"))})
+    exported = kernel.ask(ExportUsage("json", until="2026-01-31", timezone="Asia/Shanghai"))
+    document = json.loads(exported.content)
+    assert exported.name == "vagus-usage-2026-01-25-to-2026-01-31-Asia-Shanghai.json"
+    assert [document[key] for key in ("since", "until", "timezone")] == ["2026-01-25", "2026-01-31", "Asia/Shanghai"]
+    empty = kernel.ask(ExportUsage("csv", "day", "2020-01-01", "2020-01-02", "+05:30"))
+    assert empty.name == "vagus-usage-by-day-2020-01-01-to-2020-01-02-UTC+0530.csv"
+    content = kernel.ask(ExportUsage("csv", bom=True)).content
+    assert content.startswith("\ufeffday,") and "商店" in content and ",'=cmd()," in content
+    assert not {"\x1b", "\x9b"} & set(content) and ",=" not in content
+
+
+def test_sampled_out_calls_are_named_until_an_import_brings_them_back(kernel, home):
+    write_files(home, {LOG: jsonl(*(line for number in range(40) for line in tool_call(f"call {number}")))})
+    kernel.ask(ChangeUsageSettings(sample_rate=0.5))
+    kernel.ask(ImportUsage())
+    kernel.ask(ImportUsage())
+    kernel.ask(ChangeUsageSettings(sample_rate=1))
+    report = kernel.ask(ReportUsage())
+    assert 0 < report.sampled_out_calls == 40 - report.totals.tool_calls
+    assert "sampling left out" in kernel.ask(DrawUsage()).err
+    assert kernel.ask(ReportUsage(since="2026-02-01")).sampled_out_calls == 0
+    kernel.ask(ImportUsage())
+    report = kernel.ask(ReportUsage())
+    assert (report.sampled_out_calls, report.totals.tool_calls) == (0, 40)
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -189,6 +226,19 @@ def test_the_commands_beside_a_daemon(project, home, tmp_path):
 
     assert status_line().stdout == "session $1.00 | today $0.00 | context 42% | app unchecked\n"
     assert "click" not in status_line({"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+
+
+def test_a_daemon_announces_what_another_process_imported(project, tmp_path):
+    write_files(tmp_path, {"elsewhere/new.jsonl": jsonl(response("new"))})
+    project.serve().ask("usage.report")
+    with project.http.stream("GET", "/api/events?topic=usage.changed", headers=project.bearer) as events:
+        project.run("usage", "import", "new.jsonl", cwd=tmp_path / "elsewhere")
+        deadline = time.monotonic() + 30
+        for line in events.iter_lines():
+            assert time.monotonic() < deadline
+            if "usage.changed" in line:
+                break
+    assert project.ask("usage.overview")["totals"]["input_tokens"] == 10
 
 
 async def test_the_agents_live_cost_stands_in_for_a_model_with_no_price(mock_clock):
