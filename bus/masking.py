@@ -20,7 +20,9 @@ _KEY = (
     r"|(?:api|access|secret|private|auth|account|app|client|signing|encryption|license|master|role)[ _-]?key"
     r"|secret_key_base"
 )
-_SECRET_NAME = re.compile(rf"(?:{_PASSWORD}|{_KEY}|authorization|cookie)\Z", re.IGNORECASE)
+_NAME = rf"(?i:{_PASSWORD}|{_KEY})"
+_NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key", "密", "令", "秘")
+_SECRET_NAME = re.compile(rf"(?:{_NAME}|authorization|cookie)\Z", re.IGNORECASE)
 
 # What stands where a secret would, in code, documentation and error messages.
 _STAND_IN = re.compile(
@@ -75,6 +77,12 @@ def _mask_if_issued(match: re.Match[str]) -> str:
     return MASK if any(not (run.isalpha() and run.islower()) for run in runs) else match[0]
 
 
+def _mask_if_random(match: re.Match[str]) -> str:
+    """For a name such as `STRIPE_KEY`, which might as well be a `CACHE_KEY` that holds words."""
+    runs = (run for run in re.split("[-_/]", match["value"]) if len(run) >= _SHORTEST_KEY)
+    return _mask_value(match) if any(not run.isalpha() and not run.isdigit() for run in runs) else match[0]
+
+
 def _mask_jwt(match: re.Match[str]) -> str:
     return MASK if match[0].count(".") >= 2 else match[0]
 
@@ -104,6 +112,20 @@ _PRIVATE_KEY = _Rule(
     r"(?:(?:\s|\\[rn])*+-----END [A-Z0-9 ]{0,30}-----)?",
     MASK,
 )
+# Formatters move a long value to the next line, and Kubernetes gives the name a line of its own.
+_VALUE_BELOW = re.compile(
+    r"(?P<keep>\n[ \t]{1,40}+(?:value: [\"']?|[\"'`]))(?P<value>[^\s\"'`\\]{6,}+)(?=[\"'`]?[,;)}]{0,3}\r?$)",
+    re.MULTILINE,
+)
+_NAME_ABOVE = re.compile(rf"(?:{_NAME}[\"']?(?:: ?\w+)? ?[:=](?: \()?|name: [\"']?[\w.-]*{_NAME}[\"']?)\r?\Z")
+
+# What else stands between a secret's name and a string that holds it, besides an assignment.
+_LEADS_TO_STRING = "|".join((
+    r"[\"']?[\])]? (?:\|\||\?\?|or|[=!]==?) ",  # env.SECRET || "…"
+    r"(?<=[A-Z])[\"'], ?",  # getenv("DB_PASSWORD", "…")
+    r"[\"'],? [\"']?value[\"']?[:=] ?",  # name="password" value="…"
+))  # fmt: skip
+
 _RULES = (
     _PRIVATE_KEY,
     _Rule(("eyj",), _START + r"eyJ[A-Za-z0-9_-]{8,}+(?:\.[A-Za-z0-9_-]++){0,4}", _mask_jwt),
@@ -156,10 +178,38 @@ _RULES = (
         r"(?P<keep> (?:-u|--user) [\"']?[\w.@-]{1,64}:)(?P<value>[^\s\"']++)",
         _mask_value,
     ),
+    _Rule(("mysql",), r"(?P<keep>mysql\w{0,8} [^|;&]{0,100}?(?<= )-p[\"']?)(?P<value>[^\s\"']{4,}+)", _mask_value),
+    _Rule(("@tcp(",), r"(?P<keep>\w:)(?P<value>[^\s\"':@]++)(?=@tcp\()", _mask_value),
     _Rule(
-        ("pass", "pwd", "secret", "token", "credential", "key", "密", "令", "秘"),
+        ("password '", "identified by '"),
+        r"(?P<keep>(?:PASSWORD|(?i:with password|identified by)) ')(?P<value>[^\s']++)(?=')",
+        _mask_value,
+    ),
+    _Rule(
+        ("password(", "secret(", "key(", "token("),
+        rf"(?P<keep>set_?{_NAME}\([\"'])(?P<value>[^\s\"'\\]{{6,}}+)(?=[\"'])",
+        _mask_unless_word,
+    ),
+    _Rule(("</",), rf"(?P<keep><[\w:.-]{{0,40}}?{_NAME}>)(?P<value>[^\s<>]{{4,}}+)(?=</)", _mask_unless_word),
+    _Rule(("env ",), rf"(?P<keep>^ENV \w{{0,60}}?{_NAME} +[\"']?)(?P<value>[^\s\"']++)", _mask_value),
+    _Rule(("${",), rf"(?P<keep>\$\{{[\w.]{{0,60}}?{_NAME}:-?)(?P<value>[\w@#%+/=!.-]{{4,}}+)(?=\}})", _mask_value),
+    _Rule(
+        ("_key", "secret_", "token_", "password_"),
+        r"(?P<keep>(?:_KEY|SECRET|TOKEN|PASSWORD)(?:_[A-Z0-9]{1,20})?[\"']?(?:: \w{1,9})? ?[:=] ?[\"']?)"
+        r"(?P<value>[A-Za-z0-9+/=_-]{12,}+)(?![.(\[])",
+        _mask_if_random,
+    ),
+    _Rule(
+        _NAME_HINTS,
+        rf"(?P<keep>{_NAME}(?:{_LEADS_TO_STRING})[\"'])(?P<value>[^\s\"'\\]{{6,}}+)(?=[\"'])",
+        _mask_unless_word,
+    ),
+    _Rule(
+        _NAME_HINTS,
         rf"(?i)(?P<name>(?P<password>{_PASSWORD})|{_KEY})"
-        r"(?:\\?[\"'])?(?P<sign>[ \t]{0,8}(?:=>|:=|[:=：])[ \t]{0,8}| is | was |[是为] ?)"
+        r"(?:\\?[\"'])?(?P<sign>(?:: ?[&\w\[\]| ]{1,30}?| string|\]) ?= ?(?=[\"'`])"  # past a type or a subscript
+        r"|[ \t]{0,40}+(?:=>|:=|[:=：])[ \t]{0,8}| is | was |[是为] ?)"
+        r"(?:[bru](?=[\"'])|\"\"(?=\")|''(?='))?"
         r"(?:(?P<quote>\\?[\"'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\\])){1,4096}+)(?=(?P=quote))"
         r"|[\"'`]?(?P<bare>(?![=:])(?:\[redacted\]|(?![\"'`,;&)\]}\\])[!-~])++))",
         _mask_named,
@@ -176,12 +226,17 @@ def mask_secrets(text: str) -> str:
     if rules[0] is _PRIVATE_KEY:
         text = re.sub(_PRIVATE_KEY.pattern, MASK, text)
         lowered = text.lower()
-    # No other secret spans lines. A hint is much quicker to find than a match, so only lines with one are searched.
-    lines = text.split("\n")
+    # A hint is much quicker to find than a match, so only lines with one are searched.
+    lines = _VALUE_BELOW.sub(_mask_if_named_above, text).split("\n")
     for hints, pattern, replacement in rules:
         for number in _lines_holding(lowered, hints):
             lines[number] = re.sub(pattern, replacement, lines[number])  # compiled on first need
     return "\n".join(lines)
+
+
+def _mask_if_named_above(match: re.Match[str]) -> str:
+    above = match.string[max(0, match.start() - 80) : match.start()]
+    return _mask_unless_word(match) if _NAME_ABOVE.search(above) else match[0]
 
 
 def _lines_holding(text: str, hints: tuple[str, ...]) -> set[int]:

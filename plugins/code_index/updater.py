@@ -33,7 +33,7 @@ from vagus.plugins.toolkit.source.imports import Imports
 from vagus.plugins.toolkit.source.languages import Languages
 
 #: Raise it when the same file would now be read differently: an older index is then rebuilt.
-FORMAT = 3
+FORMAT = 4
 #: A batch is one transaction. These bound its memory, and how long a query waits behind it.
 BATCH_BYTES = 500_000
 LINK_BATCH = 500

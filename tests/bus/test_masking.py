@@ -41,6 +41,36 @@ SECRETS = [
     ("const clientSecret = '{}';", "swordfish"),
     ("mysql --password {} shop", "hunter2"),
     ("curl -u ann:{} localhost", "swordfish"),
+    *[
+        (template, "Moonlight77xq")
+        for template in (
+            'SECRET_KEY: str = "{}"',
+            'static API_KEY: &str = "{}";',
+            'var apiKey string = "{}"',
+            "os.environ['API_TOKEN'] = '{}'",
+            'password                 = "{}"',
+            'PASSWORD = b"{}"',
+            'SECRET_KEY = """{}"""',
+            'os.environ.get("DB_PASSWORD", "{}")',
+            'process.env.JWT_SECRET || "{}"',
+            'if (password === "{}") {{',
+            'source.setPassword("{}");',
+            "ENV DB_PASSWORD {}",
+            "<db-password>{}</db-password>",
+            '<property name="password" value="{}"/>',
+            '{{"name": "DB_PASSWORD", "value": "{}"}}',
+            "- name: DB_PASSWORD\r\n  value: {}\r\n",
+            'const clientSecret =\n  "{}";\nnext()',
+            'API_KEY = (\n    "{}"\n)',
+            "password: ${{DB_PASSWORD:{}}}",
+            "DB_PASSWORD=${{DB_PASSWORD:-{}}}",
+            "mysqldump -u root -p{} shop",
+            "CREATE USER ann WITH PASSWORD '{}';",
+            "root:{}@tcp(db:3306)/shop",
+            'STRIPE_KEY = "{}"',
+            "API_KEY_PROD={}",
+        )
+    ],
 ]
 
 ORDINARY = [
@@ -62,6 +92,14 @@ ORDINARY = [
     "div.sk-fading-circle-container and task-0123456789abcdef0123",
     "ssh://git@example.com:22/shop.git",
     "if (token === other) bypass=1",
+    'if (token === "identifier") fields = ["password", "password2"], names = ["API_KEY", "API_SECRET"]',
+    'CACHE_KEY = "user_profile_v2"; MAX_KEY = base64Length2(x); TOKEN_URL = "/oauth2/token/refresh"',
+    "<label>Password</label> <password>${db.password}</password>",
+    'def load(token: str | None = None, mode="binary64"):',
+    'setPassword(""); getToken("user-123456")',
+    'if not token:\n    "Explains the next step."',
+    "- name: DB_HOST\n  value: db2.internal",
+    "mysql -u root -p shop --port=3306",
 ]
 
 

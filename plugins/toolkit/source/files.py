@@ -87,5 +87,5 @@ def mask_source(text: str) -> str:
 
 def masked_lines(text: str, first: int, last: int) -> list[str]:
     """Lines of a file, counted from 1, that are safe to quote."""
-    start = 0 if "PRIVATE KEY" in text else first - 1
+    start = 0 if "PRIVATE KEY" in text else max(first - 2, 0)  # the line above may name the secret
     return mask_source("\n".join(text.split("\n", last)[start:last])).split("\n")[first - 1 - start :]
