@@ -4,11 +4,10 @@ import functools
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 from tests.support.project import commit, eventually, write_files
 from tests.support.records import error
-from vagus.files import data_home
+from vagus.kernel.loading.settings import user_file
 
 FILES = {
     "src/cart.js": "export function total(cart) {\n  const first = cart.items[0]?.price;\n  return first ?? 0;\n}\n",
@@ -19,8 +18,12 @@ BREAK_CART = "sed -i 's/]?[.]price/].price/' src/cart.js"
 BROKEN_TAX = "export function tax(rate) {\n  return rate.high;\n}\n"
 
 
+def switch_the_check_off():
+    write_files(user_file().parent, {"vagus.toml": "[app_check]\nenabled = false\n"})
+
+
 def open_shop(project, agent, *init_flags):
-    write_files(Path(data_home()), {"vagus.toml": "[app_check]\nenabled = false\n"})
+    switch_the_check_off()
     commit(project.root, FILES)
     project.run("init", "--agent", agent.name, *init_flags)
     agent.trust(project.root)
