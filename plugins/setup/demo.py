@@ -24,6 +24,7 @@ from vagus.bus.topics.lessons import AcceptLessons, RecordLesson
 from vagus.files import SETTINGS_FILE
 from vagus.plugins.setup.doctor import script_tag
 from vagus.plugins.setup.wiring import find_program
+from vagus.plugins.toolkit.source.files import read_source
 
 SHOP = Path(__file__).with_name("shop")
 CART = "src/cart.js"
@@ -117,10 +118,14 @@ class _Agent:
     def change_the_cart(self) -> None:
         """Break it, or fix it if it is broken."""
         file = self._root / CART
-        text = file.read_text("utf-8")
-        old, new, why = (
-            (BROKEN_LINE, SAFE_LINE, "fix it") if BROKEN_LINE in text else (SAFE_LINE, BROKEN_LINE, "simplify it")
-        )
+        text = read_source(file) or ""
+        if BROKEN_LINE in text:
+            old, new, why = BROKEN_LINE, SAFE_LINE, "fix it"
+        elif SAFE_LINE in text:
+            old, new, why = SAFE_LINE, BROKEN_LINE, "simplify it"
+        else:
+            self._terminal.say(f"\nThe agent leaves {CART} as it is, since the line that it knows is gone.", "cyan")
+            return
         file.write_text(text.replace(old, new), "utf-8")
         self._terminal.say(f"\nThe agent edits {CART}, to {why}:\n  - {old}\n  + {new}", "cyan")
         self._use("Edit", file_path=str(file), old_string=old, new_string=new)
@@ -163,7 +168,8 @@ def _play(client: Client, open_browser: bool) -> None:
         agent.change_the_cart()
     terminal.say(f"\nThe shop:      {url}\nIts files:     {root}")
     with contextlib.suppress(VagusError):
-        terminal.say(f"The dashboard: {client.ask(MakeLink()).url}")
+        # With this flag, the page hides the commands to type, which would not reach the demo's daemon.
+        terminal.say(f"The dashboard: {client.ask(MakeLink()).url.replace('#', '?demo#')}")
     invitation = "Nobody clicked." if is_checked else "Click Pay."
     terminal.say(f"\n{invitation} Enter makes the agent fix its edit, or break it again. Ctrl-C ends the demo.", "bold")
     if open_browser and not is_checked:

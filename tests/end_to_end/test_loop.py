@@ -3,6 +3,8 @@
 import re
 import signal
 import subprocess
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -58,7 +60,10 @@ def test_an_edit_breaks_the_page_and_the_agent_is_told(project, page, name):
     assert briefing["figures"]["characters_injected"] > len(told)
 
 
-def test_the_demo_tells_what_a_click_broke(page, tmp_path):
+@contextmanager
+def run_demo(folder):
+    """Yields a function that presses Enter, and one that reads the output up to a line with some text."""
+
     def read_until(text):
         lines = []
         while text not in "".join(lines[-1:]):
@@ -67,17 +72,38 @@ def test_the_demo_tells_what_a_click_broke(page, tmp_path):
         return "".join(lines)
 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([PROGRAMS / "vagus", "demo", "--no-open"], cwd=tmp_path, **pipes) as demo:
+    with subprocess.Popen([PROGRAMS / "vagus", "demo", "--no-open"], cwd=folder, **pipes) as demo:
         try:
-            page.goto(re.search(r"http://localhost:\d+/", read_until("Click Pay"))[0])
-            page.click("#pay")
-            told = read_until("Lesson:")
-            assert "src/cart.js:4 in total()" in told and "usually changes with src/cart.test.js" in told
-            print(file=demo.stdin, flush=True)
-            read_until("Reload")
-            page.reload()
-            page.click("#pay")
-            read_until("verified as fixed")
+            yield lambda: print(file=demo.stdin, flush=True), read_until
         finally:
             demo.send_signal(signal.SIGINT)
     assert demo.returncode == 0
+
+
+@pytest.mark.usefixtures("chromium")
+def test_the_demo_shows_the_edit_the_held_stop_the_fix_and_the_proof_with_no_click(tmp_path, monkeypatch):
+    monkeypatch.setenv("VAGUS_APP_CHECK__BUDGET_SECONDS", "120")
+    with run_demo(tmp_path) as (press_enter, read_until):
+        shown = read_until("Nobody clicked")
+        steps = ("to simplify it", "stop is held", "src/cart.js:4", "to fix it", "verified as fixed", "goes through")
+        assert re.search(".*".join(steps), shown, re.DOTALL), shown
+        assert "/?demo#code=" in shown
+
+        cart = Path(re.search(r"Its files: +(.*)", shown)[1], "src/cart.js")
+        cart.write_text(cart.read_text().replace('?? "EUR"', '?? "USD"'))
+        press_enter()
+        assert "The agent edits" not in read_until("The agent leaves src/cart.js as it is")
+
+
+def test_without_a_browser_the_demo_tells_what_a_click_broke(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("VAGUS_APP_CHECK__BROWSER", "no-such-browser")
+    with run_demo(tmp_path) as (press_enter, read_until):
+        page.goto(re.search(r"http://localhost:\d+/", read_until("Click Pay"))[0])
+        page.click("#pay")
+        told = read_until("Lesson:")
+        assert "src/cart.js:4 in total()" in told
+        press_enter()
+        read_until("Reload")
+        page.reload()
+        page.click("#pay")
+        read_until("did not recur")

@@ -137,8 +137,9 @@ HARMLESS = {
             "a call to another host",
             "src/Shelf.jsx",
             "    setTotal(",
-            '    fetch("https://stats.example/hit");\n    setTotal(',
+            '    fetch("ELSEWHERE/hit");\n    setTotal(',
         ),
+        one("a picture from another host", "src/About.jsx", "</h1>", '</h1><img src="ELSEWHERE/house.png" alt="" />'),
         one("a warning", "src/main.jsx", "function App", 'console.warn("Started");\n\nfunction App'),
     ],
     "vue": [
@@ -210,7 +211,7 @@ HARMLESS = {
         Change(
             "a script from another host",
             [
-                ("public/index.html", "<script", '<script src="https://cdn.example/charts.js"></script>\n<script'),
+                ("public/index.html", "<script", '<script src="ELSEWHERE/charts.js"></script>\n<script'),
                 (
                     "src/wishes.js",
                     '  const list = add(page, "ul");',

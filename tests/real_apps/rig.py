@@ -16,12 +16,17 @@ from tests.support.project import PROGRAMS, commit
 
 #: So that a busy machine decides no test. The budget has tests of its own.
 BUDGET_SECONDS = 120
+#: It stands in for another host: it is on this machine, but is none of the names that the check takes for loopback.
+OTHER_HOST = "127.0.9.9"
 _conversations = itertools.count()
 
 
 @dataclass
 class Change:
-    """`edits` are (file, old, new), the guilty one first. `line` is (file, some text of the line that is at fault)."""
+    """`edits` are (file, old, new), the guilty one first. `line` is (file, some text of the line that is at fault).
+
+    ELSEWHERE in a new text becomes the URL of the other host.
+    """
 
     name: str
     edits: list
@@ -40,10 +45,16 @@ class Result:
     seconds: float = 0
     said: str = field(default="", repr=False)
 
+    def flaws(self, mistake):
+        """Empty if the whole promise held."""
+        is_located = self.right_line or mistake.line is None
+        is_flawless = self.held and self.guilty_first and is_located and self.fixed and self.incidents == 1
+        return "" if is_flawless else f"{self}\n{self.said}"
+
 
 class Rig:
-    def __init__(self, project, url, api=None):
-        self.project, self.url, self.api = project, url, api
+    def __init__(self, project, url, api=None, elsewhere=None):
+        self.project, self.url, self.api, self.elsewhere = project, url, api, elsewhere
         self.begin()
 
     def begin(self):
@@ -62,7 +73,8 @@ class Rig:
         before = {file: self._text_of(file) for file, _, _ in change.edits}
         for file, old, new in change.edits:
             assert old in (self._text_of(file) or ""), f"{change.name}: {file} has no {old!r}"
-            self._write(file, (self._text_of(file) or "").replace(old, new), by_shell=change.by_shell)
+            written = new.replace("ELSEWHERE", self.elsewhere.url) if self.elsewhere else new
+            self._write(file, (self._text_of(file) or "").replace(old, written), by_shell=change.by_shell)
         return before
 
     def restore(self, texts):
@@ -136,11 +148,16 @@ class Rig:
             self.agent.use("Write", tool_input={"file_path": str(path), "content": text})
 
 
-def set_up(project, settings=""):
+def reasons(verdict):
+    return "\n".join(one["reason"] for one in verdict["unchecked"])
+
+
+def set_up(project, **settings):
     """Commit the app that is in the project, wire the agent, and start the daemon."""
     if find_chromium() is None:
         pytest.skip("needs Chromium on PATH")
-    commit(project.root, {"vagus.toml": f"[app_check]\nbudget_seconds = {BUDGET_SECONDS}\n{settings}"})
+    lines = [f"{name} = {json.dumps(value)}" for name, value in ({"budget_seconds": BUDGET_SECONDS} | settings).items()]
+    commit(project.root, {"vagus.toml": "\n".join(["[app_check]", *lines, ""])})
     project.run("init", "--agent", "claude")
     project.serve()
 
@@ -152,6 +169,7 @@ def open_library(project, stack, *run):
     set_up(project)
     with (
         library_api() as api,
+        library_api(OTHER_HOST) as elsewhere,
         serve_library(stack, project.root, api.url, project.root.parent / "server.log", run) as url,
     ):
-        yield Rig(project, url, api)
+        yield Rig(project, url, api, elsewhere)

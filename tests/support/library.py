@@ -44,10 +44,10 @@ class _Api(http.server.BaseHTTPRequestHandler):
 
 
 @contextmanager
-def library_api():
+def library_api(host="127.0.0.1"):
     """Yields a server with its `url`, and the `requests` that it got, such as ``GET /api/books``."""
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Api) as server:
-        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
+    with http.server.ThreadingHTTPServer((host, 0), _Api) as server:
+        server.requests, server.url = [], f"http://{host}:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -69,18 +69,26 @@ def dev_command(stack, port):
     return [node_program(), *f"node_modules/{program}".split(), "--port", str(port)]
 
 
-@contextmanager
-def serve_library(stack, folder, api_url, log, before=()):
-    """Yields the URL of the app's dev server. `before` may be ``("run", "--")``, to start it through vagus."""
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+        return probe.getsockname()[1]
+
+
+def serve_library(stack, folder, api_url, log, before=()):
+    """Serves the app and yields its URL. `before` may be ``("run", "--")``, to start it through vagus."""
+    port = free_port()
     command = [*([PROGRAMS / "vagus", *before] if before else []), *dev_command(stack, port)]
-    environment = {**os.environ, "API_URL": api_url, "NEXT_TELEMETRY_DISABLED": "1"}
+    return serving(command, folder, port, log, API_URL=api_url, NEXT_TELEMETRY_DISABLED="1")
+
+
+@contextmanager
+def serving(command, folder, port, log, **variables):
+    environment = os.environ | variables
     with open(log, "ab") as output:
         server = psutil.Popen(command, cwd=folder, env=environment, stdin=subprocess.PIPE, stdout=output, stderr=output)
     try:
-        eventually(lambda: server.poll() is not None or _listens(port), START_SECONDS)
+        eventually(lambda: server.poll() is not None or is_listening(port), START_SECONDS)
         assert server.poll() is None, log.read_text()
         yield f"http://127.0.0.1:{port}"
     finally:
@@ -91,6 +99,6 @@ def serve_library(stack, folder, api_url, log, before=()):
         server.communicate()
 
 
-def _listens(port):
+def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

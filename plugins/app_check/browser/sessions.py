@@ -5,6 +5,7 @@ import contextlib
 import json
 from typing import Any, cast
 
+from msgspec.structs import replace
 from playwright.async_api import Browser, BrowserContext, Error, Page
 
 from vagus.plugins.app_check.guards import origin_of
@@ -17,7 +18,7 @@ SIGN_IN_POLL_SECONDS = 0.3
 
 async def session_of(page: Page) -> Session:
     local, session = await page.evaluate(READ_STORAGE)
-    return Session(tuple(dict(cookie) for cookie in await page.context.cookies()), local, session)
+    return Session(await _cookies_of(page.context), local, session)
 
 
 async def set_cookies(context: BrowserContext, session: Session) -> None:
@@ -46,4 +47,10 @@ async def sign_in(browser: Browser, visit: Visit) -> Session:
             if origin_of(page.url) == origin_of(visit.url):
                 session = await session_of(page)
         await asyncio.sleep(SIGN_IN_POLL_SECONDS)
+    with contextlib.suppress(Error):  # the browser went with its window
+        return replace(session, cookies=await _cookies_of(context))
     return session
+
+
+async def _cookies_of(context: BrowserContext) -> tuple[dict[str, Any], ...]:
+    return tuple(dict(cookie) for cookie in await context.cookies())

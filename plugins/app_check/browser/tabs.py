@@ -12,7 +12,7 @@ from vagus.plugins.app_check.browser.sessions import sign_in
 from vagus.plugins.app_check.browser.tab import Tab
 from vagus.plugins.app_check.visits import Launch, Outcome, Visit
 
-_LOOPBACK = ("localhost", "*.localhost", "127.0.0.?", "::1")
+_LOOPBACK = ("localhost", "*.localhost", "127.0.0.1", "::1")
 #: Without these, each load gets a new process or frame, at twice the CPU time. The second line repeats Playwright's
 #: own list, which this one replaces.
 _NEEDLESS_FEATURES = (

@@ -14,7 +14,6 @@ export function About() {
   return (
     <section>
       <h1>About us</h1>
-      <img src="https://images.example/building.png" alt="The building" />
       <button onClick={printCatalogue}>Print the catalogue</button>
       <button>Subscribe</button>
     </section>
