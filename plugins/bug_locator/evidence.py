@@ -1,46 +1,46 @@
-"""Each kind of evidence for a file, from 0 to 1, and how they are weighed. No I/O."""
+"""Each kind of evidence for a file, from 0 to 1, and how they are weighed into odds. No I/O."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
-from vagus.bus.topics.index import FileLink, FileMatch, Symbol
+from vagus.bus.topics.index import Callee, FunctionMatch, FunctionMatches, Symbol
+from vagus.plugins.bug_locator.history import History
+from vagus.plugins.bug_locator.report import Report, runs_of
 from vagus.plugins.toolkit.repository.git import Commit
 from vagus.plugins.toolkit.repository.own_code import role_of
-from vagus.plugins.toolkit.search.ranking import STOP_WORDS, Bm25, query_terms, split_identifier, stem, tokenize
+from vagus.plugins.toolkit.search.ranking import tokenize
 from vagus.plugins.toolkit.source.languages import Languages
-from vagus.text import cut
+from vagus.text import quoted
 
-#: Log-odds for a full measure of each. See docs/performance.md for how they were set.
+#: Log-odds for a full measure of each. docs/locate.md says how they were fitted.
 WEIGHTS = {
-    "frame": 20.0,
-    "named": 6.0,
-    "text": 1.5,
-    "passage": 3.0,
-    "headline": 2.3,
-    "phrase": 2.6,
-    "names": 0.6,
-    "path": 1.8,
-    "symbol": 3.0,
-    "similar": 2.0,
-    "churn": 0.5,
-    "recent": 0.8,
-    "tested": 0.2,
-    "linked": 0.4,
-    "not_source": -5.0,
-    "not_code": -2.4,
+    "function": 5.0,
+    "title": 1.9,
+    "quote": 1.8,
+    "frame": 2.0,
+    "named": 3.0,
+    "defines": 0.5,
+    "called": 1.0,
+    "similar": 2.3,
+    "recent": 1.0,
+    "not_source": -3.5,
+    "not_code": -2.5,
 }
+#: The log-odds that the bug is in none of the suspects.
+ELSEWHERE = 5.0
 
-#: A commit to more files is a sweep, and says nothing of any one of them.
-LARGEST_COMMIT = 15
-SIMILAR_COMMITS = 20
-MESSAGE_CHARS = 600
-PHRASE_CHARS = 600
-#: How many commits back a change counts half as much, for churn and for recency.
-CHURN_HALF_LIFE, RECENT_HALF_LIFE = 500, 30
+#: Evidence is measured against the best of its kind plus this, so that the best of a poor lot is not a full measure.
+DOUBT = {"function": 2.0, "title": 1.0, "quote": 1.0, "defines": 1.0, "called": 0.5, "similar": 0.0, "text": 1, "phrase": 1}
+#: Each frame further out is this much as suspect as the one before.
+OUTER_FRAME = 0.5
+#: Calls are followed from so many of the best functions, and bring in so many files that match no word.
+LEADS, CALLED_FILES = 10, 5
+#: In choosing a file's function, what it is worth to be named or called, against a full match of words.
+POINTED_AT = 0.3
+#: Evidence worth less than this, in log-odds, is not given as a reason.
+WORTH_SAYING, MOST_REASONS = 0.5, 4
 
 
 @dataclass
@@ -48,127 +48,194 @@ class Suspect:
     path: str
     parts: dict[str, float] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)
-    symbol: str | None = None
-    lines: tuple[int, int] = (1, 1)
+    #: How much speaks for each of its functions, and their lines. None stands for the lines outside any.
+    functions: dict[str | None, float] = field(default_factory=dict)
+    lines: dict[str | None, tuple[int, int]] = field(default_factory=dict)
 
     @property
     def score(self) -> float:
-        return sum(WEIGHTS[name] * value for name, value in self.parts.items())
+        return sum(WEIGHTS.get(name, 0) * value for name, value in self.parts.items())
 
     def add(self, name: str, value: float, reason: str = "") -> None:
         if value > self.parts.get(name, 0):
             self.parts[name] = value
-            self.reasons[name] = reason
+            self.reasons[name] = reason or self.reasons.get(name, "")
+
+    def point_at(self, function: str | None, lines: tuple[int, int], worth: float) -> None:
+        self.functions[function] = self.functions.get(function, 0) + worth
+        self.lines.setdefault(function, lines)
+
+    def likeliest_function(self) -> tuple[str | None, tuple[int, int]]:
+        name = max(self.functions, key=self.functions.__getitem__, default=None)
+        return name, self.lines.get(name, (1, 1))
+
+    def telling_reasons(self) -> list[str]:
+        """The weightiest first."""
+        worth = {name: WEIGHTS[name] * self.parts[name] for name, reason in self.reasons.items() if reason}
+        names = sorted(worth, key=lambda name: -worth[name])[:MOST_REASONS]
+        return [self.reasons[name] for name in names if name == names[0] or worth[name] >= WORTH_SAYING]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A frame of the project's code. `depth` counts the source files further in."""
+
+    path: str
+    line: int
+    function: str | None
+    symbol: Symbol | None
+    depth: int
+    #: Less than 1 if its path could mean other files too.
+    share: float
 
 
 class Suspects(dict[str, Suspect]):
-    def include(self, paths: Iterable[str]) -> None:
-        for path in set(paths) - self.keys():
-            self.__missing__(path)
-
     def __init__(self, languages: Languages) -> None:
         self._languages = languages
 
     def __missing__(self, path: str) -> Suspect:
         self[path] = suspect = Suspect(path)
         suspect.add("not_source", role_of(path) != "source")
-        suspect.add("not_code", self._languages.of(path) is None)
+        suspect.add("not_code", not self._languages.is_code(path))
         return suspect
 
+    def add_relative(self, name: str, scores: Mapping[str, float], reasons: Mapping[str, str]) -> None:
+        best = max(scores.values(), default=0) + DOUBT[name] or 1
+        for path, score in scores.items():
+            self[path].add(name, score / best, reasons.get(path, ""))
 
-class Past:
-    """The project's commits, newest first, ready to be searched."""
-
-    def __init__(self, commits: Iterable[Commit]) -> None:
-        self.commits = [commit for commit in commits if len(commit.files) <= LARGEST_COMMIT]
-        self._messages = Bm25({at: tokenize(one.message[:MESSAGE_CHARS]) for at, one in enumerate(self.commits)})
-        self.churn: dict[str, float] = defaultdict(float)
-        self.recent: dict[str, float] = {}
-        for age, commit in enumerate(self.commits):
-            for path in commit.files:
-                self.churn[path] += 0.5 ** (age / CHURN_HALF_LIFE)
-                self.recent.setdefault(path, 0.5 ** (age / RECENT_HALF_LIFE))
-
-    def similar(self, text: str) -> dict[str, tuple[float, Commit]]:
-        """The source files of the commits whose messages are most like this, each with its likest commit."""
-        found: dict[str, tuple[float, Commit]] = {}
-        for at, score in self._messages.rank(query_terms(text), SIMILAR_COMMITS):
-            commit = self.commits[at]
-            files = [path for path in commit.files if role_of(path) == "source"]
-            for path in files:
-                before, likest = found.get(path, (0.0, commit))
-                found[path] = (before + score**2 / len(files), likest)
-        return found
+    def with_odds(self) -> list[tuple[Suspect, float]]:
+        """The likeliest first. The odds leave room for the bug to be elsewhere."""
+        total = math.exp(ELSEWHERE) + sum(math.exp(one.score) for one in self.values())
+        ranked = sorted(self.values(), key=lambda one: (-one.score, one.path))
+        return [(one, math.exp(one.score) / total) for one in ranked]
 
 
-def weigh_words(suspects: Suspects, text: str, matches: Sequence[FileMatch]) -> None:
+def weigh_words(suspects: Suspects, report: Report, matches: FunctionMatches) -> None:
+    """A file is as suspect as its best function. Its whole text is compared only with the title."""
+    best: dict[str, FunctionMatch] = {}
+    for one in matches.functions:
+        best.setdefault(one.path, one)
+        if one.symbol not in suspects[one.path].functions:
+            suspects[one.path].point_at(one.symbol, one.line_range, one.score / (matches.functions[0].score or 1))
     # A term is a stem, so a reason names the shortest word of the report that has it.
-    spelt = {term: word for word in sorted(re.findall(r"(?a)\w+", text), key=len)[::-1] for term in tokenize(word)}
-    own = [match for match in matches if match.role == "source"] or matches
-    best_text = max((match.text_score for match in own), default=0) or 1
-    best_passage = max((match.passage_score for match in own), default=0) or 1
-    for match in matches:
-        suspect = suspects[match.path]
-        suspect.symbol, suspect.lines = match.symbol, match.line_range
-        suspect.add("text", min(match.text_score / best_text, 1.2))
-        words = dict.fromkeys(spelt.get(term, term) for term in match.terms[:4])
-        suspect.add("passage", min(match.passage_score / best_passage, 1.2), f"matches {', '.join(words)}")
-        suspect.add("names", min(match.name_score / best_text, 1))
-        suspect.add("path", min(match.path_score / best_text, 1), "its path has words of the report")
+    spelt = {term: word for word in sorted(sorted(report.words), key=len, reverse=True) for term in tokenize(word)}
+    reasons, titles = {}, {}
+    for path, terms in matches.files.items():
+        held = sorted(terms.keys() & best[path].terms.split(), key=lambda term: -terms[term] * report.terms[term])
+        words = ", ".join(dict.fromkeys(spelt.get(term, term) for term in held[:4]))
+        reasons[path] = f"matches {words}" if words else "its path has words of the report"
+        titles[path] = sum(terms.get(term, 0) * weight for term, weight in report.title_terms.items())
+    suspects.add_relative("function", {path: one.score for path, one in best.items()}, reasons)
+    suspects.add_relative("title", titles, {})
+    suspects.add_relative("text", {p: sum(s * report.terms[t] for t, s in x.items()) for p, x in matches.files.items()}, {})  # LAB
+    for p, s in suspects.items():  # LAB
+        t = set(tokenize(p.rpartition("/")[2].partition(".")[0])); s.add("fname", sum(report.title_terms.get(x, 0) for x in t) / (len(t) or 1))  # LAB
+    from itertools import pairwise; from vagus.plugins.toolkit.search.ranking import STOP_WORDS  # LAB
+    H = defaultdict(set); sc = defaultdict(float)  # LAB
+    for one in matches.functions:  # LAB
+        for q in report.phrases.intersection(pairwise(t for t in one.terms.split() if t not in STOP_WORDS)): H[q].add(one.path)  # LAB
+    for ps in H.values():  # LAB
+        for p in ps: sc[p] += 1 / len(ps)  # LAB
+    suspects.add_relative("phrase", sc, {})  # LAB
 
 
-def weigh_headline(suspects: Suspects, matches: Sequence[FileMatch]) -> None:
-    """A report's first words say what it is about; the rest may wander."""
-    for match in matches:
-        if match.path in suspects and match.score:
-            suspects[match.path].add("headline", match.score / matches[0].score)
-
-
-def weigh_phrases(suspects: Suspects, text: str, sources: Mapping[str, str]) -> None:
-    """Words that stand side by side both in the report and in a file, and in few of the other files."""
-    words = [word for word in map(stem, split_identifier(text[:PHRASE_CHARS])) if word not in STOP_WORDS]
-    pairs = {
-        pair: re.compile(rf"{re.escape(pair[0])}[a-z]{{0,5}}[\W_]{{0,3}}{re.escape(pair[1])}")
-        for pair in pairwise(words)
-    }
+def weigh_quotes(suspects: Suspects, report: Report, functions: Sequence[FunctionMatch]) -> None:
+    """Words that stand in a row both in the report and in a file, and in few other files: a message, or a line."""
+    holders: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for one in functions:
+        for quote in report.quotes.intersection(runs_of(one.terms.split())):
+            holders[quote].add(one.path)
     scores: dict[str, float] = defaultdict(float)
-    lowered = {path: source.lower() for path, source in sources.items()}
-    for pattern in pairs.values():
-        holders = [path for path, source in lowered.items() if pattern.search(source)]
-        for path in holders:
-            scores[path] += 1 / len(holders)
-    for path, score in scores.items():
-        suspects[path].add("phrase", score / (1 + max(scores.values())), "has phrases of the report")
+    for paths in holders.values():
+        for path in paths:
+            scores[path] += 1 / len(paths)
+    suspects.add_relative("quote", scores, dict.fromkeys(scores, "has a phrase of the report"))
 
 
-def weigh_symbols(suspects: Suspects, symbols: Sequence[Symbol]) -> None:
-    own = [symbol for symbol in symbols if symbol.role == "source" and symbol.kind != "field"]
-    homes = Counter(symbol.name.rpartition(".")[2] for symbol in own)
-    for symbol in own:
-        suspects[symbol.path].add("symbol", 1 / homes[symbol.name.rpartition(".")[2]], f"defines {symbol.name}")
+def weigh_frames(suspects: Suspects, report: Report, frames: Sequence[Frame]) -> None:
+    """The innermost frame counts as a perfect match, and where there is only a trace, as one in every respect."""
+    implied = ("function", "title", "quote", "defines", "similar") if report.is_only_a_trace else ("function",)
+    for frame in frames:
+        suspect, strength = suspects[frame.path], frame.share * OUTER_FRAME**frame.depth
+        place = "a frame" if frame.depth else "the innermost frame"
+        suspect.add("frame", strength, f"line {frame.line} is {place} of the project's code")
+        if symbol := frame.symbol:
+            suspect.lines[symbol.name] = (symbol.line, symbol.end_line)
+        suspect.point_at(symbol.name if symbol else frame.function, (frame.line, frame.line), 2 * strength)
+        for name in implied if frame.depth == 0 else ():
+            suspect.add(name, frame.share)
 
 
-def weigh_past(suspects: Suspects, past: Past, similar: Mapping[str, tuple[float, Commit]]) -> None:
-    best = max((score for score, _ in similar.values()), default=1)
-    most = math.log1p(max((past.churn.get(path, 0) for path in suspects), default=0)) or 1
+def named_symbols(report: Report, symbols: Iterable[Symbol]) -> dict[Symbol, float]:
+    """A name's weight is shared among its definitions, or among those whose class the report names too."""
+    by_name = defaultdict(list)
+    for symbol in symbols:
+        if symbol.role == "source" and symbol.kind != "field":
+            by_name[symbol.name.rpartition(".")[2]].append(symbol)
+    found: dict[Symbol, float] = {}
+    for name, alike in by_name.items():
+        meant = [one for one in alike if one.name.rpartition(".")[0] in report.words] or alike
+        found |= dict.fromkeys(meant, report.names.get(name, 0) / len(meant))
+    return found
+
+
+def weigh_definitions(suspects: Suspects, named: Mapping[Symbol, float]) -> None:
+    scores: dict[str, float] = defaultdict(float)
+    reasons: dict[str, str] = {}
+    for symbol in sorted(named, key=lambda one: -named[one]):
+        if symbol.path in suspects:
+            scores[symbol.path] += named[symbol]
+            reasons.setdefault(symbol.path, f"defines {symbol.name}")
+            if symbol.kind != "class":
+                worth = POINTED_AT * min(named[symbol], 1)
+                suspects[symbol.path].point_at(symbol.name, (symbol.line, symbol.end_line), worth)
+    suspects.add_relative("defines", scores, reasons)
+
+
+def leads(
+    named: Mapping[Symbol, float], frames: Iterable[Frame], functions: Sequence[FunctionMatch]
+) -> dict[str, float]:
+    """The functions that the report points at, by id, and how strongly."""
+    found = {f"{one.path}::{one.symbol}": (one.score / functions[0].score) ** 2 for one in functions[:LEADS][::-1] if one.score}
+    pointed = [(symbol, weight / 2) for symbol, weight in named.items() if weight >= 1 / 4]
+    pointed += [(frame.symbol, frame.share * OUTER_FRAME**frame.depth) for frame in frames if frame.symbol]
+    for symbol, strength in pointed:
+        id_ = f"{symbol.path}::{symbol.name}"
+        found[id_] = found.get(id_, 0) + strength
+    return found
+
+
+def passed_on(callers: Mapping[str, float], callees: Sequence[Callee]) -> list[tuple[Callee, float]]:
+    """Suspicion passes down a call: less from a function that calls many, and less to one that many call."""
+    fan_out = Counter(one.caller for one in callees)
+    shares = [(one, callers[one.caller] / math.sqrt(fan_out[one.caller] * one.callers)) for one in callees]
+    return sorted((pair for pair in shares if pair[0].symbol.role == "source"), key=lambda pair: -pair[1])
+
+
+def weigh_calls(suspects: Suspects, calls: Iterable[tuple[Callee, float]]) -> None:
+    """Calls within a file say which of its functions to suspect, but nothing about the file."""
+    scores: dict[str, float] = defaultdict(float)
+    reasons: dict[str, str] = {}
+    newcomers = 0
+    for (callee, share) in calls:
+        symbol, (file, _, caller) = callee.symbol, callee.caller.rpartition("::")
+        if symbol.path not in suspects and (newcomers := newcomers + 1) > CALLED_FILES:
+            continue
+        suspects[symbol.path].point_at(symbol.name, (symbol.line, symbol.end_line), POINTED_AT * min(share, 1))
+        if symbol.path != file:
+            scores[symbol.path] += share
+            reasons.setdefault(symbol.path, f"{symbol.name} is used by {caller} in {file}")
+    suspects.add_relative("called", scores, reasons)
+
+
+def weigh_history(suspects: Suspects, history: History, similar: Mapping[str, tuple[float, Commit]]) -> None:
+    scores, reasons = {}, {}
     for path, suspect in suspects.items():
+        suspect.add("recent", history.recent.get(path, 0), "changed lately")
+        suspect.add("churn", math.log1p(history.churn.get(path, 0)) / (math.log1p(max(history.churn.get(p, 0) for p in suspects)) or 1))  # LAB
         if path in similar:
-            score, commit = similar[path]
-            subject = cut(commit.message.partition("\n")[0], 60)
-            suspect.add(
-                "similar", math.sqrt(score / best), f'changed by the similar commit {commit.id[:7]} "{subject}"'
-            )
-        suspect.add("churn", math.log1p(past.churn.get(path, 0)) / most, "changes often")
-        suspect.add("recent", past.recent.get(path, 0), "changed lately")
-
-
-def weigh_links(suspects: Suspects, leads: Mapping[str, float], links: Sequence[FileLink]) -> None:
-    """`leads` are the files that match best, with their strength. What they call is suspect too."""
-    fan_out = Counter(link.origin for link in links)
-    for link in links:
-        if link.origin in leads and link.target in suspects:
-            strength = leads[link.origin] / math.sqrt(fan_out[link.origin])
-            if role_of(link.origin) == "test":
-                suspects[link.target].add("tested", strength, f"exercised by the matching test {link.origin}")
-            else:
-                suspects[link.target].add("linked", strength, f"called from {link.origin}")
+            scores[path], commit = similar[path]
+            subject = commit.message.partition("\n")[0]
+            reasons[path] = f"changed by the similar commit {commit.id[:7]} {quoted(subject, 60)}"
+    suspects.add_relative("similar", scores, reasons)

@@ -22,7 +22,11 @@ _TEST = re.compile(
 )
 _EXAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|playgrounds?|bench(?:es|marks?)?|docs?)/", re.IGNORECASE)
 _JAVA_PACKAGE_FOLDERS = re.compile(r"(?<=/java/).*/")
-_DOC = re.compile(r"\.(?:mdx?|markdown|rst|txt|adoc)$|(?:^|/)(?:readme|licen[sc]e|changelog|authors)$", re.IGNORECASE)
+_DOC = re.compile(
+    r"\.(?:mdx?|markdown|rst|txt|adoc)$|(?:^|/)(?:readme|licen[sc]e|copying|notice|authors|contributors|thanks|todo"
+    r"|change(?:s|log)|history|news|release[-_]?notes)(?:\.old|[-.][\d.]+)?$",
+    re.IGNORECASE,
+)
 _DATA = re.compile(
     r"\.(?:json[5cl]?|ya?ml|toml|ini|cfg|xml|[ct]sv|lock|svg|map|snap|log|patch|diff|po|properties)$|(?:^|/)\.[^/]*$",
     re.IGNORECASE,

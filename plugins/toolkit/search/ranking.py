@@ -148,11 +148,15 @@ def tokenize(text: str) -> list[str]:
     return terms_by_line(text).split()
 
 
+def meaningful_terms(text: str) -> list[str]:
+    """The terms of prose, in order, less filler words."""
+    words = _WORD_OR_BREAK.findall(_CHINESE_FILLER.sub(" ", text))
+    return tokenize(" ".join(word for word in words if word.lower() not in STOP_WORDS))
+
+
 def query_terms(text: str) -> list[str]:
     """The distinct terms of a question, less filler words. A question made only of filler keeps it."""
-    words = _WORD_OR_BREAK.findall(_CHINESE_FILLER.sub(" ", text))
-    found = tokenize(" ".join(word for word in words if word.lower() not in STOP_WORDS)) or tokenize(text)
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(meaningful_terms(text) or tokenize(text)))
 
 
 def rarity(documents: int, containing: int) -> float:
@@ -166,31 +170,22 @@ def saturation(count: float, relative_length: float, b: float = B) -> float:
 
 
 class Bm25(Generic[Key]):
-    """Ranks a collection that fits in memory: ``Bm25({key: tokenize(text)}).rank(query_terms(question))``."""
+    """Ranks a collection that fits in memory, given as the terms of each document."""
 
-    def __init__(self, documents: Mapping[Key, Iterable[str]]) -> None:
-        self._postings: dict[str, list[tuple[Key, int]]] = {}
-        self._lengths: dict[Key, int] = {}
+    def __init__(self, documents: Mapping[Key, list[str]]) -> None:
+        self._count = len(documents)
+        average = sum(map(len, documents.values())) / max(self._count, 1) or 1.0
+        self._postings: dict[str, list[tuple[Key, float]]] = {}
         for key, terms in documents.items():
-            counts = Counter(terms)
-            self._lengths[key] = counts.total()
-            for term, count in counts.items():
-                self._postings.setdefault(term, []).append((key, count))
-        self._average = sum(self._lengths.values()) / max(len(self._lengths), 1) or 1.0
+            for term, count in Counter(terms).items():
+                self._postings.setdefault(term, []).append((key, saturation(count, len(terms) / average)))
 
-    def rarity(self, term: str) -> float:
-        """The term's weight in this collection."""
-        return rarity(len(self._lengths), len(self._postings.get(term, ())))
-
-    def scores(self, terms: Iterable[str]) -> dict[Key, float]:
-        """The score of every document that holds one of the terms."""
+    def rank(self, weights: Mapping[str, float], most_terms: int) -> list[tuple[Key, float]]:
+        """Documents with their scores, best first. Only the terms that count most, by weight and rarity, are used."""
+        held = weights.keys() & self._postings.keys()
+        worth = {term: weights[term] * rarity(self._count, len(self._postings[term])) for term in sorted(held)}
         scores: dict[Key, float] = {}
-        for term in terms:
-            weight = self.rarity(term)
-            for key, count in self._postings.get(term, ()):
-                scores[key] = scores.get(key, 0.0) + weight * saturation(count, self._lengths[key] / self._average)
-        return scores
-
-    def rank(self, terms: Iterable[str], limit: int | None = None) -> list[tuple[Key, float]]:
-        """Documents with their scores, best first."""
-        return sorted(self.scores(terms).items(), key=lambda scored: -scored[1])[:limit]
+        for term in sorted(worth, key=lambda term: -worth[term])[:most_terms]:
+            for key, score in self._postings[term]:
+                scores[key] = scores.get(key, 0.0) + worth[term] * score
+        return sorted(scores.items(), key=lambda scored: -scored[1])
