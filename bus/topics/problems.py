@@ -89,3 +89,7 @@ class ProblemsReported(Event):
     #: The conversation that ran it, and has therefore seen the result.
     conversation: str | None = None
     journey: Journey | None = None
+    #: How many more problems the source counted than it lists. An incomplete run with none may have passed.
+    unlisted: int = 0
+    #: The files, from the root, to which the run wrote its own output. They are no cause of its problems.
+    outputs: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ from collections import OrderedDict, deque
 from pathlib import Path
 
 from vagus.bus.topics.changes import CallEnded, CallStarted
-from vagus.plugins.change_tracker import shell
+from vagus.plugins.change_tracker import writes
 from vagus.plugins.change_tracker.history import Call
 
 KEPT_CALLS = 200
@@ -41,7 +41,7 @@ class Calls:
         assumed = max(event.time - seconds - ASSUMED_SECONDS, self._last_heard.get(event.conversation, 0))
         started = self._started.pop((event.conversation, event.call_id or event.command), assumed)
         self.heard_from(event.conversation, event.time)
-        if shell.only_reads(event.command):
+        if writes.only_reads(event.command):
             return None
         running = event.time - seconds - HOOKS_SECONDS if seconds else 0
         self.ended.append(Call(event.agent, event.conversation, started, event.time, self._named(event), running))
@@ -49,6 +49,6 @@ class Calls:
 
     def _named(self, event: CallEnded) -> frozenset[str]:
         top = os.path.join(self._root, "")
-        names = shell.possible_paths(event.command)[:MOST_NAMED_FILES]
+        names = writes.possible_paths(event.command)[:MOST_NAMED_FILES]
         paths = (os.path.normpath(os.path.join(top, event.cwd, name)) for name in names)
         return frozenset(path.removeprefix(top).replace(os.sep, "/") for path in paths if path.startswith(top))

@@ -3,14 +3,14 @@
 import trio
 
 from vagus import Actor, answers
+from vagus.bus.topics.briefing import GatherNotes, Note
 from vagus.bus.topics.commands import CommandFinished
 from vagus.bus.topics.incidents import Incidents, ListIncidents, ReportCommand
-from vagus.bus.topics.problems import ProblemsReported
 from vagus.plugins.command_output.reports import reports_of
+from vagus.plugins.command_output.unlisted import UnlistedFailures
 from vagus.text import mask_secrets
 
-#: Shorter output is read in less time than it takes to hand it to a thread.
-LARGE_CHARS = 4000
+KEPT_CONVERSATIONS = 50
 #: Of a command and of its output, `CommandFinished` carries this much.
 CARRIED_CHARS = 2000
 
@@ -18,6 +18,7 @@ CARRIED_CHARS = 2000
 class CommandOutput(Actor):
     async def start(self) -> None:
         self._in_turn = trio.StrictFIFOLock()
+        self._unlisted: dict[str, UnlistedFailures] = {}
 
     @answers(ReportCommand)
     async def report(self, ran: ReportCommand) -> Incidents:
@@ -27,17 +28,23 @@ class CommandOutput(Actor):
         # A hook waits only a moment. The reading goes on without it, and runs are published in their order.
         with trio.CancelScope(shield=True):
             async with self._in_turn:
-                reports = await self._read(ran)
+                reports = await trio.to_thread.run_sync(reports_of, ran, self.project.root)
                 before = await self.try_ask(ListIncidents(limit=0))
                 for report in reports:
                     self.publish(report)
+                    self._unlisted_in(ran.conversation or "").take(report)
         if before is None:
             return Incidents((), 0, {}, 0)
         if not reports:
             return Incidents((), 0, {}, before.revision, before.durable)
         return await self.ask(ListIncidents(all=True, after_revision=before.revision))
 
-    async def _read(self, ran: ReportCommand) -> list[ProblemsReported]:
-        if len(ran.output) < LARGE_CHARS:
-            return reports_of(ran, self.project.root)
-        return await trio.to_thread.run_sync(reports_of, ran, self.project.root)
+    @answers(GatherNotes)
+    def notes(self, query: GatherNotes) -> tuple[Note, ...]:
+        return self._unlisted_in(query.conversation).notes() if query.moment == "stop" and query.edited else ()
+
+    def _unlisted_in(self, conversation: str) -> UnlistedFailures:
+        self._unlisted[conversation] = self._unlisted.pop(conversation, None) or UnlistedFailures()
+        if len(self._unlisted) > KEPT_CONVERSATIONS:
+            del self._unlisted[next(iter(self._unlisted))]
+        return self._unlisted[conversation]

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from vagus import Value
-from vagus.plugins.command_output.shell import Step, steps_of
+from vagus.plugins.toolkit.formats.shell import Step, steps_of
 from vagus.plugins.toolkit.source.files import read_source
 
 Words = tuple[str, ...]
@@ -32,6 +32,9 @@ _LAUNCHER = re.compile(
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 #: Scripts call each other; a few levels are all that anyone writes.
 _SCRIPT_DEPTH = 4
+#: A package manager echoes the script that it runs.
+ECHO = ("$ ", "> ")
+_MOST_ECHOES = 20
 _LINE_LIMIT = re.compile(r"(?:head|tail)(?: -(?:n ?)?(\d{1,9}))?")
 
 
@@ -41,12 +44,21 @@ class Invocation(Value):
     words: Words
     folder: Path
 
+    @property
+    def name(self) -> str:
+        """The same for every way of running the same thing, such as with and without ``| tail``."""
+        return f"{self.folder}: {' '.join(self.words)}"
+
+    @property
+    def is_check(self) -> bool:
+        """Whether its words speak of testing, checking or building, or it runs git's hooks."""
+        named = (word for word in self.words[:4] if not word.startswith("-"))
+        return self.words[0] == "git" or any(map(_CHECK_WORD.search, named))
+
 
 class Command(Value):
-    #: The same for every way of running the same thing, such as with and without ``| tail``.
-    name: str
-    #: What it ran that can fail, with the scripts of package.json looked up. Empty if it only showed things.
-    invocations: tuple[Invocation, ...]
+    #: The programs that can fail, as they were typed, each with itself and the scripts that it calls.
+    typed: dict[Invocation, tuple[Invocation, ...]]
     #: Where the last of them ran.
     folder: Path
     #: Exit status 0 means that all of them succeeded: no pipe, ``;`` or ``||`` hides a failure.
@@ -55,12 +67,17 @@ class Command(Value):
     line_limit: float
     #: Nothing but tail shortened the output, so its last lines are there.
     keeps_end: bool
+    #: The files to which their output went, by ``>`` or by tee.
+    outputs: tuple[Path, ...]
 
     @property
-    def is_check(self) -> bool:
-        """Whether its words speak of testing, checking or building."""
-        named = (word for one in self.invocations for word in one.words[:4] if not word.startswith("-"))
-        return any(map(_CHECK_WORD.search, named)) or any(one.words[0] == "git" for one in self.invocations)
+    def name(self) -> str:
+        return " && ".join(one.name for one in self.typed)
+
+    @property
+    def invocations(self) -> list[Invocation]:
+        """All that it ran. Empty if it only showed things."""
+        return [one for called in self.typed.values() for one in called]
 
 
 class _Package(msgspec.Struct):
@@ -74,14 +91,21 @@ def read_command(line: str, folder: Path) -> Command:
     from_first = steps[running[0] :] if running else []
     is_chained = all(step.joiner == "&&" for step in from_first[:-1]) and not line.rstrip().endswith("&")
     is_piped = any(not _run_by(steps[index].programs[-1]) for index in running)
+    last_folder = typed[-1].folder if typed else folder
     return Command(
-        name=" && ".join(f"{one.folder}: {' '.join(one.words)}" for one in typed),
-        invocations=tuple(found for one in typed for found in _with_scripts(one, _SCRIPT_DEPTH)),
-        folder=typed[-1].folder if typed else folder,
+        typed={one: tuple(_with_scripts(one, _SCRIPT_DEPTH)) for one in typed},
+        folder=last_folder,
         has_status=is_chained and (not is_piped or "pipefail" in line),
         line_limit=min((_line_limit(steps[index]) for index in running), default=0),
         keeps_end=all(_line_limit(steps[index], but="tail") == math.inf for index in running),
+        outputs=tuple(last_folder / name for index in running for name in _outputs(steps[index])),
     )
+
+
+def echoed_in(lines: Sequence[str], folder: Path) -> list[Invocation]:
+    """The programs that a package manager says it runs, also inside a hook or a wrapper."""
+    scripts = [line[2:] for line in lines if line.startswith(ECHO)][:_MOST_ECHOES]
+    return [one for script in scripts for one in _invocations(steps_of(script), folder)]
 
 
 def _invocations(steps: Sequence[Step], folder: Path) -> Iterator[Invocation]:
@@ -99,7 +123,8 @@ def _run_by(words: Words) -> Words:
     words = words[launcher[0].count(" ") if launcher else 0 :] or words
     words = (_program_name(words[0]), *words[1:])
     if "git" in words[:2] and (hooked := next((word for word in words[:5] if word in _HOOKED), None)):
-        return ("git", hooked)
+        skips_hooks = "--no-verify" in words or (hooked == "commit" and "-n" in words)
+        return ("git", hooked, "--no-verify") if skips_hooks else ("git", hooked)
     # The second word counts too, for `docker logs` and for any wrapper that is not known here.
     is_showing = _SHOWING.fullmatch(words[0]) or any(_SHOWING.fullmatch(word) for word in words[1:2] if word != ".")
     return () if is_showing or "logs" in words[:3] else words
@@ -131,8 +156,12 @@ def _scripts_in(folder: Path) -> dict[str, str]:
         return {}
 
 
+def _outputs(step: Step) -> list[str]:
+    return [*step.outputs, *(name for words in step.programs if words[0] == "tee" for name in words[1:])]
+
+
 def _line_limit(step: Step, but: str = "") -> float:
-    limit = 0 if step.redirected else math.inf
+    limit = 0 if step.outputs else math.inf
     for words in step.programs[1:]:
         if words[0] in ("tee", "cat", but):
             continue

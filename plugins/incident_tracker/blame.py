@@ -22,6 +22,7 @@ _NAME_IN_MESSAGE = re.compile(r"""['"`<]([\w$.-]{2,60})['"`>]|\b([\w$]{2,60})(?=
 def suspects(case: Case, window: Window, changes: Sequence[Change]) -> list[Change]:
     """Those with the strongest kind of evidence against them, the likeliest first."""
     loaded = [change for change in changes if window.loaded is None or change.first_time <= window.loaded]
+    loaded = [change for change in loaded if change.path not in window.outputs]
     checkout = {change.path for change in loaded if change.kind == "added" and not change.conversations}
     if window.until is None and len(checkout) >= CHECKOUT_FILES:
         loaded = [change for change in loaded if change.path not in checkout]

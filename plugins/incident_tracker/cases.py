@@ -35,6 +35,8 @@ class Window(Value, omit_defaults=True):
     ran: tuple[str, ...] = ()
     #: It is only a guess, so only a file that the error itself points to can be blamed.
     direct_only: bool = False
+    #: The files that hold the bad run's own output.
+    outputs: tuple[str, ...] = ()
 
 
 class Reproduction(Value):

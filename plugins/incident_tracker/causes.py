@@ -41,7 +41,7 @@ class Causes:
             return
         # A failed request may be the work of a server that changed after the page was loaded.
         loaded = report.code_at + SAVING_SECONDS if report.code_at and report.kind != "request" else None
-        recent = Window(after=max(now - CAUSE_SECONDS, case.good_at), before=now, loaded=loaded)
+        recent = Window(after=max(now - CAUSE_SECONDS, case.good_at), before=now, loaded=loaded, outputs=report.outputs)
         good_at = max((self._good.get(trigger, 0) for trigger in report.triggers), default=0)
         if good_at > case.good_at:  # the good run may have been good only because the app was in another state
             case.windows = (replace(recent, after=good_at), replace(recent, direct_only=True))

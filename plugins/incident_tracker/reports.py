@@ -64,6 +64,7 @@ class Report(Value):
     status: int | None = None
     logged: bool = False
     scripts: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
 
     @property
     def code_at(self) -> float:
@@ -140,6 +141,7 @@ def from_problem(problem: Problem, event: ProblemsReported) -> Report:
         status=problem.status,
         logged=problem.logged,
         scripts=problem.scripts,
+        outputs=tuple(map(label, event.outputs)),
     )
     return _in_journey(report, problem.step, event.journey) if event.journey else report
 

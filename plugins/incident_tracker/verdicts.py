@@ -50,6 +50,8 @@ class Verdicts:
         passed = event.complete and not listed
         if event.conversation:
             self._note_command(event.conversation, run, listed, passed=passed)
+        if event.conversation and not (listed or event.unlisted or event.complete):
+            await self._doubt(event.conversation, run)
         if not event.complete:
             return
         kept = {case.id for case in listed}
@@ -119,6 +121,14 @@ class Verdicts:
         if not case.parts:
             fix = await self.changes_since(case, self._now())
             self.conclude(case, "verified", f"{run.source} ran again, and no longer reports it.", fix, self._now())
+
+    async def _doubt(self, conversation: str, run: _Run) -> None:
+        """A run showed no failure and proved no pass. What it may have passed stays open, but holds no stop."""
+        for case in self._reported_before(run):
+            is_covered = all(run.covers(part, *found_by) for part, found_by in case.parts.items())
+            if conversation in case.failed_in and is_covered and await self.changes_since(case, self._now()):
+                del case.failed_in[conversation]
+                self._ledger.unsaved.add(case.id)
 
     def _note_command(self, conversation: str, run: _Run, listed: Sequence[Case], *, passed: bool) -> None:
         clean = self._clean_runs.pop(conversation, [])

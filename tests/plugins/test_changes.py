@@ -11,7 +11,7 @@ from vagus.bus.topics.agent import FileEdited
 from vagus.bus.topics.briefing import BeforeStop
 from vagus.bus.topics.changes import CallEnded, CallStarted, ListChanges, MarkTree, TreeChanged
 from vagus.bus.topics.files import FileChange, FilesChanged
-from vagus.plugins.change_tracker.shell import only_reads
+from vagus.plugins.change_tracker.writes import only_reads
 from vagus.testing import open_test_kernel
 
 CART = "def total(cart):\n    return sum(cart)\n\n\ndef count(cart):\n    return len(cart)\n"

@@ -23,6 +23,9 @@ _BIOME_COUNT = re.compile(r" *Found \d+ (?:error|warning)s?\.$")
 _BIOME_FAILED = re.compile(r" *[×✖] Some (?:errors|warnings) were emitted")
 #: A row of a diff that removes or adds a line, with that line's number.
 _BIOME_CHANGE = re.compile(r" *(\d{1,9}) +│ [-+]")
+#: A row that quotes a line of the file as it is. A mark or a minus says that the problem is there.
+_BIOME_QUOTE = re.compile(r" *+(?P<mark>> +)?(?P<line>\d{1,9})(?: +\d+)? +│ (?!\+ )(?P<minus>- )?(?P<code>.*)")
+_UNFORMATTED = "The file is not formatted"
 
 
 def _tsc(lines: Lines, *, in_vue_files: bool) -> Reading | None:
@@ -59,7 +62,23 @@ def _biome(lines: Lines) -> Reading | None:
     if not any(map(_BIOME_SUMMARY.match, lines)):
         return Reading(tuple(problems), int(has_failed) or None, is_partial=True) if problems or has_failed else None
     counted = r"(\d{1,9})" if is_strict else r"(\d{1,9}) error"
-    return Reading(tuple(problems), reading.total(_BIOME_COUNT, lines, counted) or 0)
+    count = reading.total(_BIOME_COUNT, lines, counted) or 0
+    if count and not any(map(_BIOME_TITLE.match, lines)):
+        return Reading(_biome_excerpt(lines), count, is_partial=True, is_excerpt=True)
+    return Reading(tuple(problems), count)
+
+
+def _biome_excerpt(lines: Lines) -> tuple[Problem, ...]:
+    """Biome's diagnostics are long, so tail often keeps only the end of the last one."""
+    quotes = [found for _, found in reading.matches(_BIOME_QUOTE, lines)]
+    marked = [one for one in quotes if one["mark"] or one["minus"]]
+    if not quotes:
+        return ()
+    row = max(marked[:3] or quotes, key=lambda one: len(one["code"]))
+    above = lines[: lines.index(row.string)]
+    said = next((found[2] for _, found in reading.matches(_BIOME_MESSAGE, above) if found[1] in "×✖!⚠"), "")
+    message = _UNFORMATTED if said.startswith("Formatter ") else said or "Biome would change this code"
+    return (Problem(message, line=int(row["line"]), code=row["code"].replace("·", " ").strip("→ \t")),)
 
 
 def _biome_problem(title: re.Match[str], message: str, body: Lines) -> Problem:
@@ -67,7 +86,7 @@ def _biome_problem(title: re.Match[str], message: str, body: Lines) -> Problem:
         return reading.placed(title, f"{title['rule']}: {message}")
     first_change = next((int(found[1]) for _, found in reading.matches(_BIOME_CHANGE, body)), None)
     is_format = title["rule"] == "format"
-    return Problem("The file is not formatted" if is_format else message, title["file"], first_change)
+    return Problem(_UNFORMATTED if is_format else message, title["file"], first_change)
 
 
 TOOLS = (

@@ -59,7 +59,9 @@ def explained(body: Lines, file: str, name: str) -> Problem:
     message = next(filter(_ERROR.match, said), said[0] if said else f"{name} failed").removeprefix("error: ")
     message = "; ".join([message, *list(filter(_SIDE.match, said))[:2]])
     traces = find_failures(body)
-    return reading.thrown(traces[0], part, message) if traces else Problem(message, file, part=part)
+    if traces:
+        return reading.thrown(traces[0], part, message)
+    return Problem(message, file, part=part, code="" if file else reading.own_name(name))
 
 
 def _jest(lines: Lines) -> Reading | None:

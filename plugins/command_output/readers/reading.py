@@ -31,6 +31,8 @@ class Reading(Value):
     is_partial: bool = False
     #: For a test runner, the lines in which tests may have logged anything.
     span: range = range(0)
+    #: Its problem is the end of one that was cut off, and worth telling only if its file can be found.
+    is_excerpt: bool = False
 
     @property
     def has_failed(self) -> bool:
@@ -63,6 +65,11 @@ class Tool(Value):
 def is_gap(line: str) -> bool:
     """Whether a line says that output was left out here. What follows it may belong to another failure."""
     return "runcated" in line and bool(_GAP.search(line))
+
+
+def own_name(test: str) -> str:
+    """A test's name as its source has it, without those of its file and groups, or its parameters."""
+    return re.split("::| > | › ", test)[-1].partition("[")[0]
 
 
 def matches(pattern: Pattern, lines: Lines) -> Iterator[tuple[int, re.Match[str]]]:

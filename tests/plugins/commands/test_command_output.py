@@ -171,7 +171,7 @@ def test_a_program_that_succeeds_may_print_anything(root):
 @pytest.mark.parametrize(("pipe", "failed"), [("", False), (" | tail -99", False), ("", True)])
 def test_what_passing_tests_log_is_no_failure(root, name, pipe, failed):
     reports = read(root, f"make all{pipe}", sample(name, root), failed)
-    assert reports and all(report.complete and not report.problems for report in reports)
+    assert reports[0].complete and not any(report.problems or report.unlisted for report in reports)
 
 
 def test_a_checkers_output_inside_a_test_is_no_failure(root):
@@ -274,6 +274,10 @@ PASSED = "3 passed in 0.1s"
         ("tsc", "npx tsc", "npx tsc -p web", "", 2),
         ("tsc", "npx tsc", "npx tsc --version", "Version 5.9.3", 2),
         ("tsc", "git commit -m 'one'", "git add -A && git commit -m 'two'", "[main 1a2b3c] two", 0),
+        ("tsc", "tracker sync && git commit -m 'one'", "git commit -m 'two' && tracker close 1", "", 0),
+        ("tsc", "git commit -m 'one'", "git commit -m 'two' 2>&1 | tail -2", "[main 1a2b3c4] two\n 1 file changed", 0),
+        ("tsc", "git commit -m 'one'", "git commit --no-verify -m 'two'", "[main 1a2b3c4] two", 2),
+        ("pytest", "ruff check && pytest -k cart", "pytest -k cart", PASSED, 0),
         ("vue-tsc", "vue-tsc", "tsc", "", 1),
         ("eslint", "eslint .", "eslint lint/a.js", "", 1),
         ("eslint", "eslint .", "npm run lint", "", 0),
@@ -294,7 +298,7 @@ async def test_a_clean_run_clears_only_what_it_covered(root, name, first, then, 
 
 
 def test_an_unknown_status_is_no_pass(root):
-    assert read(root, "npx tsc", "Command running in background with ID: 1", failed=None) == []
+    assert not any(one.complete for one in read(root, "npx tsc", "Command running in background", failed=None))
 
 
 def test_a_run_that_stopped_at_its_first_failure_clears_nothing(root):

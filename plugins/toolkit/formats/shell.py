@@ -17,34 +17,35 @@ _KEYWORDS = ("if", "then", "else", "elif", "fi", "while", "until", "do", "done",
 
 
 class Step(Value):
-    """One pipeline. Each of its programs is a list of words, without variables and redirections."""
+    """One pipeline, or a bare redirection. Each program is its words, without variables and redirections."""
 
     programs: tuple[tuple[str, ...], ...]
     #: What joins it to the next step: ``&&``, ``||``, ``&`` or ``;``.
     joiner: str = ";"
-    #: Some of its output goes to a file.
-    redirected: bool = False
+    #: The files to which its output is redirected.
+    outputs: tuple[str, ...] = ()
 
 
 def steps_of(command: str) -> list[Step]:
     """The pipelines of a command, in order."""
     steps: list[Step] = []
     programs: list[list[str]] = [[]]
-    redirected = False
+    outputs: list[str] = []
     tokens = iter([*_tokens(command), ";"])
     for token in tokens:
         operator = token.strip("()\n") or ";"
         if not token or token.strip(_OPERATORS):
             if programs[-1] or not (_ASSIGNMENT.match(token) or token in _KEYWORDS):
                 programs[-1].append(token)
-        elif "<" in operator or ">" in operator:
-            redirected = redirected or ">" in operator
+        elif ">" in operator:
+            outputs.append(next(tokens, ""))
+        elif "<" in operator:
             next(tokens, None)
         elif operator == "|":
             programs.append([])
-        elif any(programs):
-            steps.append(Step(tuple(tuple(words) for words in programs if words), operator, redirected))
-            programs, redirected = [[]], False
+        elif any(programs) or outputs:
+            steps.append(Step(tuple(tuple(words) for words in programs if words), operator, tuple(outputs)))
+            programs, outputs = [[]], []
     return steps
 
 

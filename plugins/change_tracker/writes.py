@@ -2,14 +2,13 @@
 
 import re
 
+from vagus.plugins.toolkit.formats.shell import MAX_COMMAND, steps_of
+
 #: Enough for any command line. The rest of a longer one is a script or a file's contents.
 READ_CHARS = 8000
 
-_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""")
-_HARMLESS_REDIRECT = re.compile(r"\d?>&\d|[\d&]?>\s*/dev/null")
-_SEPARATOR = re.compile(r"[|&;\n]+")
 _READER = re.compile(
-    r"""\s*(?:
+    r"""(?:
         (?:cat|cd|cut|date|df|diff|du|echo|file|grep|head|jq|less|ls|nl|printf|ps|pwd|rg|sleep|stat|tail|tr|tree|true
           |uniq|wc|which)
         | git\s+(?:add|blame|branch|diff|fetch|grep|log|ls-files|push|remote|rev-parse|show|status)
@@ -25,10 +24,12 @@ _QUOTED_PATH = re.compile(r"""(?=(['"])([^'"\n]{1,300})\1)""")
 
 def only_reads(command: str) -> bool:
     """True if every part is known to write nothing, so that a change made meanwhile is somebody else's."""
-    if not command.strip() or len(command) > READ_CHARS or "$(" in command or "`" in command:
+    if len(command) > MAX_COMMAND or "$(" in command or "`" in command:
         return False
-    bare = _HARMLESS_REDIRECT.sub(" ", _QUOTED.sub("''", command))
-    return ">" not in bare and all(_READER.match(part) for part in _SEPARATOR.split(bare) if part.strip())
+    steps = steps_of(command)
+    if not steps or any(output != "/dev/null" for step in steps for output in step.outputs):
+        return False
+    return all(_READER.match(" ".join(words)) for step in steps for words in step.programs)
 
 
 def possible_paths(command: str) -> list[str]:
