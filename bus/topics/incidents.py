@@ -142,6 +142,7 @@ class ListIncidents(Query[Incidents]):
     limit: Annotated[int, msgspec.Meta(ge=0, le=20_000)] = 50
     offset: Annotated[int, msgspec.Meta(ge=0)] = 0
     checked: Annotated[bool, msgspec.Meta(description="Only those that the check's last run saw twice")] = False
+    text: Annotated[str, msgspec.Meta(description="Words that its id, message, place or URL must all hold")] = ""
 
 
 class Excerpt(Value):
@@ -196,7 +197,7 @@ class IncidentDetail(Value):
     """All that is known of one incident. A part is null if it is unknown, or its plugin is off or slow."""
 
     incident: Incident
-    #: The innermost first.
+    #: The innermost first. Those in the project's files follow their lines as these move.
     frames: tuple[Frame, ...]
     #: The user's last actions before it, the oldest first.
     actions: tuple[Action, ...]
@@ -210,6 +211,10 @@ class IncidentDetail(Value):
     fix: tuple[FileDiff, ...] = ()
     #: What the run that gave its `outcome` showed, in a sentence.
     proof: str | None = None
+    #: The places in `frames` of those whose line has since been rewritten or removed.
+    changed_frames: tuple[int, ...] = ()
+    #: An agent that has not heard of it is told at its next hook, unless notes of its kind are muted.
+    will_tell: bool = False
 
 
 class InspectIncident(Query[IncidentDetail]):

@@ -148,7 +148,10 @@ class IncidentTracker(Actor):
     @answers(DismissIncident)
     async def dismiss(self, query: DismissIncident) -> Incident:
         case = self._ledger.case_of(query.id)
-        self._ledger.move(case, "restored" if query.undo else "dismissed", self.now())
+        if query.undo:
+            self._ledger.restore(case, self.now())
+        else:
+            self._ledger.move(case, "dismissed", self.now())
         self._changed()
         await self._archive.save()
         return case.incident
@@ -159,8 +162,19 @@ class IncidentTracker(Actor):
         parts = await details.gather_parts(self, self._sources, case, query.wait)
         evidence, diffs = await self._archive.read(case.id)
         actions = case.actions or evidence.actions
-        detail = IncidentDetail(case.incident, evidence.frames, actions, case.history, **parts)
-        return replace(detail, blamed=diffs.get("blamed", ()), fix=diffs.get("fix", ()), proof=case.proof or None)
+        frames, changed = await trio.to_thread.run_sync(details.frames_now, self._sources, case, evidence)
+        return IncidentDetail(
+            case.incident,
+            frames,
+            actions,
+            case.history,
+            blamed=diffs.get("blamed", ()),
+            fix=diffs.get("fix", ()),
+            proof=case.proof or None,
+            changed_frames=changed,
+            will_tell=case.incident.kind != "command" and self._notes.is_worth_telling(case),
+            **parts,
+        )
 
     @answers(AwaitPage)
     async def await_page(self, query: AwaitPage) -> PageState:

@@ -20,6 +20,8 @@ class Evidence(Value):
     frames: tuple[Frame, ...] = ()
     #: Earlier versions kept these here, and not in the case.
     actions: tuple[Action, ...] = ()
+    #: As in `Traced`.
+    anchors: dict[int, tuple[str, int]] = {}
 
 
 class Window(Value, omit_defaults=True):

@@ -31,12 +31,15 @@ _OUTCOMES = {"verified": "verified as fixed", "not_recurred": "did not recur", "
 @click.group(invoke_without_command=True)
 @click.option("--all", "everything", is_flag=True, help="Also those that are fixed or dismissed.")
 @click.option("--limit", type=click.IntRange(1, 20_000), help="[default: 50 in a table, all in JSON]")
+@click.option("--search", default="", metavar="WORDS", help="Only those whose id, message, place or URL holds these.")
 @pass_client
-def incidents(client: Client, everything: bool, limit: int | None) -> None:
+def incidents(client: Client, everything: bool, limit: int | None, search: str) -> None:
     """List the problems seen in the running app."""
     if click.get_current_context().invoked_subcommand is None:
-        query = ListIncidents(all=everything, limit=limit or (20_000 if client.format == "json" else 50))
-        client.show(client.ask(query), _list_as_text)
+        query = ListIncidents(all=everything, limit=limit or (20_000 if client.format == "json" else 50), text=search)
+        found = client.ask(query)
+        is_unmatched = bool(search) and not found.incidents
+        client.show(found, (lambda terminal, _: terminal.say("No incident matches.")) if is_unmatched else _list_as_text)
 
 
 @incidents.command()
@@ -101,8 +104,9 @@ def _detail_as_text(terminal: "Terminal", detail: IncidentDetail) -> None:
             terminal.say(f"{'>' if marked else ' '}{number:>5}  {line}", "bold red" if marked else "")
     if detail.frames:
         terminal.say("\nStack")
-    for frame in detail.frames:
-        terminal.say(f"  {_place(frame)}", "dim" if frame.library else "")
+    for at, frame in enumerate(detail.frames):
+        since = " (this line has changed since)" if at in detail.changed_frames else ""
+        terminal.say(f"  {_place(frame)}{since}", "dim" if frame.library else "")
     if detail.actions:
         terminal.say("\nActions before it")
     for action in detail.actions:

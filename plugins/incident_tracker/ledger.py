@@ -101,8 +101,17 @@ class Ledger:
         if status in ("open", "regressed"):
             self.update(case, opened_at=now, outcome=None)
             case.proof = ""
-        self.update(case, status=status, revision=self._next_revision(now))
-        case.history = (*case.history, Transition(status, now))[-KEPT_HISTORY:]
+        self._set_status(case, status, now)
+
+    def restore(self, case: Case, now: float) -> None:
+        """Undo a dismissal."""
+        if case.incident.status != "dismissed":
+            return
+        before, dismissal = case.history[-2:]
+        if before.status in ("edited", "fixed") and case.incident.last_seen <= dismissal.time:
+            self._set_status(case, before.status, now)
+        else:
+            self.move(case, "relapsed" if before.status in ("fixed", "regressed") else "restored", now)
 
     def conclude(self, case: Case, outcome: Outcome, proof: str, now: float) -> None:
         """Take in what a run that no longer showed the problem has proved."""
@@ -135,6 +144,8 @@ class Ledger:
         found = [one for one in everything if one.revision > query.after_revision and one.status in statuses]
         if query.checked:
             found = [one for one in found if one.confirmed and not one.noise]
+        if words := query.text.casefold().split():
+            found = [one for one in found if _holds(one, words)]
         page = heapq.nsmallest(query.offset + query.limit, found, key=_rank)[query.offset :]
         counts = dict.fromkeys(get_args(Status), 0) | Counter(incident.status for incident in everything)
         return Incidents(tuple(page), len(found), counts, self.revision)
@@ -155,6 +166,10 @@ class Ledger:
         """The incidents that opened or regressed since the last call, each with the report that showed it."""
         appeared, self._appeared = self._appeared, {}
         return [(case, appeared[case.id]) for case in self.cases.with_ids(appeared)]
+
+    def _set_status(self, case: Case, status: Status, now: float) -> None:
+        self.update(case, status=status, revision=self._next_revision(now))
+        case.history = (*case.history, Transition(status, now))[-KEPT_HISTORY:]
 
     def _open(self, sighting: Sighting, now: float) -> Case:
         report, spot = sighting.report, sighting.traced.spot
@@ -252,7 +267,7 @@ class Ledger:
             self.update(case, kind=report.kind, message=report.message)
         self.update(case, conversation=report.conversation, headline=report.headline, noise=sighting.noise)
         if traced.spot or before.location is None:
-            self.evidence[case.id] = Evidence(traced.frames)
+            self.evidence[case.id] = Evidence(traced.frames, anchors=traced.anchors)
 
     def _file_changed(self, case: Case, path: str, file: SourceFile | None, now: float) -> None:
         place = case.incident.location
@@ -297,6 +312,13 @@ def _says_more(sighting: Sighting, case: Case) -> bool:
 
 def _latest(entries: dict[str, Kept], count: int) -> dict[str, Kept]:
     return entries if len(entries) <= count else dict(list(entries.items())[-count:])
+
+
+def _holds(incident: Incident, words: Sequence[str]) -> bool:
+    place = incident.location
+    where = f"{place.file}:{place.line} {place.function or ''}" if place else ""
+    text = f"{incident.id} {incident.message} {where} {incident.url or ''}".casefold()
+    return all(word in text for word in words)
 
 
 def _rank(incident: Incident) -> tuple[bool, int, float]:

@@ -61,6 +61,8 @@ class Traced(Value):
     frames: tuple[Frame, ...] = ()
     spot: Spot | None = None
     files: tuple[SourceFile, ...] = ()
+    #: The `code` and `ordinal` of each own frame's spot, by its place in `frames`.
+    anchors: dict[int, tuple[str, int]] = {}
 
 
 class _Step(Value):
@@ -105,7 +107,8 @@ class Locator:
         if first and spot and any(step.unknown for step in steps[: steps.index(first)]):
             spot = replace(spot, location=replace(spot.location, likely=True))
         files = {step.file.path: step.file for step in own if step.file}
-        return Traced(tuple(step.frame for step in steps), spot, tuple(files.values()))
+        anchors = {at: (step.spot.code, step.spot.ordinal) for at, step in enumerate(steps) if step.spot}
+        return Traced(tuple(step.frame for step in steps), spot, tuple(files.values()), anchors)
 
     def trace_source(self, path: str, line: int | None, column: int | None, code: str | None, cwd: str) -> Traced:
         """Trace a position that a compiler gave, which is in the source already."""
@@ -120,7 +123,9 @@ class Locator:
             return Traced()
         # A brace that was never closed is reported just past the end.
         place = Location(file.path, min(line or 1, len(file.lines)), column, likely=line is None)
-        return Traced((Frame(file.path, place.line, column),), spot_at(file, place), (file,))
+        spot = spot_at(file, place)
+        anchors = {0: (spot.code, spot.ordinal)} if spot else {}
+        return Traced((Frame(file.path, place.line, column),), spot, (file,), anchors)
 
     def _steps(self, frames: Sequence[Frame], build: Build, cwd: str) -> list[_Step]:
         scripts: dict[str, Script] = {}

@@ -62,7 +62,7 @@ class Notes:
             elif one.outcome and one.status != "dismissed":
                 if _is_known(case, query) and _key(case) not in query.heard:
                     closed.append(case)
-            elif self._is_worth_telling(case) and _key(case) not in query.heard:
+            elif self.is_worth_telling(case) and _key(case) not in query.heard:
                 (findings.setdefault(one.source, []) if one.kind == "finding" else problems).append(case)
         notes = [
             Note(_key(case), wording.outcome_line(case), "fixed", 15, keep=False, incidents=(case.id,))
@@ -75,7 +75,7 @@ class Notes:
             notes.append(await self._list(wording.findings_headline(found), found, query, "finding", 25))
         return notes + await self._about_commands(commands, query)
 
-    def _is_worth_telling(self, case: Case) -> bool:
+    def is_worth_telling(self, case: Case) -> bool:
         one = case.incident
         if one.status not in ("open", "regressed") or one.noise or self._owner.now() - one.last_seen > OLD_SECONDS:
             return False

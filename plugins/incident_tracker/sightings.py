@@ -104,7 +104,7 @@ class Sightings:
                 return traced
             traced = replace(traced, spot=replace(spot, location=replace(spot.location, likely=True)))
         searched = search.find(report.clues)
-        return Traced(traced.frames, searched.spot, searched.files + traced.files) if searched.spot else traced
+        return replace(traced, spot=searched.spot, files=searched.files + traced.files) if searched.spot else traced
 
 
 def _is_a_position(report: Report) -> bool:
