@@ -1,11 +1,16 @@
 // The bus: who talks to whom, how each plugin is doing, and what has failed.
 
 import { ask } from "./daemon.js";
-import { badge, card, h, moment, number, scroller, table, titled } from "./elements.js";
-import { t } from "./words.js";
+import { advice, badge, card, h, moment, scroller, titled, warnings } from "./elements.js";
+import { figures, table, words } from "./tables.js";
+import { sentence, t } from "./words.js";
 
 const [WIDTH, HEIGHT, ROW] = [150, 36, 76];
 const MOST_COLUMNS = 5;
+const RECENT_SECONDS = 300;
+
+/** The plugin under the pointer. */
+let hovered = "";
 
 /** @type {{time: number, counts: Map<string, number>}} */
 let last = { time: 0, counts: new Map() };
@@ -52,6 +57,24 @@ const columnsOf = (names, links) => {
   return Array.from({ length: Math.ceil(names.length / size) }, (_, at) => ordered.slice(at * size, (at + 1) * size));
 };
 
+/** @param {string} name */
+const hover = (name) => {
+  hovered = name;
+  for (const path of document.querySelectorAll("[data-ends]")) {
+    path.classList.toggle("near", path.getAttribute("data-ends")?.split(" ").includes(name));
+  }
+};
+
+/**
+ * A plugin whose handlers throw still runs. It counts as failing if it did so lately, or has done little else.
+ * @type {(plugin: any, letters: any[]) => string}
+ */
+const healthOf = ({ name, state, failed, handled, answered }, letters) => {
+  const isRecent = letters.some((one) => one.plugin === name && Date.now() / 1000 - one.time < RECENT_SECONDS);
+  const isUsual = failed > 0 && failed >= Math.max(handled, answered);
+  return state === "running" && (isRecent || isUsual) ? "failing" : state;
+};
+
 /** @type {(plugins: any[], all: any[], rates: Map<string, number>, room: number) => Node} */
 const graphOf = (plugins, all, rates, room) => {
   const names = plugins.map((one) => one.name);
@@ -87,19 +110,16 @@ const graphOf = (plugins, all, rates, room) => {
       "data-ends": `${source} ${target}`,
     };
     return h(
-      `path.link.${kind}.${isBusy}`,
+      `path.link.${kind}.${isBusy}.${[source, target].includes(hovered) ? "near" : ""}`,
       path,
       h("title", {}, `${source} → ${target}\n${same.map((link) => link.topic).join("\n")}`),
     );
   });
   const nodes = plugins.map((one) => {
     const [x, y] = places[one.name];
-    /** @param {boolean} on */
-    const light = (on) => () =>
-      paths.forEach((path) => path.classList.toggle("near", on && path.dataset.ends.split(" ").includes(one.name)));
     return h(
       `g.node.${one.state !== "running" ? "down" : rates.get(one.name) ? "busy" : ""}`,
-      { pointerenter: light(true), pointerleave: light(false) },
+      { pointerenter: () => hover(one.name), pointerleave: () => hover("") },
       h("title", {}, one.description),
       h("rect", { x, y: y - HEIGHT / 2, width: WIDTH, height: HEIGHT, rx: 6 }),
       h("text", { x: x + 8, y: y - 2 }, one.name.slice(0, 21)),
@@ -124,13 +144,25 @@ export const bus = {
     );
     const rates = ratesIn(status);
     /** @type {any[]} */
-    const plugins = status.plugins;
-    const rows = plugins.map((one) => [
-      [h("code", {}, one.name), one.problem && h("div.bad", {}, one.problem)],
-      badge(one.state),
-      (rates.get(one.name) ?? 0).toFixed(1),
-      ...[one.mailbox, one.handled, one.answered, one.dropped, one.restarts, one.failed].map((count) => number(count)),
-    ]);
+    const plugins = status.plugins.map((/** @type {any} */ one) => ({
+      ...one,
+      state: healthOf(one, failures.dead_letters),
+    }));
+    /** @param {any} one */
+    const rate = (one) => rates.get(one.name) ?? 0;
+    /** @param {any} one */
+    const named = (one) => [h("code", {}, one.name), one.problem && h("div.bad", {}, sentence(one.problem))];
+    const counts = ["Mailbox", "Handled", "Answered", "Dropped", "Restarts", "Failed"];
+    const columns = [
+      words("Plugin", (one) => one.name, named),
+      words(
+        "State",
+        (one) => one.state,
+        (one) => badge(one.state),
+      ),
+      figures("Per second", rate, (one) => rate(one).toFixed(1)),
+      ...counts.map((heading) => figures(heading, (one) => one[heading.toLowerCase()])),
+    ];
     const letters = failures.dead_letters
       .slice(-30)
       .reverse()
@@ -144,6 +176,7 @@ export const bus = {
       );
     return [
       titled("Bus"),
+      warnings(status.warnings, "warning"),
       card(
         "Topic graph",
         scroller(
@@ -158,20 +191,12 @@ export const bus = {
         h(
           "p.quiet",
           {},
-          t("Solid lines are events, and dotted ones queries. To add a plugin:"),
+          t("Solid lines are events, and dotted ones queries."),
           " ",
-          h("code", {}, "vagus plugins new NAME"),
+          advice("To add a plugin:", "vagus plugins new NAME"),
         ),
       ),
-      h(
-        "div.card",
-        { id: "plugins" },
-        table(
-          "Plugins",
-          ["Plugin", "State", ">Per second", ">Mailbox", ">Handled", ">Answered", ">Dropped", ">Restarts", ">Failed"],
-          rows,
-        ),
-      ),
+      h("div.card", { id: "plugins" }, table("Plugins", columns, plugins)),
       card("Dead letters", h("div.stack", { id: "letters" }, letters.length ? letters : h("p.quiet", {}, t("None.")))),
     ];
   },

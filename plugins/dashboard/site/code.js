@@ -2,15 +2,41 @@
 
 import { treemap } from "./charts.js";
 import { ask } from "./daemon.js";
-import { card, empty, h, number, table, tabs, titled } from "./elements.js";
-import { t } from "./words.js";
+import { advice, card, empty, h, linkTo, tabs, titled, warnings } from "./elements.js";
+import { settle } from "./redraw.js";
+import { figures, table, words } from "./tables.js";
+import { sentence, t } from "./words.js";
 
 const DAYS = [30, 90, 365];
 
+/** @param {any} other */
+const partner = (other) => h("div.mono", { title: other.file }, other.file.split("/").slice(-2).join("/"));
+/** @param {any} spot */
+const worstFunction = ({ worst_function: worst }) =>
+  worst && [h("code", {}, `${worst.name}:${worst.line}`), h("span.quiet", {}, ` (${worst.complexity})`)];
+
+const COLUMNS = [
+  figures("#", (spot) => spot.rank),
+  words(
+    "File",
+    (spot) => spot.file,
+    (spot) => h("code", {}, spot.file),
+  ),
+  figures("Score", (spot) => spot.score),
+  figures("Commits", (spot) => spot.frequency),
+  figures("Complexity", (spot) => spot.complexity),
+  words("Worst function", (spot) => spot.worst_function?.complexity, worstFunction),
+  words(
+    "Changes with",
+    (spot) => spot.coupled[0]?.file,
+    (spot) => spot.coupled.slice(0, 2).map(partner),
+  ),
+];
+
 /** @param {string} query */
 const resultsFor = async (query) => {
-  const { candidates, warnings } = await ask("index.search", { query });
-  const hits = candidates.map((/** @type {any} */ hit) => [
+  const found = await ask("index.search", { query });
+  const hits = found.candidates.map((/** @type {any} */ hit) => [
     h("h3.mono", {}, `${hit.file}:${hit.line_range[0]} ${hit.symbol ?? ""}`),
     hit.lines.length > 0 &&
       h(
@@ -22,21 +48,18 @@ const resultsFor = async (query) => {
   return card(
     "Results",
     h("div", { id: "results" }, hits.length ? hits : h("p.quiet", {}, t("None."))),
-    notes(warnings),
+    warnings(found.warnings),
   );
 };
 
-/** @param {string[]} warnings */
-const notes = (warnings) => warnings.map((warning) => h("p.quiet", {}, warning));
-
-/** @type {(days: number, width: number) => Promise<import("./elements.js").Child>} */
-const hotspotsOver = async (days, width) => {
-  const found = await ask("code.hotspots", { days, top: 30 });
+/** @type {(days: number, all: boolean, width: number) => Promise<import("./elements.js").Child>} */
+const hotspotsOver = async (days, all, width) => {
+  const found = await ask("code.hotspots", { days, all, top: 30 });
   /** @type {any[]} */
   const spots = found.hotspots;
-  if (found.error) return h("div.card.empty", {}, found.message);
+  if (found.error) return h("div.card.empty", {}, sentence(found.message));
   if (!spots.length)
-    return empty("No source files yet. Hotspots come from committed code:", "git add -A && git commit");
+    return empty("No source files yet.", advice("Hotspots come from committed code:", "git add -A && git commit"));
   const sized = spots.filter((spot) => spot.score > 0 || !spots[0].score);
   const busiest = Math.max(...spots.map((spot) => spot.frequency), 1);
   const tiles = sized.map((spot) => ({
@@ -45,56 +68,49 @@ const hotspotsOver = async (days, width) => {
     heat: spot.frequency / busiest,
     note: `${t("Commits")} ${spot.frequency}, ${t("Complexity")} ${spot.complexity}`,
   }));
-  const rows = spots.map(({ worst_function: worst, ...spot }) => [
-    spot.rank,
-    h("code", {}, spot.file),
-    ...[spot.score, spot.frequency, spot.complexity].map((value) => number(value)),
-    worst && [h("code", {}, `${worst.name}:${worst.line}`), h("span.quiet", {}, ` (${worst.complexity})`)],
-    spot.coupled
-      .slice(0, 2)
-      .map((/** @type {any} */ other) =>
-        h("div.mono", { title: other.file }, other.file.split("/").slice(-2).join("/")),
-      ),
-  ]);
   return [
     card(
       "Hotspots",
       treemap(tiles, t("Hotspots"), width),
       h("p.quiet", {}, t("Area is commits times complexity. The redder, the more commits.")),
-      notes(found.warnings),
+      warnings(found.warnings),
     ),
-    h(
-      "div.card",
-      { id: "hotspots" },
-      table("Hotspots", [">#", "File", ">Score", ">Commits", ">Complexity", "Worst function", "Changes with"], rows),
-    ),
+    h("div.card", { id: "hotspots" }, table("Hotspots", COLUMNS, spots, { keyOf: (spot) => spot.file })),
   ];
 };
 
 /** @type {import("./elements.js").View} */
 export const code = {
   topics: ["index.updated"],
+  everyMs: 60000,
   async render({ params, width }) {
     const days = DAYS.find((one) => one === Number(params.get("days"))) ?? DAYS[0];
-    const query = params.get("q")?.trim() ?? "";
-    const box = h("input", {
-      id: "query",
-      type: "search",
-      value: query,
-      "aria-label": t("Search"),
-      placeholder: t("Words, a name or a path"),
-    });
-    /** @param {Event} event */
+    const [q, all] = [params.get("q")?.trim() ?? "", params.has("all")];
+    /** @param {object} change */
+    const link = (change) => linkTo("code", "", { q, days, all: all && 1, ...change });
+    /** @param {any} event */
     const submit = (event) => {
       event.preventDefault();
-      location.hash = `#/code?${new URLSearchParams({ q: box.value, days: `${days}` })}`;
+      const box = event.target.elements.query;
+      settle(box);
+      location.hash = link({ q: box.value });
     };
+    /** @param {any} event */
+    const filter = ({ target }) => {
+      settle(target);
+      location.hash = link({ all: target.checked && 1 });
+    };
+    const labels = { "aria-label": t("Search"), placeholder: t("Words, a name or a path"), "aria-keyshortcuts": "/" };
+    const box = h("input", { id: "query", type: "search", value: q, ...labels });
+    const tick = h("input", { id: "all", type: "checkbox", checked: all, change: filter });
+    const ranges = tabs(DAYS.map((one) => [link({ days: one }), t("{0} days", one), one === days]));
     /** @param {any} error one plugin that is off must not take the other's part with it */
-    const explain = (error) => (error.status === 503 ? h("div.card.empty", {}, error.message) : Promise.reject(error));
+    const explain = (error) =>
+      [400, 503].includes(error.status) ? h("div.card.empty", {}, sentence(error.message)) : Promise.reject(error);
     return [
-      titled("Code", tabs(DAYS.map((one) => [`#/code?days=${one}`, t("{0} days", one), one === days]))),
+      titled("Code", h("label.row", {}, tick, t("Rank tests, docs and configuration too")), ranges),
       h("form.row", { role: "search", submit }, box, h("button.primary", { id: "search" }, t("Search"))),
-      await Promise.all([query && resultsFor(query).catch(explain), hotspotsOver(days, width).catch(explain)]),
+      await Promise.all([q && resultsFor(q).catch(explain), hotspotsOver(days, all, width).catch(explain)]),
     ];
   },
 };

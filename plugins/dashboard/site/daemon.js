@@ -1,9 +1,6 @@
-// The daemon's public API: asking, and following its events.
+// The daemon's public API.
 
 const TOKEN = "vagus token";
-const RETRY_MS = 1000;
-// The daemon writes to a quiet stream every 10 s.
-const SILENCE_MS = 25000;
 
 export class Failure extends Error {
   /**
@@ -16,9 +13,11 @@ export class Failure extends Error {
   }
 }
 
-const headers = () => ({ Authorization: `Bearer ${localStorage[TOKEN]}` });
+// Each project has its own token, and another may come to use this port. A tab keeps the one that it began with,
+// so it never shows that project under this one's name.
+export let token = localStorage[TOKEN] ?? "";
 
-export const hasToken = () => TOKEN in localStorage;
+export const headers = () => ({ Authorization: `Bearer ${token}` });
 
 /**
  * Trade the link's one-time code for the token. A cookie would go to every other port of localhost too.
@@ -26,7 +25,7 @@ export const hasToken = () => TOKEN in localStorage;
  */
 export const signIn = async (code) => {
   const reply = await fetch("/dashboard/session", { method: "POST", body: JSON.stringify({ code }) });
-  if (reply.ok) localStorage[TOKEN] = (await reply.json()).token;
+  if (reply.ok) localStorage[TOKEN] = token = (await reply.json()).token;
 };
 
 /**
@@ -35,11 +34,8 @@ export const signIn = async (code) => {
  * @returns {Promise<any>}
  */
 export const ask = async (topic, fields = {}) => {
-  const reply = await fetch(`/api/${topic}`, {
-    method: "POST",
-    headers: headers(),
-    body: JSON.stringify(fields),
-  }).catch(() => null);
+  const request = { method: "POST", headers: headers(), body: JSON.stringify(fields) };
+  const reply = await fetch(`/api/${topic}`, request).catch(() => null);
   const answer = await reply?.json().catch(() => undefined);
   if (!reply || answer === undefined) throw new Failure("The daemon is not answering.", 0);
   if (!reply.ok) throw new Failure(answer.error, reply.status);
@@ -47,37 +43,8 @@ export const ask = async (topic, fields = {}) => {
 };
 
 /**
- * Follow events for as long as the page is open, and reconnect whenever the stream breaks.
- * @param {string[]} patterns
- * @param {(topic: string) => void} onEvent `*` means that some may have been missed
- * @param {(state: "connected" | "lost" | "refused") => void} onState
+ * For a part of a view, whose plugin may be switched off: that gives null, and the rest is still shown.
+ * @type {(topic: string, fields?: object) => Promise<any>}
  */
-export const follow = async (patterns, onEvent, onState) => {
-  for (;;) {
-    const cut = new AbortController();
-    let timer = 0;
-    let refused = false;
-    const expectMore = () => {
-      clearTimeout(timer);
-      timer = setTimeout(() => cut.abort(), SILENCE_MS);
-    };
-    try {
-      expectMore();
-      const reply = await fetch(`/api/events?topic=${patterns}`, { headers: headers(), signal: cut.signal });
-      refused = reply.status === 401;
-      const reader = reply.ok ? reply.body?.pipeThrough(new TextDecoderStream()).getReader() : null;
-      if (reader) onState("connected");
-      for (let rest = "", part; (part = await reader?.read()) && !part.done;) {
-        expectMore();
-        const frames = (rest + part.value).split("\n\n");
-        rest = frames.pop() ?? "";
-        for (const frame of frames) if (frame[0] !== ":") onEvent(frame.match(/^data: \{"topic":"([^"]+)/)?.[1] ?? "*");
-      }
-    } catch {
-      // Whatever broke it, the remedy is the same.
-    }
-    clearTimeout(timer);
-    onState(refused ? "refused" : "lost");
-    await new Promise((resume) => setTimeout(resume, RETRY_MS));
-  }
-};
+export const askIfOn = (topic, fields) =>
+  ask(topic, fields).catch((error) => ([0, 401].includes(error.status) ? Promise.reject(error) : null));

@@ -1,25 +1,28 @@
 // Building the page. Text only ever becomes text nodes, so nothing that a page or an agent wrote can be markup.
 
-import { language, t } from "./words.js";
+import { listen, redraw } from "./redraw.js";
+import { IS_DEMO, language, sentence, t } from "./words.js";
 
 /** @typedef {Node | string | number | null | undefined | false | Child[]} Child */
 /** @typedef {{params: URLSearchParams, id: string, width: number}} Place */
-/** @typedef {{topics: string[], everyMs?: number, render: (place: Place) => Promise<Child>, onKey?: (key: string) => boolean}} View */
+/**
+ * @typedef {object} View
+ * @property {string[]} topics the events after which it is drawn again
+ * @property {number} everyMs how often it is drawn anyway: no event tells of other programs' changes, or of midnight
+ * @property {(place: Place) => Promise<Child>} render
+ */
 
 const SVG_TAGS = new Set(["svg", "g", "rect", "path", "line", "text", "title"]);
 
 /**
  * @param {Child} child
- * @returns {(Node | string)[]}
+ * @returns {ChildNode[]}
  */
-export const nodesOf = (child) =>
-  Array.isArray(child)
-    ? child.flatMap(nodesOf)
-    : child instanceof Node
-      ? [child]
-      : child || child === 0
-        ? [`${child}`]
-        : [];
+const nodesOf = (child) => {
+  if (Array.isArray(child)) return child.flatMap(nodesOf);
+  if (child instanceof Node) return [/** @type {ChildNode} */ (child)];
+  return child || child === 0 ? [document.createTextNode(`${child}`)] : [];
+};
 
 /**
  * @param {string} selector a tag and its classes, such as `p.quiet`
@@ -33,33 +36,42 @@ export const h = (selector, attributes = {}, ...children) => {
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
   element.classList.add(...classes.filter(Boolean));
+  /** @type {Record<string, (event: any) => void>} */
+  const listeners = {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
+    if (typeof value === "function") listeners[name] = value;
     else if (name.startsWith("--")) element.style.setProperty(name, value);
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
-  element.append(...nodesOf(children));
+  listen(element, listeners);
+  for (const node of nodesOf(children)) element.append(node);
   return element;
 };
+
+/** @type {(holder: Element, content: Child) => void} */
+export const show = (holder, content) => redraw(holder, nodesOf(content));
 
 /** Draw the view again, from fresh answers. */
 export const refresh = () => dispatchEvent(new Event("refresh"));
 
-/**
- * A listener that changes something, and then refreshes the view or shows why it failed.
- * @param {(event: any) => Promise<unknown>} work
- */
-export const acting = (work) => (/** @type {any} */ event) =>
-  work(event).then(refresh, (error) => dispatchEvent(new CustomEvent("trouble", { detail: error.message })));
-
 /** @type {(title: string, ...children: Child[]) => HTMLElement} */
-export const card = (title, ...children) => h("section.card", {}, h("h2", {}, t(title)), children);
+export const card = (title, ...children) => h("section.card", { "data-key": title }, h("h2", {}, t(title)), children);
+
+/** A headed part of a card, left out if it has no content. @type {(title: string, ...children: Child[]) => Child} */
+export const part = (title, ...children) =>
+  nodesOf(children).length > 0 && h("div", { "data-key": title }, h("h3", {}, t(title)), children);
 
 /** @type {(title: string, ...children: Child[]) => HTMLElement} */
 export const titled = (title, ...children) => h("div.row", {}, h("h1", {}, t(title)), children);
 
-/** @type {(words: string, command: string) => HTMLElement} */
-export const empty = (words, command) => h("div.card.empty", {}, h("p", {}, t(words)), h("code", {}, command));
+/** No command reaches the demo's daemon, so there this is left out. @type {(words: string, command: string) => Child} */
+export const advice = (words, command) => !IS_DEMO && [t(words), " ", h("code", {}, command)];
+
+/** @type {(words: string, next?: Child) => HTMLElement} */
+export const empty = (words, next) => h("div.card.empty", {}, h("p", {}, t(words)), next && h("p", {}, next));
+
+/** What the daemon warns of. @type {(warnings: string[], style?: string) => Child} */
+export const warnings = (all, style = "quiet") => all.map((warning) => h(`p.${style}`, {}, sentence(warning)));
 
 /** @param {string} state */
 export const badge = (state) => h(`span.badge.${state}`, {}, t(state));
@@ -69,7 +81,10 @@ export const facts = (pairs) =>
   h(
     "dl",
     {},
-    pairs.map(([name, value]) => nodesOf(value).length > 0 && [h("dt", {}, t(name)), h("dd", {}, value)]),
+    pairs.map(
+      ([name, value]) =>
+        nodesOf(value).length > 0 && [h("dt", { "data-key": name }, t(name)), h("dd", { "data-key": name }, value)],
+    ),
   );
 
 /** @param {[string, Child, boolean][]} choices each one's link, its words, and whether it is the present one */
@@ -80,33 +95,19 @@ export const tabs = (choices) =>
     choices.map(([href, words, isCurrent]) => h("a", { href, "aria-current": isCurrent && "true" }, words)),
   );
 
-/**
- * @param {string} label
- * @param {string[]} headings one that starts with `>` heads a column of figures
- * @param {Child[][]} rows
- */
-export const table = (label, headings, rows) => {
-  const style = headings.map((heading) => (heading[0] === ">" ? ".number" : ""));
-  const head = h(
-    "tr",
-    {},
-    headings.map((heading, at) => h(`th${style[at]}`, { scope: "col" }, t(heading.replace(">", "")))),
-  );
-  const body = rows.map((row) =>
-    h(
-      "tr",
-      {},
-      row.map((cell, at) => h(`td${style[at]}`, {}, cell)),
-    ),
-  );
-  return rows.length
-    ? scroller(label, h("table", {}, h("thead", {}, head), h("tbody", {}, body)))
-    : h("p.quiet", {}, t("None."));
-};
-
 /** @type {(label: string, content: Child) => HTMLElement} */
 export const scroller = (label, content) =>
   h("div.scroll", { tabindex: 0, role: "group", "aria-label": t(label) }, content);
+
+/**
+ * The address of a place on this page. Empty parameters are left out.
+ * @type {(view: string, id?: string, params?: Record<string, string | number | false | undefined>) => string}
+ */
+export const linkTo = (view, id = "", params = {}) => {
+  const given = Object.entries(params).filter(([, value]) => value);
+  const query = new URLSearchParams(given.map(([name, value]) => [name, `${value}`]));
+  return `#/${view}${id && `/${encodeURIComponent(id)}`}${given.length ? `?${query}` : ""}`;
+};
 
 /** @type {(value: number | null, options?: Intl.NumberFormatOptions) => string} */
 export const number = (value, options) => (value == null ? "–" : value.toLocaleString(language(), options));

@@ -1,11 +1,22 @@
 // Lessons: the review queue, and those that were accepted.
 
+import { acting, key } from "./actions.js";
 import { ask } from "./daemon.js";
-import { acting, badge, card, empty, facts, h, tabs, titled } from "./elements.js";
-import { t } from "./words.js";
+import { advice, badge, empty, facts, h, linkTo, number, part, tabs, titled, warnings } from "./elements.js";
+import { chosenId, following, PAGE, pageOf, pager, row, split } from "./split.js";
+import { sentence, t } from "./words.js";
 
-const SHOWN = 200;
-const BUTTONS = { a: "accept", m: "merge", r: "reject" };
+/** @type {Record<string, {topic: string, fields?: object, result: string, said: string}>} */
+const DECISIONS = {
+  Accept: { topic: "lessons.accept", result: "accepted", said: "Accepted: {0}" },
+  Merge: { topic: "lessons.accept", fields: { merge: true }, result: "merged", said: "Merged: {0}" },
+  Reject: { topic: "lessons.reject", result: "rejected", said: "Rejected: {0}" },
+};
+
+/** A candidate stays on show after it has left the queue, so that a second key press cannot hit an unread one. */
+let shown = { id: "" };
+/** What this tab decided, by candidate. @type {Map<string, string>} */
+const results = new Map();
 
 /** @param {any} one a candidate or a lesson */
 const fieldsOf = (one) =>
@@ -23,122 +34,134 @@ const fieldsOf = (one) =>
 /** @param {any} one */
 const statusOf = (one) => (one.status === "staged" && one.evaluation.requiresHumanJudgment ? "doubtful" : one.status);
 
-/** @type {(one: any, next: string) => Node} */
-const reviewOf = (one, next) => {
-  const { structuralIntegrity, decisionShapeQuality, reusability, depositionTarget, filterReason } = one.evaluation;
-  /** @type {(id: string, words: string, topic: string, more?: object) => Node} */
-  const button = (id, words, topic, more) => {
-    const click = acting(async () => {
-      await ask(topic, { ids: [one.id], ...more });
-      history.replaceState(null, "", next);
-    });
-    return h(
-      id === "accept" ? "button.primary" : "button",
-      { id, click, "aria-keyshortcuts": id[0] },
-      t(words),
-      " ",
-      h("kbd", {}, id[0].toUpperCase()),
-    );
-  };
+/** @type {(one: any, words: string) => () => Promise<import("./actions.js").Done>} */
+const deciding = (one, words) => async () => {
+  const { topic, fields, result, said } = DECISIONS[words];
+  if (results.has(one.id)) return; // the key was pressed again before the page was redrawn
+  results.set(one.id, result);
+  await ask(topic, { ids: [one.id], ...fields }).catch((error) => {
+    results.delete(one.id);
+    throw error;
+  });
+  return { said: t(said, one.summary), undo: restoring(one) };
+};
+
+/** @type {(one: any) => () => Promise<import("./actions.js").Done>} */
+const restoring = (one) => async () => {
+  await ask("lessons.restore", { ids: [one.id] });
+  results.delete(one.id);
+  return { said: t("It waits for review again: {0}", one.summary) };
+};
+
+/** @param {any} one */
+const choices = (one) => {
+  const offered = ["Accept", ...(one.related?.relation === "repeats" ? ["Merge"] : []), "Reject"];
+  const buttons = offered.map((words) => {
+    const id = words.toLowerCase();
+    const attributes = { id, click: acting(deciding(one, words)), "aria-keyshortcuts": id[0] };
+    return h(id === "accept" ? "button.primary" : "button", attributes, t(words), " ", key(words[0]));
+  });
+  return [buttons, h("span.quiet", {}, key("J"), " ", key("K"), " ", t("next, previous"))];
+};
+
+/** @type {(one: any, next: string | undefined) => import("./elements.js").Child} */
+const outcome = (one, next) => {
+  const result = results.get(one.id);
+  return [
+    result ? badge(result) : h("span.warning", {}, t("It was decided somewhere else, and waits no longer.")),
+    next && h("a", { id: "following", href: next }, t("Next candidate"), " ", key("J")),
+    result && h("button", { id: "restore", click: acting(restoring(one)) }, t("Review it again")),
+  ];
+};
+
+/** @param {any} evaluation */
+const evaluationOf = ({ structuralIntegrity, decisionShapeQuality, reusability, depositionTarget, filterReason }) => {
   /** @param {any} dimension */
-  const scored = (dimension) => `${dimension.score.toFixed(2)} · ${dimension.reason}`;
-  return h(
+  const scored = (dimension) => `${dimension.score.toFixed(2)} · ${sentence(dimension.reason)}`;
+  const targets = depositionTarget.recommended.map((/** @type {string} */ name) => t(name)).join(", ");
+  return facts([
+    ["Filtered", filterReason && sentence(filterReason)],
+    ["Complete", sentence(structuralIntegrity.reason)],
+    ["Judgment", sentence(decisionShapeQuality.reason)],
+    ["Lasting", scored(reusability.temporalDimension)],
+    ["Portable", scored(reusability.spatialDimension)],
+    ["General", scored(reusability.abstractionLevel)],
+    ["Belongs in", `${targets} · ${sentence(depositionTarget.reason)}`],
+  ]);
+};
+
+/** @type {(one: any, controls: import("./elements.js").Child) => Node} */
+const reviewOf = (one, controls) =>
+  h(
     "article.card",
-    { id: "candidate" },
+    { id: "candidate", "data-key": one.id },
     h("h2", {}, one.decision || one.summary),
-    h(
-      "div.row",
-      {},
-      button("accept", "Accept", "lessons.accept"),
-      one.related?.relation === "repeats" && button("merge", "Merge", "lessons.accept", { merge: true }),
-      button("reject", "Reject", "lessons.reject"),
-      h("span.quiet", {}, h("kbd", {}, "J"), " ", h("kbd", {}, "K"), " ", t("next, previous")),
-    ),
+    h("div.row.controls", {}, controls),
     one.related && h("p", {}, badge(one.related.relation), " ", one.related.title),
     fieldsOf(one),
-    h("h3", {}, t("Evaluation, by heuristics")),
-    facts([
-      ["Filtered", filterReason],
-      ["Complete", structuralIntegrity.reason],
-      ["Judgment", decisionShapeQuality.reason],
-      ["Lasting", scored(reusability.temporalDimension)],
-      ["Portable", scored(reusability.spatialDimension)],
-      ["General", scored(reusability.abstractionLevel)],
-      ["Belongs in", `${depositionTarget.recommended.join(", ")} · ${depositionTarget.reason}`],
-    ]),
+    part("Evaluation, by heuristics", h("div", { id: "evaluation" }, evaluationOf(one.evaluation))),
   );
+
+/** @type {(place: import("./elements.js").Place, candidates: any[], filtered: boolean) => import("./elements.js").Child} */
+const queueOf = (place, candidates, filtered) => {
+  const params = { filtered: filtered && "1" };
+  const ids = candidates.map((one) => one.id);
+  const chosen = chosenId(place, ids[pageOf(place.params) * PAGE]);
+  const page = pageOf(place.params);
+  /** @param {string} id */
+  const link = (id) => linkTo("lessons", id, { ...params, page: Math.floor(ids.indexOf(id) / PAGE) });
+  const waiting = candidates.find((one) => one.id === chosen);
+  const next = following("lessons", ids, chosen);
+  let detail = chosen ? empty("No such candidate waits for review.") : null;
+  if (waiting) {
+    shown = waiting;
+    detail = reviewOf(waiting, choices(waiting));
+  } else if (chosen && shown.id === chosen) {
+    detail = reviewOf(shown, outcome(shown, next && link(next)));
+  }
+  const rows = candidates
+    .slice(page * PAGE, (page + 1) * PAGE)
+    .map((one) =>
+      row(one.id, link(one.id), one.id === chosen, h("span.clamp", {}, one.summary), h("span", {}, badge(statusOf(one)))),
+    );
+  const collect = advice("Agents propose lessons, or you can collect them from a reply:", "vagus lessons collect FILE");
+  const list = rows.length ? h("ul.card.list", { id: "queue" }, rows) : empty("Nothing waits for review.", collect);
+  return split([list, pager("lessons", params, page, candidates.length)], detail, true);
+};
+
+/** @type {(place: import("./elements.js").Place, all: any[]) => import("./elements.js").Child} */
+const acceptedOf = ({ params }, all) => {
+  const page = pageOf(params);
+  const items = all.slice(page * PAGE, (page + 1) * PAGE).map((one) => {
+    const badges = [one.status !== "active" && badge(one.status), one.stale && badge("stale")];
+    const decision = one.decision !== one.title && h("p", {}, one.decision);
+    return h("details", { id: `lesson-${one.id}` }, h("summary", {}, one.title, " ", badges), decision, fieldsOf(one));
+  });
+  return [
+    items.length ? h("div.card.stack", { id: "accepted" }, items) : empty("No lesson has been accepted yet."),
+    pager("lessons", { accepted: 1 }, page, all.length),
+  ];
 };
 
 /** @type {import("./elements.js").View} */
 export const lessons = {
   topics: ["lessons.staged", "lessons.accepted", "lessons.rejected"],
-  // People and other programs edit the files too.
   everyMs: 15000,
-  async render({ id, params }) {
-    const filtered = params.has("filtered");
-    const found = await ask("lessons.list", { filtered });
+  async render(place) {
+    const [filtered, accepted] = [place.params.has("filtered"), place.params.has("accepted")];
+    const found = await ask("lessons.list", { filtered: true });
     /** @type {any[]} */
-    const queue = found.candidates.slice(0, SHOWN);
-    const at = Math.max(
-      queue.findIndex((one) => one.id === id),
-      0,
+    const all = found.candidates;
+    const staged = all.filter((one) => one.status === "staged");
+    const heading = titled(
+      "Lessons",
+      tabs([
+        ["#/lessons", `${t("Waiting")} ${number(staged.length)}`, !filtered && !accepted],
+        ["#/lessons?filtered=1", `${t("With filtered ones")} ${number(all.length)}`, filtered],
+        ["#/lessons?accepted=1", `${t("Accepted")} ${number(found.lessons.length)}`, accepted],
+      ]),
     );
-    /** @param {any} one */
-    const link = (one) => `#/lessons/${encodeURIComponent(one?.id ?? "")}${filtered ? "?filtered" : ""}`;
-    const rows = queue.map((one, place) =>
-      h(
-        "li",
-        {},
-        h(
-          "a",
-          { href: link(one), "aria-current": place === at && "true" },
-          h("span.clamp", {}, one.summary),
-          h("span", {}, badge(statusOf(one))),
-        ),
-      ),
-    );
-    const accepted = found.lessons
-      .slice(0, SHOWN)
-      .map((/** @type {any} */ one) =>
-        h(
-          "details",
-          { id: `lesson-${one.id}` },
-          h("summary", {}, one.title, " ", one.status !== "active" && badge(one.status), one.stale && badge("stale")),
-          fieldsOf(one),
-        ),
-      );
-    return [
-      titled(
-        "Lessons",
-        tabs([
-          ["#/lessons?", t("Waiting"), !filtered],
-          ["#/lessons?filtered", t("With filtered ones"), filtered],
-        ]),
-      ),
-      found.problems.map((/** @type {string} */ problem) => h("p.bad", {}, problem)),
-      queue.length
-        ? h(
-            "div.split.chosen",
-            {},
-            h("ul.card.list", { id: "queue" }, rows),
-            reviewOf(queue[at], link(queue[at + 1] ?? queue[at - 1])),
-          )
-        : empty(
-            "Nothing waits for review. Agents propose lessons, or you can collect them from a reply:",
-            "vagus lessons collect FILE",
-          ),
-      card(
-        "Accepted",
-        h("div.stack", { id: "accepted" }, accepted.length ? accepted : h("p.quiet", {}, t("None."))),
-        found.lessons.length > SHOWN && h("p.quiet", {}, t("{0} of {1}", SHOWN, found.lessons.length)),
-      ),
-    ];
-  },
-  onKey(key) {
-    const row = document.querySelector("#queue [aria-current]")?.parentElement;
-    const neighbour = { j: row?.nextElementSibling, k: row?.previousElementSibling }[key]?.querySelector("a");
-    const target = neighbour ?? document.getElementById(/** @type {Record<string, string>} */ (BUTTONS)[key]);
-    target?.click();
-    return !!target;
+    const body = accepted ? acceptedOf(place, found.lessons) : queueOf(place, filtered ? all : staged, filtered);
+    return [heading, warnings(found.problems, "warning"), body];
   },
 };

@@ -1,0 +1,95 @@
+// A list beside the detail of one of its rows. The detail changes only when the user chooses another.
+
+import { h, linkTo, number } from "./elements.js";
+import { t } from "./words.js";
+
+export const PAGE = 50;
+
+/** The row that was shown at an address which names none. */
+let pinned = { address: "", id: "" };
+
+/**
+ * The row to show: the one that the address names, or else the one that was first when the user came here.
+ * @type {(place: import("./elements.js").Place, first: string | undefined) => string}
+ */
+export const chosenId = ({ id, params }, first) => {
+  const address = `${id}?${params}`;
+  if (pinned.address !== address || !pinned.id) pinned = { address, id: id || first || "" };
+  return pinned.id;
+};
+
+/** The user went somewhere, so the next view begins at its first row. */
+export const unpin = () => (pinned = { address: "", id: "" });
+
+/** @param {URLSearchParams} params */
+export const pageOf = (params) => Math.max(Math.floor(Number(params.get("page"))) || 0, 0);
+
+/** @type {(view: string, params: Record<string, any>, page: number, total: number) => import("./elements.js").Child} */
+export const pager = (view, params, page, total) => {
+  const range = `${number(Math.min(page * PAGE + 1, total))}–${number(Math.min((page + 1) * PAGE, total))}`;
+  /** @type {(words: string, to: number) => Node} */
+  const link = (words, to) => h("a", { "data-key": words, href: linkTo(view, "", { ...params, page: to }) }, t(words));
+  return (
+    (total > PAGE || page > 0) &&
+    h(
+      "div.row",
+      {},
+      page > 0 && link("Previous", page - 1),
+      h("span.quiet", {}, t("{0} of {1}", range, number(total))),
+      (page + 1) * PAGE < total && link("Next", page + 1),
+    )
+  );
+};
+
+/** @type {(id: string, href: string, isChosen: boolean, ...content: import("./elements.js").Child[]) => Node} */
+export const row = (id, href, isChosen, ...content) =>
+  h("li", { "data-key": id }, h("a", { href, "aria-current": isChosen && "true" }, content));
+
+/**
+ * @param {import("./elements.js").Child} list
+ * @param {import("./elements.js").Child} detail
+ * @param {boolean} isChosen the user chose it, so a narrow screen shows it first
+ */
+export const split = (list, detail, isChosen) => {
+  const back = h("button.back", { click: focusRow }, "← ", t("Back to the list"));
+  const side = detail && h("div.detail", { tabindex: 0, role: "region", "aria-label": t("Detail") }, back, detail);
+  return h(`div.split.${isChosen ? "chosen" : ""}.${detail ? "" : "alone"}`, {}, h("div.stack", {}, list), side);
+};
+
+/** @type {(selector: string) => HTMLElement | null} */
+const find = (selector) => document.querySelector(selector);
+
+export const focusRow = () => (find(".list [aria-current]") ?? find(".list a"))?.focus();
+
+/** Bring the detail of a row that was just chosen into view. */
+export const revealDetail = () => {
+  const detail = find(".detail");
+  if (!detail) return;
+  detail.scrollTop = 0;
+  const isBeside = getComputedStyle(detail).position === "sticky";
+  if (isBeside) find(".list [aria-current]")?.scrollIntoView({ block: "nearest" });
+  const { top } = detail.getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) detail.scrollIntoView({ block: "start" });
+  detail.focus({ preventScroll: true });
+};
+
+/** Choose the row after (1) or before (-1) the present one. @param {1 | -1} step */
+export const move = (step) => {
+  const rows = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(".list a")]);
+  const at = rows.findIndex((one) => one.hasAttribute("aria-current"));
+  // A row that was acted on may have left the list. Then the detail links to what followed it.
+  (at < 0 ? (find("#following") ?? rows[0]) : rows[at + step])?.click();
+};
+
+/** For each list, the rows that followed the chosen one when it was last there. @type {Map<string, string[]>} */
+const followers = new Map();
+
+/**
+ * The row to go on with, once the chosen one has left the list.
+ * @type {(view: string, ids: string[], chosen: string) => string | undefined}
+ */
+export const following = (view, ids, chosen) => {
+  if (!ids.includes(chosen)) return followers.get(view)?.find((id) => ids.includes(id)) ?? ids[0];
+  followers.set(view, ids.slice(ids.indexOf(chosen) + 1));
+  return undefined;
+};

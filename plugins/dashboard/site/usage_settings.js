@@ -1,0 +1,77 @@
+// The usage settings. A field shows what is saved: the redraw after a refused or cancelled change puts that back.
+
+import { acting, confirmed } from "./actions.js";
+import { ask } from "./daemon.js";
+import { card, h } from "./elements.js";
+import { IS_DEMO, t } from "./words.js";
+
+const MOST_DAYS = 400;
+/** @type {Record<string, string>} */
+const LABELS = {
+  collect: "Collect usage",
+  self_exclude: "Leave out vagus's own tools",
+  panel_enabled: "Show this dashboard",
+  retention_days: "Days to keep (0 keeps all)",
+  sample_rate: "Share of tool calls sampled",
+  mode: "Mode (each stays on this machine)",
+};
+
+/** What was deleted comes back only from the logs that agents still keep. @returns {Promise<import("./actions.js").Done>} */
+const readAgain = async () => {
+  const { responses, tool_calls } = await ask("usage.import");
+  return { said: t("Read from the logs again: {0} responses and {1} tool calls.", responses, tool_calls) };
+};
+
+/** @type {(name: string, value: any, before: any) => Promise<import("./actions.js").Done>} */
+const change = async (name, value, before) => {
+  const shortens = name === "retention_days" && value >= 1 && value <= MOST_DAYS && value < (before || Infinity);
+  const loss = t("This deletes all usage that is more than {0} days old.", Math.floor(value));
+  if (shortens && !(await confirmed(loss, "DELETE"))) return;
+  const closing = t("This closes the dashboard until you run: vagus open --enable");
+  if (name === "panel_enabled" && !value && !(await confirmed(closing, "OFF"))) return;
+  const saved = (await ask("usage.change_settings", { [name]: value }))[name];
+  const undo = async () => {
+    const done = await change(name, before, saved);
+    return shortens ? readAgain() : done;
+  };
+  const shown = typeof saved === "boolean" ? t(saved ? "on" : "off") : saved;
+  return { said: t("Saved. {0}: {1}", t(LABELS[name]), shown), undo };
+};
+
+const deleteAll = async () => {
+  if (!(await confirmed(t("This deletes the usage of every project. Only what agents' logs still hold can be read again."), "DELETE")))
+    return;
+  await ask("usage.delete", { confirm: "DELETE" });
+  return { said: t("All usage was deleted."), undo: readAgain, undoWords: "Read the logs again" };
+};
+
+/** @param {any} settings */
+export const settingsCard = (settings) => {
+  /** @type {(id: string, read: (field: any) => any) => object} */
+  const saving = (id, read) => ({ id, change: acting(async ({ target }) => change(id, read(target), settings[id])) });
+  /** @param {HTMLInputElement} field */
+  const typedNumber = (field) => {
+    if (Number.isNaN(field.valueAsNumber)) throw new Error(t("That is not a number, so nothing was changed."));
+    return field.valueAsNumber;
+  };
+  /** @param {string} id */
+  const tick = (id) => h("input", { type: "checkbox", checked: settings[id], ...saving(id, (box) => box.checked) });
+  /** @type {(id: string, max: number, step: number) => Node} */
+  const figure = (id, max, step) =>
+    h("input", { type: "number", min: 0, max, step, value: settings[id], ...saving(id, typedNumber) });
+  const modes = ["local", "remote", "opt-in"].map((mode) => h("option", { selected: mode === settings.mode }, mode));
+  const controls = [
+    tick("collect"),
+    tick("self_exclude"),
+    !IS_DEMO && tick("panel_enabled"),
+    figure("retention_days", MOST_DAYS, 1),
+    figure("sample_rate", 1, 0.05),
+    h("select", saving("mode", (menu) => menu.value), modes),
+  ];
+  const labelled = controls.filter(Boolean).map((control) => h("label", {}, t(LABELS[control.id]), control));
+  return card(
+    "Settings",
+    h("div.settings", {}, labelled),
+    h("button.bad", { id: "delete", click: acting(deleteAll) }, t("Delete all usage…")),
+  );
+};
