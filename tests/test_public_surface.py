@@ -79,5 +79,7 @@ def surface():
 
 def test_the_public_surface_is_the_listed_one():
     listed, offered = set(LISTING.read_text("utf-8").splitlines()), surface()
-    assert sorted(listed - offered) == [], "this breaks programs that use it"
+    # A function may gain parameters after those that it had.
+    gone = [line for line in listed - offered if not any(one.startswith(f"{line} ") for one in offered)]
+    assert sorted(gone) == [], "this breaks programs that use it"
     assert sorted(offered - listed) == [], f"if it is meant to be public for good, add it to {LISTING.name}"

@@ -254,7 +254,7 @@ class Restored(Value):
 
 
 class RestoreLessons(Query[Restored]):
-    """Undo the rejection of candidates."""
+    """Undo the rejection of candidates, or one of the latest acceptances whose files have not changed since."""
 
     topic = "lessons.restore"
 

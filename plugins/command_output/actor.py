@@ -44,7 +44,7 @@ class CommandOutput(Actor):
         return self._unlisted_in(query.conversation).notes() if query.moment == "stop" and query.edited else ()
 
     def _unlisted_in(self, conversation: str) -> UnlistedFailures:
-        self._unlisted[conversation] = self._unlisted.pop(conversation, None) or UnlistedFailures()
+        self._unlisted[conversation] = self._unlisted.pop(conversation, UnlistedFailures())
         if len(self._unlisted) > KEPT_CONVERSATIONS:
             del self._unlisted[next(iter(self._unlisted))]
         return self._unlisted[conversation]

@@ -11,14 +11,15 @@ import msgspec
 
 from vagus import Refused, Value
 from vagus.bus.topics.lessons import Lesson
-from vagus.files import own_path, read_file, write_file
+from vagus.files import own_path, read_file
 from vagus.plugins.experience_collector import lesson_file
 from vagus.plugins.experience_collector.cues import Cues, path_of, terms_of
 from vagus.plugins.experience_collector.index_table import IndexTable
 from vagus.plugins.experience_collector.lesson_file import Written
-from vagus.plugins.experience_collector.markdown import read_text, rewritten
+from vagus.plugins.experience_collector.markdown import read_text
 from vagus.plugins.experience_collector.proposal import Proposal, shorten
 from vagus.plugins.experience_collector.repeats import ProposalIndex, Relation
+from vagus.plugins.experience_collector.rewrites import MAX_FILE_BYTES, Rewrite, rewrite
 from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled
 from vagus.text import mask_secrets
 
@@ -27,7 +28,6 @@ INDEX = "INDEX.md"
 #: Raise it when the same file would now be parsed differently.
 PARSER = 2
 MAX_LESSON_BYTES = 1024 * 1024
-MAX_INDEX_BYTES = 64 * 1024 * 1024
 TAG_LENGTH = 50
 CELL_LENGTH = 160
 #: Up to this many files are all looked at before each recall. More are looked at on a sign of change, or this often.
@@ -64,6 +64,8 @@ class LessonFolder:
         self.cues = Cues()
         #: What was parsed anew, or None for what is gone, for whoever stores it.
         self.unsaved: dict[str, tuple[str, bytes] | None] = {}
+        #: The files that were written, for whoever may take that back.
+        self.rewrites: list[Rewrite] = []
 
     def load(self, db: Connection) -> None:
         """Begin with what was parsed in earlier runs."""
@@ -159,10 +161,10 @@ class LessonFolder:
 
     def check_index(self) -> None:
         """Raises if the index could not be saved, so that no lesson is written without its row."""
-        read_file(self._main_root, self._index_path(), MAX_INDEX_BYTES)
+        read_file(self._main_root, self._index_path(), MAX_FILE_BYTES)
 
     def save_index(self) -> None:
-        _rewrite(self._main_root, self._index_path(), self._indexes[self._main_root].text())
+        self.rewrites.append(rewrite(self._main_root, self._index_path(), self._indexes[self._main_root].text()))
 
     def _index_path(self) -> str:
         file = self._index_files.get(self._main_root)
@@ -226,7 +228,7 @@ class LessonFolder:
             self._index_files.pop(top, None)
             self._indexes[top] = IndexTable("")
         elif file != self._index_files.get(top):
-            self._indexes[top] = IndexTable(read_text(read_file(top, f"{FOLDER}/{file.path}", MAX_INDEX_BYTES) or b""))
+            self._indexes[top] = IndexTable(read_text(read_file(top, f"{FOLDER}/{file.path}", MAX_FILE_BYTES) or b""))
             self._index_files[top] = file if is_settled(file) else ProjectFile(file.path, 0, 0)
 
     def _read(self, name: str) -> None:
@@ -259,13 +261,9 @@ class LessonFolder:
                 self._known.add(name, parsed.written.proposal)
 
     def _write(self, name: str, text: str) -> None:
-        _rewrite(self._roots[name], f"{FOLDER}/{name}", text)
+        self.rewrites.append(rewrite(self._roots[name], f"{FOLDER}/{name}", text))
         self._versions[name] = f"{PARSER} unsettled"
         self._read(name)
-
-
-def _rewrite(root: Path, path: str, text: str) -> None:
-    write_file(root, path, rewritten(read_file(root, path, MAX_INDEX_BYTES) or b"", text))
 
 
 def _stat(path: "Path | os.DirEntry[str]") -> os.stat_result | None:

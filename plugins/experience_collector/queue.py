@@ -15,11 +15,14 @@ from vagus.plugins.experience_collector.evaluation import evaluate
 from vagus.plugins.experience_collector.folder import LessonFolder
 from vagus.plugins.experience_collector.proposal import as_text, read_proposal
 from vagus.plugins.experience_collector.repeats import ProposalIndex
+from vagus.plugins.experience_collector.rewrites import Rewrite, take_back
 from vagus.plugins.experience_collector.store import Remembered
 from vagus.plugins.toolkit.formats.timestamps import iso_time
 from vagus.text import mask_secrets_in
 
 MOST_NOTES = 20
+#: So many of the latest acceptances can be undone. Each keeps two copies of the index in memory.
+UNDOABLE = 10
 SCOPES = {"high": "broad", "medium": "medium", "low": "narrow"}
 
 #: A candidate's fields, and what was going on when it was proposed.
@@ -36,6 +39,8 @@ class Queue:
         self._folder, self._log = folder, log
         self._remembered: dict[str, Remembered] = {}
         self._known = ProposalIndex()
+        #: What accepting a single candidate wrote, by its id.
+        self._undoable: dict[str, list[Rewrite]] = {}
 
     def load(self, db: Connection) -> None:
         for id_, remembered in store.candidates(db).items():
@@ -94,6 +99,9 @@ class Queue:
             if done:
                 self._folder.save_index()
                 self._unstage([one.candidate for one in done], "accepted")
+            rewrites, self._folder.rewrites = self._folder.rewrites, []
+        if len(done) == 1:
+            self._undoable = dict([*self._undoable.items(), (done[0].candidate, rewrites)][-UNDOABLE:])
         return tuple(done)
 
     def reject(self, prefixes: Iterable[str]) -> tuple[str, ...]:
@@ -103,9 +111,16 @@ class Queue:
         return ids
 
     def restore(self, prefixes: Iterable[str]) -> list[Candidate]:
-        """Stage rejected candidates again."""
-        ids = _chosen(prefixes, self._rejected(), "rejected", "--rejected")
+        """Stage again candidates that were rejected, or were accepted a moment ago."""
+        accepted = {id_: self._candidate(id_, "accepted", self._remembered[id_][1]) for id_ in self._undoable}
+        ids = _chosen(prefixes, self._rejected() | accepted, "rejected", "--rejected")
         entries = {id_: self._remembered[id_][1] for id_ in ids}
+        for id_ in reversed(accepted):
+            if id_ in ids:
+                take_back(self._undoable[id_])
+                del self._undoable[id_]
+                staging.add(self._root, {id_: entries[id_]})  # at once, since the next may be refused
+        self._folder.scan()
         staging.add(self._root, entries)
         staging.remove_rejected(self._root, set(ids))
         self._catch_up()

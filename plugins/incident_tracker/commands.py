@@ -39,7 +39,9 @@ def incidents(client: Client, everything: bool, limit: int | None, search: str) 
         query = ListIncidents(all=everything, limit=limit or (20_000 if client.format == "json" else 50), text=search)
         found = client.ask(query)
         is_unmatched = bool(search) and not found.incidents
-        client.show(found, (lambda terminal, _: terminal.say("No incident matches.")) if is_unmatched else _list_as_text)
+        client.show(
+            found, (lambda terminal, _: terminal.say("No incident matches.")) if is_unmatched else _list_as_text
+        )
 
 
 @incidents.command()

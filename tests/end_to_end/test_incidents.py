@@ -33,6 +33,12 @@ OTHERS = {
 HARMLESS = ("sketch", "copy", "menu", "stock", "shadow", "fill", "theme", "ignored", "blank", "sold-out", "help")
 
 
+@pytest.fixture
+def daemon(project):
+    """These are the faults that a person meets, so the check's own browser stays out of the app."""
+    return project.serve(env={"VAGUS_APP_CHECK__ENABLED": "false"})
+
+
 @contextmanager
 def serve(daemon, how):
     """The app is one folder of a monorepo, beside a package with files of the same names."""

@@ -90,7 +90,10 @@ def test_what_no_journey_ran_is_named_and_holds_no_stop(project, open_board):
     assert board.stop() == ""
     assert "board.js: no journey ran sort()" in board.notice and "print.js: no journey loaded it" in board.notice
     verdict = project.ask("check.app")
-    assert (verdict["verdict"], [one["file"] for one in verdict["unchecked"]]) == ("unchecked", ["board.js", "print.js"])
+    assert (verdict["verdict"], [one["file"] for one in verdict["unchecked"]]) == (
+        "unchecked",
+        ["board.js", "print.js"],
+    )
 
 
 def test_a_spent_budget_is_named_and_the_problem_holds_the_next_stop(project, open_board):

@@ -1,4 +1,4 @@
-"""Mistakes and harmless changes in an app of each stack, which has old errors. No person clicks, and there is no tag."""
+"""Mistakes and harmless changes in an app of each stack, with old errors. No person clicks, and there is no tag."""
 
 import pytest
 

@@ -4,7 +4,8 @@ import { h, refresh, show } from "./elements.js";
 import { settle } from "./redraw.js";
 import { sentence, t } from "./words.js";
 
-/** @typedef {{said: string, undo?: () => Promise<Done>, undoWords?: string} | void} Done */
+/** @typedef {{said: string, undo?: () => Promise<Done>, undoWords?: string}} Result */
+/** @typedef {Result | void} Done */
 
 const toast = /** @type {HTMLElement} */ (document.getElementById("toast"));
 /** The buttons whose work is under way. */
@@ -12,7 +13,7 @@ const working = new WeakSet();
 
 export const closeToast = () => show(toast, []);
 
-/** @type {(done: NonNullable<Done>, style?: string) => void} */
+/** @type {(done: Result, style?: string) => void} */
 const say = ({ said, undo, undoWords = "Undo" }, style = "") =>
   show(
     toast,

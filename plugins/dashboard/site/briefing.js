@@ -34,7 +34,13 @@ export const briefing = {
         h("div", { id: "notes" }, table("Notes by kind", COLUMNS, counts, { sortedBy: "Said" })),
         h("p.quiet", {}, t("A note was acted on if the agent went on to read or change a file that it named.")),
         !IS_DEMO &&
-          h("p.quiet", {}, t("To switch a kind off, in vagus.toml:"), " ", h("code", {}, '[briefing] mute = ["partner"]')),
+          h(
+            "p.quiet",
+            {},
+            t("To switch a kind off, in vagus.toml:"),
+            " ",
+            h("code", {}, '[briefing] mute = ["partner"]'),
+          ),
       ),
       card("What agents were told", told.length ? told.map(toldOf) : h("p.quiet", {}, t("None."))),
     ];

@@ -102,7 +102,9 @@ const evidenceOf = async (last) => {
   );
   const pictured = journeys.filter((one) => one.screenshot).slice(0, SHOWN_FAILURES);
   const thumbnails = (await Promise.all(pictured.map((one) => thumbnail(last.time, one)))).filter(Boolean);
-  const counts = ["passed", "failed", "limited"].map((result) => journeys.filter((one) => one.result === result).length);
+  const counts = ["passed", "failed", "limited"].map(
+    (result) => journeys.filter((one) => one.result === result).length,
+  );
   const summary = h("summary", {}, t("Journeys: {0} passed, {1} failed, {2} cut short", ...counts));
   return [
     part("New problems", shortList(last.problems.map(problemLine))),
@@ -125,14 +127,26 @@ const panel = (verdict, ...content) =>
 
 export const checkPanel = async () => {
   const [setup, last] = await Promise.all([askIfOn("check.describe", { search: false }), askIfOn("check.verdict")]);
-  if (!setup) return panel("", h("p.quiet", {}, t("The app check is switched off, so vagus knows only what is reported.")));
+  if (!setup)
+    return panel("", h("p.quiet", {}, t("The app check is switched off, so vagus knows only what is reported.")));
   const words = t(isRunning ? "Checking…" : "Check now");
   const button = h("button", { id: "check-now", "aria-disabled": isRunning && "true", click: acting(checkNow) }, words);
   if (!last) {
     const heading = h("div.row", {}, h("h2", {}, t("The app has not been checked yet")), button);
-    return panel("", heading, h("p.quiet", {}, t("vagus tries it in a browser of its own, once your dev server runs.")));
+    return panel(
+      "",
+      heading,
+      h("p.quiet", {}, t("vagus tries it in a browser of its own, once your dev server runs.")),
+    );
   }
   const when = h("span.quiet", {}, t("checked {0}, in {1} s", moment(last.time), last.seconds.toFixed(1)));
-  const heading = h("div.row", {}, h("h2", {}, t(VERDICTS[last.verdict])), last.stale && badge("outdated"), when, button);
+  const heading = h(
+    "div.row",
+    {},
+    h("h2", {}, t(VERDICTS[last.verdict])),
+    last.stale && badge("outdated"),
+    when,
+    button,
+  );
   return panel(last.stale ? "" : last.verdict, heading, await evidenceOf(last));
 };

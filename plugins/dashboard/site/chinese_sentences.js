@@ -43,9 +43,11 @@ export const SENTENCES = {
   "the function that threw": "抛出异常的函数",
   "The code that failed no longer runs.": "出错的代码已不再运行。",
   "What set it off ran on the new code without it.": "触发它的操作已在新代码上运行，没有再出现。",
-  "It was thrown only while a hot update was applied, and not on a fresh load.": "它只在热更新时抛出，重新加载后没有出现。",
+  "It was thrown only while a hot update was applied, and not on a fresh load.":
+    "它只在热更新时抛出，重新加载后没有出现。",
   "{0} ran again, and no longer reports it.": "{0} 再次运行，已不再报告它。",
-  "No incident has the id {0}. `vagus incidents --all` lists them.": "没有编号为 {0} 的问题。`vagus incidents --all` 可列出全部。",
+  "No incident has the id {0}. `vagus incidents --all` lists them.":
+    "没有编号为 {0} 的问题。`vagus incidents --all` 可列出全部。",
   "{0} incidents have ids that start with {1}. `vagus incidents --all` lists them.":
     "有 {0} 个问题的编号以 {1} 开头。`vagus incidents --all` 可列出全部。",
 
@@ -93,7 +95,8 @@ export const SENTENCES = {
   "it leans on one machine ({0})": "依赖某一台机器（{0}）",
   "it leans on a local path ({0})": "依赖本地路径（{0}）",
   "it leans on this project's set-up ({0})": "依赖本项目的配置（{0}）",
-  "its trigger, decision and solution name no path, host or local setting": "适用时机、决定和解决方案都不涉及路径、主机或本地设置",
+  "its trigger, decision and solution name no path, host or local setting":
+    "适用时机、决定和解决方案都不涉及路径、主机或本地设置",
   "it covers one case: {0}": "只涵盖一种情况：{0}",
   "the decision is about one value ({0})": "决定只关乎一个值（{0}）",
   "the decision is worded as a rule ({0})": "决定以规则的形式表述（{0}）",
@@ -144,6 +147,11 @@ export const SENTENCES = {
   "Not every file has been embedded: {0}": "未能完成所有文件的向量化：{0}",
   "Falling back to keywords: {0}": "改用关键词搜索：{0}",
 
+  // Refused settings
+  "retention_days must be 1 to {0}, or 0 to keep everything, not {1}.":
+    "保留天数必须是 1 到 {0}，或用 0 表示全部保留，不能是 {1}。",
+  "sample_rate must be 0 to 1, not {0}.": "采样比例必须在 0 到 1 之间，不能是 {0}。",
+
   // Warnings about the daemon
   "The root is your home folder or above it, so no file is watched. Run vagus in a project.":
     "根目录是你的主目录或其上级目录，因此不监视任何文件。请在项目中运行 vagus。",
@@ -160,10 +168,13 @@ export const SENTENCES = {
     "端口空出后 vagus 会重新使用它。请停止该程序，或在 vagus.toml 中改用其他端口。",
   "{0}: [{1}] stays off, because your own settings switch it off.": "{0}：[{1}] 保持关闭，因为你的个人设置关闭了它。",
   "{0} is not a setting.": "{0} 不是可用的设置。",
-  "{0} is ignored: a file in a repository may not set it. Put it in {1}.": "{0} 已被忽略：仓库中的文件不能设置它。请写在 {1} 中。",
+  "{0} is ignored: a file in a repository may not set it. Put it in {1}.":
+    "{0} 已被忽略：仓库中的文件不能设置它。请写在 {1} 中。",
   "Plugin {0} could not start.": "插件 {0} 无法启动。",
   "Plugin {0} has stopped.": "插件 {0} 已停止。",
   "Plugin {0} kept dying ({1}), so it is parked.": "插件 {0} 反复崩溃（{1}），已停放。",
-  "See `vagus plugins dead-letters`, mend the cause, and restart vagus.": "请查看 `vagus plugins dead-letters`，排除原因后重启 vagus。",
-  "Plugin {0} failed ({1}). See `vagus plugins dead-letters`.": "插件 {0} 出错（{1}）。请查看 `vagus plugins dead-letters`。",
+  "See `vagus plugins dead-letters`, mend the cause, and restart vagus.":
+    "请查看 `vagus plugins dead-letters`，排除原因后重启 vagus。",
+  "Plugin {0} failed ({1}). See `vagus plugins dead-letters`.":
+    "插件 {0} 出错（{1}）。请查看 `vagus plugins dead-letters`。",
 };

@@ -66,7 +66,8 @@ const source = (detail) => {
   return part(
     incident.location.likely ? "Likely source" : "Source",
     h("p.mono", {}, placeOf({ ...incident.location, line: excerpt?.marked ?? incident.location.line })),
-    hasLineChanged(detail) && h("p.quiet", {}, t("That line has changed since. It was:"), " ", h("code", {}, incident.code)),
+    hasLineChanged(detail) &&
+      h("p.quiet", {}, t("That line has changed since. It was:"), " ", h("code", {}, incident.code)),
     lines && h("pre", { tabindex: 0, role: "group", "aria-label": t("Source") }, lines),
   );
 };

@@ -53,7 +53,11 @@ const summaryOf = (one) => [
 const nothingFound = async (status, q) => {
   if (!q) return empty("None.");
   const elsewhere = status === "all" ? 0 : (await ask("incidents.list", { all: true, text: q, limit: 0 })).total;
-  const link = h("a", { href: linkTo("incidents", "", { status: "all", q }) }, t("With another status: {0}", elsewhere));
+  const link = h(
+    "a",
+    { href: linkTo("incidents", "", { status: "all", q }) },
+    t("With another status: {0}", elsewhere),
+  );
   return empty("Nothing here matches.", elsewhere > 0 && link);
 };
 

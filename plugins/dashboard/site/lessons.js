@@ -90,7 +90,7 @@ const evaluationOf = ({ structuralIntegrity, decisionShapeQuality, reusability, 
   ]);
 };
 
-/** @type {(one: any, controls: import("./elements.js").Child) => Node} */
+/** @type {(one: any, controls: import("./elements.js").Child) => HTMLElement} */
 const reviewOf = (one, controls) =>
   h(
     "article.card",
@@ -122,7 +122,13 @@ const queueOf = (place, candidates, filtered) => {
   const rows = candidates
     .slice(page * PAGE, (page + 1) * PAGE)
     .map((one) =>
-      row(one.id, link(one.id), one.id === chosen, h("span.clamp", {}, one.summary), h("span", {}, badge(statusOf(one)))),
+      row(
+        one.id,
+        link(one.id),
+        one.id === chosen,
+        h("span.clamp", {}, one.summary),
+        h("span", {}, badge(statusOf(one))),
+      ),
     );
   const collect = advice("Agents propose lessons, or you can collect them from a reply:", "vagus lessons collect FILE");
   const list = rows.length ? h("ul.card.list", { id: "queue" }, rows) : empty("Nothing waits for review.", collect);

@@ -74,7 +74,11 @@ const drawFrame = () => {
     h(
       "div.row",
       {},
-      h("button", { id: "language", lang: other, click: choose("language", other) }, other === "en" ? "English" : "中文"),
+      h(
+        "button",
+        { id: "language", lang: other, click: choose("language", other) },
+        other === "en" ? "English" : "中文",
+      ),
       h("button", { id: "theme", click: choose("theme", isDark() ? "light" : "dark") }, t(isDark() ? "Light" : "Dark")),
     ),
   ]);

@@ -18,7 +18,12 @@ const choices = new Map();
 export const words = (heading, value, cell) => ({ heading, value, cell });
 
 /** @type {(heading: string, value: Column["value"], cell?: Column["cell"]) => Column} */
-export const figures = (heading, value, cell = (row) => number(value(row))) => ({ heading, value, cell, isFigure: true });
+export const figures = (heading, value, cell = (row) => number(value(row))) => ({
+  heading,
+  value,
+  cell,
+  isFigure: true,
+});
 
 /** Rows with no value come last, either way. @type {(rows: any[], column: Column, isDescending?: boolean) => any[]} */
 const sorted = (rows, { value, isFigure }, isDescending) => {

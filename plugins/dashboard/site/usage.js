@@ -47,7 +47,8 @@ const caveats = (found, mark) => {
   const lines = [
     unpriced.length > 0 && `+ ${t("The cost leaves out models with no known price: {0}", unpriced.join(", "))}`,
     agentPriced.length > 0 && `* ${t("The cost is the agent's own figure for: {0}", agentPriced.join(", "))}`,
-    mark && `${mark} ${t("A sample, which is not scaled up. Tool calls left out: {0}", number(found.sampled_out_calls))}`,
+    mark &&
+      `${mark} ${t("A sample, which is not scaled up. Tool calls left out: {0}", number(found.sampled_out_calls))}`,
     found.dropped_events > 0 && t("Events left out by the daily limit: {0}", number(found.dropped_events)),
     found.unreadable_lines > 0 && t("Lines of logs that could not be read: {0}", number(found.unreadable_lines)),
     !found.collecting && t("Collecting is switched off, so new usage is missing."),
@@ -77,12 +78,19 @@ export const usage = {
       ]),
     );
     if (!found.days.length) {
-      const nothing = empty("No usage in this range.", advice("To read logs that are kept elsewhere:", "vagus usage import PATH"));
+      const nothing = empty(
+        "No usage in this range.",
+        advice("To read logs that are kept elsewhere:", "vagus usage import PATH"),
+      );
       return [titled("Usage", ranges), nothing, caveats(found, ""), settingsCard(settings)];
     }
     const mark = found.sampled_out_calls > 0 ? SAMPLED : "";
     const trends = tabs(
-      Object.entries(TRENDS).map(([one, [words]]) => [linkTo("usage", "", { days, trend: one }), t(words), one === trend]),
+      Object.entries(TRENDS).map(([one, [words]]) => [
+        linkTo("usage", "", { days, trend: one }),
+        t(words),
+        one === trend,
+      ]),
     );
     const [name, format] = TRENDS[trend];
     const points = found.days.map((/** @type {any} */ day) => ({ label: day.key, value: day[trend] ?? 0 }));

@@ -39,7 +39,12 @@ const change = async (name, value, before) => {
 };
 
 const deleteAll = async () => {
-  if (!(await confirmed(t("This deletes the usage of every project. Only what agents' logs still hold can be read again."), "DELETE")))
+  if (
+    !(await confirmed(
+      t("This deletes the usage of every project. Only what agents' logs still hold can be read again."),
+      "DELETE",
+    ))
+  )
     return;
   await ask("usage.delete", { confirm: "DELETE" });
   return { said: t("All usage was deleted."), undo: readAgain, undoWords: "Read the logs again" };
@@ -66,7 +71,11 @@ export const settingsCard = (settings) => {
     !IS_DEMO && tick("panel_enabled"),
     figure("retention_days", MOST_DAYS, 1),
     figure("sample_rate", 1, 0.05),
-    h("select", saving("mode", (menu) => menu.value), modes),
+    h(
+      "select",
+      saving("mode", (menu) => menu.value),
+      modes,
+    ),
   ];
   const labelled = controls.filter(Boolean).map((control) => h("label", {}, t(LABELS[control.id]), control));
   return card(

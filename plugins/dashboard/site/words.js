@@ -20,7 +20,10 @@ const fill = (template, values) => template.replace(/\{(\d)\}/g, (_, at) => `${v
  * @param {unknown[]} values for `{0}`, `{1}` and so on
  */
 export const t = (english, ...values) =>
-  fill(language() === "zh" && Object.hasOwn(CHINESE, english) ? CHINESE[english] : english.replaceAll("_", " "), values);
+  fill(
+    language() === "zh" && Object.hasOwn(CHINESE, english) ? CHINESE[english] : english.replaceAll("_", " "),
+    values,
+  );
 
 // The longest first, so that a sentence is not taken for a shorter one that starts like it.
 const TEMPLATES = Object.entries(SENTENCES)

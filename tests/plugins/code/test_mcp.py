@@ -41,7 +41,8 @@ for (const transport of [
 
 async def exercise(client):
     tools = (await client.list_tools()).tools
-    others = {"list_incidents", "inspect_incident", "dismiss_incident", "record_lesson", "recall_lessons"}
+    others = {"check_app", "list_incidents", "inspect_incident", "dismiss_incident", "record_lesson", "recall_lessons"}
+
     assert {tool.name for tool in tools} == {*CALLS, *others}
     assert len(json.dumps([[tool.description, tool.input_schema] for tool in tools])) < 7000
     for name, (arguments, expected) in CALLS.items():
@@ -75,4 +76,4 @@ def test_the_python_client_over_stdio_starts_the_daemon_and_then_over_http(proje
 def test_the_typescript_client(daemon):
     arguments = [PROGRAMS / "vagus", daemon.root, f"{daemon.url}/mcp", daemon.token]
     command = [node_program(), "--input-type=module", "-e", TYPESCRIPT_CLIENT, *arguments]
-    assert subprocess.check_output(command, cwd=NODE_MODULES.parent, text=True) == "13 library\n" * 2
+    assert subprocess.check_output(command, cwd=NODE_MODULES.parent, text=True) == "14 library\n" * 2

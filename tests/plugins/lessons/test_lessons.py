@@ -10,7 +10,14 @@ from tests.support.model import need_model
 from tests.support.project import commit, eventually, write_files
 from vagus import Refused, start_in_thread
 from vagus.bus.topics.agent import AgentReplied, FileEdited
-from vagus.bus.topics.lessons import AcceptLessons, CollectLessons, ListLessons, RecallLessons, RejectLessons
+from vagus.bus.topics.lessons import (
+    AcceptLessons,
+    CollectLessons,
+    ListLessons,
+    RecallLessons,
+    RejectLessons,
+    RestoreLessons,
+)
 from vagus.plugins.experience_collector.evaluation import evaluate
 from vagus.plugins.experience_collector.folder import FOLDER
 from vagus.plugins.experience_collector.proposal import Proposal, read_proposal
@@ -221,3 +228,34 @@ def test_the_daemon_stages_from_a_growing_log_and_review_goes_through_them(daemo
         "score",
     }
     assert daemon.json("lessons", "collect", "-", stdin=texts[1])["duplicates"] == 1
+
+
+def lesson_files(kernel):
+    return {file.name: file.read_bytes() for file in (kernel.root / FOLDER).glob("*")}
+
+
+@pytest.mark.parametrize(
+    ("decision", "merge"),
+    [("Sign every webhook", False), ("Retry the payment request", True), ("Never retry the payment call", False)],
+    ids=["new", "merged", "correction"],
+)
+def test_an_acceptance_is_undone_byte_for_byte(kernel, decision, merge):
+    first = learn(kernel, comment(decision="Retry the payment call"))
+    before = lesson_files(kernel)
+    second = learn(kernel, comment(decision=decision, pointers=["src/pay.ts"]), merge=merge)
+    assert second.merged == merge and lesson_files(kernel) != before
+    kernel.ask(RestoreLessons((second.candidate,)))
+    listing = kernel.ask(ListLessons())
+    assert lesson_files(kernel) == before
+    assert [one.id for one in listing.candidates] == [second.candidate]
+    assert [(one.id, one.status) for one in listing.lessons] == [(first.id, "active")]
+
+
+def test_an_acceptance_whose_file_was_edited_is_not_undone(kernel):
+    accepted = learn(kernel, comment())
+    with (kernel.root / accepted.file).open("a") as file:
+        file.write("Added by hand.\n")
+    before = lesson_files(kernel)
+    with pytest.raises(Refused, match="has changed since"):
+        kernel.ask(RestoreLessons((accepted.candidate,)))
+    assert lesson_files(kernel) == before and not kernel.ask(ListLessons()).candidates

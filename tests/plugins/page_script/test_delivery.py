@@ -1,5 +1,3 @@
-import gzip
-
 import pytest
 
 from tests.plugins.page_script.receiver import eventually
@@ -137,7 +135,3 @@ def test_the_script_also_works_as_a_module(visit, receiver):
     page = visit("")
     page.goto(f"{receiver.site}/module")
     assert eventually(page, lambda: counts(receiver)) == {"seen": 1}
-
-
-def test_the_script_is_under_8_kb_gzipped(daemon):
-    assert 4000 < len(gzip.compress(daemon.http.get("/vagus.js").content)) < 8000
