@@ -10,7 +10,7 @@ from msgspec import Meta
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.incidents import Incident
 
-Url = Annotated[str, Meta(description="The page to start at; by default, the first page of this project's server")]
+Url = Annotated[str, Meta(description="The page to start at, if not the first")]
 
 
 class Unchecked(Value):

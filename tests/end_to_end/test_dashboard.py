@@ -1,34 +1,28 @@
 import os
+import re
 import time
+from datetime import date
 from pathlib import Path
 
 import pytest
 
 from tests.support import apps
+from tests.support.dashboard import expect, sign_in
 from tests.support.lessons import comment
 from tests.support.logs import jsonl, tool_call
 from tests.support.project import commit, eventually, write_files
 from tests.support.records import error
 from tests.support.shop_code import FILES
 
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
-
 MARKUP = "<img src=x onerror=alert(1)>"
 VIEWS = {
     "incidents": "#incident",
+    "briefing": "#notes",
     "usage": "#cost_usd",
     "code": "#hotspots",
     "lessons": "#candidate",
     "bus": "#plugins",
 }
-
-
-def sign_in(daemon, page):
-    link = daemon.run("open", "--no-open").stdout.strip()
-    page.goto(link)
-    expect(page.locator("h1")).to_have_text("Incidents")
-    return link
 
 
 def visit(page, view):
@@ -88,10 +82,9 @@ def test_each_view_agrees_with_the_command_line_and_shows_markup_as_text(busy, p
     expect(page.locator("#retention_days")).to_have_value("0")
     with page.expect_download() as download:
         page.click("#export-csv")
-    assert (
-        Path(download.value.path()).read_text()
-        == busy.run("usage", "export", "--since", "7d", "--format", "csv", "--timezone", zone).stdout
-    )
+    exported = busy.run("usage", "export", "--since", "7d", "--format", "csv", "--timezone", zone).stdout
+    assert Path(download.value.path()).read_text() == f"\ufeff{exported}"
+    assert re.search(rf"{date.today()}.*{zone.rpartition('/')[2]}", download.value.suggested_filename)
     page.check("#self_exclude")
     eventually(lambda: busy.ask("usage.settings")["self_exclude"])
     page.click("#delete")
@@ -109,9 +102,14 @@ def test_each_view_agrees_with_the_command_line_and_shows_markup_as_text(busy, p
 
     visit(page, "lessons")
     page.keyboard.press("a")
-    expect(page.locator("#accepted summary")).to_contain_text(MARKUP)
-    page.keyboard.press("r")
+    page.click("#following")
+    page.click("#reject")
     expect(page.locator(".empty code")).to_have_text("vagus lessons collect FILE")
+    page.click("a[href='#/lessons?accepted=1']")
+    expect(page.locator("#accepted summary")).to_contain_text(MARKUP)
+
+    visit(page, "briefing")
+    expect(page.locator("#notes tr[data-key=problem] td").nth(1)).to_have_text("1")
 
     visit(page, "bus")
     assert page.locator("#plugins td code").all_inner_texts() == [
@@ -156,7 +154,9 @@ def test_it_follows_events_and_recovers_from_a_lost_daemon(daemon, page):
 
 
 def test_a_link_works_once_and_another_origin_gets_nothing(daemon, page, chromium):
-    link = sign_in(daemon, page)
+    link = daemon.run("open", "--no-open").stdout.strip()
+    page.goto(link)
+    expect(page.locator("h1")).to_have_text("Incidents")
     assert "code=" not in page.url and not page.context.cookies()
     with chromium.new_context() as other:
         stranger = other.new_page()

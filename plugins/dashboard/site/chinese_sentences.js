@@ -147,7 +147,10 @@ export const SENTENCES = {
   "Not every file has been embedded: {0}": "未能完成所有文件的向量化：{0}",
   "Falling back to keywords: {0}": "改用关键词搜索：{0}",
 
-  // Refused settings
+  // Refusals
+  "Nothing answers {0}: the kernel has stopped.": "没有插件响应 {0}：内核已停止。",
+  "{0} has changed since, so the acceptance stays. Edit the files by hand.":
+    "{0} 此后已被修改，因此无法撤销接受。请手动编辑这些文件。",
   "retention_days must be 1 to {0}, or 0 to keep everything, not {1}.":
     "保留天数必须是 1 到 {0}，或用 0 表示全部保留，不能是 {1}。",
   "sample_rate must be 0 to 1, not {0}.": "采样比例必须在 0 到 1 之间，不能是 {0}。",

@@ -44,7 +44,7 @@ async def exercise(client):
     others = {"check_app", "list_incidents", "inspect_incident", "dismiss_incident", "record_lesson", "recall_lessons"}
 
     assert {tool.name for tool in tools} == {*CALLS, *others}
-    assert len(json.dumps([[tool.description, tool.input_schema] for tool in tools])) < 7000
+    assert len(json.dumps([[tool.description, tool.input_schema] for tool in tools])) < 540 * len(tools)
     for name, (arguments, expected) in CALLS.items():
         result = await client.call_tool(name, arguments)
         assert not result.is_error and expected in result.content[0].text

@@ -1,0 +1,31 @@
+"""The dashboard's Chinese keeps up with the English that it translates."""
+
+import ast
+import re
+from pathlib import Path
+
+import vagus
+from vagus.plugins.dashboard.actor import SITE
+
+SOURCE = Path(vagus.__file__).parent
+_QUOTED = r'"((?:[^"\\]|\\.)*)"'
+
+
+def keys_of(name):
+    found = re.findall(rf"(?m)^  (?:{_QUOTED}|(\w+)):", (SITE / name).read_text("utf-8"))
+    return {quoted or bare for quoted, bare in found}
+
+
+def test_every_text_that_a_view_translates_has_its_chinese():
+    scripts = "".join(file.read_text("utf-8") for file in SITE.glob("*.js"))
+    used = re.findall(rf"\b(?:t|card|part|titled|empty|advice|words|figures|listed)\(\s*{_QUOTED}", scripts)
+    assert len(used) > 100 and sorted(set(used) - keys_of("chinese.js")) == []
+
+
+def test_every_translated_sentence_is_still_one_that_the_daemon_says():
+    files = [file for package in ("bus", "kernel", "plugins") for file in (SOURCE / package).resolve().rglob("*.py")]
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
+    said = "\n".join(node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+    said += (SITE / "daemon.js").read_text("utf-8")
+    parts = (part.strip(" .") for key in keys_of("chinese_sentences.js") for part in re.split(r"\{\d\}", key))
+    assert sorted({part for part in parts if part not in said}) == []
