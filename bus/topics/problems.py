@@ -93,3 +93,5 @@ class ProblemsReported(Event):
     unlisted: int = 0
     #: The files, from the root, to which the run wrote its own output. They are no cause of its problems.
     outputs: tuple[str, ...] = ()
+    #: For a source that reloads some time after a save: what ran had at least the changes before this time.
+    code_at: float = 0

@@ -98,7 +98,8 @@ def _hiding(book: Book, journeys: Sequence[Journey]) -> list[Limit]:
 def _walls(book: Book) -> list[Limit]:
     """The pages that asked for a password, and that no session got into."""
     runs = [(one.place, limit) for one in book.journeys.values() if one.last for limit in one.last.limits]
-    entered = {one.place for one in book.journeys.values() if one.last and not one.last.is_limited_by("sign_in")}
+    loads = [one for one in book.journeys.values() if not one.steps]
+    entered = {one.place for one in loads if one.last and not one.last.is_limited_by("sign_in")}
     return [limit for place, limit in runs if limit.obstacle == "sign_in" and place not in entered]
 
 

@@ -1,5 +1,6 @@
 """A server's present faults, and what the daemon has yet to be told of them."""
 
+import os
 from collections.abc import Callable
 from pathlib import PurePath
 
@@ -14,6 +15,8 @@ SOURCE = "dev_server"
 MAX_FAULTS = 20
 #: While no daemon listens, this many reports are kept.
 MAX_REPORTS = 200
+#: A server that does not say when it reloads may run a file's old code for this long after a save.
+RELOAD_SECONDS = 3.0
 
 #: What raises and clears the faults that no request does: compiling the app, and starting it.
 COMPILE, START = "compile", "start"
@@ -31,6 +34,8 @@ class Raised(Value):
 class News:
     def __init__(self, command: str, cwd: PurePath, root: PurePath) -> None:
         self._command, self._cwd, self._root = command, cwd, root
+        #: When the server last said that it had loaded new code.
+        self.loaded_at = 0.0
         self._present: dict[object, Raised] = {}
         self._reports: dict[tuple[str, object], ProblemsReported] = {}
 
@@ -50,7 +55,7 @@ class News:
     def keep(self, run: str, fault: ServerFault) -> None:
         """Count a fault as present, without reporting it."""
         frame = own_frame(fault)
-        file = (self._cwd / frame.file).as_posix().removeprefix(f"{self._cwd.as_posix()}/") if frame else ""
+        file = self._from_cwd(frame.file) if frame else ""
         self._present.pop(key_of(fault), None)
         self._present[key_of(fault)] = Raised(run, fault, file)
         if len(self._present) > MAX_FAULTS:
@@ -63,7 +68,8 @@ class News:
     def failed(self, run: str, fault: ServerFault) -> None:
         self.keep(run, fault)
         report = ProblemsReported(SOURCE, (_problem(fault),), (), self._name(run), complete=False, cwd=str(self._cwd))
-        self._add(report, key_of(fault))
+        code_at = max(self.loaded_at, fault.time - RELOAD_SECONDS) if run not in (COMPILE, START) else 0
+        self._add(replace(report, code_at=code_at), key_of(fault))
 
     def passed(self, run: str) -> None:
         self._clear(lambda raised: raised.run == run)
@@ -75,6 +81,12 @@ class News:
         if (self._cwd / file).is_relative_to(self._root):
             path = (self._cwd / file).relative_to(self._root).as_posix()
             self._add(ProblemsReported(SOURCE, scope=(path,), run=f"{COMPILE} {path}"))
+
+    def _from_cwd(self, file: str) -> str:
+        """Vite may name a file by its URL's path, which looks absolute."""
+        if os.path.isfile(self._cwd / file.lstrip("/")):
+            file = file.lstrip("/")
+        return (self._cwd / file).as_posix().removeprefix(f"{self._cwd.as_posix()}/")
 
     def _clear(self, is_fixed: Callable[[Raised], bool]) -> None:
         # What failed and passed again while no daemon listened is no news.

@@ -66,7 +66,7 @@ class Ledger:
             case = self._open(sighting, now)
         else:
             self._count(case, report, now)
-            if self._is_old_code(case, sighting, code_at):
+            if self._is_old_code(case, sighting, report.least_code_at or code_at):
                 return case
             if case.incident.status == "fixed":
                 self._start_over(case, report)

@@ -65,6 +65,8 @@ class Report(Value):
     logged: bool = False
     scripts: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+    #: `ProblemsReported.code_at`. The code may be fresher, so this only tells a report of old code.
+    least_code_at: float = 0
 
     @property
     def code_at(self) -> float:
@@ -142,6 +144,7 @@ def from_problem(problem: Problem, event: ProblemsReported) -> Report:
         logged=problem.logged,
         scripts=problem.scripts,
         outputs=tuple(map(label, event.outputs)),
+        least_code_at=event.code_at,
     )
     return _in_journey(report, problem.step, event.journey) if event.journey else report
 

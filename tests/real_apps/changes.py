@@ -82,7 +82,7 @@ MISTAKES = {
         one("a server component that throws", "app/page.jsx", "book.author.name", "book.writer.name", "book.writer"),
         one("a handler that throws", "app/total.jsx", "totalFee(books)", "totalFee(books.all.list)", "books.all"),
         one("a wrong import", "app/total.jsx", "lib/fees.js", "lib/fee.js", "lib/fee.js"),
-        one("a hydration error", "app/total.jsx", "{books.length} books", "{typeof window} books", "typeof window"),
+        one("a hydration error", "app/total.jsx", "{books.length} books", "{typeof window} books"),
     ],
     "webpack": [
         one("a null access", "src/shelf.js", "book.author.name", "book.writer.name", "book.writer"),

@@ -11,7 +11,7 @@ import pytest
 from tests.support.apps import NEXT_RUNTIME, link_packages
 from tests.support.project import PROGRAMS, eventually
 
-PATIENCE = 90
+PATIENCE = 20
 VITE = "node node_modules/vite/bin/vite.js --host 127.0.0.1 --port PORT"
 MODULES = {"package.json": '{"type": "module"}'}
 
