@@ -108,6 +108,11 @@ class Case(msgspec.Struct, omit_defaults=True):
         return self.incident.id
 
     @property
+    def routes(self) -> list[str]:
+        """The triggers that are requests to a server."""
+        return [trigger for trigger in self.triggers if trigger.startswith("route ")]
+
+    @property
     def is_active(self) -> bool:
         return self.incident.status in ACTIVE
 

@@ -34,8 +34,7 @@ def for_command(case: Case, conversation: str, own: Sequence[Change]) -> bool:
 
 def is_superseded(case: Case, later: Sequence[Change], checked_at: float) -> bool:
     """A server said it of a half-made change, with no route by which to try it again, and the app has since passed."""
-    has_a_route = any(trigger.startswith("route ") for trigger in case.triggers)
-    is_only_a_servers = not (case.met or case.reproduction or has_a_route)
+    is_only_a_servers = not (case.met or case.reproduction or case.routes)
     return is_only_a_servers and any(change.time < checked_at for change in later)
 
 

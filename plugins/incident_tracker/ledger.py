@@ -239,7 +239,7 @@ class Ledger:
         others = {trigger: delay for trigger, delay in case.triggers.items() if trigger not in report.triggers}
         case.triggers = _latest(others | dict.fromkeys(report.triggers, report.delay), KEPT_TRIGGERS)
         if report.source != PAGE and report.page is None:
-            part = report.part or (spot.location.file if spot else report.file)
+            part = report.part or (spot.location.file if spot else case.file or report.file)
             case.parts = _latest(case.parts | {part: (report.source, report.run)}, KEPT_PARTS)
         if sighting.group not in (case.group, *case.aliases) and not case.incident.flood:
             case.aliases = (*case.aliases, sighting.group)[-KEPT_TRIGGERS:]

@@ -51,10 +51,9 @@ def how_it_ran(case: Case, journey: Journey, triggers: Collection[str], file: So
 
 
 def _how_the_server_ran(case: Case, triggers: Collection[str], *, was_set_off: bool) -> str | None:
-    routes = [trigger for trigger in case.triggers if trigger.startswith("route ")]
-    if answered := next((route for route in routes if route in triggers), None):
+    if answered := next((route for route in case.routes if route in triggers), None):
         return f"{answered.removeprefix('route ')} was answered"
-    return "the same steps ran again" if was_set_off and not routes else None
+    return "the same steps ran again" if was_set_off and not case.routes else None
 
 
 def _coverage_of(case: Case, journey: Journey) -> FileCoverage | None:

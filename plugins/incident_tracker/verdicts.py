@@ -110,7 +110,7 @@ class Verdicts:
         cases = self._ledger.cases
         found = cases.set_off_by(run.trigger)
         if run.scope == ():  # one request that succeeds does not show that a server is mended
-            found = [case for case in found if case.incident.kind != "server"]
+            found = [case for case in found if case.incident.kind != "server" or not case.routes]
         else:
             found += [case for case in cases.where("source", run.source) if run.trigger not in case.triggers]
         return [case for case in found if case.is_active and case.reproduction is None]
