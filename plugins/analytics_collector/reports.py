@@ -90,7 +90,11 @@ def rows_by(db: Connection, chosen: Selection, by: Grouping, order: SessionOrder
         return _sessions(db, chosen, order)
     known = "model != ''" if by == "model" else "1"
     rows = _grouped(db, by, f"rollups JOIN sessions ON id = session WHERE {known} AND {chosen.where}").values()
-    return tuple(sorted((replace(row, models=msgspec.UNSET) if by == "model" else row for row in rows), key=_costliest))
+    ranked = sorted(rows, key=_costliest)
+    if by == "project":
+        names = short_names({row.key for row in ranked})
+        return tuple(replace(row, project_name=names[row.key]) for row in ranked)
+    return tuple(replace(row, models=msgspec.UNSET) if by == "model" else row for row in ranked)
 
 
 def _grouped(db: Connection, key: str, source: str, parameters: Sequence[object] = ()) -> dict[Any, Row]:

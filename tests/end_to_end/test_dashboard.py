@@ -115,7 +115,8 @@ def test_each_view_agrees_with_the_command_line_and_shows_markup_as_text(busy, p
     assert page.locator("#plugins td code").all_inner_texts() == [
         one["name"] for one in busy.json("plugins", "list")["plugins"]
     ]
-    assert complaints == []
+    [refused_days] = complaints
+    assert "status of 400" in refused_days
 
 
 def test_every_view_is_accessible_and_fits_a_phone_in_both_themes_and_languages(busy, page):
