@@ -7,32 +7,47 @@ from dataclasses import dataclass, field
 
 from vagus.bus.topics.index import Callee, FunctionMatch, FunctionMatches, Symbol
 from vagus.plugins.bug_locator.history import History
-from vagus.plugins.bug_locator.report import Report, runs_of
+from vagus.plugins.bug_locator.report import Report, pairs_of, runs_of
 from vagus.plugins.toolkit.repository.git import Commit
 from vagus.plugins.toolkit.repository.own_code import role_of
 from vagus.plugins.toolkit.search.ranking import tokenize
 from vagus.plugins.toolkit.source.languages import Languages
 from vagus.text import quoted
 
-#: Log-odds for a full measure of each. docs/locate.md says how they were fitted.
+#: Log-odds for a full measure of each. docs/performance.md says how they were fitted.
 WEIGHTS = {
-    "function": 5.0,
-    "title": 1.9,
-    "quote": 1.8,
-    "frame": 2.0,
-    "named": 3.0,
-    "defines": 0.5,
-    "called": 1.0,
+    "function": 1.3,
+    "functions": 1.8,
+    "title": 1.2,
+    "title_in_function": 1.35,
+    "phrase": 1.65,
+    "quote": 2.0,
+    "frame": 1.1,
+    "named": 2.1,
+    "defines": 0.8,
+    "called": 0.4,
     "similar": 2.3,
-    "recent": 1.0,
-    "not_source": -3.5,
-    "not_code": -2.5,
+    "recent": 1.7,
+    "not_source": -2.5,
+    "not_code": -1.8,
 }
 #: The log-odds that the bug is in none of the suspects.
-ELSEWHERE = 5.0
+ELSEWHERE = 4.6
 
 #: Evidence is measured against the best of its kind plus this, so that the best of a poor lot is not a full measure.
-DOUBT = {"function": 2.0, "title": 1.0, "quote": 1.0, "defines": 1.0, "called": 0.5, "similar": 0.0, "text": 1, "phrase": 1}
+DOUBT = {
+    "function": 2.0,
+    "functions": 2.0,
+    "title": 1.0,
+    "title_in_function": 1.0,
+    "phrase": 1.0,
+    "quote": 1.0,
+    "defines": 1.0,
+    "called": 0.5,
+    "similar": 0.0,
+}
+#: A file is also judged by so many of its functions together.
+BEST_FUNCTIONS = 3
 #: Each frame further out is this much as suspect as the one before.
 OUTER_FRAME = 0.5
 #: Calls are followed from so many of the best functions, and bring in so many files that match no word.
@@ -54,7 +69,7 @@ class Suspect:
 
     @property
     def score(self) -> float:
-        return sum(WEIGHTS.get(name, 0) * value for name, value in self.parts.items())
+        return sum(WEIGHTS[name] * value for name, value in self.parts.items())
 
     def add(self, name: str, value: float, reason: str = "") -> None:
         if value > self.parts.get(name, 0):
@@ -111,51 +126,58 @@ class Suspects(dict[str, Suspect]):
         return [(one, math.exp(one.score) / total) for one in ranked]
 
 
-def weigh_words(suspects: Suspects, report: Report, matches: FunctionMatches) -> None:
-    """A file is as suspect as its best function. Its whole text is compared only with the title."""
-    best: dict[str, FunctionMatch] = {}
+def weigh_functions(suspects: Suspects, report: Report, matches: FunctionMatches) -> None:
+    """A file is as suspect as its best functions."""
+    by_file: dict[str, list[FunctionMatch]] = defaultdict(list)
     for one in matches.functions:
-        best.setdefault(one.path, one)
+        by_file[one.path].append(one)
         if one.symbol not in suspects[one.path].functions:
             suspects[one.path].point_at(one.symbol, one.line_range, one.score / (matches.functions[0].score or 1))
     # A term is a stem, so a reason names the shortest word of the report that has it.
     spelt = {term: word for word in sorted(sorted(report.words), key=len, reverse=True) for term in tokenize(word)}
-    reasons, titles = {}, {}
+    reasons = {}
     for path, terms in matches.files.items():
-        held = sorted(terms.keys() & best[path].terms.split(), key=lambda term: -terms[term] * report.terms[term])
-        words = ", ".join(dict.fromkeys(spelt.get(term, term) for term in held[:4]))
+        held = terms.keys() & by_file[path][0].terms.split()
+        telling = sorted(held, key=lambda term: (-terms[term] * report.terms[term], term))[:4]
+        words = ", ".join(dict.fromkeys(spelt.get(term, term) for term in telling))
         reasons[path] = f"matches {words}" if words else "its path has words of the report"
-        titles[path] = sum(terms.get(term, 0) * weight for term, weight in report.title_terms.items())
-    suspects.add_relative("function", {path: one.score for path, one in best.items()}, reasons)
-    suspects.add_relative("title", titles, {})
-    suspects.add_relative("text", {p: sum(s * report.terms[t] for t, s in x.items()) for p, x in matches.files.items()}, {})  # LAB
-    for p, s in suspects.items():  # LAB
-        t = set(tokenize(p.rpartition("/")[2].partition(".")[0])); s.add("fname", sum(report.title_terms.get(x, 0) for x in t) / (len(t) or 1))  # LAB
-    from itertools import pairwise; from vagus.plugins.toolkit.search.ranking import STOP_WORDS  # LAB
-    H = defaultdict(set); sc = defaultdict(float)  # LAB
-    for one in matches.functions:  # LAB
-        for q in report.phrases.intersection(pairwise(t for t in one.terms.split() if t not in STOP_WORDS)): H[q].add(one.path)  # LAB
-    for ps in H.values():  # LAB
-        for p in ps: sc[p] += 1 / len(ps)  # LAB
-    suspects.add_relative("phrase", sc, {})  # LAB
+    together = {path: sum(one.score for one in found[:BEST_FUNCTIONS]) for path, found in by_file.items()}
+    suspects.add_relative("function", {path: found[0].score for path, found in by_file.items()}, reasons)
+    suspects.add_relative("functions", together, {})
+
+
+def weigh_title(suspects: Suspects, report: Report, matches: FunctionMatches) -> None:
+    """The title's words in a whole file, and together in one of its functions."""
+
+    def score(path: str, held: Iterable[str]) -> float:
+        return sum(matches.files[path].get(term, 0) * report.title_terms[term] for term in held)
+
+    in_a_function: dict[str, float] = defaultdict(float)
+    for one in matches.functions:
+        held = report.title_terms.keys() & one.terms.split()
+        in_a_function[one.path] = max(in_a_function[one.path], score(one.path, held))
+    suspects.add_relative("title", {path: score(path, report.title_terms) for path in matches.files}, {})
+    suspects.add_relative("title_in_function", in_a_function, {})
 
 
 def weigh_quotes(suspects: Suspects, report: Report, functions: Sequence[FunctionMatch]) -> None:
-    """Words that stand in a row both in the report and in a file, and in few other files: a message, or a line."""
-    holders: dict[tuple[str, ...], set[str]] = defaultdict(set)
-    for one in functions:
-        for quote in report.quotes.intersection(runs_of(one.terms.split())):
-            holders[quote].add(one.path)
-    scores: dict[str, float] = defaultdict(float)
-    for paths in holders.values():
-        for path in paths:
-            scores[path] += 1 / len(paths)
-    suspects.add_relative("quote", scores, dict.fromkeys(scores, "has a phrase of the report"))
+    """Words that stand in a row both in the report and in a file, and in few other files: a message, or a name."""
+    kinds = (("quote", report.quotes, runs_of, "has a phrase of the report"), ("phrase", report.phrases, pairs_of, ""))
+    for name, wanted, cut_up, reason in kinds:
+        holders: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for one in functions:
+            for run in wanted.intersection(cut_up(one.terms.split())):
+                holders[run].add(one.path)
+        scores: dict[str, float] = defaultdict(float)
+        for paths in holders.values():
+            for path in paths:
+                scores[path] += 1 / len(paths)
+        suspects.add_relative(name, scores, dict.fromkeys(scores, reason))
 
 
 def weigh_frames(suspects: Suspects, report: Report, frames: Sequence[Frame]) -> None:
     """The innermost frame counts as a perfect match, and where there is only a trace, as one in every respect."""
-    implied = ("function", "title", "quote", "defines", "similar") if report.is_only_a_trace else ("function",)
+    implied = DOUBT.keys() - {"called"} if report.is_only_a_trace else {"function", "functions"}
     for frame in frames:
         suspect, strength = suspects[frame.path], frame.share * OUTER_FRAME**frame.depth
         place = "a frame" if frame.depth else "the innermost frame"
@@ -197,7 +219,9 @@ def leads(
     named: Mapping[Symbol, float], frames: Iterable[Frame], functions: Sequence[FunctionMatch]
 ) -> dict[str, float]:
     """The functions that the report points at, by id, and how strongly."""
-    found = {f"{one.path}::{one.symbol}": (one.score / functions[0].score) ** 2 for one in functions[:LEADS][::-1] if one.score}
+    found: dict[str, float] = {}
+    for one in functions[:LEADS]:
+        found.setdefault(f"{one.path}::{one.symbol}", (one.score / (functions[0].score or 1)) ** 2)
     pointed = [(symbol, weight / 2) for symbol, weight in named.items() if weight >= 1 / 4]
     pointed += [(frame.symbol, frame.share * OUTER_FRAME**frame.depth) for frame in frames if frame.symbol]
     for symbol, strength in pointed:
@@ -218,7 +242,7 @@ def weigh_calls(suspects: Suspects, calls: Iterable[tuple[Callee, float]]) -> No
     scores: dict[str, float] = defaultdict(float)
     reasons: dict[str, str] = {}
     newcomers = 0
-    for (callee, share) in calls:
+    for callee, share in calls:
         symbol, (file, _, caller) = callee.symbol, callee.caller.rpartition("::")
         if symbol.path not in suspects and (newcomers := newcomers + 1) > CALLED_FILES:
             continue
@@ -233,7 +257,6 @@ def weigh_history(suspects: Suspects, history: History, similar: Mapping[str, tu
     scores, reasons = {}, {}
     for path, suspect in suspects.items():
         suspect.add("recent", history.recent.get(path, 0), "changed lately")
-        suspect.add("churn", math.log1p(history.churn.get(path, 0)) / (math.log1p(max(history.churn.get(p, 0) for p in suspects)) or 1))  # LAB
         if path in similar:
             scores[path], commit = similar[path]
             subject = commit.message.partition("\n")[0]

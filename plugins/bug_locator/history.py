@@ -1,7 +1,7 @@
 """The project's commits, searched by their messages. No I/O."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from vagus.plugins.toolkit.repository.git import Commit
@@ -15,19 +15,17 @@ SEARCHED_TERMS = 60
 SIMILAR_COMMITS = 20
 #: A file that changes often is in some similar commits by chance. Each counts as changed this many times more.
 USUAL_CHANGES = 5
-#: How many commits back a change counts half as much, for churn and for recency.
-CHURN_HALF_LIFE, RECENT_HALF_LIFE = 500, 30
+#: How many commits back a change counts half as much.
+RECENT_HALF_LIFE = 30
 
 
 class History:
     def __init__(self, newest_first: Iterable[Commit]) -> None:
         self._commits = [commit for commit in newest_first if len(commit.files) <= LARGEST_COMMIT]
         self._messages = Bm25({at: tokenize(one.message[:MESSAGE_CHARS]) for at, one in enumerate(self._commits)})
-        self.churn: dict[str, float] = defaultdict(float)
         self.recent: dict[str, float] = {}
         for age, commit in enumerate(self._commits):
             for path in commit.files:
-                self.churn[path] += 0.5 ** (age / CHURN_HALF_LIFE)
                 self.recent.setdefault(path, 0.5 ** (age / RECENT_HALF_LIFE))
         self._changes = Counter(path for commit in self._commits for path in commit.files)
         self._sources = {path for path in self.recent if role_of(path) == "source"}

@@ -47,7 +47,8 @@ async def investigate(
             suspects[file.path].add("similar", 0)
     if matches.stale:
         warnings.append("The index is still catching up, so recent changes may be missing.")
-    await trio.to_thread.run_sync(evidence.weigh_words, suspects, report, matches)
+    await trio.to_thread.run_sync(evidence.weigh_functions, suspects, report, matches)
+    await trio.to_thread.run_sync(evidence.weigh_title, suspects, report, matches)
     await trio.to_thread.run_sync(evidence.weigh_quotes, suspects, report, matches.functions)
     defined = await actor.try_ask(FindSymbols(tuple(report.names), wait=False)) or Symbols()
     named = evidence.named_symbols(report, defined.symbols)

@@ -18,6 +18,8 @@ IN_TITLE, MOST_PASTED = 3, 3
 REPEATS = 4
 #: This many terms in a row, both in the report and in the code, are a quotation.
 QUOTE_TERMS = 4
+#: In so much of a report's start, two terms in a row count too.
+OPENING_CHARS = 600
 MOST_NAMES = 40
 #: Of each trace, the function and source line of so many frames count as pasted text.
 INNER_FRAMES = 3
@@ -40,8 +42,12 @@ _LINKED_FILE = re.compile(r"/blob/[^/\s]{1,100}/([\w./-]{1,200})")
 _HEADING = re.compile(r"\s*(?:#{1,6} |\*\*[^*]+\*\*:?$|<summary>)")
 _SETUP_HEADING = re.compile(r"(?i)\b(?:environment|versions?|system|platform|packages|pip (?:list|freeze))\b")
 _VERSION_LINE = re.compile(r"\W*+\w[\w.@/ -]{0,40}?[\"']?[\s:=@|]++[\^~v\"']*+\d++(?:\.\w++)+\S*+(?:\s++\S++){0,3}")
-_ROUTINE_LOG = re.compile(r".{0,60}?\b(?:DEBUG|INFO|TRACE|PASSED)\b|.{0,30}?\d\d:\d\d:\d\d(?!.*(?i:err|warn|fail|fatal))")
-_PART_OF_FRAME = re.compile(r"\s*+(?:at |\S++\.go:\d|[\w./*()-]{1,200}\((?:0x|\.\.\.|\{|\)$)|\S+\.py in |(?:-+> ?)?\d+(?: |$))")
+_ROUTINE_LOG = re.compile(
+    r".{0,60}?\b(?:DEBUG|INFO|TRACE|PASSED)\b|.{0,30}?\d\d:\d\d:\d\d(?!.*(?i:err|warn|fail|fatal))"
+)
+_PART_OF_FRAME = re.compile(
+    r"\s*+(?:at |\S++\.go:\d|[\w./*()-]{1,200}\((?:0x|\.\.\.|\{|\)$)|\S+\.py in |(?:-+> ?)?\d+(?: |$))"
+)
 _CODE_START = ("    ", "\t", ">>>", "In [", "$ ")
 _IN_BACKTICKS = re.compile(r"`([^`\n]{1,200})`")
 _NAME = re.compile(r"[A-Za-z_$][\w$]*", re.ASCII)
@@ -61,6 +67,7 @@ class Report:
     quotes: frozenset[tuple[str, ...]]
     traces: tuple[Trace, ...]
     is_only_a_trace: bool
+    #: The neighbouring terms of its opening.
     phrases: frozenset[tuple[str, ...]]
 
 
@@ -86,12 +93,16 @@ def read_report(text: str) -> Report:
         quotes=frozenset(chain.from_iterable(runs_of(tokenize(line)) for line in (*prose, *pasted))),
         traces=traces,
         is_only_a_trace=bool(traces) and len(" ".join(own_words).split()) <= CAPTION_WORDS,
-        phrases=frozenset(chain.from_iterable(pairwise(t for t in tokenize(line) if t not in STOP_WORDS) for line in (title, *prose[:5]))),
+        phrases=frozenset(pairs_of(tokenize(text[:OPENING_CHARS]))),
     )
 
 
 def runs_of(terms: list[str]) -> Iterator[tuple[str, ...]]:
     return zip(*(terms[start:] for start in range(QUOTE_TERMS)), strict=False)
+
+
+def pairs_of(terms: list[str]) -> Iterator[tuple[str, ...]]:
+    return pairwise(term for term in terms if term not in STOP_WORDS)
 
 
 def _usefulness(term: str) -> float:
@@ -121,7 +132,7 @@ def _sort_lines(lines: Iterable[str]) -> tuple[list[str], list[str]]:
             about_setup = bool(prose) and len(words) <= 6 and bool(_SETUP_HEADING.search(line))
         is_noise = (about_setup and len(words) < 12) or _VERSION_LINE.fullmatch(line) or _ROUTINE_LOG.match(line)
         is_first = not prose and not pasted
-        if words and (is_first or not is_noise) :
+        if words and (is_first or not is_noise):
             (pasted if in_fence or line.startswith(_CODE_START) else prose).append(_URL.sub(" ", line))
     return prose, list(dict.fromkeys(pasted))
 

@@ -32,7 +32,9 @@ _PLACES = (
 _EXCERPT_ROW = re.compile(r" *>? *(\d{1,9}) +[|│] ?(.*)")
 _CARET_ROW = re.compile(r" *[|│:]? *\^+$")
 #: Lines that only introduce the real message.
-_PREAMBLE = re.compile(r"Transform failed with|(?:Parse failure: )?Parse failed with|Module (?:build failed|Error) \(|$")
+_PREAMBLE = re.compile(
+    r"Transform failed with|(?:Parse failure: )?Parse failed with|Module (?:build failed|Error) \(|$"
+)
 _DECORATION = re.compile(r"^(?:Error: +[x×] |Error: |[x×] )|^\S+\.\w+:\d+:\d+:? (?:ERROR: )?")
 
 #: Ends of connections and processes, and warnings, which come with a stack too.

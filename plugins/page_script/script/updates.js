@@ -42,7 +42,8 @@ const compiled = (problem) => {
   compileError = undefined;
   code.broken = "";
   if (!problem) return;
-  const text = `${problem.file ?? ""}\n${problem.message}`.slice(0, 5000).replace(/\x1b\[[\d;]*m/g, "");
+  // Colours go, and so does the compiler's own stack, whose places are not the mistake's.
+  const text = `${problem.file ?? ""}\n${problem.message}`.slice(0, 5000).replace(/\x1b\[[\d;]*m|^ +at .*/gm, "");
   const [, path, line, column] = text.match(/(?:^|[\n[] ?)((?:\w:)?[^\n[:]+(?:\[[^\n:]+)?\.\w+):(\d+):(\d+)/) ?? [];
   // webpack gives "line:column", or leaves it to a loader's message, which ends its first line with the two in brackets.
   const [, looseLine, looseColumn] = `${problem.loc}`.match(/^(\d+):(\d+)/) ?? text.match(/\((\d+):(\d+)\)$/m) ?? [];

@@ -5,6 +5,8 @@ import pytest
 from tests.support.project import commit
 from vagus import Refused, start_in_thread
 from vagus.bus.topics.code import LocateBug
+from vagus.plugins.bug_locator.evidence import WEIGHTS, Suspects
+from vagus.plugins.toolkit.source.languages import Languages
 
 FILES = {
     "src/shop/api.py": "from shop.tax import levy\n\n\ndef checkout(cart):\n    return levy(cart)\n",
@@ -182,3 +184,13 @@ def test_without_the_index_frames_still_count(kernel):
         found = alone.ask(LocateBug(traceback("/srv/src/")))
     assert (found.candidates[0].file_path, found.candidates[0].symbol) == LEVY
     assert "index is not available" in found.warnings[0]
+
+
+@pytest.mark.parametrize("kind", WEIGHTS)
+def test_each_kind_of_evidence_moves_a_file_the_right_way(kind):
+    suspects = Suspects(Languages(()))
+    for path in ("a.txt", "b.txt", "c.txt"):
+        suspects[path].parts.clear()
+    suspects["b.txt"].add(kind, 1)
+    order = [suspect.path for suspect, _ in suspects.with_odds()]
+    assert order.index("b.txt") == (2 if kind in ("not_source", "not_code") else 0)
