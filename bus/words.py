@@ -37,4 +37,5 @@ def plain(text: str, limit: int = 160) -> str:
 
 def quoted(text: str, limit: int = 200) -> str:
     """For prose or code in a briefing: `plain`, as a JSON string, so the text cannot end its own quotation."""
-    return json.dumps(plain(text, limit), ensure_ascii=False).replace("<", "‹").replace(">", "›")
+    without_tags = plain(text, limit).replace("<", "‹").replace(">", "›").replace("=›", "=>")
+    return json.dumps(without_tags, ensure_ascii=False)

@@ -63,6 +63,8 @@ class Edit(Value):
     time: float
     agent: str | None = None
     conversation: str | None = None
+    #: Where it begins, if it changed only a few lines in one place.
+    line: int | None = None
 
 
 class Incident(Value):

@@ -155,7 +155,9 @@ def _causes_only(problems: dict[str, Problem], known: frozenset[str]) -> dict[st
         lambda one: one.kind == "compile",
         lambda one: one.kind == "server",
         lambda one: one.kind == "request" and not _is_a_page_error(one, new),
-        lambda one: one.kind in ("runtime", "unhandled_rejection", "render"),
+        # Vue warns of a missing prop before the template throws, and only the exception has the line.
+        lambda one: one.kind in ("runtime", "unhandled_rejection"),
+        lambda one: one.kind == "render",
     )
     causes = next((found for is_cause in ranks if (found := list(filter(is_cause, new)))), new)
     return {key: problem for key, problem in problems.items() if key in known or problem in causes[:1]}

@@ -84,6 +84,8 @@ def _compile_error(lines: Sequence[str], now: float) -> list[ServerFault]:
         return []
     message = next((line.strip() for line in said if not _PREAMBLE.match(line.strip())), "It does not compile")
     place = _place_in(said, named)
+    if place is None and "Pre-transform error" in lines[0]:
+        return []  # Vite 5 says it again, with its place, when the module is requested
     return [ServerFault("compile", cut(_DECORATION.sub("", message), MAX_MESSAGE), now, (place,) if place else ())]
 
 

@@ -19,6 +19,8 @@ KEPT_GOOD_RUNS = 2000
 KEPT_SUSPECTS = 20
 KEPT_DIFFS = 3
 MOST_REVISITED = 200
+#: A change within so many lines is named by its first.
+SMALL_EDIT_LINES = 5
 
 
 class Causes:
@@ -55,7 +57,7 @@ class Causes:
         asked: dict[ListChanges, list[Change]] = {}
         for case in cases:
             _, blamed = await self._blamed(case, asked)
-            edits = tuple(Edit(one.path, one.time, one.agent, one.conversation) for one in blamed[:KEPT_SUSPECTS])
+            edits = tuple(map(_edit_of, blamed[:KEPT_SUSPECTS]))
             case.conversations = tuple(dict.fromkeys(name for one in blamed for name in one.conversations))
             if edits != case.incident.suspects:
                 self._ledger.update(case, suspects=edits, edit=edits[0] if edits else None)
@@ -99,6 +101,11 @@ class Causes:
         if query not in asked:
             asked[query] = await self._history.real_changes(query)
         return asked[query]
+
+
+def _edit_of(change: Change) -> Edit:
+    is_small = change.lines and max(change.lines) - min(change.lines) < SMALL_EDIT_LINES
+    return Edit(change.path, change.time, change.agent, change.conversation, min(change.lines) if is_small else None)
 
 
 def _since_last_seen(case: Case) -> ListChanges:

@@ -254,7 +254,7 @@ def _foreign(frame: Frame, *, unknown: bool = False) -> _Step:
 
 def _function(name: str | None) -> str | None:
     """A frame's function as a person would call it, without what engines put around it."""
-    name = re.sub(r"^(?:new )?(?:(?:Object|Module|HTML\w*Element)\.)?", "", name or "").rstrip("/<")
+    name = re.sub(r"^(?:new )?(?:(?:Object|Module|Proxy|HTML\w*Element)\.)?", "", name or "").rstrip("/<")
     if not name or name in ("?", "eval", "global code", "module code") or name.endswith(">") or name.startswith("["):
         return None
     return mask_secrets(name.rpartition("/")[2])[:MAX_NAME]

@@ -21,6 +21,7 @@ _MARKUP = re.compile(
     r"\.(?:[cm]?[jt]sx?|html?|vue|svelte|astro|mdx|ejs|hbs|njk|twig|jinja2?|j2|erb|php|liquid|pug|razor|cshtml)\Z", re.I
 )
 _NOT_THE_APP = re.compile(r"(?:^|/)(?:tests?|__tests__|e2e|cypress|dist|build)/|\.(?:test|spec|stories|cy|min)\.")
+_UNRESOLVED_COMPONENT = re.compile(r"Failed to resolve component: ([\w-]+)")
 _ID_SELECTOR = re.compile(r"#([\w-]+)")
 
 
@@ -51,6 +52,12 @@ def resource_clues(url: str) -> list[Clue]:
     """What to look for in order to find the element that loads ``url``."""
     path = url.lstrip("/")
     return [Clue(path, rf"""["'`=(][./]*+{re.escape(path)}["'`?#)\s>]""", 1)] if path else []
+
+
+def component_clues(message: str) -> list[Clue]:
+    """What to look for in order to find the tag of a component that Vue could not resolve."""
+    found = _UNRESOLVED_COMPONENT.search(message)
+    return [Clue(f"<{found[1]}", rf"<{found[1]}(?![\w-])", 1)] if found else []
 
 
 def confirms(lines: Sequence[str], line: int, clues: Sequence[Clue]) -> bool:

@@ -10,7 +10,7 @@ from vagus.bus.topics.browser import Action, Behavior, Page, PageError
 from vagus.bus.topics.incidents import Frame, Kind, ServerError
 from vagus.bus.topics.problems import Journey, Problem, ProblemsReported
 from vagus.plugins.incident_tracker.fingerprints import short_hash
-from vagus.plugins.incident_tracker.markup import Clue, control_clues, resource_clues
+from vagus.plugins.incident_tracker.markup import Clue, component_clues, control_clues, resource_clues
 from vagus.plugins.toolkit.browser.problems import problem_of
 from vagus.plugins.toolkit.source.stacks import StackFrame, parse_stack
 from vagus.text import cut, mask_secrets
@@ -125,11 +125,13 @@ def from_problem(problem: Problem, event: ProblemsReported) -> Report:
         frames = (Frame(problem.file, problem.line or 0, problem.column, code=problem.code or None),)
     message, run = _message(problem.message) or "An error with no message", run_trigger(event.run)
     triggers = (run, problem.route and route_trigger(problem.route), COMPILE if problem.kind == COMPILE else "")
+    is_resource = problem.kind == "resource"
+    clues = resource_clues(message.rpartition(" ")[2][:MAX_LABEL]) if is_resource else component_clues(message)
     report = Report(
         problem.kind,
         message,
         frames,
-        clues=tuple(resource_clues(message.rpartition(" ")[2][:MAX_LABEL])) if problem.kind == "resource" else (),
+        clues=tuple(clues),
         triggers=tuple(filter(None, triggers)),
         url=label(problem.route) or None,
         source=label(event.source),

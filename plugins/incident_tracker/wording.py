@@ -123,6 +123,8 @@ def _blame(case: Case, conversation: str) -> str:
     first = one.suspects[0]
     if first.conversation == conversation and (len(one.suspects) == 1 or is_pointed_to(case, first.path)):
         what = "this file" if one.location and one.location.file == first.path else plain(first.path)
+        if first.line and one.location is None:
+            what += f":{first.line}"
         since = next((step.time for step in reversed(case.history) if step.status == "regressed"), one.first_seen)
         return f"You edited {what} {_span(since - first.time)} before it {appeared}."
     names = [

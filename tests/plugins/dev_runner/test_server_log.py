@@ -194,3 +194,11 @@ def test_only_the_apps_own_loopback_url_is_taken(line, urls):
     server = Followed()
     server.hear(line)
     assert server.log.server.urls == urls
+
+
+def test_vite_5s_warning_without_a_place_is_no_second_fault():
+    said = "8:56:53 PM [vite] {}: Element is missing end tag."
+    followed = Followed()
+    lines = (said.format("Pre-transform error"), said.format("Internal server error"), f"  File: {APP}/Tags.vue:4:3")
+    assert followed.hear("\n".join(lines)) == ["compile Tags.vue:4 Element is missing end tag."]
+    assert len(followed.problems()) == 1
