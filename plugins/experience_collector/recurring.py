@@ -1,10 +1,12 @@
 """Command errors that come back in conversation after conversation, and the variants that work. No I/O."""
 
 import hashlib
+import operator
 import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import dropwhile
 
 import msgspec
 
@@ -14,8 +16,10 @@ from vagus.text import cut, mask_secrets
 
 #: An error has recurred once this many conversations had it. The next one is told.
 RECURRING = 2
-#: It has stopped recurring when this many later conversations ran commands without it.
-QUIET_CONVERSATIONS = 15
+#: So many conversations after that are told in any case.
+ALWAYS_TOLD = 5
+#: Then it has stopped recurring when under a third of the latest conversations had it, since most would not need the line.
+LATEST_CONVERSATIONS, LEAST_SHARE = 15, 1 / 3
 #: A variant comes within this many commands of the failure.
 VARIANT_COMMANDS = 4
 #: A longer command holds a script or a message, and a longer output is a program's own.
@@ -76,9 +80,17 @@ class History(msgspec.Struct):
     def still_recurring(self) -> Iterator[CommandError]:
         """The most frequent first."""
         for error in sorted(self.errors.values(), key=lambda error: -len(error.sightings)):
-            last_seen = error.last_seen
-            if error.pair and sum(began > last_seen for began in self.conversations.values()) < QUIET_CONVERSATIONS:
+            if error.pair and (self._has_just_recurred(error) or self._is_frequent(error)):
                 yield error
+
+    def _has_just_recurred(self, error: CommandError) -> bool:
+        recurred_at = sorted(one.time for one in error.sightings.values())[RECURRING - 1]
+        return sum(began > recurred_at for began in self.conversations.values()) < ALWAYS_TOLD
+
+    def _is_frequent(self, error: CommandError) -> bool:
+        latest = sorted(self.conversations, key=self.conversations.__getitem__)[-LATEST_CONVERSATIONS:]
+        had_it = list(dropwhile(operator.not_, (name in error.sightings for name in latest)))
+        return sum(had_it) >= max(RECURRING, LEAST_SHARE * len(had_it))
 
 
 class Learner:

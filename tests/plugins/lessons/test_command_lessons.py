@@ -6,7 +6,7 @@ from vagus import Refused
 from vagus.bus.topics.briefing import Brief
 from vagus.bus.topics.incidents import ReportCommand
 from vagus.bus.topics.lessons import AcceptLessons, ListLessons, RecallLessons, RejectLessons, RestoreLessons
-from vagus.plugins.experience_collector.recurring import QUIET_CONVERSATIONS
+from vagus.plugins.experience_collector.recurring import ALWAYS_TOLD
 from vagus.testing import open_test_kernel
 
 PLUGINS = ("experience_collector", "command_output", "briefing")
@@ -91,10 +91,17 @@ async def test_it_is_told_until_it_stops_recurring(mock_clock):
     async with open_test_kernel(PLUGINS) as kernel:
         for name in "ab":
             await converse(kernel, name, STUMBLE)
-        told = [await converse(kernel, str(n), [("ls", None)]) for n in range(QUIET_CONVERSATIONS + 1)]
-        assert told == [TOLD] * QUIET_CONVERSATIONS + [""]
+        told = [await converse(kernel, str(n), [("ls", None)]) for n in range(ALWAYS_TOLD + 1)]
+        assert told == [TOLD] * ALWAYS_TOLD + [""]
         await converse(kernel, "again", STUMBLE)
         assert "In 3 earlier" in await converse(kernel, "next")
+
+
+async def test_an_error_that_few_conversations_meet_is_not_told_to_all(mock_clock):
+    async with open_test_kernel(PLUGINS) as kernel:
+        commands = [STUMBLE if n in (0, 1, 12) else [("ls", None)] for n in range(15)]
+        told = [await converse(kernel, str(n), ran) for n, ran in enumerate(commands)]
+        assert [n for n, text in enumerate(told) if text] == [2, 3, 4, 5, 6]
 
 
 async def test_a_rejection_silences_it_and_can_be_undone(mock_clock):
