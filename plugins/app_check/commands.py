@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from vagus import Terminal
 
 EXIT_CODES = {"ok": 0, "broken": 1, "unchecked": 2}
+SHOWN_JOURNEYS = 8
 _STYLES = {"ok": "bold green", "broken": "bold red", "unchecked": "bold yellow"}
 
 
@@ -68,7 +69,9 @@ def _verdict_as_text(terminal: "Terminal", found: Verdict) -> None:
     failed = [journey for journey in found.journeys if journey.result == "failed"]
     if failed:
         terminal.say("\nFailed journeys", "bold")
-        terminal.say("\n".join(f"  {journey.name}" for journey in failed))
+        terminal.say("\n".join(f"  {journey.name}" for journey in failed[:SHOWN_JOURNEYS]))
+        if len(failed) > SHOWN_JOURNEYS:
+            terminal.say(f"  and {len(failed) - SHOWN_JOURNEYS} more")
     if found.unchecked:
         terminal.say("\nUnchecked", "bold")
     for one in found.unchecked:

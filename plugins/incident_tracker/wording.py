@@ -70,7 +70,8 @@ def _additions(case: Case, conversation: str, lesson: RelatedLesson | None) -> l
 def about_a_command(case: Case, conversation: str, lesson: RelatedLesson | None) -> str:
     """What the agent cannot know of a failure that it just read; usually nothing."""
     lines = [_lesson(lesson)] if lesson else []
-    if case.incident.suspects and conversation not in case.conversations:
+    is_evident = any(is_pointed_to(case, edit.path) for edit in case.incident.suspects)
+    if is_evident and conversation not in case.conversations:
         lines.insert(0, _blame(case, conversation))
     return "\n  ".join([f"about that failure, at {place_of(case.incident)}:", *lines]) if lines else ""
 
