@@ -57,7 +57,7 @@ class Discovery:
         return has_room
 
     def _after(self, journey: Journey) -> Iterator[Journey]:
-        if not journey.runs:
+        if not journey.sound_runs:
             return
         yield from self._pages_after(journey)
         if journey.origin in ("entry", "link", "control") and len(journey.steps) < MOST_STEPS:
@@ -67,7 +67,7 @@ class Discovery:
             yield tour
 
     def _pages_after(self, journey: Journey) -> Iterator[Journey]:
-        places = dict.fromkeys(place for run in journey.runs for place in run.offers.places)
+        places = dict.fromkeys(place for run in journey.sound_runs for place in run.offers.places)
         sizes = Counter(map(_family_of, places))
         pages = [_child(journey, place, "link") for place in places]
         for page in sorted(pages, key=lambda one: one.id not in self._existing):
@@ -81,12 +81,12 @@ class Discovery:
                 yield page
 
     def _controls_after(self, journey: Journey) -> Iterator[Control]:
-        controls = {control.action.key: control for run in journey.runs for control in run.offers.controls}
+        controls = {control.action.key: control for run in journey.sound_runs for control in run.offers.controls}
         rows = Counter(control.row for control in controls.values())
         for control in self._revealed(journey, list(controls.values())):
             is_listed = control.row and rows[control.row] > MENU_SIZE
             # A page that sent the visit elsewhere, as to a sign-in form, has the controls of that other page.
-            where = "" if control.shared and not journey.steps else _family_of(journey.runs[-1].place)
+            where = "" if control.shared and not journey.steps else _family_of(journey.sound_runs[-1].place)
             is_chained = control.password and bool(journey.steps)
             same = journey.signed_up, where, control.row if is_listed else control.action.key, is_chained
             self._pressed[same] += 1
@@ -96,15 +96,15 @@ class Discovery:
     def _is_other_page(self, journey: Journey, control: Control) -> bool:
         """Siblings that differ, such as two forms of settings, may each have their own Save."""
         siblings = self._siblings[journey.signed_up, _family_of(journey.place)]
-        is_own = not (journey.steps or control.shared or control.row) and journey.runs[-1].place == journey.place
+        is_own = not (journey.steps or control.shared or control.row) and journey.sound_runs[-1].place == journey.place
         return is_own and "*" not in shape_of(journey.place) and len({_looks(one) for one in siblings}) > 1
 
     def _revealed(self, journey: Journey, controls: list[Control]) -> list[Control]:
         """After a step, only what was not on offer before it."""
         parent = self.journeys.get(journey.parent or "")
-        if not journey.steps or parent is None or not parent.runs:
+        if not journey.steps or parent is None or not parent.sound_runs:
             return controls
-        before, after = parent.runs[-1], journey.runs[-1]
+        before, after = parent.sound_runs[-1], journey.sound_runs[-1]
         if after.place != before.place:  # that page has a journey of its own, but not with the name just registered
             pressed = [one for one in before.offers.controls if one.action.key == journey.steps[-1].key]
             return [control for control in controls if control.password and any(one.password for one in pressed)]

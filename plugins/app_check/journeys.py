@@ -114,6 +114,11 @@ class Journey(msgspec.Struct):
         return name_of_step(self.steps[-1]) if self.steps else f"load {self.name}"
 
     @property
+    def sound_runs(self) -> list[Run]:
+        """What a page offers after it has crashed leads only to more symptoms of the crash."""
+        return [run for run in self.runs if run is self.good or not self.failed_step]
+
+    @property
     def runs(self) -> list[Run]:
         """What is known of where it leads. A run that failed may have stopped early."""
         return [run for run in (self.last, self.good if self.failed_step else None) if run]

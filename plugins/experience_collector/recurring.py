@@ -18,7 +18,7 @@ from vagus.text import cut, mask_secrets
 RECURRING = 2
 #: So many conversations after that are told in any case.
 ALWAYS_TOLD = 5
-#: Then it has stopped recurring when under a third of the latest conversations had it, since most would not need the line.
+#: Then it is told while a third of the latest conversations had it. Otherwise most would not need the line.
 LATEST_CONVERSATIONS, LEAST_SHARE = 15, 1 / 3
 #: A variant comes within this many commands of the failure.
 VARIANT_COMMANDS = 4

@@ -101,7 +101,8 @@ def _follows_from(cause: Case, status: int | None, message: str, route: str) -> 
     is_5xx = (status or 0) >= 500
     if cause.incident.kind == COMPILE:
         return is_5xx or bool(_MODULE_FAILED.search(message))
-    return cause.incident.kind == "server" and is_5xx and _may_be_one_route(_route(cause), route)
+    is_its_route = route_trigger(route) in cause.routes or _may_be_one_route(_route(cause), route)
+    return cause.incident.kind == "server" and is_5xx and is_its_route
 
 
 def _may_be_one_route(served: str, asked: str) -> bool:
@@ -117,7 +118,7 @@ def _just_seen(cases: Cases, report: Report, now: float) -> list[Case]:
 
 
 def _route(case: Case) -> str:
-    return next((one.removeprefix("route ") for one in reversed(case.triggers) if one.startswith("route ")), "")
+    return case.routes[-1].removeprefix("route ") if case.routes else ""
 
 
 def _line_of(case: Case) -> int:
