@@ -20,11 +20,15 @@ def versions(*folders):
     return {file.name: version_of(file) for folder in folders for file in folder.glob("*.sqlite")}
 
 
-@pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
-def test_stored_data_opens_whole(stored, project, home):
+def serve_stored(stored, project, home):
     for part, folder in (("root", project.root), ("project", project.state), ("user", home / "vagus")):
         shutil.copytree(stored / part, folder, dirs_exist_ok=True)
     project.serve()
+
+
+@pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
+def test_stored_data_opens_whole(stored, project, home):
+    serve_stored(stored, project, home)
     assert [one["error"]["message"] for one in project.http.get("/errors").json()] == ["no price"]
     assert project.http.get("/behaviors/summary").json()["deadClickCount"] == 2
     assert {one["kind"]: one["count"] for one in project.incidents()} == {"runtime": 1, "dead_click": 2}
@@ -52,3 +56,12 @@ def test_stored_data_opens_whole(stored, project, home):
 def test_the_present_format_has_its_fixture(daemon, home):
     daemon.run("stop")
     assert versions(daemon.state, home / "vagus") == versions(FORMATS[-1] / "project", FORMATS[-1] / "user")
+
+
+@pytest.mark.parametrize("stored", FORMATS[1:], ids=lambda folder: folder.name)
+def test_changes_and_the_checks_records_open_whole(stored, project, home):
+    serve_stored(stored, project, home)
+    [change] = project.ask("changes.list", conversation="a", detail=True)["changes"]
+    assert (change["path"], change["agent"]) == ("src/tax.ts", "claude") and "+export const rate" in change["diff"]
+    assert project.ask("check.verdict")["verdict"] == "unchecked"
+    assert project.ask("check.describe", search=False)["writes"]
