@@ -28,6 +28,7 @@ _PLACES = (
     re.compile(rf"(?:^|: ){_FILE}: .* \((?P<line>\d{{1,9}}):(?P<column>\d{{1,9}})\)$"),
     re.compile(rf"^ *File: {_FILE}$"),
     re.compile(rf"""(?: from ["']|\) in ){_FILE}["']?\. Does the file exist"""),
+    re.compile(rf" imported from '{_FILE}'"),
 )
 _EXCERPT_ROW = re.compile(r" *>? *(\d{1,9}) +[|│] ?(.*)")
 _CARET_ROW = re.compile(r" *[|│:]? *\^+$")

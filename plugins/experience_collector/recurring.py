@@ -1,7 +1,6 @@
 """Command errors that come back in conversation after conversation, and the variants that work. No I/O."""
 
 import hashlib
-import operator
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -18,8 +17,8 @@ from vagus.text import cut, mask_secrets
 RECURRING = 2
 #: So many conversations after that are told in any case.
 ALWAYS_TOLD = 5
-#: Then it is told while a third of the latest conversations had it. Otherwise most would not need the line.
-LATEST_CONVERSATIONS, LEAST_SHARE = 15, 1 / 3
+#: Then it is told while this share of the latest conversations had it. Otherwise most would not need the line.
+LATEST_CONVERSATIONS, LEAST_SHARE = 15, 0.4
 #: A variant comes within this many commands of the failure.
 VARIANT_COMMANDS = 4
 #: A longer command holds a script or a message, and a longer output is a program's own.
@@ -88,8 +87,9 @@ class History(msgspec.Struct):
         return sum(began > recurred_at for began in self.conversations.values()) < ALWAYS_TOLD
 
     def _is_frequent(self, error: CommandError) -> bool:
-        latest = sorted(self.conversations, key=self.conversations.__getitem__)[-LATEST_CONVERSATIONS:]
-        had_it = list(dropwhile(operator.not_, (name in error.sightings for name in latest)))
+        in_order = sorted(self.conversations, key=self.conversations.__getitem__)
+        since_the_first = list(dropwhile(lambda name: name not in error.sightings, in_order))
+        had_it = [name in error.sightings for name in since_the_first[-LATEST_CONVERSATIONS:]]
         return sum(had_it) >= max(RECURRING, LEAST_SHARE * len(had_it))
 
 

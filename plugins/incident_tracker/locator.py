@@ -36,6 +36,7 @@ MAX_NAME = 300
 
 _TOOLING = re.compile(r"/@vite/|/@react-refresh|/vagus\.js|/(?:\w+_)?node_modules_|_next_dist_|^node:|^internal/")
 _SERVER_COMPONENT = re.compile(r"(?:about|rsc)://React/[^/]+/(.+?)(?:\?\d+)?")
+_MISSING_MODULE = re.compile(r"""(?:find module|load url|resolve(?: import)?) ["']?([^\s"']+)""")
 _VENDORED = re.compile(r"(?:^|/)(?:vendor|vendored|third[_-]party)/")
 _BUNDLER_PREFIX = re.compile(r"(?:webpack(?:-internal)?|turbopack|rsbuild|ng)://[^/]*/(?:\([\w-]+\)/|\[project\]/)?")
 _JAVASCRIPT = (".js", ".mjs", ".cjs")
@@ -110,9 +111,10 @@ class Locator:
         anchors = {at: (step.spot.code, step.spot.ordinal) for at, step in enumerate(steps) if step.spot}
         return Traced(tuple(step.frame for step in steps), spot, tuple(files.values()), anchors)
 
-    def trace_source(self, path: str, line: int | None, column: int | None, code: str | None, cwd: str) -> Traced:
+    def trace_source(self, given: Frame, message: str, cwd: str) -> Traced:
         """Trace a position that a compiler gave, which is in the source already."""
-        path = _BUNDLER_PREFIX.sub("", path_of_file_url(path)).partition("?")[0]
+        line, column, code = given.line or None, given.column, given.code
+        path = _BUNDLER_PREFIX.sub("", path_of_file_url(given.file)).partition("?")[0]
         if origin_of(path):
             path = unquote(urlsplit(path).path).lstrip("/")
         if is_library(path):
@@ -121,6 +123,7 @@ class Locator:
         file = self._only(quoted) or self._file_at(path, cwd)
         if file is None:
             return Traced()
+        line = line or _line_of_import(file, message)
         # A brace that was never closed is reported just past the end.
         place = Location(file.path, min(line or 1, len(file.lines)), column, likely=line is None)
         spot = spot_at(file, place)
@@ -250,6 +253,13 @@ def _own(frame: Frame, file: SourceFile, ran: Sequence[str] | None) -> _Step:
 def _foreign(frame: Frame, *, unknown: bool = False) -> _Step:
     file = mask_secrets(frame.file.partition("?")[0])[-MAX_NAME:]
     return _Step(Frame(file, frame.line, frame.column, _function(frame.function), library=True), unknown=unknown)
+
+
+def _line_of_import(file: SourceFile, message: str) -> int | None:
+    """The line that names the module which was not found."""
+    missing = _MISSING_MODULE.search(message)
+    lines = (at for at, text in enumerate(file.lines, 1) if missing and missing[1] in text)
+    return next(lines, None)
 
 
 def _function(name: str | None) -> str | None:

@@ -48,7 +48,9 @@ def _same_report(cases: Cases, sighting: Sighting) -> Case | None:
     if sighting.report.kind in CONTROLS:
         return group[0] if group else None
     if spot is None or spot.location.likely:
-        return next((case for case in group if case.thrower == sighting.thrower), None)
+        # A framework throws one error from several of its own functions, which the check's journeys then all meet.
+        checked = [case for case in group if sighting.report.run and case.reproduction and case.file is None]
+        return next((case for case in group if case.thrower == sighting.thrower or case in checked), None)
     here = [case for case in group if case.incident.location and case.incident.location.file == spot.location.file]
     for case in here:
         if (case.incident.code, case.ordinal) == (spot.code, spot.ordinal) or case.incident.kind == COMPILE:

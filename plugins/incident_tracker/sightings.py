@@ -85,12 +85,13 @@ class Sightings:
         return found
 
     def _key(self, report: Report) -> object:
-        return report.kind, report.frames, report.clues, report.cwd, report.page and report.page.code_at, self._changes
+        message = report.message if _is_a_position(report) and not report.frames[0].line else ""
+        code_at = report.page and report.page.code_at
+        return report.kind, report.frames, message, report.clues, report.cwd, code_at, self._changes
 
     def _trace(self, report: Report, search: MarkupSearch) -> Traced:
         if _is_a_position(report):
-            place = report.frames[0]
-            return self._locator.trace_source(place.file, place.line or None, place.column, place.code, report.cwd)
+            return self._locator.trace_source(report.frames[0], report.message, report.cwd)
         page = report.page or Page(report.id or "")
         bundles = (*report.scripts, *(frame.file for frame in report.frames if origin_of(frame.file)))
         build = Build(origin_of(page.url), page.code_at, page.id, self._changes, tuple(dict.fromkeys(bundles)))

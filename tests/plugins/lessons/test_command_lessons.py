@@ -93,8 +93,9 @@ async def test_it_is_told_until_it_stops_recurring(mock_clock):
             await converse(kernel, name, STUMBLE)
         told = [await converse(kernel, str(n), [("ls", None)]) for n in range(ALWAYS_TOLD + 1)]
         assert told == [TOLD] * ALWAYS_TOLD + [""]
-        await converse(kernel, "again", STUMBLE)
-        assert "In 3 earlier" in await converse(kernel, "next")
+        for name in ("again", "and again"):
+            await converse(kernel, name, STUMBLE)
+        assert "In 4 earlier" in await converse(kernel, "next")
 
 
 async def test_an_error_that_few_conversations_meet_is_not_told_to_all(mock_clock):
