@@ -35,6 +35,14 @@ class Finding(Value):
     #: By their keys, which stay the same from run to run.
     problems: dict[str, Problem]
     limits: tuple[Limit, ...]
+    #: The keys of the new problems that were left out, as mere effects of one that is listed.
+    symptoms: frozenset[str] = frozenset()
+
+    def confirms(self, first: "Finding", known: frozenset[str]) -> set[str]:
+        """The new problems that an earlier visit showed too. Either visit may have seen only a symptom of the cause."""
+        before = (first.problems.keys() | first.symptoms) - known
+        new = self.problems.keys() - known
+        return new if before & self.symptoms else new & before
 
 
 class Judge(Value):
@@ -55,7 +63,8 @@ class Judge(Value):
         # A page that waits for something that it will never get may well be blank.
         if set(problems) <= known and set(limits) <= set(good.limits):
             problems |= {key_of(problem): problem for problem in _changes_for_the_worse(journey, good, outcome)}
-        return Finding(problems if journey.takes_baseline else _causes_only(problems, known), tuple(limits))
+        causes = problems if journey.takes_baseline else _causes_only(problems, known)
+        return Finding(causes, tuple(limits), frozenset(problems.keys() - causes.keys()))
 
     def _problems(self, journey: Journey, outcome: Outcome) -> Iterator[Problem]:
         if outcome.hang is not None:

@@ -102,8 +102,9 @@ class Touring:
         suspects = set(finding.problems) - known
         # A blank page and a dead control are judged by waiting, so each gets its own second look.
         if outcome.failure or suspects - self._confirmed or seems_dead(journey, outcome):
-            was_dead = seems_dead(journey, outcome)
+            was_dead, first = seems_dead(journey, outcome), finding
             outcome, finding = await self._visit(journey, known, patient=True)
+            suspects |= finding.confirms(first, known)
             suspects |= {key for key, one in finding.problems.items() if was_dead and one.kind == "dead_click"}
         if outcome.failure:
             self._give_up(journey, outcome.failure)

@@ -61,6 +61,7 @@ MISTAKES = {
     ],
     "svelte": [
         one("a load that throws", "src/routes/+page.server.js", "books.filter", "books.items.filter", "books.items"),
+        one("a wrong import", "src/routes/+page.server.js", "server/api.js", "server/apis.js", "apis.js"),
         one("window in the server", "src/routes/+page.svelte", '$state("")', "$state(window.name)", "window.name"),
         one("an unclosed block", "src/routes/books/[id]/+page.svelte", "days</p>{/if}", "days</p>", "{#if form}"),
         one(

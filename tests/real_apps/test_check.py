@@ -1,5 +1,6 @@
 """The check of a small site with no build step: false fixes, what it could not try, its browser, and signing in."""
 
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -10,6 +11,7 @@ import pytest
 from tests.real_apps.changes import one
 from tests.real_apps.rig import Rig, reasons, set_up
 from tests.support.chromium import find_chromium, open_chromium
+from tests.support.dashboard import expect, sign_in
 from tests.support.library import free_port, is_listening
 from tests.support.project import PROGRAMS, eventually
 
@@ -176,3 +178,22 @@ def test_a_persons_path_is_replayed_without_what_they_typed(project, open_board)
     board.apply(one("a mistake", "board.js", "board.notices.length;", "board.notices.length;\n  board.notices = null;"))
     assert "board.js:4" in board.stop()
     assert "Penelope" not in board.log.read_text() and "GET /?vagus" in board.log.read_text()
+
+
+def test_the_dashboard_shows_the_verdict_the_failed_step_the_blamed_diff_and_the_proof(project, open_board):
+    board = open_board()
+    with open_chromium() as browser:
+        page = browser.new_page()
+        sign_in(project, page)
+        page.click("#check-now")
+        expect(page.locator("#check.ok")).to_be_visible(timeout=120_000)
+        board.apply(MISTAKE)
+        board.stop()
+        expect(page.locator("#check.broken figure img")).to_have_attribute("alt", re.compile("Count the notices"))
+        page.click("#check li a")
+        expect(page.locator("[data-key='Blamed change'] .added")).to_contain_text("board.posts.length")
+        board.apply(FIX)
+        board.apply(one("a file that nothing loads", "print.js", "", "print();\n"))
+        board.stop()
+        expect(page.locator(".proof.verified")).to_contain_text("count() ran again")
+        expect(page.locator("[data-key='Not checked']")).to_contain_text("print.js: no journey loaded it")
