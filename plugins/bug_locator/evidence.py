@@ -24,7 +24,7 @@ WEIGHTS = {
     "quote": 2.0,
     "frame": 1.1,
     "named": 2.1,
-    "defines": 0.8,
+    "defines": 1.0,
     "called": 0.4,
     "similar": 2.3,
     "recent": 1.7,
