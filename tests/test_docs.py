@@ -58,7 +58,8 @@ def test_the_commands_and_flags_shown_exist():
     context = click.Context(cli)
     for block in blocks("sh"):
         for line in re.findall(r"(?m)^vagus (?!my_counter)(.*)", block.values[0]):
-            command, words = cli, shlex.split(line, comments=True)
+            own_part = line.partition(" -- ")[0]  # what follows is another program's command line
+            command, words = cli, shlex.split(own_part, comments=True)
             while isinstance(command, click.Group) and words and not words[0].startswith("-"):
                 command = command.get_command(context, words.pop(0))
                 assert command is not None, line
