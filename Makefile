@@ -12,7 +12,7 @@ serve: .venv/product
 	$(BIN)/vagus serve
 
 test: .venv/tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses 4 --dist worksteal
 
 # The check against real dev servers. Needs a browser, and `npm install --prefix tests/node`.
 test-apps: .venv/tests
