@@ -12,11 +12,11 @@ serve: .venv/product
 	$(BIN)/vagus serve
 
 test: .venv/tests
-	$(BIN)/pytest --numprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # The check against real dev servers. Needs a browser, and `npm install --prefix tests/node`.
 test-apps: .venv/tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile tests/real_apps
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal tests/real_apps
 
 # The makers' own agents against a scripted model. Needs Linux, npm, and the right to make a network namespace.
 test-agents: .venv/tests

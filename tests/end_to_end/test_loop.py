@@ -22,13 +22,14 @@ def test_an_edit_breaks_the_page_and_the_agent_is_told(project, page, name):
         since = (project.root / "src/cart.ts").stat().st_mtime
         return project.ask("incidents.await_page", since=since, wait=5)["current"]
 
+    apps.copy_app("vite-shop", project.root)
+    commit(project.root, {"src/cart.ts": (project.root / "src/cart.ts").read_text().replace(BROKEN, SAFE)})
     project.write({"vagus.toml": "[app_check]\nenabled = false\n"})
     project.run("init", "--agent", name)
     agent = Agent(project, name)
     agent.hook("SessionStart")
     project.connect()
-    apps.copy_app("vite-shop", project.root, f"http://localhost:{project.port}/vagus.js?project=my-project")
-    commit(project.root, {"src/cart.ts": (project.root / "src/cart.ts").read_text().replace(BROKEN, SAFE)})
+    apps.point_at(project.root, f"http://localhost:{project.port}/vagus.js?project=my-project")
     with apps.vite_dev(project.root) as url:
         page.goto(url)
         eventually(page_is_current)

@@ -5,11 +5,12 @@ import shutil
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+
+from tests.support.project import eventually
 
 APPS = Path(__file__).parents[1] / "apps"
 NODE_MODULES = Path(__file__).parents[1] / "node" / "node_modules"
@@ -88,12 +89,11 @@ def _serve(folder, program, *arguments):
         port = probe.getsockname()[1]
     environment = {**os.environ, "NEXT_TELEMETRY_DISABLED": "1", "NO_COLOR": "1"}
     command = [node_program(), f"node_modules/{program}", *arguments, "--port", str(port)]
-    with tempfile.TemporaryFile() as log:
+    with tempfile.NamedTemporaryFile() as log:
         server = subprocess.Popen(command, cwd=folder, env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log)
         try:
-            if not _comes_up(server, port):
-                log.seek(0)
-                pytest.fail(f"{program} did not start:\n{log.read().decode(errors='replace')}")
+            eventually(lambda: server.poll() is not None or is_announced(port, Path(log.name)), START_SECONDS)
+            assert server.poll() is None, Path(log.name).read_text()
             yield f"http://localhost:{port}"
         finally:
             server.terminate()
@@ -104,12 +104,6 @@ def _serve(folder, program, *arguments):
                 server.communicate()
 
 
-def _comes_up(server, port):
-    deadline = time.monotonic() + START_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
-        try:
-            socket.create_connection(("127.0.0.1", port), timeout=1).close()
-            return True
-        except OSError:
-            time.sleep(0.05)
-    return False
+def is_announced(port, log):
+    """An open port is no sign that a dev server is ready: Vite opens and closes it once, to see whether it is free."""
+    return str(port).encode() in log.read_bytes()

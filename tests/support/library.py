@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from tests.support.apps import APPS, START_SECONDS, copy_app, node_program
+from tests.support.apps import APPS, START_SECONDS, copy_app, is_announced, node_program
 from tests.support.project import PROGRAMS, eventually
 
 STACKS = ("react", "vue", "svelte", "next", "webpack", "flask")
@@ -75,11 +75,14 @@ def free_port():
         return probe.getsockname()[1]
 
 
+@contextmanager
 def serve_library(stack, folder, api_url, log, before=()):
     """Serves the app and yields its URL. `before` may be ``("run", "--")``, to start it through vagus."""
     port = free_port()
     command = [*([PROGRAMS / "vagus", *before] if before else []), *dev_command(stack, port)]
-    return serving(command, folder, port, log, API_URL=api_url, NEXT_TELEMETRY_DISABLED="1")
+    with serving(command, folder, port, log, API_URL=api_url, NEXT_TELEMETRY_DISABLED="1") as url:
+        eventually(lambda: is_announced(port, log), START_SECONDS)
+        yield url
 
 
 @contextmanager
