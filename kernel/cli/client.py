@@ -89,9 +89,11 @@ class Client:
 
     def _ask_here(self, query: Query[Reply], progress: ProgressDisplay, *, snapshot: bool) -> Reply:
         from vagus.kernel.cli.one_shot import ask_once
+        from vagus.kernel.cli.sandbox import waking_as_through_a_pipe
         from vagus.kernel.hosting.plan import plan_command
 
-        return ask_once(plan_command(self.root, Path(self.state), snapshot=snapshot), query, progress.show)
+        with waking_as_through_a_pipe() if snapshot and sys.platform == "linux" else contextlib.nullcontext():
+            return ask_once(plan_command(self.root, Path(self.state), snapshot=snapshot), query, progress.show)
 
     def provided(self, kind: "Provision") -> tuple[Any, ...]:
         """The ``"agents"`` or ``"languages"`` that plugins provide, built-in ones first."""

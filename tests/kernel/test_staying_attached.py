@@ -124,6 +124,8 @@ def test_in_a_sandbox_a_command_reads_the_daemons_data_and_refuses_to_change_it(
     client = Client(str(project.root))
     with monkeypatch.context() as sandbox:
         sandbox.setattr(socket, "create_connection", refuse)
+        for call in ("setsockopt", "send"):
+            sandbox.setattr(socket.socket, call, refuse)
         sandbox.setattr(client_module, "UNREACHABLE_SECONDS", 0)
         assert eventually(listed) == [incident["id"]]
         for change in (lambda: client.ask(DismissIncident(incident["id"])), client.stop_daemon):

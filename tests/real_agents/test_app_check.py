@@ -34,7 +34,7 @@ def test_a_mistake_holds_the_stop_and_its_fix_is_proved(program, agent, model, p
         agent.mcp("check_app"),
         Say("Fixed."),
     )
-    with serve_library("flask", project.root, "", tmp_path / "server.log", ("run", "--")):
+    with serve_library("flask", project.root, "", tmp_path / "server.log", ("run", "--writes", "--")):
         agent.run(project.root, "Tidy the store")
 
     held = news(script, 2)
