@@ -11,7 +11,7 @@ _make_pair = socket.socketpair
 class _PipeEnd(socket.socket):
     """One end of the pair through which trio's threads wake its loop, used only as a pipe would be."""
 
-    def setsockopt(self, *_: object) -> None:  # type: ignore[override]
+    def setsockopt(self, *_: object) -> None:
         pass
 
     def send(self, data: bytes, flags: int = 0, /) -> int:  # type: ignore[override]
