@@ -26,7 +26,8 @@ def test_each_mistake_is_held_blamed_located_and_fixed_and_no_harmless_change_is
 
         flaws = {mistake.name: rig.try_mistake(mistake).flaws(mistake) for mistake in MISTAKES[stack]}
         alarms = {change.name: rig.try_harmless(change) for change in HARMLESS[stack]}
-        assert [f"{name}: {found}" for name, found in (flaws | alarms).items() if found] == []
+        wrong = [f"{name}: {found}" for name, found in (flaws | alarms).items() if found]
+        assert not wrong, "\n\n".join(wrong)
 
         assert rig.elsewhere.requests == []
         if STARTS[stack] != WITH_WRITES:
