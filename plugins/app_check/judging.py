@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
 
@@ -103,6 +103,9 @@ class Judge(Value):
     def _follows_a_block(self, problem: Problem, outcome: Outcome) -> bool:
         hosts = {urlsplit(one.url).netloc for one in outcome.blocked if one.guard == "hosts"}
         if any(f"//{host}" in problem.message for host in hosts) or "/vagus.js" in problem.message:
+            return True
+        led_away = {urlsplit(one.asked).path for one in outcome.blocked if one.asked not in ("", one.url)}
+        if problem.kind == "resource" and any(problem.message.endswith(unquote(path)) for path in led_away):
             return True
         if re.search(r"socket", problem.message, re.IGNORECASE) and any(
             one.kind == "websocket" for one in outcome.blocked

@@ -96,6 +96,8 @@ class Blocked(Value):
     url: str
     #: The kind of resource, such as script, fetch or document.
     kind: str
+    #: What the page asked for, before any redirect.
+    asked: str = ""
 
 
 class Outcome(Value):

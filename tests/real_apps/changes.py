@@ -88,6 +88,7 @@ MISTAKES = {
     "webpack": [
         one("a null access", "src/shelf.js", "book.author.name", "book.writer.name", "book.writer"),
         one("a syntax error", "src/wishes.js", 'add(page, "ul");', 'add(page, "ul";', '"ul";'),
+        one("a wrong import", "src/wishes.js", "./elements.js", "./element.js", "./element.js"),
         one("a bug two steps in", "src/wishes.js", "item.classList", "item.classes", "item.classes"),
         one("a page gone blank", "src/index.js", "\nroute();", ""),
         one(

@@ -118,3 +118,15 @@ def test_webpacks_compile_error_is_one_located_incident_until_it_compiles(daemon
         daemon.write({"src/fees.js": good})
         eventually(lambda: places(daemon, "compile", "fixed"), 60)
         assert len(daemon.incidents()) == 1
+
+
+@pytest.mark.parametrize("devtool", ["eval", "source-map"])
+def test_a_module_that_does_not_parse_has_its_line_without_the_dev_servers_socket(daemon, page, devtool):
+    broken = (apps.APPS / "webpack-library/src/wishes.js").read_text().replace('"ul");', '"ul";')
+    config = (
+        f'module.exports = {{ mode: "development", devtool: "{devtool}", devServer: {{ webSocketServer: false }} }};'
+    )
+    with serve(daemon, "webpack", {"src/wishes.js": broken, "webpack.config.js": config}) as url:
+        page.goto(url)
+        eventually(lambda: places(daemon, "compile") == [("src/wishes.js", 12)])
+        assert len(daemon.incidents()) == 1

@@ -50,7 +50,10 @@ class Traffic:
         self.count += 1
         guard = self._gate.against(request.method, url)
         if guard == "hosts" or (guard and kind in _GUARDED):
-            self.blocked.append(Blocked(guard, request.method, url, kind))
+            first = request
+            while first.redirected_from:
+                first = first.redirected_from
+            self.blocked.append(Blocked(guard, request.method, url, kind, first.url))
         elif kind in (*_CODE, *_DATA, "image") and urlsplit(url).path not in self._streams:
             self._awaited[request] = self.stirred = time.monotonic()
             self._unanswered.add(request)
