@@ -2,8 +2,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+# The tests start hundreds of processes, and each would compile vagus anew.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run serve test test-apps test-agents lint reference
+.PHONY: run serve test test-browser test-apps test-agents lint reference
 
 run: .venv/product
 	$(BIN)/vagus demo
@@ -12,11 +15,15 @@ serve: .venv/product
 	$(BIN)/vagus serve
 
 test: .venv/tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -m 'not browser'
+
+# The page script, the dashboard and the demo in Chromium.
+test-browser: .venv/tests
+	$(PYTEST) -m browser
 
 # The check against real dev servers. Needs a browser, and `npm install --prefix tests/node`.
 test-apps: .venv/tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal tests/real_apps
+	$(PYTEST) tests/real_apps
 
 # The makers' own agents against a scripted model. Needs Linux, npm, and the right to make a network namespace.
 test-agents: .venv/tests

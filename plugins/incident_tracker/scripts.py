@@ -76,7 +76,7 @@ class Scripts:
         """The script at an HTTP, ``file:`` or webpack URL."""
         key = address if "://" in address and not address.startswith("webpack") else build.origin + address
         script = self._kept.pop(key, None)
-        if script is None or self._may_be_stale(script, build):
+        if script is None or (not _is_kept_by_its_page(address, script, build) and self._may_be_stale(script, build)):
             script = self._load(address, build, script)
         self._kept[key] = script
         while len(self._kept) > 1 and (
@@ -157,6 +157,12 @@ class Scripts:
                     return Download(module)
         got = download(f"{build.origin}/__nextjs_source-map?filename={quote(address, safe='')}", self._allows)
         return Download(got.body, _ITSELF) if got else None
+
+
+def _is_kept_by_its_page(address: str, script: Script, build: Build) -> bool:
+    """Turbopack rebuilds a chunk in place, but a hot update replaces only single modules, which get an ``?id=``."""
+    is_chunk = "/_next/static/chunks/" in address and "?id=" not in address
+    return is_chunk and script.map is not None and build.session != "" and build.session == script.build.session
 
 
 def _lines_before_module(chunk: bytes, module: str) -> int:

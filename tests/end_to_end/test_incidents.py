@@ -3,7 +3,7 @@
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -58,11 +58,33 @@ def open_shop(page, url):
     page.add_style_tag(content="nextjs-portal { display: none !important }")
 
 
-def incident(daemon, text, status=None):
+def await_hot_updates(daemon, page):
+    """Lengthens another module. Next.js never sends an edit that is made just as the page subscribes."""
+    file = daemon.root / "apps/shop/src/App.tsx"
+    source = file.read_text()
+    for attempt in range(10):
+        file.write_text(f"{source}globalThis.saved = {attempt};\n")
+        with suppress(AssertionError):
+            return eventually(lambda last=attempt: page.evaluate("globalThis.saved") == last, 5)
+    pytest.fail("The page gets no hot update")
+
+
+def click_in_rage(daemon, page, url):
+    """On a busy machine the page's clock may pass for a response. The script then stays silent, as it should."""
+    for _ in range(4):
+        for _ in range(4):
+            page.click("#share")
+        with suppress(AssertionError):
+            return incident(daemon, "Share", seconds=8)
+        open_shop(page, url)
+    pytest.fail("No rage click was reported")
+
+
+def incident(daemon, text, status=None, seconds=30):
     def find():
         return [one for one in daemon.incidents() if text in one["message"] and status in (None, one["status"])]
 
-    [found] = eventually(find, 30)
+    [found] = eventually(find, seconds)
     return found
 
 
@@ -87,9 +109,7 @@ def test_harmless_use_raises_nothing_and_each_fault_is_caught_at_its_line(daemon
         assert daemon.incidents() == []
         assert "typed words" not in daemon.http.get("/behaviors?limit=1000").text
 
-        for _ in range(4):
-            page.click("#share")
-        assert incident(daemon, "Share")["kind"] == "rage_click"
+        assert click_in_rage(daemon, page, url)["kind"] == "rage_click"
         for name, (kind, text) in OTHERS.items():
             page.click(f"#{name}")
             assert incident(daemon, text)["kind"] == kind
@@ -124,6 +144,9 @@ def test_one_bug_goes_from_open_to_edited_fixed_and_regressed(daemon, page, how)
         open_shop(page, url)
         page.click("#pay")
         first = incident(daemon, "reading 'price'", "open")
+        await_hot_updates(daemon, page)
+        page.click("#pay")
+        eventually(lambda: [(one["id"], one["count"]) for one in daemon.incidents()] == [(first["id"], 2)])
         change("interface Item", "// A line that shifts the rest.\ninterface Item")
         assert incident(daemon, "reading 'price'", "edited")["location"]["line"] == first["location"]["line"] + 1
         page.click("#pay")

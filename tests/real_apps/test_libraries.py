@@ -1,10 +1,14 @@
 """Mistakes and harmless changes in an app of each stack, with old errors. No person clicks, and there is no tag."""
 
+import os
+
 import pytest
 
 from tests.real_apps.changes import HARMLESS, MISTAKES
 from tests.real_apps.rig import open_library
 
+#: How many of each app's mistakes, and of its harmless changes, are tried. All of them take 8 minutes on two cores.
+MOST = int(os.environ.get("CHANGES_PER_APP", 100))
 WITH_WRITES = ("run", "--writes", "--")
 #: How each server is started. The slowest come first, for parallel runs.
 STARTS = {
@@ -24,8 +28,8 @@ def test_each_mistake_is_held_blamed_located_and_fixed_and_no_harmless_change_is
         baseline = rig.check()
         assert (baseline["verdict"], bool(baseline["baseline"])) == ("ok", True), baseline
 
-        flaws = {mistake.name: rig.try_mistake(mistake).flaws(mistake) for mistake in MISTAKES[stack]}
-        alarms = {change.name: rig.try_harmless(change) for change in HARMLESS[stack]}
+        flaws = {mistake.name: rig.try_mistake(mistake).flaws(mistake) for mistake in MISTAKES[stack][:MOST]}
+        alarms = {change.name: rig.try_harmless(change) for change in HARMLESS[stack][:MOST]}
         wrong = [f"{name}: {found}" for name, found in (flaws | alarms).items() if found]
         assert not wrong, "\n\n".join(wrong)
 

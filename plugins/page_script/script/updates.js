@@ -69,6 +69,10 @@ const onMessage = ({ data }) => {
   if (/^(update|full-reload|building)$/.test(type)) {
     updateHeard();
     if (type === "update") compiled(), settleIn(APPLY_MS);
+  } else if (type === "turbopack-message") {
+    // An edit that is made during a build joins it, with no "building" of its own.
+    updateHeard();
+    settleIn(APPLY_MS);
   } else if (/^(built|sync|error)$/.test(type)) {
     compiled(message.err ?? message.errors?.[0]);
     if (code.phase === "update" || compileError) settleIn(SETTLE_MS);
