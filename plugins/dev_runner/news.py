@@ -34,7 +34,7 @@ class Raised(Value):
 class News:
     def __init__(self, command: str, cwd: PurePath, root: PurePath) -> None:
         self._command, self._cwd, self._root = command, cwd, root
-        #: When the server last said that it had loaded new code.
+        #: The server has said that it loaded the code as it was at this time, or later.
         self.loaded_at = 0.0
         self._present: dict[object, Raised] = {}
         self._reports: dict[tuple[str, object], ProblemsReported] = {}

@@ -122,7 +122,9 @@ class ServerLog:
     def _loaded(self, now: float, files: tuple[str, ...] = ()) -> None:
         # An exception of the old code is no longer known to happen, though nothing shows yet that it is fixed.
         self.news.forget(lambda raised: raised.run not in (COMPILE, START) and raised.fault.time < now)
-        self._loads_later, self.news.loaded_at = False, now
+        # A save during a restart may have come too late for it.
+        self.news.loaded_at = self._restarted_at if self._server.state == "reloading" else now
+        self._loads_later = False
         self._server = replace(self._server, state="ready", loaded_at=now, loaded_files=files)
 
     def _compiled(self, is_clean: bool, now: float) -> None:

@@ -202,3 +202,14 @@ def test_vite_5s_warning_without_a_place_is_no_second_fault():
     lines = (said.format("Pre-transform error"), said.format("Internal server error"), f"  File: {APP}/Tags.vue:4:3")
     assert followed.hear("\n".join(lines)) == ["compile Tags.vue:4 Element is missing end tag."]
     assert len(followed.problems()) == 1
+
+
+def test_a_restarted_server_has_only_the_saves_from_before_the_restart_began():
+    log = Followed().log
+    log.read("WARNING:  WatchFiles detected changes in 'app.py'. Reloading...", 100)
+    log.read("INFO:     Application startup complete.", 101)
+    traceback = f'Traceback (most recent call last):\n  File "{APP}/app.py", line 5, in cart\n    a\nNameError: a'
+    for line in ['INFO:     127.0.0.1:1 - "GET / HTTP/1.1" 500 Internal Server Error', *traceback.split("\n")]:
+        log.read(line, 101.2)
+    log.pause(101.3)
+    assert [report.code_at for report in log.news.reports if report.problems] == [100]
