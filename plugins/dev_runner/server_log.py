@@ -158,9 +158,11 @@ class ServerLog:
         self._failed_route = ""
         earlier = self.news.earlier(fault)
         fault = replace(fault, count=earlier.fault.count + 1 if earlier else 1, route=route or None)
+        # The process that is being replaced still answers its last requests.
+        is_from_before = self._server.state == "reloading" and earlier and earlier.run not in (COMPILE, START)
         if fault.kind == "compile":
             self.news.failed(COMPILE, fault)
-        elif self._server.state != "ready" and self._is_own(fault):
+        elif self._server.state != "ready" and self._is_own(fault) and not is_from_before:
             self.news.failed(START, replace(fault, kind="compile") if _DOES_NOT_LOAD.match(fault.message) else fault)
             self._server = replace(self._server, loaded_at=now)
         elif earlier and earlier.run == START:  # Flask raises it again for every request

@@ -204,12 +204,19 @@ def test_vite_5s_warning_without_a_place_is_no_second_fault():
     assert len(followed.problems()) == 1
 
 
-def test_a_restarted_server_has_only_the_saves_from_before_the_restart_began():
-    log = Followed().log
-    log.read("WARNING:  WatchFiles detected changes in 'app.py'. Reloading...", 100)
+def test_a_request_fails_on_the_code_from_before_the_last_whole_restart_began():
+    def fail(now):
+        log.news.delivered()
+        request = 'INFO:     127.0.0.1:1 - "GET / HTTP/1.1" 500 Internal Server Error'
+        frame = f'  File "{APP}/app.py", line 5, in cart'
+        for line in (request, "Traceback (most recent call last):", frame, "    a", "NameError: a"):
+            log.read(line, now)
+        log.pause(now + 0.1)
+        return [(report.run, report.code_at) for report in log.news.reports if report.problems]
+
+    log, reloading = Followed().log, "WARNING:  WatchFiles detected changes in 'app.py'. Reloading..."
+    log.read(reloading, 100)
     log.read("INFO:     Application startup complete.", 101)
-    traceback = f'Traceback (most recent call last):\n  File "{APP}/app.py", line 5, in cart\n    a\nNameError: a'
-    for line in ['INFO:     127.0.0.1:1 - "GET / HTTP/1.1" 500 Internal Server Error', *traceback.split("\n")]:
-        log.read(line, 101.2)
-    log.pause(101.3)
-    assert [report.code_at for report in log.news.reports if report.problems] == [100]
+    assert fail(101.2) == [("GET /", 100)]
+    log.read(reloading, 101.5)
+    assert fail(101.6) == [("GET /", 100)]
