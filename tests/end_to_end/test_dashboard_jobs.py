@@ -108,8 +108,8 @@ def test_usage_tables_are_whole_and_sort_and_settings_show_what_is_saved(project
     now = time.time() - 60
     logs = {
         f".claude/projects/p/{n}.jsonl": jsonl(
-            response(f"r{n}", 10**6 * n, at=now, session=f"s{n}", cwd=f"/work/project{n}"),
-            *tool_call(f"t{n}", f"Tool{n}", now + 1, failed=n == 4, session=f"s{n}", cwd=f"/work/project{n}"),
+            response(f"r{n}", 10**6 * n, at=now, session=f"s{n}", cwd=f"/desk/project{n}"),
+            *tool_call(f"t{n}", f"Tool{n}", now + 1, failed=n == 4, session=f"s{n}", cwd=f"/desk/project{n}"),
         )
         for n in range(1, 14)
     }

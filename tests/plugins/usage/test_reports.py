@@ -82,16 +82,16 @@ async def test_each_agent_has_its_own_blocks_and_the_current_one_has_a_pace(mock
 
 def test_projects_with_one_folder_name_stay_apart_and_sessions_have_one_id(kernel, home):
     logs = {
-        LOG: jsonl(response("a", 90_000, cwd="/work/shop")),
+        LOG: jsonl(response("a", 90_000, cwd="/desk/shop")),
         ".claude/projects/q/s.jsonl": jsonl(*tool_call("b", at=NOON + 9, cwd="/play/shop", session="s2")),
-        ".codex/sessions/a.jsonl": jsonl(codex("session_meta", id="c", cwd="/work/blog"), token_count(7, 7, NOON + 5)),
+        ".codex/sessions/a.jsonl": jsonl(codex("session_meta", id="c", cwd="/desk/blog"), token_count(7, 7, NOON + 5)),
     }
     write_files(home, logs)
     assert keys_and_input(kernel, "agent", project="Blog") == [("codex", 7)]
-    assert keys_and_input(kernel, "project", project="/work", agent="claude") == [("/work/shop", 90_000)]
-    assert keys_and_input(kernel, "project", project="shop") == [("/work/shop", 90_000), ("/play/shop", 10)]
+    assert keys_and_input(kernel, "project", project="/desk", agent="claude") == [("/desk/shop", 90_000)]
+    assert keys_and_input(kernel, "project", project="shop") == [("/desk/shop", 90_000), ("/play/shop", 10)]
     assert kernel.ask(ReportUsage("tool", project="work/shop")).rows == ()
-    with pytest.raises(Refused, match="/play/shop, /work/shop"):
+    with pytest.raises(Refused, match="/desk/shop, /play/shop"):
         kernel.ask(ReportUsage(project="shop"))
     assert "No usage matches" in kernel.ask(DrawUsage(agent="gemini")).out
 
