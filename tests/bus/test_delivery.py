@@ -50,14 +50,20 @@ async def test_overflow_follows_the_policy_and_is_counted(tmp_path, overflow, ke
     assert pings.dropped == 7
 
 
-async def test_send_waits_for_room_and_loses_nothing(tmp_path):
-    class Narrow(Counter):
-        mailbox_size = 2
+@pytest.mark.parametrize("size", [2, 300])
+async def test_send_waits_for_room_and_loses_nothing(tmp_path, size):
+    class Slow(Counter):
+        mailbox_size = size
 
-    async with open_kernel(tmp_path, plugins=[Narrow]) as kernel:
-        for _ in range(100):
+        @on(Ping)
+        async def dawdle(self, ping):
+            for _ in range(10):
+                await trio.lowlevel.checkpoint()
+
+    async with open_kernel(tmp_path, plugins=[Slow]) as kernel:
+        for _ in range(1000):
             await kernel.send(Ping())
-        assert await kernel.ask(Count()) == 100
+        assert await kernel.ask(Count()) == 1000
 
 
 async def test_send_in_a_handler_is_refused(mock_clock):

@@ -51,13 +51,15 @@ def test_it_starts_the_daemon_answers_both_kinds_of_client_and_outlasts_bad_line
 
     program = "import sys; from vagus.kernel.cli.shortcut import main; main(); print(*sys.modules, file=sys.stderr)"
     done = subprocess.run(
-        [sys.executable, "-c", program, "mcp"],
+        [sys.executable, "-c", program, "mcp", "--project-root", project.root],
         cwd=project.root,
         input=request(1, "tools/list"),
         capture_output=True,
         text=True,
     )
-    assert "list_incidents" in done.stdout and not {"trio", "click", "msgspec", "mcp"} & set(done.stderr.split())
+    assert "list_incidents" in done.stdout
+    assert {"json", "trio", "click", "msgspec", "mcp"} & set(done.stderr.split()) == {"json"}
+    assert "Usage:" in project.run("mcp", "--help").stdout
 
 
 def test_if_configured_it_does_nothing_where_there_is_no_vagus_toml(project):

@@ -15,6 +15,20 @@ def write_own(text):
     user_file().write_text(text)
 
 
+def test_settings_that_their_own_class_rejects_are_refused_with_its_reason(tmp_path):
+    class Range(Value):
+        least: int = 0
+        most: int = 9
+
+        def __post_init__(self):
+            if self.least > self.most:
+                raise ValueError("least is over most")
+
+    write_own("[p]\nleast = 10")
+    with pytest.raises(Refused, match="cannot be used: least is over most"):
+        load_settings(tmp_path, None).for_plugin("p", Range)
+
+
 def test_each_layer_overrides_the_one_before(tmp_path, monkeypatch):
     def limit(flags=None):
         return load_settings(tmp_path, flags).for_plugin("p", Options).limit_ms

@@ -187,4 +187,5 @@ def test_a_third_partys_database_is_read_and_a_record_that_trips_its_reader_cost
     formats = {"own": LogFormat(folders=list, read=read, query="SELECT id, tokens, at AS changed FROM t")}
     [batch] = read_batches(ReadLog(str(tmp_path / "own.db"), "salt"), formats)
     assert (batch.agent, [(row.name, row.input) for row in batch.rows]) == ("own", [("m", 7), ("look", 0)])
+    assert (batch.rows[0].output, batch.rows[0].cache_write, batch.rows[0].cache_read) == (0, 0, 0)
     assert batch.problems[0].startswith("1: ValueError")

@@ -20,6 +20,7 @@ from vagus.bus.topics.usage import (
     ReportUsage,
     SummarizeUsage,
 )
+from vagus.bus.topics.usage_tables import ListSessions
 from vagus.plugins.analytics_collector.settings import Settings, in_force
 from vagus.plugins.statusline.line import draw, read_status
 from vagus.testing import open_test_kernel
@@ -80,6 +81,11 @@ async def test_each_agent_has_its_own_blocks_and_the_current_one_has_a_pace(mock
     assert drawn.count("current block") == 1 and "2 h 30 min left" in drawn and "$0.09 an hour" in drawn
 
 
+def test_the_twenty_latest_sessions_are_listed_by_default(kernel, home):
+    write_files(home, {LOG: jsonl(*(response(f"r{n}", 5, at=NOON + n, session=f"s{n}") for n in range(25)))})
+    assert len(kernel.ask(ListSessions())) == 20
+
+
 def test_projects_with_one_folder_name_stay_apart_and_sessions_have_one_id(kernel, home):
     logs = {
         LOG: jsonl(response("a", 90_000, cwd="/desk/shop")),
@@ -90,13 +96,13 @@ def test_projects_with_one_folder_name_stay_apart_and_sessions_have_one_id(kerne
     assert keys_and_input(kernel, "agent", project="Blog") == [("codex", 7)]
     assert keys_and_input(kernel, "project", project="/desk", agent="claude") == [("/desk/shop", 90_000)]
     assert keys_and_input(kernel, "project", project="shop") == [("/desk/shop", 90_000), ("/play/shop", 10)]
-    assert kernel.ask(ReportUsage("tool", project="work/shop")).rows == ()
+    assert kernel.ask(ReportUsage("tool", project="desk/shop")).rows == ()
     with pytest.raises(Refused, match="/desk/shop, /play/shop"):
         kernel.ask(ReportUsage(project="shop"))
     assert "No usage matches" in kernel.ask(DrawUsage(agent="gemini")).out
 
     costliest = kernel.ask(ReportUsage("session", sort="cost")).rows
-    assert [row.project_name for row in costliest] == ["work/shop", "play/shop", "blog"]
+    assert [row.project_name for row in costliest] == ["desk/shop", "play/shop", "blog"]
     assert kernel.ask(ReportUsage("session")).rows[0].project_name == "play/shop"
     table, exported = kernel.ask(DrawUsage("session")).out, kernel.ask(ExportUsage("csv")).content
     places = [table.index(row.key) for row in costliest]
