@@ -5,7 +5,8 @@ from __future__ import annotations
 from tree_sitter import Node
 
 from vagus.languages import Language
-from vagus.plugins.toolkit.source.reader import Expression, Handler, Reader, Scope
+from vagus.plugins.toolkit.source.expressions import Expression, Scope
+from vagus.plugins.toolkit.source.reader import Handler, Reader
 from vagus.plugins.toolkit.source.syntax import text_of
 
 

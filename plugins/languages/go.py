@@ -10,8 +10,9 @@ import tree_sitter_go
 
 from vagus.languages import Language
 from vagus.plugins.toolkit.source.chains import CALL, MODULE
+from vagus.plugins.toolkit.source.expressions import LITERAL, Expression, step
 from vagus.plugins.toolkit.source.imports import LOST, OUTSIDE, Imports, Thing, folders_upward, join, nearest
-from vagus.plugins.toolkit.source.reader import LITERAL, Expression, Reader, step
+from vagus.plugins.toolkit.source.reader import Reader
 from vagus.plugins.toolkit.source.syntax import text_of
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import tree_sitter_java
 
 from vagus.languages import Language
+from vagus.plugins.toolkit.source.expressions import LITERAL, Expression, Scope, own, step
 from vagus.plugins.toolkit.source.imports import Imports, Thing
-from vagus.plugins.toolkit.source.reader import LITERAL, Expression, Reader, Scope, own, step
+from vagus.plugins.toolkit.source.reader import Reader
 from vagus.plugins.toolkit.source.syntax import text_of
 
 if TYPE_CHECKING:

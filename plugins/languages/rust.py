@@ -11,8 +11,9 @@ import tree_sitter_rust
 
 from vagus.languages import Language
 from vagus.plugins.toolkit.source.chains import MODULE
+from vagus.plugins.toolkit.source.expressions import Expression, own, step
 from vagus.plugins.toolkit.source.imports import OUTSIDE, Imports, Thing, folders_upward, join, nearest
-from vagus.plugins.toolkit.source.reader import Expression, Reader, own, step
+from vagus.plugins.toolkit.source.reader import Reader
 from vagus.plugins.toolkit.source.syntax import text_of
 
 if TYPE_CHECKING:

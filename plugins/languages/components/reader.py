@@ -8,7 +8,7 @@ from vagus.bus.topics.syntax import Definition
 from vagus.languages import Language
 from vagus.plugins.languages.javascript.reader import JavaScriptReader
 from vagus.plugins.toolkit.source.chains import MODULE
-from vagus.plugins.toolkit.source.reader import Expression, Scope, own
+from vagus.plugins.toolkit.source.expressions import Expression, Scope, own
 from vagus.plugins.toolkit.source.syntax import text_of
 
 if TYPE_CHECKING:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from vagus.plugins.toolkit.source.chains import CALL, MODULE
-from vagus.plugins.toolkit.source.reader import LITERAL, Expression, Reader, own, step
+from vagus.plugins.toolkit.source.expressions import LITERAL, Expression, own, step
+from vagus.plugins.toolkit.source.reader import Reader
 from vagus.plugins.toolkit.source.syntax import text_of
 from vagus.plugins.toolkit.source.wrappers import unwrap
 from vagus.text import mask_secrets

@@ -1,4 +1,4 @@
-"""The part of reading that all languages share: scopes, definitions, and turning expressions into chains.
+"""The part of reading that all languages share: definitions, calls, and turning expressions into chains.
 
 A language adds a method ``on_TYPE`` for each type of node that it cares about. Such a method visits the node's
 children itself, and returns the node's value if it can tell. Names are looked up only when the whole file is read,
@@ -16,59 +16,21 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 from vagus.bus.topics.syntax import Definition, Interface, Links, Site
 from vagus.languages import Language
 from vagus.plugins.toolkit.source.chains import CALL, FORWARDS, FUNCTIONS, MAY_FORWARD, MODULE
+from vagus.plugins.toolkit.source.expressions import LITERAL, UNKNOWN, Expression, Scope, own, step
 from vagus.plugins.toolkit.source.syntax import text_of
 from vagus.plugins.toolkit.source.wrappers import is_function, unwrap
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-#: A chain whose head is still a name to look up in a scope: (scope, head, steps). With no scope the head is final.
-Expression: TypeAlias = "tuple[Scope | None, str, str]"
 Handler: TypeAlias = "Callable[[Any, Node], Expression | None]"
 
-LITERAL: Expression = (None, "!", "")
-UNKNOWN: Expression = (None, "?", "")
-#: In characters. A builder with hundreds of steps would otherwise take quadratic time and space.
-LONGEST_CHAIN = 400
 #: How many variables a value is followed through. It also ends cycles such as ``a = b; b = a``.
 LONGEST_ALIAS = 6
 #: A local variable is used within a few hundred lines.
 CALLED_WITHIN_BYTES = 20_000
 
 _REFERENCE = re.compile(r"[\w$#.:]{1,200}")
-
-
-class Scope:
-    """The names of a file, class or function. Blocks share their function's scope."""
-
-    __slots__ = ("key", "names", "parent", "this")
-
-    def __init__(self, parent: Scope | None, key: str = "") -> None:
-        self.parent = parent
-        #: The definition whose body this is. Empty for an anonymous function.
-        self.key = key
-        #: The key of the class that ``this`` is an instance of.
-        self.this: str = parent.this if parent else ""
-        self.names: dict[str, Expression | None] = {}
-
-    def binding(self, name: str) -> Scope | None:
-        """The nearest scope that binds the name."""
-        scope: Scope | None = self
-        while scope is not None and name not in scope.names:
-            scope = scope.parent
-        return scope
-
-
-def step(value: Expression | None, steps: str) -> Expression:
-    """A value, taken further by ``steps``, each of which starts with a tab."""
-    if value is None or len(value[2]) > LONGEST_CHAIN:
-        return (None, "?", steps)
-    return (value[0], value[1], value[2] + steps)
-
-
-def own(key: str, steps: str = "") -> Expression:
-    """A definition in this file."""
-    return (None, f"#{key}", steps)
 
 
 class Reader:
