@@ -62,7 +62,8 @@ class WorkTrees:
             server = await self._server_on(_port_of(origin))
             folder = server.folder if server else None
         elif request.client is not None:
-            folder = await trio.to_thread.run_sync(folder_of_client, request.client.port)
+            _, our_port = request.scope["server"]
+            folder = await trio.to_thread.run_sync(folder_of_client, request.client.port, our_port)
         if folder is not None and not folder.is_dir():
             raise Refused(f"This post comes from a server in {folder}, which has been removed.")
         root = root_in_work_tree_of(self._root, os.path.realpath(folder)) if folder else None

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -118,3 +119,32 @@ def test_posts_reach_the_tree_that_served_the_page_whichever_daemon_has_the_port
     with dev_server(main.root) as main_page:
         post("after the holder left", main_page)
     assert "after the holder left" in messages(main)
+
+
+def test_a_report_reaches_its_tree_though_another_process_has_the_same_local_port(trees, monkeypatch, request):
+    run_only(monkeypatch, "browser_ingest")
+    write_files(trees[0], {"vagus.toml": ""})
+    main, side = projects = list(map(Project, trees[:2]))
+    for project in projects:
+        request.addfinalizer(project.kill)
+    port = main.serve().port
+    side.serve()
+    sender = """
+import http.client, socket, sys
+daemon = ("127.0.0.1", int(sys.argv[2]))
+connection = http.client.HTTPConnection(*daemon)
+connection.sock = socket.socket()
+connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+connection.sock.bind(("127.0.0.1", int(sys.argv[1])))
+connection.sock.connect(daemon)
+connection.request("POST", "/errors", sys.argv[3])
+assert connection.getresponse().status == 200
+"""
+    report = json.dumps({"errors": [error("from the side tree")]})
+    with socket.create_server(("127.0.0.1", 0)) as elsewhere, socket.socket() as unrelated:
+        unrelated.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        unrelated.bind(("127.0.0.1", 0))
+        unrelated.connect(elsewhere.getsockname())
+        shared = unrelated.getsockname()[1]
+        subprocess.run([sys.executable, "-Sc", sender, str(shared), str(port), report], cwd=side.root, check=True)
+    assert [one["error"]["message"] for one in side.connect().http.get("/errors").json()] == ["from the side tree"]

@@ -42,11 +42,12 @@ def listener_on(port: int) -> Listener | None:
     return next((found for found in _listeners(None) if found.port == port), None)
 
 
-def folder_of_client(port: int) -> Path | None:
-    """Where the process works that has connected to us from this port."""
+def folder_of_client(client_port: int, our_port: int) -> Path | None:
+    """Where the process works that has connected to us. Connections to other servers can have the same client port."""
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            if any(one.raddr and one.laddr.port == port for one in process.net_connections("tcp")):
+            ends = [(one.laddr.port, one.raddr.port) for one in process.net_connections("tcp") if one.raddr]
+            if (client_port, our_port) in ends:
                 return Path(process.cwd())
     return None
 
