@@ -45,6 +45,7 @@ class Serves:
     max_body: int
     refusal: Callable[[int, str], object] | None
     cut_body: bool = False
+    any_user: bool = False
 
 
 def _mark(mark: object) -> Callable[[Method], Method]:
@@ -78,17 +79,19 @@ def route(
     max_body: int = MAX_BODY_BYTES,
     refusal: Callable[[int, str], object] | None = None,
     cut_body: bool = False,
+    any_user: bool = False,
 ) -> Callable[[Method], Method]:
     """Serve a path on the daemon's port. The method takes a starlette `Request` and returns a `Response`.
 
-    `access` says who may call: holders of the token; pages of allowed origins, with CORS; or anyone on this machine,
-    without CORS. `refusal` turns a status and a message into the JSON body of the server's own refusals. With
-    `cut_body`, a body over `max_body` is not refused: the method gets its start.
+    `access` says who may call: holders of the token; pages of allowed origins, with CORS; or the programs of the user
+    who runs vagus, without CORS. `any_user` opens the last kind to this machine's other users. `refusal` turns a status
+    and a message into the JSON body of the server's own refusals. With `cut_body`, a body over `max_body` is not
+    refused: the method gets its start.
     """
     if access not in ("token", "page", "open") or not path.startswith("/"):
         raise PluginError('A route needs a path that starts with "/", and access "token", "page" or "open".')
     methods = (method,) if isinstance(method, str) else tuple(method)
-    return _mark(Serves(tuple(name.upper() for name in methods), path, access, max_body, refusal, cut_body))
+    return _mark(Serves(tuple(name.upper() for name in methods), path, access, max_body, refusal, cut_body, any_user))
 
 
 class Actor:

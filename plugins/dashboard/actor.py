@@ -49,8 +49,8 @@ class Dashboard(Actor):
         self._codes = dict([*self._codes.items(), (code, trio.current_time())][-MOST_LINKS:])
         return DashboardLink(f"http://localhost:{self.project.port}/#code={code}")
 
-    @route("GET", "/", access="open")
-    @route("GET", "/dashboard/{name}", access="open")
+    @route("GET", "/", access="open", any_user=True)
+    @route("GET", "/dashboard/{name}", access="open", any_user=True)
     async def serve(self, request: Request) -> Response:
         name = request.path_params.get("name", "index.html")
         if name not in self._files or not await self._is_enabled():

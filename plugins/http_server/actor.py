@@ -14,6 +14,7 @@ from hypercorn.typing import ConnectionState
 
 from vagus import Actor, Refused
 from vagus.plugins.http_server.gate import Gate
+from vagus.plugins.http_server.peers import Peer
 
 #: Half of the files that the daemon asks to be allowed to open.
 MAX_CONNECTIONS = 4000
@@ -33,6 +34,7 @@ class Server(Actor):
             raise Refused("Only the daemon has a port. Run `vagus serve`, or leave this plugin out.")
         self._gate = Gate(self.kernel.routes(), door, self.project)
         self._open: set[trio.SocketStream] = set()
+        self._peer_searches = trio.CapacityLimiter(1)
         self._context = WorkerContext(None)
         self._config = config = Config()
         config.include_date_header = config.include_server_header = False
@@ -74,7 +76,8 @@ class Server(Actor):
                 await stream.send_all(_BUSY)
                 return
             app = ASGIWrapper(cast(Any, self._gate))
-            await TCPServer(app, self._config, self._context, ConnectionState({}), cast(Any, stream))
+            peer = Peer(stream.socket.getpeername()[:2], stream.socket.getsockname()[:2], self._peer_searches)
+            await TCPServer(app, self._config, self._context, ConnectionState({"peer": peer}), cast(Any, stream))
         except Exception as error:  # the edge of the process: one connection must not end the others
             self.log.info("A connection ended with %r.", error)
         finally:

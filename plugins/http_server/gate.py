@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from vagus import Door, NoAnswerer, Project, QueryTimeout, Refused, Route, VagusError
 from vagus.plugins.http_server.bodies import Bodies, Refusal
+from vagus.plugins.http_server.peers import Peer
 from vagus.plugins.http_server.work_trees import WorkTrees
 from vagus.plugins.toolkit.web.origins import is_allowed_origin, is_loopback_host
 from vagus.plugins.toolkit.web.replies import json_reply
@@ -64,6 +65,8 @@ class Gate:
                     response = _preflight(route, headers)
                 else:
                     authorized = self._admit(route, scope, headers)
+                    if not authorized:
+                        await _check_user(route, scope["state"]["peer"])
                     request = Request(scope, receive)
                     request._body = await share.read(receive, headers, route.serves.max_body, cut=route.serves.cut_body)
                     request.state.authorized = authorized
@@ -129,6 +132,15 @@ class Gate:
         if authorized or route.serves.access == "page":  # not a monitor that scrapes us
             self._door.keep_awake()
         return authorized
+
+
+async def _check_user(route: Route, peer: Peer) -> None:
+    if route.serves.access == "open" and not route.serves.any_user and not await peer.is_our_user():
+        raise Refusal(
+            403,
+            "This connection is not known to come from the user who runs vagus. "
+            "Send the header `Authorization: Bearer TOKEN`. `vagus token` prints the token.",
+        )
 
 
 def _takes(route: Route, method: str) -> bool:

@@ -24,7 +24,7 @@ Sample = tuple[dict[str, str], float]
 
 
 class Metrics(Actor):
-    @route("GET", "/metrics", access="open")
+    @route("GET", "/metrics", access="open", any_user=True)
     def expose(self, request: Request) -> Response:
         return Response("".join(_families(self.kernel.status())), media_type="text/plain; version=0.0.4")
 
