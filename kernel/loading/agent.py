@@ -80,8 +80,9 @@ class Wiring(Value):
     """What `vagus init` wants an agent's settings to say."""
 
     scope: Scope
-    #: A shell command line, and a program with its arguments.
+    #: A command line for sh or PowerShell, which exits 0 even where vagus is not installed.
     hook_command: str
+    #: A program with its arguments.
     mcp_command: tuple[str, ...]
     #: The time-out to set for hooks. It leaves a stop the time to wait for the app's check.
     seconds: int

@@ -1,7 +1,6 @@
 """Checking each link of the chain from the page to the agent."""
 
 import re
-import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -18,8 +17,9 @@ from vagus.bus.topics.logs import ListLogs
 from vagus.bus.topics.tools import ListTools
 from vagus.files import settings_file, work_tree_roots
 from vagus.plugins.setup import wiring
+from vagus.plugins.setup.hook_checks import is_up_to_date, missing_interpreter, program_in
 from vagus.plugins.setup.json_text import parse_json
-from vagus.plugins.setup.merging import has_server, hook_commands, with_setting
+from vagus.plugins.setup.merging import has_server, hook_commands
 from vagus.plugins.setup.plan import has_hooks, text_at
 from vagus.plugins.toolkit.repository.git import GitError, describe_repository
 from vagus.ports import DEFAULT_PORT, is_port_free
@@ -71,8 +71,9 @@ def _agents(client: Client) -> Iterator[Check]:
     agents, seconds = wiring.choose_agents(client.provided("agents")), wiring.hook_seconds(client)
     hooked = False
     for agent in agents:
-        name, remedy = f"{agent.name} hooks", f"Run `vagus init --agent {agent.name}`."
+        name = f"{agent.name} hooks"
         settings = [one for scope in get_args(Scope) for one in wiring.settings_of(agent, scope, seconds)]
+        settings += wiring.settings_of(agent, "personal", seconds, portable=True)
         for file in dict.fromkeys(one.file for one in settings if isinstance(one.content, dict)):
             try:
                 parse_json(text_at(client.root / file))
@@ -80,26 +81,22 @@ def _agents(client: Client) -> Iterator[Check]:
                 yield Check(name, "fail", f"{file} {error}", "Correct it.")
         if has_hooks(client.root, settings):
             hooked = True
-            yield from _wired_agent(client.root, agent, settings, remedy)
+            yield from _wired_agent(client.root, agent, settings)
         elif wiring.is_used(agent, client.root):
-            yield Check(name, "note", "the project has this agent's files, but no hooks for it", remedy)
+            yield Check(name, "note", "the project has this agent's files, but no hooks for it", _remedy(agent))
     if not hooked:
         yield Check("hooks", "fail", "no agent has the hooks", "Run `vagus init`.")
 
 
-def _wired_agent(root: Path, agent: Agent, settings: list[Setting], remedy: str) -> Iterator[Check]:
+def _wired_agent(root: Path, agent: Agent, settings: list[Setting]) -> Iterator[Check]:
     """One check for its hooks and one for its MCP server; or in their place, whatever stands in their way."""
-    hooks = next(one for one in settings if has_hooks(root, [one]))
-    if Path(hooks.file).is_absolute():
-        remedy = f"Run `vagus init --user --agent {agent.name}`."
-    checks = {"hooks": _hook_program(agent.name, hook_commands(text_at(root / hooks.file))[0], remedy)}
-    twins = [one for one in settings if (one.file, one.purpose) == (hooks.file, "hooks")]
-    if checks["hooks"].state == "ok" and not any(_is_in_place(root, one) for one in twins):
-        detail = f"{hooks.file} has other events or time-outs than this version writes"
-        checks["hooks"] = Check(f"{agent.name} hooks", "note", detail, remedy)
+    # The agent runs the hooks of every file, so the worst of them counts.
+    files = list(dict.fromkeys(one.file for one in settings if has_hooks(root, [one])))
+    of_files = [_hooks_in(root, file, agent, settings) for file in files]
+    checks = {"hooks": min(of_files, key=lambda check: ("fail", "note", "ok").index(check.state))}
     if servers := [one for one in settings if one.purpose == "mcp"]:
         found = next((one for one in servers if has_server(one, text_at(root / one.file))), None)
-        checks["mcp"] = _mcp_server(agent.name, root, found, remedy)
+        checks["mcp"] = _mcp_server(agent.name, root, found, _remedy(agent, files[0]))
     obstacles = list(agent.obstacles(root)) if agent.obstacles else []
     for purpose, check in checks.items():
         in_the_way = [one for one in obstacles if one.purpose == purpose]
@@ -108,17 +105,23 @@ def _wired_agent(root: Path, agent: Agent, settings: list[Setting], remedy: str)
         yield from (Check(check.name, "fail" if one.certain else "note", one.detail, one.fix) for one in in_the_way)
 
 
-def _is_in_place(root: Path, setting: Setting) -> bool:
-    """Whether init would change nothing but the program's folder."""
-    text = text_at(root / setting.file)
-    try:
-        return _without_folders(with_setting(setting, text, "\n")) == _without_folders(text)
-    except Refused:
-        return False
+def _remedy(agent: Agent, file: str = "") -> str:
+    return f"Run `vagus init{' --user' if Path(file).is_absolute() else ''} --agent {agent.name}`."
 
 
-def _without_folders(text: str) -> list[str]:
-    return re.sub(r'"[^"\n]*vagus-hook\S*', "", text).split()
+def _hooks_in(root: Path, file: str, agent: Agent, settings: list[Setting]) -> Check:
+    text, remedy = text_at(root / file), _remedy(agent, file)
+    commands = hook_commands(text)
+    check = _hook_program(agent.name, program_in(commands[0]), remedy)
+    if check.state == "fail":
+        return check
+    if not all(wiring.NEVER_FAILS in command for command in commands):
+        detail = f"those in {file} are outdated, and fail wherever vagus-hook is missing"
+        return Check(check.name, "note", detail, remedy)
+    wanted = [one for one in settings if (one.file, one.purpose) == (file, "hooks")]
+    if check.state == "ok" and not is_up_to_date(text, wanted):
+        return Check(check.name, "note", f"{file} has other events or time-outs than this version writes", remedy)
+    return check
 
 
 def _mcp_server(agent: str, root: Path, setting: Setting | None, remedy: str) -> Check:
@@ -136,21 +139,20 @@ def _missing(program: str, remedy: str) -> tuple[str, str]:
     return f"{program} is not on PATH", f"Add {Path(wiring.find_program('vagus')).parent} to PATH."
 
 
-def _hook_program(agent: str, command: str, remedy: str) -> Check:
+def _hook_program(agent: str, named: str, remedy: str) -> Check:
     """A settings file is the repository's word, so only the program that we ourselves would name is run."""
-    try:
-        named = shlex.split(command)[0]
-    except ValueError:
-        named = command
     if (program := shutil.which(named)) is None:
         return Check(f"{agent} hooks", "fail", *_missing(named, remedy))
+    if interpreter := missing_interpreter(program):
+        fix = remedy if "/" in named else f"Install vagus again, or remove {program}."
+        return Check(f"{agent} hooks", "fail", f"{program} needs {interpreter}, which is missing", fix)
     ours = wiring.find_program("vagus-hook")
     if program.replace("\\", "/") != ours:
         return Check(f"{agent} hooks", "note", f"they run another installation, {program}", remedy)
     done = subprocess.run([ours, agent], input=b"", capture_output=True, timeout=30)
     if done.returncode:
         return Check(f"{agent} hooks", "fail", done.stderr.decode(errors="replace")[-200:], "Install vagus again.")
-    return Check(f"{agent} hooks", "ok", command)
+    return Check(f"{agent} hooks", "ok", f"they run {named}")
 
 
 def _port(client: Client, port: int, own_port: int | None) -> Iterator[Check]:

@@ -15,9 +15,11 @@ from vagus.text import parse_toml
 TextChange = Callable[[str, str], str]
 
 _WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-_OUR_HOOK = re.compile(r"vagus-hook(?:\.exe)?['\"]? +\w")
+_OUR_HOOK = re.compile(r"vagus-hook(?:\.exe|\.EXE)?['\"]? +\w")
 #: A command line that does more than run our status line is the user's own.
-_OUR_STATUS_LINE = re.compile(r"""(?:'[^']*vagus'|"[^"]*vagus(?:\.exe)?"|\S*vagus(?:\.exe)?) statusline""", re.I)
+_OUR_STATUS_LINE = re.compile(
+    r"""(?i)(?:'[^']*vagus(?:\.exe)?'|\S{0,2}"[^"]*vagus(?:\.exe)?"|\S*vagus(?:\.exe)?) statusline(?: ; exit 0)?"""
+)
 _STRING = re.compile(r'"(?:[^"\\\n]|\\["\\/]|\\u[0-9a-f]{4})*+"')
 _FOREIGN_TABLE = re.compile(r"(?m)^\[(?!.*\bvagus\]).*\]\s*$")
 

@@ -21,7 +21,8 @@ from vagus.plugins.toolkit.source.files import read_bytes
 from vagus.ports import choose_port
 from vagus.text import decode_text, parse_toml
 
-_BARE_PROGRAM = re.compile(r'"vagus-hook |command"?\s*[:=]\s*\[?\s*"vagus"')
+_BARE_PROGRAM = re.compile(r'"vagus-hook[ .]|command"?\s*[:=]\s*\[?\s*"vagus"')
+_BARE_HOOK = re.compile(r"vagus-hook[ .]")
 
 
 def text_at(path: Path) -> str:
@@ -87,6 +88,7 @@ class ProjectPlan:
         )
         for setting in wanted:
             self.drafts.change(setting.file, partial(with_setting, setting))
+        self._renew_team_hooks(agent, seconds)
         self._sort_for_git(agent, wanted, portable_twins)
 
     def undo(self, agents: Sequence[Agent]) -> None:
@@ -119,6 +121,14 @@ class ProjectPlan:
         personal = {setting.file for setting in settings_of(agent, "personal")}
         only_shared = [setting for setting in settings_of(agent, "shared") if setting.file not in personal]
         return has_hooks(self._root, only_shared) and shutil.which("vagus-hook") is not None
+
+    def _renew_team_hooks(self, agent: Agent, seconds: int) -> None:
+        """The agent runs them also where personal ones or the user's do the work, so they must not stay outdated."""
+        for setting in settings_of(agent, "shared", seconds):
+            if setting.purpose != "hooks" or self._is_refused(setting.file):
+                continue
+            if any(_BARE_HOOK.match(command) for command in hook_commands(self.drafts.text(setting.file))):
+                self.drafts.change(setting.file, partial(with_setting, setting))
 
     def _is_for_the_team(self, agent: Agent, file: str) -> bool:
         """Git tracks it; or it is of a kind that teams commit, is not ignored, and holds more than our paths."""

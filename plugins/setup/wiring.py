@@ -15,6 +15,10 @@ from vagus.bus.topics.check import DescribeCheck
 
 #: A hook's time-out is this much more than a stop may wait for the check.
 HOOK_SECONDS = 10
+#: Ends each command line, since Copilot CLI and Gemini CLI take the status of a missing program for a denial. A held
+#: stop is in the output, not the status. sh, fish and every PowerShell read it alike, and cmd.exe passes it on as
+#: arguments, which the hook program ignores.
+NEVER_FAILS = " ; exit 0"
 
 GUIDANCE = """\
 ## vagus
@@ -68,7 +72,14 @@ def settings_of(agent: Agent, scope: Scope, seconds: int = HOOK_SECONDS, *, port
     if scope == "user":
         hook_command += " --user"
         mcp_command.append("--if-configured")
-    wiring = Wiring(scope, hook_command, tuple(mcp_command), seconds, GUIDANCE, f"{_quoted(vagus)} statusline")
+    wiring = Wiring(
+        scope=scope,
+        hook_command=hook_command + NEVER_FAILS,
+        mcp_command=tuple(mcp_command),
+        seconds=seconds,
+        guidance=GUIDANCE,
+        status_command=f"{_quoted(vagus)} statusline{NEVER_FAILS}",
+    )
     # What is for the project stays out of the user's settings: it would reach projects that have no vagus.
     return [one for one in agent.settings(wiring) if scope != "user" or one.purpose in ("hooks", "mcp")]
 
@@ -86,4 +97,7 @@ def find_program(name: str) -> str:
 
 
 def _quoted(program: str) -> str:
-    return f'"{program}"' if os.name == "nt" and " " in program else shlex.quote(program)
+    if os.name != "nt" or shlex.quote(program) == program:
+        return shlex.quote(program)
+    # To PowerShell, a line that starts with a quote is a string and no command. So the drive stays outside.
+    return f'{program[:2]}"{program[2:]}"'

@@ -38,7 +38,7 @@ def test_init_keeps_what_is_there_repeats_nothing_and_can_be_undone(project):
     assert claude["permissions"] == {"allow": ["读取"]}
     assert [group["hooks"][0]["command"] for group in claude["hooks"]["Stop"]] == [
         "say done",
-        f"{PROGRAMS}/vagus-hook claude",
+        f"{{ {PROGRAMS}/vagus-hook claude ; exit 0; }}",
     ]
     assert tomllib.loads((project.root / ".codex/config.toml").read_text())["mcp_servers"].keys() == {"other", "vagus"}
     assert tomllib.loads((project.root / "vagus.toml").read_text()) == {

@@ -6,6 +6,7 @@ from vagus import Value
 from vagus.agents import Obstacle, Setting, Wiring
 from vagus.plugins.agents.claude.hooks import EDIT_TOOLS, SHELL_TOOLS
 from vagus.plugins.agents.claude_style import STEPS, hook_settings, mcp_settings
+from vagus.plugins.agents.shells import for_cursor, is_portable
 from vagus.plugins.agents.their_settings import folder_from, read_settings
 
 PERSONAL_FILE, SHARED_FILE = ".claude/settings.local.json", ".claude/settings.json"
@@ -31,7 +32,9 @@ def _state_file() -> Path:
 
 def wanted(wiring: Wiring) -> list[Setting]:
     writing_tools = f"^({'|'.join([*EDIT_TOOLS, *SHELL_TOOLS, 'mcp__.*'])})$"
-    hooks = hook_settings(wiring.hook_command, wiring.seconds, dict.fromkeys(STEPS) | {"PreToolUse": writing_tools})
+    # Cursor runs these too. But on Windows its portable form would start the program twice for Claude Code.
+    command = wiring.hook_command if is_portable(wiring) else for_cursor(wiring)
+    hooks = hook_settings(command, wiring.seconds, dict.fromkeys(STEPS) | {"PreToolUse": writing_tools})
     server, user_file = mcp_settings(wiring.mcp_command), str(user_folder() / "settings.json")
     if wiring.scope == "user":
         return [Setting("hooks", user_file, hooks), Setting("mcp", str(_state_file()), server)]

@@ -7,6 +7,7 @@ from vagus.agents import Obstacle, Setting, Wiring
 from vagus.files import main_work_tree
 from vagus.plugins.agents.claude_style import hook_settings
 from vagus.plugins.agents.codex.trust import hook_keys
+from vagus.plugins.agents.shells import for_cmd_too
 from vagus.plugins.agents.their_settings import folder_from, read_settings
 
 EVENTS = {
@@ -50,7 +51,7 @@ def wanted(wiring: Wiring) -> list[Setting]:
     server = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
     folder = user_folder() if wiring.scope == "user" else ".codex"
     return [
-        Setting("hooks", f"{folder}/hooks.json", hook_settings(wiring.hook_command, wiring.seconds, EVENTS)),
+        Setting("hooks", f"{folder}/hooks.json", hook_settings(for_cmd_too(wiring), wiring.seconds, EVENTS)),
         Setting("mcp", f"{folder}/config.toml", f"[mcp_servers.vagus]\n{server}"),
         Setting("guidance", "AGENTS.md", wiring.guidance),
     ]

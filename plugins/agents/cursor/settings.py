@@ -3,6 +3,7 @@ from pathlib import Path
 from vagus.agents import Setting, Wiring
 from vagus.plugins.agents.claude_style import mcp_settings
 from vagus.plugins.agents.cursor.hooks import STEPS
+from vagus.plugins.agents.shells import for_cursor
 
 _RULE_HEAD = "---\ndescription: vagus\nalwaysApply: true\n---\n"
 
@@ -12,7 +13,7 @@ def user_folder() -> Path:
 
 
 def wanted(wiring: Wiring) -> list[Setting]:
-    events = {event: [{"command": wiring.hook_command, "timeout": wiring.seconds}] for event in STEPS}
+    events = {event: [{"command": for_cursor(wiring), "timeout": wiring.seconds}] for event in STEPS}
     # Cursor does not start MCP servers in the project.
     server = mcp_settings((*wiring.mcp_command, "--project-root", "${workspaceFolder}"))
     folder = user_folder() if wiring.scope == "user" else ".cursor"

@@ -39,7 +39,7 @@ def user_of_tcp_socket(near: End, far: End) -> int | None:
     addresses = [socket.inet_pton(family, address) for address, _ in (near, far)]
     request = _TCP_REQUEST.pack(family, socket.IPPROTO_TCP, _EVERY_STATE, ports, *addresses, _NO_COOKIE)
     found_ports, user, inode = _TCP_REPLY.unpack_from(_ask(request, _REQUEST)[0])
-    # For want of a connection, the kernel answers with a listener on that port. And it says that a closed one is root's.
+    # For want of a connection, the kernel answers with a listener on that port. A closed one it calls root's.
     return int(user) if found_ports == ports and inode else None
 
 

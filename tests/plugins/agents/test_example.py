@@ -17,7 +17,7 @@ def test_an_agent_from_a_plugin_is_set_up_briefed_checked_counted_and_undone(pro
     project.write({".pilot/settings.json": '{"theme": "dark"}'})
 
     assert project.json("init")["agents"] == ["pilot"]
-    assert project.read_json(".pilot/settings.json")["hooks"]["ran"][0]["run"].endswith("vagus-hook pilot")
+    assert project.read_json(".pilot/settings.json")["hooks"]["ran"][0]["run"].endswith("vagus-hook pilot ; exit 0")
     project.serve().http.post("/errors", json={"errors": [error("the cart is empty")]})
     hook = json.dumps({"event": "ran", "chat": "c", "cwd": str(project.root), "command": "ls"})
     assert "the cart is empty" in json.loads(project.run("pilot", program="vagus-hook", stdin=hook).stdout)["tell"]

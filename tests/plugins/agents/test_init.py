@@ -147,7 +147,7 @@ def test_a_status_line_is_added_only_where_there_is_none(project, place):
         return project.read_json(".claude/settings.local.json").get("statusLine", {}).get("command")
 
     init(project, "--agent", "claude")
-    assert status_line() == f"{PROGRAMS}/vagus statusline"
+    assert status_line() == f"{PROGRAMS}/vagus statusline ; exit 0"
     init(project, "--no-statusline")
     assert status_line() is None
     own = {"statusLine": {"type": "command", "command": "date; vagus statusline"}}

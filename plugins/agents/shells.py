@@ -1,0 +1,29 @@
+"""The hook's command line, for agents that do more with it than hand it to sh or PowerShell."""
+
+import os
+
+from vagus.agents import Wiring
+
+
+def is_portable(wiring: Wiring) -> bool:
+    """Whether the settings may be committed, and so be read on any system."""
+    return wiring.hook_command.startswith("vagus-hook ")
+
+
+def for_cmd_too(wiring: Wiring) -> str:
+    """To cmd.exe, `;` and `#` are arguments. To the others, the rest is a comment: Windows PowerShell has no `||`."""
+    return f"{wiring.hook_command} # || exit 0"
+
+
+def for_cursor(wiring: Wiring) -> str:
+    """In sh, Cursor appends the input as a here-document, which reaches only the last command: hence the braces.
+
+    In PowerShell it pipes the input to the first command. A comment would swallow what it appends in either.
+    """
+    for_sh = f"{{ {wiring.hook_command}; }}"
+    if not is_portable(wiring):
+        return wiring.hook_command if os.name == "nt" else for_sh
+    # PowerShell runs the .exe, takes the quoted part for an argument, and exits. sh finds no .exe, says so to
+    # /dev/null, leaves only a subshell, and goes on.
+    for_powershell = r"vagus-hook.exe cursor \" 2>/dev/null \" ; $(exit 0)"
+    return f"{for_powershell} ; {for_sh}"
