@@ -1,4 +1,4 @@
-"""A small process that ends all that the command started once `vagus run` is over, even if that was killed.
+"""A small process that ends the server's processes once `vagus run` is over, even if that was killed.
 
 It waits for the end of a pipe that only `vagus run` holds open, and meanwhile notes the descendants of `vagus run`.
 """
@@ -6,23 +6,24 @@ It waits for the end of a pipe that only `vagus run` holds open, and meanwhile n
 import contextlib
 import ctypes
 import os
-import re
+import selectors
 import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import psutil
+
+from vagus.plugins.dev_runner.family import Family, Job
+from vagus.plugins.dev_runner.streams import CHUNK_BYTES
 
 LOOK_SECONDS = 1.0
 #: Between asking a process to end and killing it.
 GRACE_SECONDS = 2.0
 
 _PR_SET_CHILD_SUBREAPER = 36
-#: What `--open` or a click on an error starts is the user's own from then on.
-_DESKTOP = re.compile(r"(?i)xdg-open|.*(?:chrom|firefox|msedge|brave).*|(?:code|cursor)(?:\.exe)?")
 
 
 def adopt_orphans() -> None:
@@ -37,55 +38,72 @@ def reap_orphans(but: Collection[int]) -> None:
             os.waitpid(child.pid, os.WNOHANG)
 
 
-@contextlib.contextmanager
-def guarding(pid: int) -> Iterator[int]:
-    """Gives the guardian's process id. When the block has ended, so have the command's processes."""
-    command = [sys.executable, "-P", "-m", __name__, str(os.getpid()), str(pid)]
-    apart = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # Windows has no sessions
-    silent = subprocess.DEVNULL
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True, creationflags=apart
-    ) as guard:
-        yield guard.pid
-    with contextlib.suppress(OSError):
-        reap_orphans(but=())
+class Guardian:
+    """It shares the reading ends of the command's output. An editor that inherited that would die of a broken pipe."""
 
+    def __init__(self, job: Job, readers: Collection[int]) -> None:
+        shared = () if sys.platform == "win32" else tuple(readers)  # no signal ends a writer there
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, *map(str, (*job, *shared))],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=shared,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Windows has no sessions
+        )
+        self.pid = self._process.pid
 
-def _guard(runner: int, command: int) -> None:
-    waiting = threading.Thread(target=sys.stdin.buffer.read)
-    waiting.start()
-    known: set[psutil.Process] = set()
-    for pid in (runner, command):
-        with contextlib.suppress(psutil.Error):
-            known.add(psutil.Process(pid))
-    while waiting.is_alive():
-        known = _with_descendants(known)
-        waiting.join(LOOK_SECONDS)
-    found = _with_descendants(known) | _in_group(command)
-    _end([process for process in found if process.pid not in (runner, os.getpid())])
+    def release(self, reader: int) -> None:
+        """Have it close its copy too, so that the command learns that nobody reads."""
+        assert self._process.stdin
+        with contextlib.suppress(OSError, ValueError):  # it has ended, or been told to
+            self._process.stdin.write(b"%d\n" % reader)
 
-
-def _with_descendants(known: set[psutil.Process]) -> set[psutil.Process]:
-    found: set[psutil.Process] = set()
-    spared: set[psutil.Process] = set()
-    for process in sorted(known, key=lambda one: one.pid):
-        with contextlib.suppress(psutil.Error):
-            if process not in found and process.is_running():
-                found |= {process, *process.children(recursive=True)}
-    for process in found - known:
-        with contextlib.suppress(psutil.Error):
-            if _DESKTOP.fullmatch(process.name()) or {"vagus", "serve", "--background"} <= set(process.cmdline()):
-                spared |= {process, *process.children(recursive=True)}
-    return found - spared
-
-
-def _in_group(leader: int) -> set[psutil.Process]:
-    found = set()
-    for process in psutil.process_iter():
+    def end_server(self) -> None:
+        """Returns when the server's processes have ended."""
+        self._process.communicate()
         with contextlib.suppress(OSError):
-            if sys.platform != "win32" and os.getpgid(process.pid) == leader:
-                found.add(process)
-    return found
+            reap_orphans(but=())
+
+
+def _guard(job: Job, readers: set[int]) -> None:
+    family = Family(job)
+    family.watch()
+    waiting = threading.Thread(target=_release_until_the_end, args=[readers])
+    waiting.start()
+    while waiting.is_alive():
+        waiting.join(LOOK_SECONDS)
+        family.watch()
+    servers, others = family.split()
+    _end(servers)
+    if sys.platform != "win32" and others and os.fork() == 0:  # `vagus run` waits only for the parent
+        _discard_output(job.runner, readers)
+
+
+def _release_until_the_end(readers: set[int]) -> None:
+    for reader in map(int, sys.stdin.buffer):
+        if reader in readers:
+            readers.remove(reader)
+            os.close(reader)
+
+
+def _discard_output(runner: int, readers: set[int]) -> None:
+    """From when `vagus run` has copied its last, until nothing is left that could write."""
+    with contextlib.suppress(psutil.Error):
+        copying = psutil.Process(runner)
+        while _is_alive(copying):
+            time.sleep(0.05)
+    with selectors.SelectSelector() as selector:  # on macOS, only this kind takes a terminal
+        for reader in readers:
+            selector.register(reader, selectors.EVENT_READ)
+        while selector.get_map():
+            for key, _ in selector.select():
+                with contextlib.suppress(OSError):  # a pseudo-terminal ends with an error
+                    if os.read(key.fd, CHUNK_BYTES):
+                        continue
+                selector.unregister(key.fd)
 
 
 def _end(processes: list[psutil.Process]) -> None:
@@ -108,4 +126,5 @@ def _is_alive(process: psutil.Process) -> bool:
 if __name__ == "__main__":
     if sys.platform != "win32":
         signal.pthread_sigmask(signal.SIG_SETMASK, [])  # `vagus run` blocks those that it passes on
-    _guard(*map(int, sys.argv[1:]))
+    runner, command, group, session, *readers = map(int, sys.argv[1:])
+    _guard(Job(runner, command, group, session), set(readers))

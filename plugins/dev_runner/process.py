@@ -16,6 +16,7 @@ from typing import NoReturn
 import psutil
 
 from vagus.plugins.dev_runner import guardian
+from vagus.plugins.dev_runner.family import Family, Job, in_group
 from vagus.plugins.dev_runner.streams import Listener, Streams
 from vagus.text import harmless
 
@@ -24,7 +25,7 @@ NOT_RUNNABLE, NOT_FOUND = 126, 127
 
 
 def run_command(command: Sequence[str], started: Callable[[], None], listener: Listener) -> int:
-    """The command's exit status, negative for a signal. By then, all that it started has ended."""
+    """The command's exit status, negative for a signal. By then, the server's processes have ended."""
     streams = Streams()
     # With no terminal, nobody else can signal the whole of what the command starts, so it gets a group for that.
     has_own_group = sys.platform != "win32" and not _has_terminal()
@@ -42,9 +43,14 @@ def run_command(command: Sequence[str], started: Callable[[], None], listener: L
         print(harmless(f"vagus: {command[0]} cannot be run: {error.strerror}."), file=sys.stderr)
         return NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_RUNNABLE
     _hold_signals()  # threads inherit this, so it comes before the first of them
-    with streams.copied(listener), guardian.guarding(child.pid) as guard:
-        started()
-        return _wait(child, guard, has_own_group, streams)
+    job = _job_of(child.pid, has_own_group)
+    guard = guardian.Guardian(job, streams.readers)
+    with streams.copied(listener, guard.release):
+        try:
+            started()
+            return _wait(child, job, guard.pid, streams)
+        finally:
+            guard.end_server()
 
 
 def exit_like(status: int) -> NoReturn:
@@ -55,6 +61,12 @@ def exit_like(status: int) -> NoReturn:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [-status])
         os.kill(os.getpid(), -status)
     sys.exit(status)
+
+
+def _job_of(command: int, has_own_group: bool) -> Job:
+    if sys.platform == "win32":
+        return Job(os.getpid(), command)
+    return Job(os.getpid(), command, command if has_own_group else os.getpgrp(), os.getsid(0))
 
 
 def _has_terminal() -> bool:
@@ -72,7 +84,7 @@ if sys.platform == "win32":
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGBREAK, signal.SIG_IGN)
 
-    def _wait(child: "subprocess.Popen[bytes]", guard: int, has_own_group: bool, streams: Streams) -> int:
+    def _wait(child: "subprocess.Popen[bytes]", job: Job, guard: int, streams: Streams) -> int:
         return child.wait()
 
 else:
@@ -84,7 +96,8 @@ else:
             signal.signal(number, lambda *_: None)
         signal.pthread_sigmask(signal.SIG_BLOCK, _HELD)
 
-    def _wait(child: "subprocess.Popen[bytes]", guard: int, has_own_group: bool, streams: Streams) -> int:
+    def _wait(child: "subprocess.Popen[bytes]", job: Job, guard: int, streams: Streams) -> int:
+        has_own_group = job.group == job.command
         while child.poll() is None:
             number, is_typed = _next_signal()
             with contextlib.suppress(OSError, psutil.Error):
@@ -93,10 +106,17 @@ else:
                 elif number == signal.SIGWINCH:
                     _resize(child.pid, streams)
                 elif has_own_group and number in _ENDING:
-                    os.killpg(child.pid, number)
+                    _signal_group(job, number)
                 elif has_own_group or not is_typed:
                     child.send_signal(number)
         return child.returncode
+
+    def _signal_group(job: Job, number: int) -> None:
+        """An editor that the server opened may be in its group."""
+        _, others = Family(job).split()
+        for process in in_group(job.group).difference(others):
+            with contextlib.suppress(psutil.Error):
+                process.send_signal(number)
 
     def _next_signal() -> tuple[int, bool]:
         """A signal, and whether it was typed. The command then has it already, and a second Ctrl-C means "force"."""

@@ -15,7 +15,7 @@ Listener = Callable[[int, bytes], None]
 
 STDOUT, STDERR = 1, 2
 CHUNK_BYTES = 64 * 1024
-#: After the command's end, a process that escaped may hold its output open. This much silence ends the copying.
+#: After the command's end, an editor that it opened may hold its output open. This much silence ends the copying.
 DRAIN_SECONDS = 0.5
 
 
@@ -27,6 +27,7 @@ class Streams:
         is_shared = os.path.sameopenfile(STDOUT, STDERR) and sys.platform != "win32"
         self._channels = [_Channel(STDOUT)] if is_shared else [_Channel(STDOUT), _Channel(STDERR)]
         self.stdout, self.stderr = self._channels[0].writer, self._channels[-1].writer
+        self.readers = [channel.reader for channel in self._channels]
         self.copy_size()
 
     def environment(self) -> dict[str, str]:
@@ -41,9 +42,9 @@ class Streams:
                 termios.tcsetwinsize(channel.reader, termios.tcgetwinsize(channel.target))
 
     @contextlib.contextmanager
-    def copied(self, listener: Listener) -> Iterator[None]:
-        """Copy for as long as the block lasts, and then to the end."""
-        threads = [threading.Thread(target=one.copy, args=[listener], daemon=True) for one in self._channels]
+    def copied(self, listener: Listener, closed: Callable[[int], None]) -> Iterator[None]:
+        """Copy for as long as the block lasts, and then to the end. `closed` is told of each reader that we close."""
+        threads = [threading.Thread(target=one.copy, args=[listener, closed], daemon=True) for one in self._channels]
         for channel, thread in zip(self._channels, threads, strict=True):
             os.close(channel.writer)
             thread.start()
@@ -66,7 +67,7 @@ class _Channel:
         else:
             self.reader, self.writer = os.pipe()
 
-    def copy(self, listener: Listener) -> None:
+    def copy(self, listener: Listener, closed: Callable[[int], None]) -> None:
         # A pseudo-terminal ends with an error. So does a pipe whose reader has left, and the command then learns it.
         with contextlib.suppress(OSError):
             while data := os.read(self.reader, CHUNK_BYTES):
@@ -75,6 +76,7 @@ class _Channel:
                 self._write(data)
                 self.is_writing = False
         os.close(self.reader)
+        closed(self.reader)
 
     def _write(self, data: bytes) -> None:
         while data:
