@@ -58,7 +58,9 @@ def examine(process: psutil.Process) -> Evidence | None:
     """None if it has ended."""
     try:
         seen = process.as_dict(["ppid", "exe", "cmdline", "cwd", "environ", "net_connections", "status"])
-        group, session = (0, 0) if sys.platform == "win32" else (os.getpgid(process.pid), os.getsid(process.pid))
+        group = session = 0
+        if sys.platform != "win32":
+            group, session = os.getpgid(process.pid), os.getsid(process.pid)
     except (psutil.Error, OSError):
         return None
     if seen["status"] == psutil.STATUS_ZOMBIE:

@@ -127,7 +127,7 @@ class Family:
 
 
 def in_group(leader: int) -> set[psutil.Process]:
-    found = set()
+    found: set[psutil.Process] = set()
     for process in psutil.process_iter():
         with contextlib.suppress(OSError):
             if sys.platform != "win32" and os.getpgid(process.pid) == leader:
