@@ -51,6 +51,9 @@ class Verdict(Value):
     time: float = 0
     #: Files have changed since.
     stale: bool = False
+    #: The servers that the check could reach, the app's first, and those of them that it could write to.
+    origins: tuple[str, ...] = ()
+    writes_to: tuple[str, ...] = ()
 
 
 class CheckFinished(Event):
@@ -73,7 +76,7 @@ class CheckApp(Query[Verdict]):
 
 
 class RunCheck(Query[Verdict]):
-    """Check the app as `vagus check` does. Unlike an agent's tool, it may allow writes and name any local server."""
+    """Check the app as `vagus check` does. Unlike an agent's tool, it may allow writes, or read any local server."""
 
     topic = "check.run"
     time_limit = 150.0
@@ -108,15 +111,17 @@ class CheckSetup(Value):
     writes: bool
     #: The longest that a stop waits for the check.
     budget_seconds: float
+    #: The browser runs in its sandbox: not for root, and not if the user's settings say so.
+    sandbox: bool = True
 
 
 class DescribeCheck(Query[CheckSetup]):
-    """Learn which browser and which server the check would use. It starts neither."""
+    """Learn which browser and which server the check would use. If there is a server, it tries to start the browser."""
 
     topic = "check.describe"
     side_effects = "none"
 
-    search: Annotated[bool, Meta(description="Look for the server, which may take three seconds")] = True
+    search: Annotated[bool, Meta(description="Look for the server, which may take five seconds")] = True
 
 
 class AllowWrites(Query[CheckSetup]):

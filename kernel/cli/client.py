@@ -36,7 +36,7 @@ from vagus.kernel.loading import discovery
 if TYPE_CHECKING:
     from vagus.kernel.cli.terminal import Terminal
     from vagus.kernel.loading.manifest import Provision
-    from vagus.kernel.loading.settings import ProjectSettings
+    from vagus.kernel.loading.settings import ProjectSettings, S
 
 T = TypeVar("T")
 
@@ -107,6 +107,12 @@ class Client:
         from vagus.kernel.loading.settings import load_settings
 
         return load_settings(self.root).for_project(found.name for found in discovery.find_all())
+
+    def settings_of(self, plugin: str, kind: "type[S]") -> "S":
+        """A plugin's table, whether or not that plugin is on. Raises `Refused`."""
+        from vagus.kernel.loading.settings import load_settings
+
+        return load_settings(self.root).for_plugin(plugin, kind)
 
     def show(self, answer: T, as_text: "Callable[[Terminal, T], object]") -> None:
         """Print the answer as JSON, or through `as_text`, as ``--format`` says."""

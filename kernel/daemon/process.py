@@ -87,7 +87,7 @@ def serve(launch: Launch, on_ready: Callable[[Address], None]) -> None:
     shortcuts = {key: value for manifest in manifests for key, value in manifest.shortcut_table().items()}
     address = Address(port or 0, os.getpid(), vagus.__version__, read_token(state), shortcuts)
     daemon = Daemon(state, lock, address, IDLE_SECONDS if launch.automatic else None, page_port, sockets)
-    project = Project(launch.root, own, state, Path(data_home()), daemon=True, port=port)
+    project = Project(launch.root, own, state, Path(data_home()), daemon=True, port=port, _layers=settings)
     plan = Plan(project, settings, entries, door=daemon.door)
     _allow_many_connections()
     sys.setswitchinterval(SWITCH_SECONDS)

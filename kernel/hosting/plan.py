@@ -36,7 +36,7 @@ def plan_command(root: Path, state: Path | None, *, snapshot: bool = False) -> P
     settings = load_settings(root)
     entries = enrol(discovery.find_all())
     own = settings.for_project(entry.name for entry in entries)
-    project = Project(root, own, state, Path(data_home()) if state else None, snapshot=snapshot)
+    project = Project(root, own, state, Path(data_home()) if state else None, snapshot=snapshot, _layers=settings)
     return Plan(project, settings, entries, on_demand=True)
 
 
@@ -57,7 +57,8 @@ def plan_embedding(
     settings = load_settings(real_root, given, ambient=ambient)
     names = [*(entry.name for entry in entries), *discovery.built_in_names()]
     folder = None if state is None else Path(state).absolute()
-    plan = Plan(Project(real_root, settings.for_project(names), folder, folder), settings, entries)
+    project = Project(real_root, settings.for_project(names), folder, folder, _layers=settings)
+    plan = Plan(project, settings, entries)
     if folder is None:
         yield plan
         return

@@ -1,11 +1,11 @@
 """What every actor knows of its surroundings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from vagus.kernel.daemon.address import find_daemon
 from vagus.kernel.daemon.places import in_main_work_tree, state_folder
-from vagus.kernel.loading.settings import ProjectSettings
+from vagus.kernel.loading.settings import ProjectSettings, S, Settings
 
 
 @dataclass(eq=False)
@@ -22,6 +22,11 @@ class Project:
     port: int | None = None
     #: A command in a sandbox cannot reach the daemon, and answers from copies of its stores. Nothing is kept.
     snapshot: bool = False
+    _layers: Settings = field(default_factory=lambda: Settings([]))
+
+    def settings_of(self, plugin: str, kind: type[S]) -> S:
+        """Another plugin's table, whether or not that plugin is on. Raises `Refused`."""
+        return self._layers.for_plugin(plugin, kind)
 
     @property
     def name(self) -> str:

@@ -25,12 +25,12 @@ from vagus.bus.topics.check import (
 from vagus.bus.topics.servers import ServerChanged
 from vagus.plugins.app_check import store, unchecked
 from vagus.plugins.app_check.checker import SESSION, WRITES, Checker, Wish
-from vagus.plugins.app_check.driver import find_browser
 from vagus.plugins.app_check.edits import is_code, may_matter
-from vagus.plugins.app_check.guards import origin_of
-from vagus.plugins.app_check.settings import Settings
+from vagus.plugins.app_check.programs import can_have_a_sandbox, find_browsers
 from vagus.plugins.app_check.verdicts import looks_like_a_web_app, notice_of, verdict_of
 from vagus.plugins.app_check.visits import Visit
+from vagus.plugins.toolkit.guard.settings import Settings
+from vagus.plugins.toolkit.guard.urls import origin_of
 from vagus.plugins.toolkit.repository.own_code import is_worth_watching
 from vagus.plugins.toolkit.web.origins import is_allowed_origin
 
@@ -46,6 +46,8 @@ COMMAND_BUDGETS, TOOL_BUDGETS = 8, 3
 LONGEST_WAIT_SECONDS = 140.0
 #: Of a stop's wait, this much is kept for putting the verdict together.
 VERDICT_SECONDS = 0.4
+#: How long `describe` looks for the server, and then waits for a browser to start.
+SEARCH_LIMIT_SECONDS, TRIAL_SECONDS = 5.0, 15.0
 
 
 class AppCheck(Actor):
@@ -144,22 +146,32 @@ class AppCheck(Actor):
 
     @answers(DescribeCheck)
     async def describe(self, query: DescribeCheck) -> CheckSetup:
-        browser, server = find_browser(self.settings.browser), None
-        missing = [] if browser else [unchecked.NO_BROWSER]
-        with trio.move_on_after(3 if query.search else 0):
+        programs, server = await trio.to_thread.run_sync(find_browsers, self.settings.browser), None
+        browser, missing = next(iter(programs), None), [] if programs else [unchecked.NO_BROWSER]
+        with trio.move_on_after(SEARCH_LIMIT_SECONDS if query.search else 0):
             try:
                 server = await self._checker.find_server(Wish())
-                missing += [] if server else [unchecked.NO_SERVER]
+                missing += [] if server else [unchecked.no_server(self._checker.servers.left_alone)]
             except Refused as error:
                 missing.append(str(error).rstrip("."))
-        sentences = tuple(f"{text[0].upper()}{text[1:]}." for text in missing)
-        writes = await self._checker.may_write(server)
-        return CheckSetup(browser, server.origin if server else None, sentences, writes, self.settings.budget_seconds)
+        if server and (launch := await self._checker.launch()):
+            with trio.move_on_after(TRIAL_SECONDS):
+                trial = await self._checker.driver.visit(launch, Visit(""))
+                browser = trial.program or None
+                missing += [f"no browser starts: {trial.failure}"] if trial.failure else []
+        return CheckSetup(
+            browser=browser,
+            server=server.origin if server else None,
+            missing=tuple(f"{text[0].upper()}{text[1:]}." for text in missing),
+            writes=await self._checker.may_write(server),
+            budget_seconds=self.settings.budget_seconds,
+            sandbox=self.settings.sandbox and can_have_a_sandbox(),
+        )
 
     @answers(AllowWrites)
     async def allow_writes(self, query: AllowWrites) -> CheckSetup:
         await self._records.put(WRITES, query.allowed)
-        return await self.describe(DescribeCheck())
+        return await self.describe(DescribeCheck(search=False))
 
     @answers(SignIn)
     async def sign_in(self, query: SignIn) -> int:
@@ -167,6 +179,8 @@ class AppCheck(Actor):
         launch = await self._checker.launch()
         if server is None or launch is None:
             raise Refused(f"There is nothing to sign in to: {unchecked.NO_BROWSER if server else unchecked.NO_SERVER}.")
+        if not server.is_own:
+            raise Refused(f"A login is kept only for this tree's own servers, and {server.origin} is not known as one.")
         outcome = await self._checker.driver.visit(launch, Visit(server.origin + server.entry, sign_in=True))
         if outcome.failure:
             raise Refused(f"No window could be opened. Does the daemon have a display? ({outcome.failure})")

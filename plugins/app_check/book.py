@@ -1,12 +1,13 @@
 """All that is known of one app: its journeys, and which of them are due. No I/O."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 import msgspec
 
 from vagus.plugins.app_check.discovery import Discovery
 from vagus.plugins.app_check.journeys import Journey
 from vagus.plugins.app_check.visits import Session
+from vagus.plugins.toolkit.guard.rules import key_of
 
 #: Of the paths that people took, and of the steps behind incidents, the latest this many each are kept.
 MOST_OF_A_PERSONS = 8
@@ -28,6 +29,14 @@ class Book(msgspec.Struct):
     signs_up: str = ""
     #: The changed files that the server was still not serving.
     unserved: tuple[str, ...] = ()
+    #: The requests that turned out to act, by the guard's keys. They are never sent again.
+    acted: frozenset[str] = frozenset()
+
+    @property
+    def followed(self) -> frozenset[str]:
+        """The guard's keys for the pages that were shown to be navigation, or that the user named."""
+        pages = [one for one in self.journeys.values() if not one.steps and not one.is_a_persons]
+        return frozenset(key_of(one.place) for one in pages if one.last and one.last.is_judged)
 
     def add_root(self, journey: Journey) -> None:
         self.journeys.setdefault(journey.id, journey)
@@ -49,10 +58,13 @@ class Book(msgspec.Struct):
         self.journeys, self.is_full = found.journeys, found.is_full
         return dropped
 
-    def prepare(self, *, writes: bool) -> None:
+    def prepare(self, reaches: Callable[[str], bool], *, writes: bool) -> None:
         """Make the journeys due that may go further than last time."""
         runs = [(journey, journey.last) for journey in self.journeys.values() if journey.last]
-        self.make_due(journey for journey, run in runs if run.is_limited_by("failure", "outage"))
+        self.make_due(journey for journey, run in runs if run.is_limited_by("failure", "outage") or not run.is_judged)
+        # An API of this tree that was not yet known as such when the page first ran.
+        hidden = [(journey, limit.what) for journey, run in runs for limit in run.limits if limit.obstacle == "hosts"]
+        self.retake_baselines(journey for journey, host in hidden if reaches(f"http://{host}"))
         blocked = [journey for journey, run in runs if writes and run.is_limited_by("writes")]
         self.make_due(blocked)
         self.retake_baselines(journey for journey in blocked if not journey.has_written)
@@ -76,14 +88,18 @@ class Book(msgspec.Struct):
                 journey.due, journey.takes_baseline, journey.revision = True, True, journey.since
 
     def waiting(self) -> Iterator[Journey]:
-        """The due journeys, less those whose control is missing from a page that has failed."""
+        """The due journeys, less those that their page is not known to offer, as after it has failed."""
         for journey in self.journeys.values():
             if journey.due and not self._is_cut_off(journey):
                 yield journey
 
     def next_due(self, running: Collection[str]) -> Journey | None:
         """A page comes before its controls, which it may no longer have. What has failed comes before the rest."""
+        # One link of a kind is tried alone, since it may turn out to act.
+        on_trial = {key_of(one.place) for one in map(self.journeys.get, running) if one and not one.last}
+        on_trial -= self.followed
         ready = [one for one in self.waiting() if one.id not in running and not (one.steps and one.parent in running)]
+        ready = [one for one in ready if one.steps or key_of(one.place) not in on_trial]
         return min(ready, key=lambda one: (len(one.steps), not one.failed_step), default=None)
 
     def known_anywhere(self) -> frozenset[str]:
@@ -91,7 +107,11 @@ class Book(msgspec.Struct):
 
     def _is_cut_off(self, journey: Journey) -> bool:
         parent = self.journeys.get(journey.parent or "")
-        if not journey.steps or parent is None or parent.last is None:
+        if parent is None or parent.last is None or journey.origin == "entry":
+            return False
+        if not all(run.is_judged for run in parent.sound_runs):
+            return True
+        if not journey.steps:
             return False
         if parent.due:
             return self._is_cut_off(parent)

@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass
 
 import trio
+from msgspec.structs import replace
 
 from vagus import Actor, NoAnswerer, Refused, Value
 from vagus.bus.topics.browser import GetPageScript
@@ -11,16 +12,20 @@ from vagus.bus.topics.changes import ListChanges, MarkTree
 from vagus.bus.topics.incidents import InspectIncident, ListIncidents
 from vagus.plugins.app_check import selection, serving, unchecked
 from vagus.plugins.app_check.book import MOST_OF_A_PERSONS, Book
-from vagus.plugins.app_check.driver import Driver, find_browser
+from vagus.plugins.app_check.driver import Driver
 from vagus.plugins.app_check.edits import Edit, is_code, list_edits
-from vagus.plugins.app_check.guards import Guards, origin_of
-from vagus.plugins.app_check.people import Paths
+from vagus.plugins.app_check.journeys import Journey
+from vagus.plugins.app_check.people import Paths, is_same_app
+from vagus.plugins.app_check.programs import can_have_a_sandbox, find_browsers
 from vagus.plugins.app_check.runs import ServedFiles
-from vagus.plugins.app_check.servers import Server, Servers
-from vagus.plugins.app_check.settings import Settings
+from vagus.plugins.app_check.servers import Permit, Server, Servers
 from vagus.plugins.app_check.store import Records
 from vagus.plugins.app_check.touring import Touring
 from vagus.plugins.app_check.visits import Launch, Session
+from vagus.plugins.toolkit.guard.rules import Guard
+from vagus.plugins.toolkit.guard.settings import Settings
+from vagus.plugins.toolkit.guard.source import AppSource
+from vagus.plugins.toolkit.guard.urls import endpoint_of
 from vagus.plugins.toolkit.repository.project_files import list_files
 
 WRITES, SESSION = "writes allowed", "session"
@@ -46,13 +51,16 @@ class Wish(Value):
 class App:
     server: Server
     book: Book
+    #: The servers that the last visit could reach, and those of them that it could write to.
+    origins: tuple[str, ...] = ()
+    writes_to: tuple[str, ...] = ()
 
 
 class Checker:
     def __init__(self, owner: Actor, settings: Settings, records: Records) -> None:
         self._owner, self._settings, self._records = owner, settings, records
-        self._guards = Guards(settings.hosts, settings.skip)
-        self.servers = Servers(owner.project.root, self._guards)
+        self._source = AppSource(owner.project.root)
+        self.servers = Servers(owner.project.root, settings.guard)
         self.driver = Driver(owner)
         self.paths = Paths()
         #: What is being checked, or last was. If there is nothing, `obstacle` says why.
@@ -73,7 +81,7 @@ class Checker:
             server = await self.find_server(wish)
             launch = await self.launch() if server else None
             if server is None or launch is None:
-                raise Refused(unchecked.NO_BROWSER if server else unchecked.NO_SERVER)
+                raise Refused(unchecked.NO_BROWSER if server else unchecked.no_server(self.servers.left_alone))
             await self._check(server, launch, wish)
         except (Refused, NoAnswerer) as error:
             self.app, self.obstacle = None, str(error).rstrip(".")
@@ -83,7 +91,7 @@ class Checker:
     async def find_server(self, wish: Wish) -> Server | None:
         """A URL that somebody named stays the choice for as long as its server runs."""
         for choice in [wish] if wish.url else dict.fromkeys([self._chosen, Wish()]):
-            find = functools.partial(self.servers.find, choice.url or self._settings.url, is_typed=choice.is_typed)
+            find = functools.partial(self._find, choice.url or self._settings.url, is_typed=choice.is_typed)
             server = await trio.to_thread.run_sync(find, abandon_on_cancel=True)
             while server is None and self.app and self._owner.now() - self._changed_at < RESTART_SECONDS:
                 await trio.sleep(0.2)
@@ -93,19 +101,44 @@ class Checker:
                 return server
         return None
 
+    def _find(self, url: str, *, is_typed: bool) -> Server | None:
+        """The search requests the page to start at, which only the source can show to be harmless. This blocks."""
+        return self.servers.find(self._informed_guard() if url else self._settings.guard, url, is_typed=is_typed)
+
+    def _informed_guard(self) -> Guard:
+        return self._source.inform(self._settings.guard, list_files(self._owner.project.root))
+
     async def launch(self) -> Launch | None:
-        program = await trio.to_thread.run_sync(find_browser, self._settings.browser)
-        if program is None:
+        programs = await trio.to_thread.run_sync(find_browsers, self._settings.browser)
+        if not programs:
             return None
-        return Launch(program, await self._owner.ask(GetPageScript()), self._guards, self._owner.project.port)
+        return Launch(
+            programs,
+            sandbox=self._settings.sandbox and can_have_a_sandbox(),
+            page_script=await self._owner.ask(GetPageScript()),
+            hosts=tuple(self._settings.guard.host_patterns()),
+            daemon_port=self._owner.project.port,
+        )
 
     async def may_write(self, server: Server | None) -> bool:
-        is_lasting = self._settings.writes or bool(await self._records.get(WRITES, bool))
-        return is_lasting if server is None else server.writes or (is_lasting and not server.is_vouched_for)
+        if server is None:
+            return await self._may_always_write()
+        return bool((await self._permit(self._settings.guard, server, Wish())).guard.writable)
+
+    async def _may_always_write(self) -> bool:
+        return self._settings.writes or bool(await self._records.get(WRITES, bool))
+
+    async def _permit(self, guard: Guard, server: Server, wish: Wish) -> Permit:
+        writes = wish.writes or await self._may_always_write()
+        permit = await trio.to_thread.run_sync(functools.partial(self.servers.permit, guard, server, writes=writes))
+        if self.app and self.app.server == server:
+            others = [one.endpoints for one in self.servers.own if endpoint_of(server.origin) not in one.endpoints]
+            self.app.origins = (server.origin, *(f"http://{endpoints[0]}" for endpoints in others))
+            self.app.writes_to = tuple(one for one in self.app.origins if endpoint_of(one) in permit.guard.writable)
+        return permit
 
     async def _check(self, server: Server, launch: Launch, wish: Wish) -> None:
         owner, name = self._owner, f"book {server.folder}"
-        writes = wish.writes or await self.may_write(server)
         session = await self._records.get(SESSION, Session) or Session()
         revision = await owner.ask(MarkTree())
         book = await self._records.get(name, Book)
@@ -115,21 +148,29 @@ class Checker:
             book = Book(await self._revision_before_agents(revision), revision, revision)
         self.app = App(server, book)
         book.enter_at(server.entry, revision if book.journeys else book.since)
-        book.prepare(writes=writes)
+        guard = (await self._permit(await trio.to_thread.run_sync(self._informed_guard), server, wish)).guard
+        book.prepare(guard.reaches, writes=bool(guard.writable))
         if wish.is_signed_in_anew:
             book.sign_in_anew()
         if wish.asked_at and not await self._follows_a_change(book, revision):
             book.make_due(one for one in book.journeys.values() if one.ran_at < wish.asked_at)
+        # A person's journey may be dropped for lack of room, and adding it back each time round would never end.
+        offered: set[str] = set()
         while True:
-            await self._add_peoples_journeys(server, book, revision)
-            await self._catch_up(server, book, revision)
+            known = replace(guard, followed=book.followed, acted=book.acted)
+            for journey in await self._peoples_journeys(known, server, book, revision):
+                if journey.id not in offered:
+                    offered.add(journey.id)
+                    book.add_root(journey)
+            await self._catch_up(guard, server, book, revision)
             if not any(book.waiting()):
                 break
-            files = ServedFiles(
-                (one.path for one in await trio.to_thread.run_sync(list_files, owner.project.root)), server.folder
-            )
+            listed = await trio.to_thread.run_sync(list_files, owner.project.root)
+            guard = await trio.to_thread.run_sync(self._source.inform, guard, listed)
+            files = ServedFiles((one.path for one in listed), server.folder)
+            permit = functools.partial(self._permit, guard, server, wish)
             is_outdated = functools.partial(self._has_changed_since, revision)
-            place = self.servers, server, book, files, revision, writes, session
+            place = self.servers, server, book, files, revision, permit, session
             self._touring = Touring(
                 owner, self._records.store, self.driver, launch, *place, is_outdated, etags=self._etags
             )
@@ -140,7 +181,7 @@ class Checker:
                     await self._records.put(name, book)
             revision = await owner.ask(MarkTree())
 
-    async def _catch_up(self, server: Server, book: Book, revision: int) -> None:
+    async def _catch_up(self, guard: Guard, server: Server, book: Book, revision: int) -> None:
         """Make the journeys due that the changes up to a revision may affect, once those are served."""
         edits = await list_edits(self._owner, ListChanges(book.revision, revision, detail=True))
         if book.unserved:
@@ -148,8 +189,8 @@ class Checker:
             edits += [edit for edit in waiting if edit.path not in {other.path for other in edits}]
         journeys = [journey for journey in book.journeys.values() if journey.last]
         unseen = [edit for edit in edits if not _is_loaded(book, edit)]
-        await serving.await_scripts(server.origin, edits, self._etags)
-        book.unserved = tuple(await serving.await_restarts(unseen, self.servers.listeners))
+        await serving.await_scripts(guard, server.origin, edits, self._etags)
+        book.unserved = tuple(await serving.await_restarts(guard, unseen, self.servers.listeners))
         served = [edit for edit in edits if edit.path not in book.unserved]
         book.make_due(selection.affected(journeys, served, renders_on_server=book.renders_on_server))
         book.revision = revision
@@ -170,23 +211,19 @@ class Checker:
         recent = await self._owner.ask(ListChanges(after=self._owner.now() - RECENT_SECONDS))
         return min((one.revision - 1 for one in recent.changes if one.conversation), default=revision)
 
-    async def _add_peoples_journeys(self, server: Server, book: Book, revision: int) -> None:
-        for journey in self.paths.journeys(self._guards):
+    async def _peoples_journeys(self, guard: Guard, server: Server, book: Book, revision: int) -> list[Journey]:
+        journeys = self.paths.journeys(guard, server.origin)
+        for journey in journeys:
             journey.takes_baseline, journey.since, journey.revision = True, revision, book.revision
-            book.add_root(journey)
         listed = await self._owner.ask(ListIncidents(limit=200))
         met = [one for one in listed.incidents if one.confirmed is None and not one.noise and one.url]
-        for incident in [one for one in met if _is_same_app(one.url or "", server)][:MOST_OF_A_PERSONS]:
+        for incident in [one for one in met if is_same_app(one.url or "", server.origin)][:MOST_OF_A_PERSONS]:
             detail = await self._owner.ask(InspectIncident(incident.id, wait=0))
-            if behind := self.paths.behind(detail, self._guards):
+            if behind := self.paths.behind(detail, guard, server.origin):
                 behind.takes_baseline, behind.since, behind.revision = revision == book.since, book.since, book.revision
-                book.add_root(behind)
+                journeys.append(behind)
+        return journeys
 
 
 def _is_loaded(book: Book, edit: Edit) -> bool:
     return any(any(selection.coverage_of(journey, edit.path)) for journey in book.journeys.values())
-
-
-def _is_same_app(url: str, server: Server) -> bool:
-    """By the port, since one server has several names."""
-    return origin_of(url).rpartition(":")[2] == server.origin.rpartition(":")[2]

@@ -61,6 +61,11 @@ def _verdict_as_text(terminal: "Terminal", found: Verdict) -> None:
     terminal.say(
         f"{found.verdict}: {tried}, {found.seconds:.1f} s" if found.journeys else found.verdict, _STYLES[found.verdict]
     )
+    if found.origins:
+        named = [
+            f"{origin} ({'with writes' if origin in found.writes_to else 'read-only'})" for origin in found.origins
+        ]
+        terminal.say(f"at {', '.join(named)}", "dim")
     for heading, incidents in (("New problems", found.problems), ("Already in the baseline", found.baseline)):
         if incidents:
             terminal.say(f"\n{heading}", "bold")

@@ -2,13 +2,13 @@
 
 import heapq
 import itertools
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from vagus.bus.topics.browser import Action
-from vagus.plugins.app_check.journeys import Journey, Origin, Run, shape_of
+from vagus.plugins.app_check.journeys import CUT_SHORT, Journey, Origin, Run
 from vagus.plugins.app_check.visits import Control
+from vagus.plugins.toolkit.guard.urls import family_of, shape_of
 
 #: A change to a file that every page runs reruns them all, and that should still fit in a stop's budget or two.
 MOST_PAGES = 40
@@ -20,8 +20,6 @@ SAMPLES = 2
 MENU_SIZE = 5
 MOST_SIBLINGS = 12
 MOST_TOUR_STEPS = 8
-
-_LAST_PART = re.compile(r"(?<=[^/#]/)[^/?]+/?$|(?<==)[^&]*")
 
 
 class Discovery:
@@ -68,10 +66,10 @@ class Discovery:
 
     def _pages_after(self, journey: Journey) -> Iterator[Journey]:
         places = dict.fromkeys(place for run in journey.sound_runs for place in run.offers.places)
-        sizes = Counter(map(_family_of, places))
+        sizes = Counter(map(family_of, places))
         pages = [_child(journey, place, "link") for place in places]
         for page in sorted(pages, key=lambda one: one.id not in self._existing):
-            family = _family_of(page.place)
+            family = family_of(page.place)
             siblings = self._siblings[page.signed_up, family]
             if any(sibling.id == page.id for sibling in siblings):
                 continue
@@ -86,7 +84,7 @@ class Discovery:
         for control in self._revealed(journey, list(controls.values())):
             is_listed = control.row and rows[control.row] > MENU_SIZE
             # A page that sent the visit elsewhere, as to a sign-in form, has the controls of that other page.
-            where = "" if control.shared and not journey.steps else _family_of(journey.sound_runs[-1].place)
+            where = "" if control.shared and not journey.steps else family_of(journey.sound_runs[-1].place)
             is_chained = control.password and bool(journey.steps)
             same = journey.signed_up, where, control.row if is_listed else control.action.key, is_chained
             self._pressed[same] += 1
@@ -95,7 +93,7 @@ class Discovery:
 
     def _is_other_page(self, journey: Journey, control: Control) -> bool:
         """Siblings that differ, such as two forms of settings, may each have their own Save."""
-        siblings = self._siblings[journey.signed_up, _family_of(journey.place)]
+        siblings = self._siblings[journey.signed_up, family_of(journey.place)]
         is_own = not (journey.steps or control.shared or control.row) and journey.sound_runs[-1].place == journey.place
         return is_own and "*" not in shape_of(journey.place) and len({_looks(one) for one in siblings}) > 1
 
@@ -135,11 +133,6 @@ def _child(parent: Journey, place: str, origin: Origin, steps: tuple[Action, ...
     return child
 
 
-def _family_of(place: str) -> str:
-    """The same for the pages that one route may serve, such as ``/tags/red`` and ``/tags/blue``."""
-    return _LAST_PART.sub("*", shape_of(place))
-
-
 def _looks(page: Journey) -> object:
     run = page.good or Run()
     return run.outline, frozenset(one.file for one in run.coverage if any(one.ran))
@@ -152,4 +145,4 @@ def _all_differ(siblings: Sequence[Journey]) -> bool:
 
 
 def _stays_on(page: Journey, run: Run) -> bool:
-    return run.responded and run.place == page.runs[-1].place and not run.is_limited_by("writes")
+    return run.responded and run.place == page.runs[-1].place and not run.is_limited_by(*CUT_SHORT)

@@ -1,18 +1,18 @@
-"""Finds a browser, and runs the process that drives it: from the first visit until it has been idle for a while."""
+"""Runs the process that drives the browser: from the first visit until it has been idle for a while."""
 
 import contextlib
 import itertools
 import os
-import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+import tempfile
 
 import msgspec
 import trio
 from msgspec.structs import replace
 
 from vagus import Actor
+from vagus.plugins.app_check.programs import clear_away
 from vagus.plugins.app_check.visits import Launch, Outcome, Visit
 
 #: Longer than an agent's usual pause between edits. The browser and its driver hold some 500 MB.
@@ -20,35 +20,6 @@ IDLE_SECONDS = 180.0
 #: Beyond the limits that the browser process keeps itself.
 VISIT_SECONDS = 120.0
 EXIT_SECONDS = 3.0
-
-_ON_PATH = (
-    "google-chrome",
-    "google-chrome-stable",
-    "chromium",
-    "chromium-browser",
-    "chrome",
-    "microsoft-edge",
-    "msedge",
-)
-_MAC_APPS = ("Google Chrome", "Microsoft Edge", "Chromium")
-_WINDOWS_PROGRAMS = (r"Google\Chrome\Application\chrome.exe", r"Microsoft\Edge\Application\msedge.exe")
-
-
-def find_browser(named: str | None) -> str | None:
-    """The program that the user named, or else an installed Chrome, Chromium or Edge."""
-    candidates = [os.path.expanduser(named)] if named else [*_ON_PATH, *_usual_places()]
-    return next(filter(None, map(shutil.which, candidates)), None)
-
-
-def _usual_places() -> Iterator[str]:
-    if sys.platform == "darwin":
-        for folder, name in itertools.product(("/Applications", os.path.expanduser("~/Applications")), _MAC_APPS):
-            yield f"{folder}/{name}.app/Contents/MacOS/{name}"
-    for variable, program in itertools.product(
-        ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA"), _WINDOWS_PROGRAMS
-    ):
-        if folder := os.environ.get(variable):
-            yield os.path.join(folder, program)
 
 
 class Driver:
@@ -86,18 +57,24 @@ class Driver:
             if self._process is None:
                 # -P and a folder of our own: this Python must never import from the project.
                 command = [sys.executable, "-P", "-m", "vagus.plugins.app_check.browser"]
+                # The profile and Playwright's own files go into one folder, which whoever survives removes.
+                folder = tempfile.mkdtemp(prefix="vagus-browser-")
                 self._process = await trio.lowlevel.open_process(
-                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=os.path.dirname(__file__)
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    cwd=os.path.dirname(__file__),
+                    env=os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder),
                 )
                 self._idle = trio.CancelScope()
-                self._owner.spawn(self._follow, self._process)
-                lines.insert(0, msgspec.json.encode(launch))
+                self._owner.spawn(self._follow, self._process, folder)
+                lines.insert(0, msgspec.json.encode(replace(launch, folder=folder)))
             self._idle.deadline = float("inf")
             assert self._process.stdin
             with trio.CancelScope(shield=True, relative_deadline=VISIT_SECONDS):  # half a line would spoil the next
                 await self._process.stdin.send_all(b"\n".join(lines))
 
-    async def _follow(self, process: trio.Process) -> None:
+    async def _follow(self, process: trio.Process, folder: str) -> None:
         assert process.stdin and process.stdout
         try:
             with self._idle:
@@ -118,3 +95,5 @@ class Driver:
                 await process.wait()
             with contextlib.suppress(OSError):
                 process.kill()
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(clear_away, folder)

@@ -1,7 +1,6 @@
 """A journey: a fresh load of one page and some steps, with what is known from its runs. No I/O."""
 
 import hashlib
-import re
 from typing import Literal
 
 import msgspec
@@ -9,16 +8,17 @@ import msgspec
 from vagus import Value
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.problems import FileCoverage
-from vagus.plugins.app_check.guards import Guard
 from vagus.plugins.app_check.visits import Control
+from vagus.plugins.toolkit.guard.rules import Refusal
 from vagus.text import mask_secrets, plain
 
 #: Where a journey came from. A `tour` presses a page's controls one after another, since one may prepare for the next.
 Origin = Literal["entry", "link", "control", "tour", "person", "incident"]
-#: Besides the guards: a sign-in page, a server that the app needs and that is down, and a visit that could not be made.
-Obstacle = Guard | Literal["sign_in", "outage", "failure"]
+#: Besides the guard: a sign-in page, a server that the app needs and that is down, and a visit that could not be made.
+Obstacle = Refusal | Literal["sign_in", "outage", "failure"]
+#: These keep a journey from its own end, and not only from what it offers.
+CUT_SHORT: tuple[Obstacle, ...] = ("writes", "foreign_write", "account", "sign_in")
 
-_IDENTIFIER = re.compile(r"[^/?&=#]*\d[^/?&=#]*")
 _VERBS = {"edit": "fill in", "dblclick": "double-click"}
 
 
@@ -58,6 +58,8 @@ class Run(Value):
     foreign_scripts: frozenset[str] = frozenset()
     asks_password: bool = False
     writes_allowed: bool = False
+    #: Its offers were shown to be navigation. Not so in a run from stored format 2, whose links may act.
+    is_judged: bool = False
 
     def is_limited_by(self, *obstacles: Obstacle) -> bool:
         return any(limit.obstacle in obstacles for limit in self.limits)
@@ -127,8 +129,3 @@ class Journey(msgspec.Struct):
 def name_of_step(step: Action) -> str:
     target = f'"{plain(step.name, 60)}"' if step.name else plain(step.selector, 80)
     return mask_secrets(f"{_VERBS.get(step.type, step.type)} {target}")
-
-
-def shape_of(place: str) -> str:
-    """The same for ``/books/1`` and ``/books/2``."""
-    return _IDENTIFIER.sub("*", place)

@@ -14,11 +14,12 @@ from vagus.bus.topics.browser import PageError
 from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.problems import Problem
 from vagus.bus.topics.servers import ServerFault
-from vagus.plugins.app_check.guards import READING_METHODS, origin_of, place_of
-from vagus.plugins.app_check.journeys import Journey, Limit, Run, shape_of
+from vagus.plugins.app_check.journeys import Journey, Limit, Run
 from vagus.plugins.app_check.visits import ENDLESS_REPEATS, Outcome, Reply
 from vagus.plugins.toolkit.browser.agent_aware import read_record
 from vagus.plugins.toolkit.browser.problems import problem_of
+from vagus.plugins.toolkit.guard.rules import READING_METHODS
+from vagus.plugins.toolkit.guard.urls import origin_of, place_of, shape_of
 from vagus.plugins.toolkit.source.stacks import find_traces
 from vagus.text import mask_secrets
 
@@ -101,11 +102,11 @@ class Judge(Value):
         return problem
 
     def _follows_a_block(self, problem: Problem, outcome: Outcome) -> bool:
-        hosts = {urlsplit(one.url).netloc for one in outcome.blocked if one.guard == "hosts"}
+        hosts = {urlsplit(one.url).netloc for one in outcome.blocked if one.refusal == "hosts"}
         if any(f"//{host}" in problem.message for host in hosts) or "/vagus.js" in problem.message:
             return True
-        led_away = {urlsplit(one.asked).path for one in outcome.blocked if one.asked not in ("", one.url)}
-        if problem.kind == "resource" and any(problem.message.endswith(unquote(path)) for path in led_away):
+        stopped = {urlsplit(one.asked or one.url).path for one in outcome.blocked if one.kind != "control"}
+        if problem.kind == "resource" and any(problem.message.endswith((path, unquote(path))) for path in stopped):
             return True
         if re.search(r"socket", problem.message, re.IGNORECASE) and any(
             one.kind == "websocket" for one in outcome.blocked
@@ -116,9 +117,13 @@ class Judge(Value):
 
     def _guarded(self, outcome: Outcome) -> Iterator[Limit]:
         for one in outcome.blocked:
-            if one.guard != "hosts":
-                yield Limit(one.guard, f"{one.method} {shape_of(urlsplit(one.url).path)}")
-            elif one.kind not in ("image", "font", "stylesheet", "media"):  # these hide no code
+            is_picture = one.kind in ("image", "font", "stylesheet", "media")  # these hide no code
+            if one.kind == "control":
+                yield Limit(one.refusal, one.method)
+            elif one.refusal != "hosts":
+                obstacle = "unproven" if is_picture and one.refusal == "writes" else one.refusal
+                yield Limit(obstacle, f"{one.method} {shape_of(urlsplit(one.url).path)}")
+            elif not is_picture:
                 yield Limit("hosts", urlsplit(one.url).netloc.rpartition("@")[2])
 
 

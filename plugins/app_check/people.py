@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from vagus.bus.topics.browser import Action, Behavior
 from vagus.bus.topics.incidents import IncidentDetail
-from vagus.plugins.app_check.guards import Guards, place_of
+from vagus.plugins.app_check.book import MOST_OF_A_PERSONS
 from vagus.plugins.app_check.journeys import Journey, Origin
+from vagus.plugins.toolkit.guard.rules import Guard, Request
+from vagus.plugins.toolkit.guard.urls import place_of, port_of
 
 MOST_STEPS = 12
 MOST_PAGES = 20
@@ -32,11 +34,12 @@ class Paths:
                 steps.append(step)
                 steps.sort(key=lambda one: one.timestamp)  # a click is reported only once its outcome is known
 
-    def journeys(self, guards: Guards) -> list[Journey]:
-        found = (_journey("person", url, steps, guards) for url, steps in self._pages.values() if steps)
-        return [journey for journey in found if journey]
+    def journeys(self, guard: Guard, server: str) -> list[Journey]:
+        """The latest that the book has room for."""
+        found = (_journey("person", url, steps, guard, server) for url, steps in self._pages.values() if steps)
+        return [journey for journey in found if journey][-MOST_OF_A_PERSONS:]
 
-    def behind(self, detail: IncidentDetail, guards: Guards) -> Journey | None:
+    def behind(self, detail: IncidentDetail, guard: Guard, server: str) -> Journey | None:
         """The steps that led to an incident: all since the page loaded, if they are known, or else its last few."""
         url, last = detail.incident.url or "", detail.incident.action
         if not url.startswith("http"):
@@ -44,12 +47,21 @@ class Paths:
         for start, steps in reversed(self._pages.values()) if last else ():
             times = [step.timestamp for step in steps if last and step.key == last.key]
             if times and last and min(abs(time - last.timestamp) for time in times) < 1000:
-                return _journey("incident", start, [one for one in steps if one.timestamp <= times[-1]], guards)
-        return _journey("incident", url, detail.actions if last else (), guards)
+                taken = [one for one in steps if one.timestamp <= times[-1]]
+                return _journey("incident", start, taken, guard, server)
+        return _journey("incident", url, detail.actions if last else (), guard, server)
 
 
-def _journey(origin: Origin, url: str, steps: Sequence[Action], guards: Guards) -> Journey | None:
-    if "[typed]" in url or guards.against_link(url):
+def is_same_app(url: str, server: str) -> bool:
+    """By the port, since one server has several names."""
+    return port_of(url) == port_of(server)
+
+
+def _journey(origin: Origin, url: str, steps: Sequence[Action], guard: Guard, server: str) -> Journey | None:
+    """A person may have loaded any URL, such as one that refunds an order and then says so."""
+    if "[typed]" in url or not is_same_app(url, server):
+        return None
+    if guard.against(Request(server + place_of(url), kind="page", cause="replay")):
         return None
     timeless = tuple(Action(step.type, step.selector, step.tag, step.name, key=step.key) for step in steps)
     return Journey(place_of(url), origin, timeless)

@@ -7,11 +7,15 @@ from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 from vagus.bus.topics.problems import FileCoverage
-from vagus.plugins.app_check.guards import Guards, origin_of, place_of
-from vagus.plugins.app_check.journeys import Limit, Offers, Run, name_of_step, shape_of
+from vagus.plugins.app_check.journeys import Limit, Offers, Run, name_of_step
 from vagus.plugins.app_check.judging import Finding, foreign_scripts, route_of
-from vagus.plugins.app_check.visits import Control, Outcome
+from vagus.plugins.app_check.visits import Control, Outcome, Reply
+from vagus.plugins.toolkit.guard.links import judge_links
+from vagus.plugins.toolkit.guard.rules import Guard, Request, key_of
+from vagus.plugins.toolkit.guard.urls import origin_of, place_of, segments_of, shape_of
 
+#: Created, accepted, and no content.
+_DONE = (201, 202, 204, 205)
 _NOT_A_PAGE = re.compile(
     r"\.(?:pdf|zip|gz|tgz|tar|7z|rar|dmg|exe|apk|csv|tsv|xlsx?|docx?|pptx?|json|xml|rss|atom|txt|md|ics"
     r"|png|jpe?g|gif|svg|webp|avif|ico|mp[34]|webm|wav|ogg|css|js|map|woff2?)$",
@@ -49,10 +53,10 @@ class ServedFiles:
         return f"/{path.removeprefix(self._folder)}"
 
 
-def run_of(outcome: Outcome, finding: Finding, origin: str, guards: Guards, files: ServedFiles, writes: bool) -> Run:
+def run_of(outcome: Outcome, finding: Finding, origin: str, guard: Guard, files: ServedFiles) -> Run:
     view = outcome.view
     is_in_app = origin_of(view.url) == origin
-    offers, refused = _offers(outcome, origin, guards) if is_in_app else (Offers(), [])
+    offers, refused = _offers(outcome, origin, guard) if is_in_app else (Offers(), [])
     return Run(
         place_of(view.url) if is_in_app else "",
         offers,
@@ -65,8 +69,30 @@ def run_of(outcome: Outcome, finding: Finding, origin: str, guards: Guards, file
         view.outline,
         foreign_scripts(outcome),
         view.asks_password,
-        writes,
+        bool(guard.writable),
+        is_judged=True,
     )
+
+
+def acts_in(outcome: Outcome, guard: Guard, *, is_new_link: bool) -> frozenset[str]:
+    """The guard's keys for the GETs whose answers show that they acted."""
+    found = set()
+    for number, reply in enumerate(outcome.replies):
+        is_the_link = number == 0 and is_new_link
+        if reply.method != "GET" or not (is_the_link or reply.step) or guard.effect_of(reply.url) == "renders":
+            continue
+        has_no_content = reply.status in _DONE and (reply.is_page or not guard.writable)
+        if has_no_content or (is_the_link and _sends_back(reply, outcome)):
+            found.add(key_of(reply.url))
+    return frozenset(found)
+
+
+def _sends_back(reply: Reply, outcome: Outcome) -> bool:
+    """A redirect, and not one to the sign-in page, or to a longer form of the same address."""
+    asked, given = segments_of(reply.url), segments_of(reply.location)
+    is_in_app = origin_of(reply.location) == origin_of(reply.url)
+    is_longer = asked in (given[: len(asked)], given[-len(asked) :])
+    return is_in_app and not is_longer and not outcome.view.asks_password
 
 
 def _coverage(outcome: Outcome, files: ServedFiles) -> Iterator[FileCoverage]:
@@ -78,23 +104,30 @@ def _coverage(outcome: Outcome, files: ServedFiles) -> Iterator[FileCoverage]:
     yield from found.values()
 
 
-def _offers(outcome: Outcome, origin: str, guards: Guards) -> tuple[Offers, list[Limit]]:
+def _offers(outcome: Outcome, origin: str, guard: Guard) -> tuple[Offers, list[Limit]]:
     view, refused = outcome.view, []
-    pages = [reply for reply in outcome.replies if reply.is_page]
-    can_be_loaded = outcome.steps and (not pages or pages[-1].method == "GET") and "=vagus" not in view.url
-    places = [place_of(view.url)] if can_be_loaded and not guards.against_link(view.url) else []
+    places = [place_of(view.url)] if _has_led_to_a_page(outcome, guard) else []
     links, controls = [], []
-    for link in {link.url: link for link in view.links}.values():
-        if origin_of(link.url) != origin or _NOT_A_PAGE.search(urlsplit(link.url).path):
-            continue
-        if guard := guards.against_link(link.url) or guards.against_words(link.label):
-            refused.append(Limit(guard, f"GET {shape_of(place_of(link.url))}"))
+    own = [one for one in view.links if origin_of(one.url) == origin and not _NOT_A_PAGE.search(urlsplit(one.url).path)]
+    judged = judge_links(guard, view.url, own)
+    for link in {link.url: link for link in own}.values():
+        if refusal := judged[link.url]:
+            refused.append(Limit(refusal, f"GET {shape_of(place_of(link.url))}"))
         else:
             places.append(place_of(link.url))
             links.append((Control(link.action, ()), link.label))
     for control in view.controls:
-        if guard := guards.against_words(*control.words):
-            refused.append(Limit(guard, name_of_step(control.action)))
+        if refusal := guard.against_words(*control.words):
+            refused.append(Limit(refusal, name_of_step(control.action)))
         else:
             controls.append(Control(control.action, (), control.row, control.shared, control.password))
     return Offers(tuple(dict.fromkeys(places)), tuple(controls), tuple(links)), refused
+
+
+def _has_led_to_a_page(outcome: Outcome, guard: Guard) -> bool:
+    """Whether the steps ended at an address that can be loaded again. With writes allowed, it may have acted."""
+    url, pages = outcome.view.url, [reply for reply in outcome.replies if reply.is_page]
+    if not outcome.steps or "=vagus" in url or (pages and pages[-1].method != "GET"):
+        return False
+    is_the_press_itself = bool(pages and pages[-1].step) and not any(reply.location for reply in pages[-2:-1])
+    return not guard.against(Request(url, kind="page", cause="replay" if is_the_press_itself else "load"))

@@ -4,14 +4,15 @@ import contextlib
 import itertools
 import time
 from collections.abc import Mapping, Sequence
-from http.client import HTTPResponse
 from pathlib import PurePosixPath
 
 import psutil
 import trio
 
 from vagus.plugins.app_check.edits import Edit
-from vagus.plugins.app_check.servers import BUNDLERS, ask_server
+from vagus.plugins.app_check.servers import BUNDLERS
+from vagus.plugins.toolkit.guard import client
+from vagus.plugins.toolkit.guard.rules import Guard, Request
 from vagus.plugins.toolkit.web.listeners import Listener
 
 #: Time for a file watcher to fire, where nothing shows that it has.
@@ -21,6 +22,8 @@ REBUILD_SECONDS = 2.0
 #: Reloaders poll once a second, and then start Python or Node again.
 RESTART_SECONDS = 5.0
 COMEBACK_SECONDS = 10.0
+#: For a restarted server whose first page is in `skip`.
+UNASKED_SECONDS = 1.0
 POLL_SECONDS = 0.04
 
 _RUNTIMES = {
@@ -30,19 +33,19 @@ _RUNTIMES = {
 _RUNTIMES |= dict.fromkeys((".mjs", ".cjs", ".ts", ".mts"), _RUNTIMES[".js"])
 
 
-async def await_scripts(origin: str, edits: Sequence[Edit], etags: Mapping[str, tuple[str, str]]) -> None:
+async def await_scripts(guard: Guard, origin: str, edits: Sequence[Edit], etags: Mapping[str, tuple[str, str]]) -> None:
     """`etags` has, for a file, the path of the script that holds it and that script's last ETag."""
     for edit in edits:
         path, etag = etags.get(edit.path, ("", ""))
         limit = REBUILD_SECONDS if path else WATCHER_SECONDS
         while 0 <= time.time() - edit.time < limit:
-            reply = await _in_thread(origin + path, COMEBACK_SECONDS) if path else None
-            if reply and reply.getheader("ETag") != etag:
+            reply = await _get(guard, Request(origin + path, kind="file")) if path else None
+            if reply and reply.headers.get("etag") != etag:
                 break
             await trio.sleep(POLL_SECONDS)
 
 
-async def await_restarts(edits: Sequence[Edit], listeners: Sequence[Listener]) -> list[str]:
+async def await_restarts(guard: Guard, edits: Sequence[Edit], listeners: Sequence[Listener]) -> list[str]:
     """Wait for the servers that load code only as they start. Returns the files that none has loaded."""
     unserved, restarted = [], set()
     for edit in edits:
@@ -56,22 +59,26 @@ async def await_restarts(edits: Sequence[Edit], listeners: Sequence[Listener]) -
                 break
             await trio.sleep(2 * POLL_SECONDS)
         else:
-            restarted |= {f"{one.host}:{one.port}" for one in servers}
+            restarted |= {f"{one.hosts[0]}:{one.port}" for one in servers}
     for address in restarted:
-        await _await_answer(address)
+        await _await_answer(guard, address)
     return unserved
 
 
-async def _await_answer(address: str) -> None:
+async def _await_answer(guard: Guard, address: str) -> None:
+    requests = [Request(f"{scheme}://{address}/", kind="page") for scheme in ("http", "https")]
+    if guard.against(requests[0]):
+        await trio.sleep(UNASKED_SECONDS)
+        return
     with trio.move_on_after(COMEBACK_SECONDS):
-        for scheme in itertools.cycle(("http", "https")):
-            if await _in_thread(f"{scheme}://{address}/", COMEBACK_SECONDS):
+        for request in itertools.cycle(requests):
+            if await _get(guard, request):
                 return
             await trio.sleep(POLL_SECONDS)
 
 
-async def _in_thread(url: str, seconds: float) -> HTTPResponse | None:
-    return await trio.to_thread.run_sync(ask_server, url, seconds, abandon_on_cancel=True)
+async def _get(guard: Guard, request: Request) -> client.Reply | None:
+    return await trio.to_thread.run_sync(client.get, guard, request, COMEBACK_SECONDS, abandon_on_cancel=True)
 
 
 def _loads_at_start(listener: Listener, path: str) -> bool:

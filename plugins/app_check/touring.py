@@ -17,11 +17,13 @@ from vagus.bus.topics.servers import ServerFault
 from vagus.plugins.app_check import server_code, store
 from vagus.plugins.app_check.book import Book
 from vagus.plugins.app_check.driver import Driver
-from vagus.plugins.app_check.journeys import Journey, Limit, Run, name_of_step
+from vagus.plugins.app_check.journeys import CUT_SHORT, Journey, Limit, Run, name_of_step
 from vagus.plugins.app_check.judging import Finding, Judge, seems_dead
-from vagus.plugins.app_check.runs import ServedFiles, run_of
-from vagus.plugins.app_check.servers import Server, Servers
+from vagus.plugins.app_check.runs import ServedFiles, acts_in, run_of
+from vagus.plugins.app_check.servers import Permit, Server, Servers
 from vagus.plugins.app_check.visits import Launch, Outcome, Session, Visit
+from vagus.plugins.toolkit.guard.rules import Guard, key_of
+from vagus.plugins.toolkit.guard.urls import shape_of
 
 SOURCE = "app_check"
 #: A tab mostly waits, but each holds some 80 MB, and the dev server needs a core too.
@@ -45,7 +47,8 @@ class Touring:
     book: Book
     files: ServedFiles
     revision: int
-    writes: bool
+    #: Asked before each visit, since a server may go and another take its port.
+    permit: Callable[[], Awaitable[Permit]]
     #: The session that a person left with `vagus check login`.
     session: Session
     #: Looks at the disk, and says whether the app's code has changed since `revision`.
@@ -54,12 +57,17 @@ class Touring:
     is_overtaken: bool = False
     #: For each file, the path of the script that holds it, and that script's ETag.
     etags: dict[str, tuple[str, str]] = field(default_factory=dict)
+    _guard: Guard = field(default_factory=Guard)
     _running: set[str] = field(default_factory=set)
     _ran: set[str] = field(default_factory=set)
     _confirmed: set[str] = field(default_factory=set)
     _progress: trio.Event = field(default_factory=trio.Event)
     _baseline_wrote: bool = False
     _has_signed_up_again: bool = False
+
+    @property
+    def writes(self) -> bool:
+        return bool(self._guard.writable)
 
     async def run(self) -> None:
         await self._run_due()
@@ -99,6 +107,8 @@ class Touring:
         started = self.owner.now()
         known = journey.known if journey.last else self.book.known_anywhere()
         outcome, finding = await self._visit(journey, known, patient=False)
+        if self._has_acted(journey, outcome):
+            return
         suspects = set(finding.problems) - known
         # A blank page and a dead control are judged by waiting, so each gets its own second look.
         if outcome.failure or suspects - self._confirmed or seems_dead(journey, outcome):
@@ -117,9 +127,7 @@ class Touring:
             return
         self._confirmed |= {key for key in new if finding.problems[key].kind != "render"}
         seen = {key: problem for key, problem in finding.problems.items() if key in known or key in new}
-        run = run_of(
-            outcome, Finding(seen, finding.limits), self.server.origin, self.launch.guards, self.files, self.writes
-        )
+        run = run_of(outcome, Finding(seen, finding.limits), self.server.origin, self._guard, self.files)
         if self._has_lost_session(journey, run):
             await self._sign_up_again()
             return
@@ -138,11 +146,16 @@ class Touring:
 
     async def _visit(self, journey: Journey, known: frozenset[str], *, patient: bool) -> tuple[Outcome, Finding]:
         session = self.book.session if journey.signed_up and self.book.session else self.session
-        visit = Visit(
-            self.server.origin + journey.place, journey.steps, session, self.writes, journey.is_a_persons, patient
-        )
+        session = session if self.server.is_own else Session()
+        url, permit = self.server.origin + journey.place, await self.permit()
+        self._guard = replace(permit.guard, followed=self.book.followed, acted=self.book.acted)
+        guard = replace(self._guard, is_signed_in=session != Session())
+        visit = Visit(url, journey.steps, session, guard, permit.lasts_with, journey.is_a_persons, patient)
         started = self.owner.now()
-        outcome = await self.driver.visit(self.launch, visit)
+        if guard.reaches(url):
+            outcome = await self.driver.visit(self.launch, visit)
+        else:
+            outcome = Outcome(failure="its server has gone")
         failed = {f"{one.method} {urlsplit(one.url).path}" for one in outcome.replies if one.status >= 500}
         is_news = failed and not any(key.startswith("5xx") for key in known)
         with trio.move_on_after(FAULT_SECONDS if is_news and self.servers.running else 0):
@@ -154,6 +167,18 @@ class Touring:
             functools.partial(server_code.declares, self.owner.project.root),
         )
         return outcome, await trio.to_thread.run_sync(judge.judge, journey, outcome, known)
+
+    def _has_acted(self, journey: Journey, outcome: Outcome) -> bool:
+        """Remember the requests that turned out to act. If the journey's own link did, the journey ends here."""
+        parent = self.book.journeys.get(journey.parent or "") if journey.origin == "link" else None
+        is_new_link = parent is not None and journey.last is None
+        acts = acts_in(outcome, self._guard, is_new_link=is_new_link)
+        self.book.acted |= acts
+        if not (is_new_link and key_of(journey.place) in acts):
+            return False
+        journey.due = False
+        journey.last = Run(limits=(Limit("acts", f"GET {shape_of(journey.place)}"),), is_judged=True)
+        return True
 
     def _faults_since(self, moment: float) -> list[ServerFault]:
         return [fault for server in self.servers.running.values() for fault in server.faults if fault.time >= moment]
@@ -170,7 +195,8 @@ class Touring:
     def _report(self, journey: Journey, run: Run, outcome: Outcome, problems: list[Problem], started: float) -> None:
         # A blocked write may hide a problem, unless the problem was seen with that write blocked.
         was_seen_so = bool(journey.last and journey.last.problems and not journey.last.writes_allowed)
-        is_cut_short = run.is_limited_by("sign_in", "outage") or (run.is_limited_by("writes") and not was_seen_so)
+        is_cut_short = run.is_limited_by("sign_in", "outage") or (run.is_limited_by(*CUT_SHORT) and not was_seen_so)
+        is_cut_short |= not run.place and run.is_limited_by("acts", "skip", "harmful")  # its page was never loaded
         made = reports.Journey(
             self.server.origin + journey.place,
             outcome.steps,
@@ -204,7 +230,7 @@ class Touring:
 
     def _give_up(self, journey: Journey, cause: str) -> None:
         journey.due = False
-        journey.last = replace(journey.last or Run(), limits=(Limit("failure", cause),))
+        journey.last = replace(journey.last or Run(is_judged=True), limits=(Limit("failure", cause),))
 
     def _note_scripts(self, outcome: Outcome) -> None:
         self.book.renders_on_server |= any(_SERVER_RENDERING.search(one.file) for one in outcome.coverage)

@@ -1,12 +1,12 @@
 """Names what the check could not try, and what would let it. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from vagus.bus.topics.check import Unchecked
 from vagus.plugins.app_check.book import Book
 from vagus.plugins.app_check.edits import COMPONENTS, SCRIPTS, Edit
-from vagus.plugins.app_check.journeys import Journey, Limit, Obstacle
+from vagus.plugins.app_check.journeys import CUT_SHORT, Journey, Limit, Obstacle
 from vagus.plugins.app_check.selection import changed_functions, coverage_of, names_run, requests_to
 from vagus.text import mask_secrets, plain
 
@@ -14,15 +14,27 @@ NO_SERVER = "no dev server of this project was found. Start yours with `vagus ru
 NO_BROWSER = "no browser was found. Install Chrome, Chromium or Edge, or name one in [app_check] browser"
 MOST_NAMED = 3
 
+#: A server's code may lie behind any of these.
+_HIDE_CODE: tuple[Obstacle, ...] = (*CUT_SHORT, "acts", "unproven")
+
 _REASONS: dict[Obstacle, str] = {
     "writes": "it is read-only, so it did not send {}. [app_check] writes or `vagus check allow-writes` lifts that",
     "hosts": "it did not contact {}. [app_check] hosts lifts that",
+    "foreign_write": "it writes only to this tree's own servers, so it did not send {}",
     "harmful": "it never signs out or deletes, so it left out {}",
+    "account": "it leaves the signed-in account alone, so it left out {}",
+    "acts": "it follows no link that may change data, so it left out {}",
+    "unproven": "nothing shows that {} only reads, so it left that out. `vagus check PATH` tries a page",
     "skip": "[app_check] skip leaves out {}",
     "sign_in": "a login wall hides {}. `vagus check login` lets you sign in for it",
     "outage": "{} got no answer, so a server that the app needs seems to be down",
     "failure": "a page could not be tried: {}",
 }
+
+
+def no_server(left_alone: Mapping[int, str]) -> str:
+    ports = [f"port {port} was left alone, since {why}" for port, why in sorted(left_alone.items())[:MOST_NAMED]]
+    return "; ".join([NO_SERVER, *ports])
 
 
 def of_the_app(book: Book) -> Iterator[Unchecked]:
@@ -53,7 +65,7 @@ def of_an_edit(book: Book, edit: Edit, *, has_server_code: bool, is_referred_to:
         return _of_loaded_code(book, edit, has_server_code)
     if edit.path in book.unserved:
         return "the server has not restarted since it changed, so it runs the old code or does not use this file"
-    hidden = _reasons(limit for limit in limits_of(book) if limit.obstacle in ("writes", "sign_in"))
+    hidden = _reasons(limit for limit in limits_of(book) if limit.obstacle in _HIDE_CODE)
     if edit.routes:
         if not any(requests_to(journey, edit) for journey in journeys):
             return _with_hint("no journey requested its route", hidden)
@@ -73,7 +85,7 @@ def limits_of(book: Book) -> list[Limit]:
 
 def _of_loaded_code(book: Book, edit: Edit, has_server_code: bool) -> str | None:
     journeys = list(book.journeys.values())
-    hidden = _reasons(limit for limit in limits_of(book) if limit.obstacle in ("writes", "sign_in", "hosts"))
+    hidden = _reasons(limit for limit in limits_of(book) if limit.obstacle in (*_HIDE_CODE, "hosts"))
     ran = {name for journey in journeys for name in names_run(journey, edit.path)}
     functions = changed_functions(journeys, edit) or set()
     is_shared = has_server_code and edit.suffix in SCRIPTS - {".jsx", ".tsx"}
@@ -92,7 +104,7 @@ def _of_loaded_code(book: Book, edit: Edit, has_server_code: bool) -> str | None
 
 def _hiding(book: Book, journeys: Sequence[Journey]) -> list[Limit]:
     met = {limit for journey in journeys if journey.last for limit in journey.last.limits}
-    return [limit for limit in limits_of(book) if limit in met and limit.obstacle in ("writes", "sign_in")]
+    return [limit for limit in limits_of(book) if limit in met and limit.obstacle in CUT_SHORT]
 
 
 def _walls(book: Book) -> list[Limit]:
@@ -115,7 +127,7 @@ def _reasons(limits: Iterable[Limit]) -> dict[Obstacle, str]:
 
 
 def _listed(names: Iterable[str]) -> str:
-    shown = [plain(mask_secrets(name), 120) for name in names]
+    shown = [plain(mask_secrets(name), 200) for name in names]
     rest = f" and {len(shown) - MOST_NAMED} more" if len(shown) > MOST_NAMED else ""
     return ", ".join(shown[:MOST_NAMED]) + rest
 

@@ -15,7 +15,7 @@ from vagus.bus.topics.incidents import Incident, ListIncidents
 from vagus.plugins.app_check import server_code, unchecked
 from vagus.plugins.app_check.checker import App, Checker
 from vagus.plugins.app_check.edits import Edit, list_edits
-from vagus.plugins.app_check.journeys import Journey
+from vagus.plugins.app_check.journeys import CUT_SHORT, Journey
 from vagus.plugins.app_check.judging import key_of_message
 from vagus.plugins.app_check.servers import BUNDLERS
 from vagus.plugins.toolkit.source.files import read_source
@@ -53,6 +53,8 @@ async def verdict_of(owner: Actor, checker: Checker, began: float, spent: float 
         tuple(one for one in incidents if one.baseline),
         tuple(map(_result_of, ran)),
         owner.now(),
+        origins=app.origins,
+        writes_to=app.writes_to,
     )
 
 
@@ -105,7 +107,7 @@ def _mark_failed(app: App, problems: Sequence[Incident]) -> None:
 
 
 def _result_of(journey: Journey) -> JourneyResult:
-    is_limited = journey.last is not None and journey.last.is_limited_by("writes", "sign_in", "outage", "failure")
+    is_limited = journey.last is not None and journey.last.is_limited_by(*CUT_SHORT, "outage", "failure")
     if journey.failed_step:
         return JourneyResult(journey.id, journey.name, "failed", journey.failed_step, journey.has_screenshot)
     return JourneyResult(journey.id, journey.name, "limited" if is_limited else "passed")

@@ -5,7 +5,8 @@ from typing import Any
 from vagus import Value
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.problems import FileCoverage
-from vagus.plugins.app_check.guards import Guard, Guards
+from vagus.plugins.toolkit.guard.links import Link
+from vagus.plugins.toolkit.guard.rules import Guard, Refusal
 
 #: A page that asks for one URL this often in a visit is in a loop. Polling ten times a second stays below it.
 ENDLESS_REPEATS = 25
@@ -14,9 +15,14 @@ ENDLESS_REPEATS = 25
 class Launch(Value):
     """The first line that the browser process reads."""
 
-    program: str
+    #: The browsers to try, in order.
+    programs: tuple[str, ...]
+    sandbox: bool = True
     page_script: str = ""
-    guards: Guards = Guards()
+    #: The patterns of the other hosts that the app may contact.
+    hosts: tuple[str, ...] = ()
+    #: For the browser's profile. It is removed at the end.
+    folder: str = ""
     #: The daemon's own port. What an app's tag or SDK would report there is dropped.
     daemon_port: int | None = None
 
@@ -30,12 +36,14 @@ class Session(Value):
 
 
 class Visit(Value):
-    """A fresh load of one URL, and the steps to take there."""
+    """A fresh load of one URL, and the steps to take there. With no URL, it only starts the browser."""
 
     url: str
     steps: tuple[Action, ...] = ()
     session: Session = Session()
-    writes: bool = False
+    guard: Guard = Guard()
+    #: The processes whose end is the end of the guard's leave to write.
+    writes_last_with: tuple[int, ...] = ()
     #: Take the steps as a person did. Otherwise, the fields that belong to a control are filled before it is pressed.
     exact: bool = False
     #: Wait longer for the page, and find out where it is if it hangs. For a second look at a problem.
@@ -45,9 +53,7 @@ class Visit(Value):
     number: int = 0
 
 
-class Link(Value):
-    url: str
-    label: str
+class ShownLink(Link, kw_only=True):
     #: The step that follows it without a fresh load.
     action: Action
 
@@ -67,7 +73,7 @@ class View(Value):
     """What a page shows once it has settled."""
 
     url: str = ""
-    links: tuple[Link, ...] = ()
+    links: tuple[ShownLink, ...] = ()
     controls: tuple[Control, ...] = ()
     #: Selectors of the elements that an app fills, by whether they show anything.
     filled: tuple[str, ...] = ()
@@ -88,13 +94,15 @@ class Reply(Value):
     step: str = ""
     #: The start of an error's body, which may hold a traceback.
     body: str = ""
+    #: Where a redirect led.
+    location: str = ""
 
 
 class Blocked(Value):
-    guard: Guard
+    refusal: Refusal
     method: str
     url: str
-    #: The kind of resource, such as script, fetch or document.
+    #: The kind of resource, such as script, xhr or document; or control, and then `method` names the step.
     kind: str
     #: What the page asked for, before any redirect.
     asked: str = ""
@@ -104,6 +112,8 @@ class Outcome(Value):
     number: int = 0
     #: Why the visit could not be made. It says nothing of the app's code.
     failure: str = ""
+    #: For a visit with no URL: the browser that started.
+    program: str = ""
     #: The steps that were carried out.
     steps: tuple[Action, ...] = ()
     #: Whether the page reacted to the last step. `dead`: it did not, and by the page script's rules it should have.

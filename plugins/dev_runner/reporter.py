@@ -12,8 +12,8 @@ from pathlib import Path
 
 from vagus import Client, VagusError
 from vagus.bus.topics.servers import DevServer, ReportDevServer
-from vagus.plugins.dev_runner import probes
 from vagus.plugins.dev_runner.news import COMPILE, News
+from vagus.plugins.dev_runner.probes import Probes
 from vagus.plugins.dev_runner.server_log import ServerLog
 
 #: Output that stops for this long has printed a whole message. Reports are at least this far apart.
@@ -30,7 +30,7 @@ MAX_LINE_BYTES = 64 * 1024
 class Reporter:
     def __init__(self, client: Client, command: Sequence[str], writes: bool) -> None:
         server = DevServer(uuid.uuid4().hex, os.getpid(), os.getcwd(), writes)
-        self._client = client
+        self._client, self._probes = client, Probes(client)
         self._log = ServerLog(server, News(" ".join(command), Path.cwd(), client.root))
         self._chunks: queue.Queue[tuple[int, bytes, float]] = queue.Queue(MAX_CHUNKS)
         self._partial_lines: dict[int, bytes] = {}
@@ -82,7 +82,7 @@ class Reporter:
             self._looked_at = now  # so after a restart, the old process has time to leave
         elif now - self._looked_at > LOOK_SECONDS:
             self._looked_at = now
-            if urls := probes.urls_of_descendants():
+            if urls := self._probes.listening_urls():
                 self._log.listening(urls, now)
 
     def _retry_what_failed(self) -> None:
@@ -92,10 +92,10 @@ class Reporter:
             return
         self._retried_at = server.loaded_at
         for raised in self._log.news.present(COMPILE):
-            if raised.fault.time < server.loaded_at and probes.vite_compiles(server.urls[0], raised.file):
+            if raised.fault.time < server.loaded_at and self._probes.vite_compiles(server.urls, raised.file):
                 self._log.news.compiles(raised.file)
         for route in self._log.unproven:
-            if probes.page_loads(server.urls[0], route):
+            if self._probes.page_loads(server.urls, route):
                 self._log.answered(route, 200, time.time())
 
     def _report(self) -> None:

@@ -28,6 +28,7 @@ from vagus.bus.topics.problems import ProblemsReported
 from vagus.plugins.incident_tracker import details, reports, store
 from vagus.plugins.incident_tracker.cases import Case
 from vagus.plugins.incident_tracker.causes import Causes
+from vagus.plugins.incident_tracker.dev_server import Downloads
 from vagus.plugins.incident_tracker.history import History
 from vagus.plugins.incident_tracker.journeys import Journeys
 from vagus.plugins.incident_tracker.notes import Notes
@@ -36,7 +37,6 @@ from vagus.plugins.incident_tracker.sightings import Sightings
 from vagus.plugins.incident_tracker.sources import Sources
 from vagus.plugins.incident_tracker.verdicts import Verdicts
 from vagus.plugins.toolkit.browser.streams import Follower
-from vagus.plugins.toolkit.web.origins import is_allowed_origin
 
 NEWS_SECONDS = 0.25
 #: Alerts ask for the locations of their last few records only.
@@ -54,7 +54,7 @@ class IncidentTracker(Actor):
         self._archive = await store.Archive.open(self)
         self._ledger = self._archive.ledger
         self._sources = Sources(self.project.root)
-        self._sightings = Sightings(self._sources, self._may_fetch)
+        self._sightings = Sightings(self._sources, Downloads(self.project))
         self._history = History(self)
         self._causes = Causes(self._ledger, self._history)
         self._verdicts = Verdicts(self, self._ledger, self._history, self._causes)
@@ -282,7 +282,3 @@ class IncidentTracker(Actor):
     def _announce(self) -> None:
         for event in self._ledger.take_news():
             self.publish(event)
-
-    def _may_fetch(self, origin: str) -> bool:
-        is_ours = self.project.port is not None and origin.endswith(f":{self.project.port}")
-        return not is_ours and is_allowed_origin(origin, self.project.settings.allowed_origins)

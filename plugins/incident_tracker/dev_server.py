@@ -1,16 +1,18 @@
-"""Fetches scripts and maps from the app's own server. A page chose the URL, so nothing else is ever contacted."""
+"""Fetches scripts and maps from the app's own server. A page chose the URL, so the guard judges each one."""
 
-import http.client
-import time
-from collections.abc import Callable
-from urllib.parse import quote, urlsplit
+from msgspec.structs import replace
 
-from vagus import Value
+from vagus import Project, Refused, Value
+from vagus.plugins.toolkit.guard import client, urls
+from vagus.plugins.toolkit.guard.ownership import Ownership
+from vagus.plugins.toolkit.guard.rules import Request
+from vagus.plugins.toolkit.guard.settings import TABLE, Settings
+from vagus.plugins.toolkit.guard.source import AppSource
+from vagus.plugins.toolkit.repository.project_files import list_files
+from vagus.plugins.toolkit.web.origins import is_allowed_origin
 
 #: For one download. A dev server that is compiling may take a moment; one that hangs must not hold up the rest.
 TIME_LIMIT_SECONDS = 3.0
-MAX_BYTES = 64 * 1024 * 1024
-_CHUNK = 1024 * 1024
 
 
 class Download(Value):
@@ -22,46 +24,37 @@ class Download(Value):
 
 def origin_of(url: str) -> str:
     """``scheme://host:port`` of an HTTP URL; empty for anything else."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return ""
-    return f"{parts.scheme}://{parts.netloc}" if parts.scheme in ("http", "https") and "@" not in parts.netloc else ""
+    origin = urls.origin_of(url)
+    return origin if origin.startswith("http") and "@" not in origin else ""
 
 
-def download(url: str, allows: Callable[[str], bool], *, accept: str = "*/*") -> Download | None:
-    """GET ``url`` if its origin is allowed, with no proxy and no redirect. None unless the reply is a whole 200."""
-    origin = origin_of(url)
-    if not origin or not allows(origin):
-        return None
-    deadline = time.monotonic() + TIME_LIMIT_SECONDS
-    parts = urlsplit(url)
-    target = quote(f"{parts.path or '/'}{'?' if parts.query else ''}{parts.query}", safe="%/?&=:@+,;$!*'()[]~")
-    try:
-        connection = _connect(parts.scheme, parts.hostname or "", parts.port)
+class Downloads:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._guard = project.settings_of(TABLE, Settings).guard
+        self._ownership = Ownership(project.root, self._guard)
+        self._source = AppSource(project.root)
+
+    def allows(self, origin: str) -> bool:
+        """Whether an origin's pages may post here. It does not block."""
+        is_ours = self._project.port is not None and origin.endswith(f":{self._project.port}")
+        return not is_ours and is_allowed_origin(origin, self._project.settings.allowed_origins)
+
+    def get(self, url: str, *, is_page: bool = False) -> Download | None:
+        """None unless the reply is a whole 200. The incident is still worth having, without its line."""
+        origin = origin_of(url)
+        if not origin or not self.allows(origin):
+            return None
+        if urls.host_of(url) in urls.LOOPBACK_HOSTS and self._ownership.objection_to(url):
+            return None
+        guard = replace(self._guard, readable=frozenset([urls.endpoint_of(url)]))
         try:
-            connection.request("GET", target, headers={"Host": parts.netloc, "Accept": accept})
-            with connection.getresponse() as reply:
-                body = bytearray()
-                while reply.status == 200 and len(body) <= MAX_BYTES and time.monotonic() < deadline:
-                    if not (chunk := reply.read1(_CHUNK)):
-                        return Download(bytes(body), reply.getheader("SourceMap") or reply.getheader("X-SourceMap"))
-                    body += chunk
-        finally:
-            connection.close()
-    except (OSError, ValueError, http.client.HTTPException):
-        pass  # the incident is still worth having, without its line
-    return None
-
-
-def _connect(scheme: str, host: str, port: int | None) -> http.client.HTTPConnection:
-    # Browsers take *.localhost for this machine without asking DNS, which might say otherwise.
-    host = "localhost" if host.endswith(".localhost") else host
-    if scheme == "http":
-        return http.client.HTTPConnection(host, port or 80, timeout=TIME_LIMIT_SECONDS)
-    import ssl
-
-    context = ssl.create_default_context()
-    if host in ("localhost", "127.0.0.1", "::1"):  # dev servers sign their own certificates
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return http.client.HTTPSConnection(host, port or 443, timeout=TIME_LIMIT_SECONDS, context=context)
+            # A script may stand in a page, and a person may have loaded one that acts.
+            guard = self._source.inform(guard, list_files(self._project.root)) if is_page else guard
+        except Refused:
+            return None
+        request = Request(url, kind="page" if is_page else "file", cause="replay")
+        reply = client.get(guard, request, TIME_LIMIT_SECONDS)
+        if reply is None or reply.status != 200 or reply.body is None:
+            return None
+        return Download(reply.body, reply.headers.get("sourcemap") or reply.headers.get("x-sourcemap"))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from vagus import Value
 from vagus.bus.topics.incidents import Frame, Location
 from vagus.plugins.incident_tracker import webpack_eval
-from vagus.plugins.incident_tracker.dev_server import origin_of
+from vagus.plugins.incident_tracker.dev_server import Downloads, origin_of
 from vagus.plugins.incident_tracker.scripts import Build, Script, Scripts
 from vagus.plugins.incident_tracker.source_maps import Original
 from vagus.plugins.incident_tracker.sources import (
@@ -89,10 +89,10 @@ def spot_at(file: SourceFile, location: Location, ran: Sequence[str] | None = No
 class Locator:
     """Traces stacks through source maps to the project's files."""
 
-    def __init__(self, sources: Sources, allows: Callable[[str], bool]) -> None:
+    def __init__(self, sources: Sources, downloads: Downloads) -> None:
         self._sources = sources
-        self._scripts = Scripts(sources, allows)
-        self._allows = allows
+        self._scripts = Scripts(sources, downloads)
+        self._allows = downloads.allows
         #: The folder that each origin was found to serve. It settles which of two identical files is meant.
         self._served_from: dict[str, str] = {}
 

@@ -5,15 +5,15 @@ import binascii
 import hashlib
 import re
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote_plus, unquote_to_bytes, urljoin, urlsplit
 
 from vagus import Refused, Value
 from vagus.plugins.incident_tracker import webpack_eval
-from vagus.plugins.incident_tracker.dev_server import MAX_BYTES, Download, download, origin_of
+from vagus.plugins.incident_tracker.dev_server import Download, Downloads, origin_of
 from vagus.plugins.incident_tracker.source_maps import SourceMap
 from vagus.plugins.incident_tracker.sources import Sources, path_of_file_url, split_lines
+from vagus.plugins.toolkit.guard.client import MAX_BYTES
 from vagus.plugins.toolkit.source.files import decode_source, read_bytes
 
 KEPT_SCRIPTS = 64
@@ -27,7 +27,7 @@ RECHECK_SECONDS = 30.0
 _ITSELF = "."
 
 _MAP_COMMENT = re.compile(rb"""(?://|/\*)[#@] ?sourceMappingURL=([^\s"'`*]++)""")
-_SCRIPT_NAME = re.compile(r"\.(?:[cm]?[jt]sx?|vue|svelte)\Z")
+_SCRIPT_NAME = re.compile(r"\.(?:[cm]?[jt]sx?|vue|svelte|map)\Z")
 
 
 class Build(Value):
@@ -67,9 +67,9 @@ class Script:
 class Scripts:
     """Loads scripts from allowed origins and from inside the root. Not for two threads at once."""
 
-    def __init__(self, sources: Sources, allows: Callable[[str], bool]) -> None:
+    def __init__(self, sources: Sources, downloads: Downloads) -> None:
         self._sources = sources
-        self._allows = allows
+        self._downloads = downloads
         self._kept: dict[str, Script] = {}
 
     def get(self, address: str, build: Build) -> Script:
@@ -142,8 +142,8 @@ class Scripts:
 
     def _get(self, url: str) -> Download | None:
         if origin_of(url):
-            is_page = not _SCRIPT_NAME.search(urlsplit(url).path.removesuffix(".map"))
-            return download(url, self._allows, accept="text/html,*/*" if is_page else "*/*")
+            is_page = not _SCRIPT_NAME.search(urlsplit(url).path)
+            return self._downloads.get(url, is_page=is_page)
         path = self._sources.inside(path_of_file_url(url)) if url.startswith("file://") else None
         body = read_bytes(self._sources.root / path, MAX_BYTES) if path else None
         return None if body is None else Download(body)
@@ -152,10 +152,10 @@ class Scripts:
         """A module that webpack evaluates has no URL of its own. A bundle holds it, or Next.js serves its map."""
         if not any("/_next/" in url for url in build.bundles):
             for url in build.bundles:
-                bundle = download(url, self._allows)
+                bundle = self._downloads.get(url)
                 if bundle and (module := webpack_eval.module_in(bundle.body, address)):
                     return Download(module)
-        got = download(f"{build.origin}/__nextjs_source-map?filename={quote(address, safe='')}", self._allows)
+        got = self._downloads.get(f"{build.origin}/__nextjs_source-map?filename={quote(address, safe='')}")
         return Download(got.body, _ITSELF) if got else None
 
 

@@ -10,7 +10,7 @@ from vagus import Value
 from vagus.bus.topics.browser import Page
 from vagus.bus.topics.incidents import Frame, Kind
 from vagus.plugins.incident_tracker import fingerprints
-from vagus.plugins.incident_tracker.dev_server import origin_of
+from vagus.plugins.incident_tracker.dev_server import Downloads, origin_of
 from vagus.plugins.incident_tracker.locator import Locator, Traced
 from vagus.plugins.incident_tracker.markup import MarkupSearch, confirms
 from vagus.plugins.incident_tracker.reports import COMPILE, CONTROLS, LISTED, Report
@@ -40,9 +40,9 @@ class Sighting(Value):
 class Sightings:
     """Turns reports into sightings."""
 
-    def __init__(self, sources: Sources, allows: Callable[[str], bool]) -> None:
+    def __init__(self, sources: Sources, downloads: Downloads) -> None:
         self._sources = sources
-        self._locator = Locator(sources, allows)
+        self._locator = Locator(sources, downloads)
         self._locating = trio.Lock()
         self._changes = 0
         self._recent: dict[object, Traced] = {}

@@ -175,7 +175,8 @@ def _app_check(client: Client) -> Iterator[Check]:
         return
     yield from (Check("app check", "note", sentence) for sentence in setup.missing)
     if not setup.missing:
-        yield Check("app check", "ok", f"{setup.server}, with {setup.browser}")
+        sandbox = "" if setup.sandbox else ", outside its sandbox"
+        yield Check("app check", "ok", f"{setup.server}, with {setup.browser}{sandbox}")
 
 
 def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:

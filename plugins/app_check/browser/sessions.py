@@ -8,8 +8,8 @@ from typing import Any, cast
 from msgspec.structs import replace
 from playwright.async_api import Browser, BrowserContext, Error, Page
 
-from vagus.plugins.app_check.guards import origin_of
 from vagus.plugins.app_check.visits import Session, Visit
+from vagus.plugins.toolkit.guard.urls import origin_of
 
 READ_STORAGE = "[{ ...localStorage }, { ...sessionStorage }]"
 #: A closed window cannot be asked, so its storage is read this often while it is open.

@@ -7,6 +7,7 @@ import random
 import time
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
@@ -15,11 +16,14 @@ from playwright.async_api import Browser, CDPSession, Error, Page
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.problems import FileCoverage
 from vagus.plugins.app_check.browser import coverage
-from vagus.plugins.app_check.browser.gate import Gate
+from vagus.plugins.app_check.browser.gate import Gate, Visiting
+from vagus.plugins.app_check.browser.pressing import Found, against_pressing, cause_of
 from vagus.plugins.app_check.browser.sessions import session_of, set_cookies, storage_script
 from vagus.plugins.app_check.browser.traffic import Traffic
-from vagus.plugins.app_check.guards import origin_of
+from vagus.plugins.app_check.journeys import name_of_step
 from vagus.plugins.app_check.visits import Blocked, Launch, Outcome, View, Visit
+from vagus.plugins.toolkit.guard.rules import MADE_UP, Request
+from vagus.plugins.toolkit.guard.urls import origin_of, place_of
 
 SCRIPTS = Path(__file__).with_name("script")
 
@@ -51,49 +55,52 @@ class _Hung(Exception):
 
 
 class Tab:
-    def __init__(self, page: Page, cdp: CDPSession, gate: Gate, launch: Launch) -> None:
-        self._page, self._cdp, self._gate, self._guards = page, cdp, gate, launch.guards
+    def __init__(self, page: Page, cdp: CDPSession, gate: Gate, main_frame: str) -> None:
+        self._page, self._cdp, self._gate, self._main_frame = page, cdp, gate, main_frame
         self._streams: set[str] = set()
         self._chunks: dict[tuple[str, str], coverage.Modules] = {}
-        self._traffic = Traffic(gate, self._streams)
+        self._traffic = Traffic(gate.is_for_daemon, self._streams)
         self._records: list[tuple[str, dict[str, Any]]] = []
         self._script_urls: dict[str, str] = {}
         self._visit = Visit("")
+        self._visiting = Visiting(self._visit, self._traffic, main_frame)
+        self._pressed_at = ""
         self._is_hung = False
-        #: While writes are allowed, the script that tells each page so.
-        self._permit: dict[str, str] | None = None
 
     @classmethod
     async def open(cls, browser: Browser, gate: Gate, launch: Launch) -> Self:
         context = await browser.new_context(accept_downloads=False, ignore_https_errors=True, reduced_motion="reduce")
         page = await context.new_page()
-        tab = cls(page, await context.new_cdp_session(page), gate, launch)
+        cdp = await context.new_cdp_session(page)
+        tab = cls(page, cdp, gate, (await cdp.send("Page.getFrameTree"))["frameTree"]["frame"]["id"])
         await context.expose_function("__vagusRecord", tab._record)
         # The rest comes last, so that the page script's own timers are not taken for the app's.
-        before, after = _scripts("sink", "sockets"), _scripts("settling", "controls", "forms")
+        before, after = _scripts("sink"), _scripts("settling", "handlers", "links", "controls", "forms")
         await context.add_init_script("\n".join([before, launch.page_script, after, _NAME]))
         context.on("page", lambda popup: popup.close())
         page.on("request", lambda request: tab._traffic.started(request))
         page.on("response", lambda response: tab._traffic.answered(response))
         page.on("requestfinished", lambda request: tab._traffic.ended(request))
         page.on("requestfailed", lambda request: tab._traffic.ended(request))
+        page.on("websocket", lambda socket: tab._visiting.sockets.add(urlsplit(socket.url).path))
         tab._cdp.on("Page.frameNavigated", tab._navigated)
-        tab._cdp.on("Target.attachedToTarget", tab._guard_worker)
+        tab._cdp.on("Page.navigatedWithinDocument", tab._routed)
+        tab._cdp.on("Page.frameAttached", lambda event: tab._visiting.frames.add(event["frameId"]))
         tab._cdp.on("Debugger.scriptParsed", lambda one: tab._script_urls.update({one["scriptId"]: one["url"]}))
         await tab._cdp.send("Page.enable")
         await tab._cdp.send("Profiler.enable")
         await tab._cdp.send("Profiler.startPreciseCoverage", {"callCount": True, "detailed": False})
-        await tab._cdp.send("Target.setAutoAttach", {"autoAttach": True, "waitForDebuggerOnStart": True})
         return tab
 
     async def visit(self, visit: Visit) -> Outcome:
-        self._visit, self._traffic, self._records = visit, Traffic(self._gate, self._streams), []
-        self._gate.enter(writes=visit.writes)
+        self._visit, self._traffic, self._records = visit, Traffic(self._gate.is_for_daemon, self._streams), []
+        self._visiting = Visiting(visit, self._traffic, self._main_frame)
+        self._gate.enter(self._visiting)
         outcome = Outcome()
         try:
             await self._load()
             # Digits, since messages are compared without their numbers; and new, since a name may have to be unique.
-            made_up = f"vagus{random.randrange(10**6, 10**7)}"
+            made_up = f"{MADE_UP}{random.randrange(10**6, 10**7)}"
             for step in visit.steps:
                 responded = await self._take(step, made_up)
                 if responded is not None:
@@ -106,7 +113,7 @@ class Tab:
             outcome,
             errors=tuple(record for route, record in self._records if route == "errors"),
             replies=await self._traffic.replies(),
-            blocked=tuple(dict.fromkeys([*self._traffic.blocked, *self._blocked_messages()])),
+            blocked=tuple(dict.fromkeys(self._traffic.blocked)),
             etags=self._traffic.etags,
         )
 
@@ -124,17 +131,13 @@ class Tab:
                 await self._page.context.close()
             return False
         finally:
-            await self._gate.leave(writes=self._visit.writes)
+            await self._gate.leave(self._visiting)
 
     async def _load(self) -> None:
         visit, cdp = self._visit, self._cdp
         storage = "local_storage,indexeddb,service_workers,cache_storage,file_systems"
         await cdp.send("Storage.clearDataForOrigin", {"origin": origin_of(visit.url), "storageTypes": storage})
         await set_cookies(self._page.context, visit.session)
-        if visit.writes and not self._permit:
-            self._permit = await cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": "__vagusWrites = true"})
-        elif self._permit and not visit.writes:
-            self._permit = await cdp.send("Page.removeScriptToEvaluateOnNewDocument", self._permit)
         if visit.patient:
             self._script_urls.clear()
             await cdp.send("Debugger.enable")
@@ -175,10 +178,13 @@ class Tab:
     async def _take(self, step: Action, made_up: str) -> bool | None:
         """Whether the page responded. None if the control is not there, or is not to be pressed."""
         given = msgspec.json.encode(step).decode()
-        words = await self._probe(f"find({given})")
-        if words is None or self._guards.against_words(*words):
+        found = msgspec.convert(await self._probe(f"find({given})"), Found | None)
+        if found is None:
             return None
-        self._traffic.step = step.key
+        if refusal := against_pressing(self._visit.guard, found):
+            self._traffic.blocked.append(Blocked(refusal, name_of_step(step), found.page, "control"))
+            return None
+        self._traffic.step, self._visiting.cause, self._pressed_at = step.key, cause_of(found), found.page
         options = {"madeUp": made_up, "exact": self._visit.exact, "isLast": step is self._visit.steps[-1]}
         aim = await self._probe(f"prepare({given}, {json.dumps(options)})")
         if aim is None:
@@ -216,7 +222,7 @@ class Tab:
         return (*covered, *map(FileCoverage, sorted(self._traffic.assets - {one.file for one in covered})))
 
     async def _modules_of(self, url: str) -> coverage.Modules:
-        if origin_of(url) != origin_of(self._visit.url):
+        if origin_of(url) != origin_of(self._visit.url) or self._visit.guard.against(Request(url, kind="file")):
             return []
         key = url, self._traffic.etag_of(url)
         if key not in self._chunks or not key[1]:
@@ -270,23 +276,13 @@ class Tab:
         if len(self._records) < MOST_ERRORS:
             self._records.append((route, json.loads(text)))
 
-    def _blocked_messages(self) -> list[Blocked]:
-        return [
-            Blocked("writes", "SEND", str(one["url"]), "websocket") for route, one in self._records if route == "send"
-        ]
-
     def _navigated(self, event: dict[str, Any]) -> None:
-        if "parentId" not in event["frame"]:
+        if event["frame"]["id"] == self._main_frame:
             self._traffic.page_left()
+            self._visiting.cause = "load"
 
-    async def _guard_worker(self, attached: dict[str, Any]) -> None:
-        """A worker or a foreign frame has been made, and waits for us."""
-        commands: list[tuple[str, dict[str, str]]] = [("Runtime.runIfWaitingForDebugger", {})]
-        if "worker" in attached["targetInfo"]["type"] and not self._visit.writes:
-            commands.insert(0, ("Runtime.evaluate", {"expression": _scripts("sockets")}))
-        with contextlib.suppress(Error):
-            for number, (method, parameters) in enumerate(commands):
-                message = json.dumps({"id": number, "method": method, "params": parameters})
-                await self._cdp.send(
-                    "Target.sendMessageToTarget", {"sessionId": attached["sessionId"], "message": message}
-                )
+    def _routed(self, event: dict[str, Any]) -> None:
+        """A press has led a router to another page, and what that asks for is its load."""
+        is_elsewhere = place_of(event["url"]).partition("?")[0] != place_of(self._pressed_at).partition("?")[0]
+        if event["frameId"] == self._main_frame and is_elsewhere:
+            self._visiting.cause = "load"

@@ -2,45 +2,35 @@
 
 import asyncio
 import contextlib
-import os
-from urllib.parse import urlsplit
 
 from playwright.async_api import Browser, Error, Playwright
 
 from vagus.plugins.app_check.browser.gate import Gate
+from vagus.plugins.app_check.browser.launching import confining_flags, start_browser
 from vagus.plugins.app_check.browser.sessions import sign_in
+from vagus.plugins.app_check.browser.sockets import SocketRelay
 from vagus.plugins.app_check.browser.tab import Tab
 from vagus.plugins.app_check.visits import Launch, Outcome, Visit
-
-_LOOPBACK = ("localhost", "*.localhost", "127.0.0.1", "::1")
-#: Without these, each load gets a new process or frame, at twice the CPU time. The second line repeats Playwright's
-#: own list, which this one replaces.
-_NEEDLESS_FEATURES = (
-    "RenderDocument,SpareRendererForSitePerProcess,BackForwardCache,ProactivelySwapBrowsingInstance,"
-    "HttpsUpgrades,MediaRouter,PaintHolding,OptimizationHints,NetworkTimeServiceQuerying,ThirdPartyStoragePartitioning,"
-    "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton"
-)
-_LEAN_FLAGS = (
-    f"--disable-features={_NEEDLESS_FEATURES}",
-    "--disable-site-isolation-trials",
-    "--process-per-site",
-    "--disable-gpu",
-)
 
 
 class Tabs:
     def __init__(self, playwright: Playwright, launch: Launch) -> None:
         self._playwright, self._launch = playwright, launch
         self._browser: Browser | None = None
-        self._gate = Gate(launch)
+        self._program = ""
+        self._gate = Gate(launch.daemon_port)
+        self._relay = SocketRelay(self._gate)
         self._starting = asyncio.Lock()
         self._idle: list[Tab] = []
 
     async def visit(self, visit: Visit) -> Outcome:
         if visit.sign_in:
-            async with await self._open(headless=False, flags=[]) as window:
+            window, _ = await start_browser(self._playwright, self._launch, flags=None)
+            async with window:
                 return Outcome(session=await sign_in(window, visit))
         browser = await self._running()
+        if not visit.url:
+            return Outcome(program=self._program)
         tab = self._idle.pop() if self._idle else await Tab.open(browser, self._gate, self._launch)
         try:
             return await tab.visit(visit)
@@ -57,26 +47,8 @@ class Tabs:
         async with self._starting:
             if self._browser is None or not self._browser.is_connected():
                 self._idle.clear()
-                browser = await self._open(headless=True, flags=[*self._confining_flags(), *_LEAN_FLAGS])
+                flags = [*confining_flags(list(self._launch.hosts)), *self._relay.flags()]
+                browser, self._program = await start_browser(self._playwright, self._launch, flags)
                 await self._gate.guard(browser)
                 self._browser = browser
             return self._browser
-
-    async def _open(self, *, headless: bool, flags: list[str]) -> Browser:
-        launch, program = self._playwright.chromium.launch, self._launch.program
-        if not (hasattr(os, "geteuid") and os.geteuid() == 0):
-            with contextlib.suppress(Error):  # many containers allow no sandbox
-                return await launch(executable_path=program, headless=headless, args=flags, chromium_sandbox=True)
-        return await launch(executable_path=program, headless=headless, args=flags)
-
-    def _confining_flags(self) -> list[str]:
-        """No other host resolves, not even an IP address. That also stops sockets, which no interception sees."""
-        named = [urlsplit(f"//{host}").hostname for host in self._launch.guards.host_patterns()]
-        excluded = "".join(f", EXCLUDE {host}" for host in (*_LOOPBACK, *named) if host)
-        return [
-            f"--host-resolver-rules=MAP * ~NOTFOUND{excluded}",
-            "--no-proxy-server",
-            "--webrtc-ip-handling-policy=disable_non_proxied_udp",
-            "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-            "--disable-quic",
-        ]

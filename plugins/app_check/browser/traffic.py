@@ -5,12 +5,12 @@ import contextlib
 import re
 import time
 from collections import Counter
-from urllib.parse import urlsplit
+from collections.abc import Callable
+from urllib.parse import urljoin, urlsplit
 
 from msgspec.structs import replace
 from playwright.async_api import Error, Request, Response
 
-from vagus.plugins.app_check.browser.gate import GUARDED_KINDS, Gate
 from vagus.plugins.app_check.visits import ENDLESS_REPEATS, Blocked, Reply
 
 #: A script's request that takes longer is taken for a long poll or a stream, and no longer awaited.
@@ -22,12 +22,14 @@ MAX_BODY = 400_000
 _DEV_SERVER_PATH = re.compile(r"/__(?:nextjs|vite|open-in|webpack)|\.hot-update\.|[?&]__debugger__=|/sockjs-node/")
 _CODE = ("document", "script", "stylesheet")
 _DATA = ("xhr", "fetch")
-_GUARDED = {kind.lower() for kind in GUARDED_KINDS}
 
 
 class Traffic:
-    def __init__(self, gate: Gate, streams: set[str]) -> None:
-        self._gate = gate
+    def __init__(self, is_for_daemon: Callable[[str], bool], streams: set[str]) -> None:
+        self._is_for_daemon = is_for_daemon
+        #: The gate and the page each tell of a request, in either order. These are by method and URL.
+        self._stopped: dict[tuple[str, str], Blocked] = {}
+        self._started: dict[tuple[str, str], Request] = {}
         #: The paths of the requests that never ended, in this visit or an earlier one.
         self._streams = streams
         self._awaited: dict[Request, float] = {}
@@ -45,19 +47,37 @@ class Traffic:
 
     def started(self, request: Request) -> None:
         url, kind = request.url, request.resource_type
-        if _DEV_SERVER_PATH.search(url) or self._gate.is_for_daemon(url):
+        if _DEV_SERVER_PATH.search(url) or self._is_for_daemon(url):
             return
         self.count += 1
-        guard = self._gate.against(request.method, url)
-        if guard == "hosts" or (guard and kind in _GUARDED):
-            first = request
-            while first.redirected_from:
-                first = first.redirected_from
-            self.blocked.append(Blocked(guard, request.method, url, kind, first.url))
+        self._started[request.method, url] = request
+        if blocked := self._stopped.pop((request.method, url), None):
+            self._note_blocked(blocked, request)
         elif kind in (*_CODE, *_DATA, "image") and urlsplit(url).path not in self._streams:
             self._awaited[request] = self.stirred = time.monotonic()
             self._unanswered.add(request)
             self._repeats[url] += 1
+
+    def stopped(self, blocked: Blocked, is_ours: bool) -> None:
+        """The gate has stopped a request. If it cannot tell whose it is, that is known once the page tells of it."""
+        key = blocked.method, blocked.url
+        if _DEV_SERVER_PATH.search(blocked.url):
+            return
+        request = self._started.get(key)
+        if request is not None:
+            self._note_blocked(blocked, request)
+        elif is_ours:
+            self.blocked.append(blocked)
+        if request not in self._awaited:
+            self._stopped[key] = blocked
+        for one in [one for one in self._awaited if (one.method, one.url) == key]:
+            self._repeats[one.url] -= 1
+            self.ended(one)
+
+    def _note_blocked(self, blocked: Blocked, request: Request) -> None:
+        while request.redirected_from:
+            request = request.redirected_from
+        self.blocked.append(replace(blocked, asked=request.url))
 
     def answered(self, response: Response) -> None:
         request, path = response.request, urlsplit(response.url).path
@@ -71,7 +91,11 @@ class Traffic:
             is_page = request.resource_type == "document" and request.frame.parent_frame is None
             if response.status >= 400:
                 self._failed[len(self._replies)] = response
-            self._replies.append(Reply(request.method, response.url, response.status, is_page, self.step))
+            location = response.headers.get("location", "")
+            reply = Reply(request.method, response.url, response.status, is_page, self.step)
+            with contextlib.suppress(ValueError):
+                reply = replace(reply, location=location and urljoin(response.url, location))
+            self._replies.append(reply)
         if "event-stream" in response.headers.get("content-type", ""):
             self.ended(request)
 

@@ -3,7 +3,8 @@
 import contextlib
 import ipaddress
 import os
-from collections.abc import Iterator
+import socket
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import psutil
@@ -15,8 +16,8 @@ class Listener(Value):
     """One port of one process."""
 
     port: int
-    #: The loopback address that reaches it, as a URL has it.
-    host: str
+    #: The loopback addresses that reach it, as a URL has them. The first is of the family that it is bound to.
+    hosts: tuple[str, ...]
     pid: int
     folder: Path
     command: tuple[str, ...]
@@ -29,17 +30,35 @@ class Listener(Value):
             return any(one.status == psutil.CONN_LISTEN and one.laddr.port == self.port for one in sockets)
         return False
 
+    def descends_from(self, pid: int) -> bool:
+        with contextlib.suppress(psutil.Error):
+            return pid in (parent.pid for parent in psutil.Process(self.pid).parents())
+        return False
 
-def listeners_in(root: Path) -> list[Listener]:
-    """The ports of the processes that work in this tree, the oldest first. Those of this process are left out."""
-    ours = [found for found in _listeners(root) if found.pid != os.getpid() and _in_same_tree(found.folder, root)]
-    by_port = {found.port: found for found in sorted(ours, key=lambda found: -found.started)}  # a reloader shares one
-    return sorted(by_port.values(), key=lambda found: (found.started, found.port))
+
+def all_listeners() -> list[Listener]:
+    """The oldest first. A port that a reloader shares with its worker is the reloader's."""
+    youngest_first = sorted(_listeners(psutil.process_iter()), key=lambda found: (-found.started, -found.pid))
+    by_address = {(found.hosts, found.port): found for found in youngest_first}
+    return sorted(by_address.values(), key=lambda found: (found.started, found.port))
+
+
+def listeners_below() -> list[Listener]:
+    """Those of this process's descendants."""
+    return list(_listeners(psutil.Process().children(recursive=True)))
 
 
 def listener_on(port: int) -> Listener | None:
     """The process of this user that listens on a port."""
-    return next((found for found in _listeners(None) if found.port == port), None)
+    return next((found for found in _listeners(psutil.process_iter()) if found.port == port), None)
+
+
+def is_listening(host: str, port: int) -> bool:
+    """Whether any user's process takes a connection there."""
+    with contextlib.suppress(OSError):
+        socket.create_connection((host.strip("[]"), port), 1).close()
+        return True
+    return False
 
 
 def folder_of_client(client_port: int, our_port: int) -> Path | None:
@@ -52,30 +71,31 @@ def folder_of_client(client_port: int, our_port: int) -> Path | None:
     return None
 
 
-def _in_same_tree(folder: Path, root: Path) -> bool:
+def is_in_tree(folder: Path, root: Path) -> bool:
     """A linked work tree may lie inside the main one, and is another tree with other code."""
     between = [part for part in (folder, *folder.parents) if part != root and part.is_relative_to(root)]
-    links = [part / ".git" for part in between if (part / ".git").is_file()]
-    return not any(b"/worktrees/" in link.read_bytes() for link in links)
+    links = [part / ".git" for part in between if os.path.isfile(part / ".git")]
+    return folder.is_relative_to(root) and not any(b"/worktrees/" in link.read_bytes() for link in links)
 
 
-def _listeners(root: Path | None) -> Iterator[Listener]:
+def _listeners(processes: Iterable[psutil.Process]) -> Iterator[Listener]:
     user = psutil.Process().username()
-    for process in psutil.process_iter():
+    for process in processes:
         with contextlib.suppress(psutil.Error, OSError):
-            folder = Path(process.cwd())
-            if (root and not folder.is_relative_to(root)) or process.username() != user:
+            if process.username() != user:
                 continue
-            for socket in process.net_connections("tcp"):
-                if socket.status == psutil.CONN_LISTEN and (host := _loopback_name(socket.laddr.ip)):
-                    command = tuple(process.cmdline())
-                    yield Listener(socket.laddr.port, host, process.pid, folder, command, process.create_time())
+            for one in process.net_connections("tcp"):
+                if one.status == psutil.CONN_LISTEN and (hosts := _loopback_names(one.laddr.ip)):
+                    folder, command = Path(process.cwd()), tuple(process.cmdline())
+                    yield Listener(one.laddr.port, hosts, process.pid, folder, command, process.create_time())
 
 
-def _loopback_name(bound: str) -> str | None:
+def _loopback_names(bound: str) -> tuple[str, ...]:
     address = ipaddress.ip_address(bound)
-    if not (address.is_loopback or address.is_unspecified):
-        return None
-    if address.version == 6:
-        return "[::1]"
-    return bound if address.is_loopback else "127.0.0.1"
+    if isinstance(address, ipaddress.IPv6Address):  # a JVM binds 127.0.0.1 as ::ffff:127.0.0.1
+        address = address.ipv4_mapped or address
+    if address.is_unspecified:
+        return ("[::1]", "127.0.0.1") if address.version == 6 else ("127.0.0.1",)
+    if address.is_loopback:
+        return ("[::1]",) if address.version == 6 else (str(address),)
+    return ()

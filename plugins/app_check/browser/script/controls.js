@@ -15,25 +15,11 @@ const IGNORED = `${OVERLAYS},[data-vagus-ignore],[inert],#djDebug,#__vue-devtool
 const ROOTS = ["body", "#root", "#app", "#__next", "#__nuxt", "#svelte", "app-root", "main", "[role=main]"];
 const MOST_OFFERS = 300;
 
-/** @type {WeakMap<object, Set<string>>} */
-const listeners = new WeakMap();
-EventTarget.prototype.addEventListener = new Proxy(EventTarget.prototype.addEventListener, {
-  apply(original, self, args) {
-    if (self && /click$/.test(args[0])) listeners.set(self, new Set([...(listeners.get(self) ?? []), args[0]]));
-    return Reflect.apply(original, self, args);
-  },
-});
-
 /**
- * @param {any} element
+ * @param {Element} element
  * @param {"click" | "dblclick"} type
  */
-const hasHandler = (element, type) => {
-  const props = element[`${Object.keys(element).find((key) => key.startsWith("__reactProps"))}`];
-  const delegated = Object.getOwnPropertySymbols(element).some((key) => key.description === "events" && element[key]?.[type]);
-  const inReact = props?.[type === "click" ? "onClick" : "onDoubleClick"];
-  return !!(listeners.get(element)?.has(type) || element[`on${type}`] || element[`__${type}`] || delegated || inReact);
-};
+const hasHandler = (element, type) => page.__vagusProbe.handlersOf(element, type).length > 0;
 
 /**
  * @param {Document | ShadowRoot} root
@@ -109,7 +95,7 @@ const kindOf = (element) => `${element.localName}.${element.classList[0] ?? ""}`
  * @param {string} use
  */
 const controlOf = (element, use) => {
-  const row = element.closest("li,tr,article,[role=row],[role=listitem]");
+  const row = element.closest(page.__vagusProbe.ROW);
   return {
     action: actionOf(element, use),
     words: wordsOf(element),
@@ -122,21 +108,25 @@ const controlOf = (element, use) => {
 /** @param {HTMLElement} element */
 const showsSomething = (element) => !!element.innerText.trim() || !!element.querySelector("img,svg,canvas,video,input,button,iframe");
 
+/**
+ * @param {Element} element
+ * @returns {element is HTMLAnchorElement}
+ */
+const isLink = (element) => element.matches("a[href]:not([download],svg *)") && !element.matches(PRESSABLE);
+
+/** @param {Element[]} elements */
+const linksAmong = (elements) => elements.filter(isLink).slice(0, MOST_OFFERS);
+
 const view = () => {
   page.__vagus.finish();
   const all = everything();
-  const links = /** @type {HTMLAnchorElement[]} */ (
-    all.filter((element) => element.matches("a[href]:not([download],[data-method],svg *)") && !element.matches(PRESSABLE))
-  );
   const roots = ROOTS.flatMap((selector) => {
     const element = /** @type {HTMLElement | null} */ (document.querySelector(selector));
     return element ? [{ selector, isFilled: showsSomething(element) }] : [];
   });
   return {
     url: location.href,
-    links: links
-      .slice(0, MOST_OFFERS)
-      .map((link) => ({ url: link.href, label: `${link.textContent}`.trim().slice(0, 80), action: actionOf(link, "click") })),
+    links: linksAmong(all).map((link) => ({ ...page.__vagusProbe.describeLink(link), action: actionOf(link, "click") })),
     controls: all
       .flatMap((element) => (useOf(element) && isShown(element) ? [element] : []))
       .slice(0, MOST_OFFERS)
@@ -149,7 +139,7 @@ const view = () => {
 };
 
 /**
- * Remember the control for `prepare`, and give its words.
+ * Remember the control for `prepare`, and say what the guard needs to know of it.
  * @param {Action} step
  */
 const find = (step) => {
@@ -158,8 +148,13 @@ const find = (step) => {
   const alike = everything().filter((element) => element.localName === step.tag && isShown(element));
   const named = alike.filter((element) => actionOf(element, step.type).key === step.key);
   const found = named.find((element) => actionOf(element, step.type).selector === step.selector) ?? named[0];
-  page.__vagusProbe.found = found;
-  return found && wordsOf(found);
+  const probe = page.__vagusProbe;
+  probe.found = found;
+  if (!found) return null;
+  const known = { page: location.href, words: wordsOf(found) };
+  const link = found.closest("a[href]");
+  if (link && isLink(link)) return { ...known, url: link.href, links: linksAmong(everything()).map(probe.describeLink) };
+  return { ...known, ...probe.describeForm(found), is_marked: probe.isMarked(found), is_in_row: !!found.closest(probe.ROW) };
 };
 
 Object.assign(page.__vagusProbe, { view, find, formOf, isShown, TYPABLE });

@@ -4,6 +4,9 @@ const probe = /** @type {any} */ (window).__vagusProbe;
 const { setTimeout: later } = window;
 // Fields with no form belong to a button that is at most this many levels from them.
 const NEARBY_LEVELS = 2;
+// Where a page says who is signed in.
+const MENUS = "header,nav,aside,[role=banner],[role=navigation],.navbar,[data-sidebar=footer]";
+const SEARCH_FIELD = "[type=search],[role=searchbox],[inputmode=search],[enterkeyhint=search]";
 
 /** @type {Record<string, string>} */
 const BY_TYPE = {
@@ -35,6 +38,31 @@ const fieldsOf = (control) => {
     if (loose.length) return loose;
   }
   return [];
+};
+
+/**
+ * What a control would send. No value leaves the page.
+ * @param {any} control
+ */
+const describeForm = (control) => {
+  const isField = control.matches(probe.TYPABLE);
+  const fields = [...new Set([...fieldsOf(control), ...(isField ? [control] : [])])];
+  const form = probe.formOf(control) ?? (isField ? control.form : null);
+  const menus = [...document.querySelectorAll(MENUS)].filter((menu) => !menu.contains(control));
+  const shown = menus.map((menu) => menu.textContent).join(" ");
+  /** @param {any} field */
+  const isOfThePerson = (field) => field.matches("input") && /\p{L}{2}/u.test(field.value) && shown.includes(field.value);
+  return {
+    fields: fields.map((field) => ({
+      purpose: [field.type, field.name, field.id, field.autocomplete].join(" "),
+      is_password: field.type === "password",
+      is_filled: !!field.value && !field.matches("select,[type=checkbox],[type=radio]"),
+      is_shown_as_user: isOfThePerson(field),
+    })),
+    names: (form ? [...new FormData(form).keys()] : fields.map((field) => field.name || field.id)).filter(Boolean),
+    submits: !!form,
+    is_search: !!control.closest("search,[role=search]") || fields.some((field) => field.matches(SEARCH_FIELD)),
+  };
 };
 
 /**
@@ -103,4 +131,4 @@ const prepare = async (step, { madeUp, exact, isLast }) => {
   return { how: isOnTop ? "point" : "clickCovered", x, y, changes: probe.changes() };
 };
 
-Object.assign(probe, { fieldsOf, prepare, nothing: () => {}, clickCovered: () => probe.found.click() });
+Object.assign(probe, { fieldsOf, describeForm, prepare, nothing: () => {}, clickCovered: () => probe.found.click() });

@@ -1,10 +1,13 @@
-"""The table [app_check]."""
+"""The table [app_check]. Its `skip` and `hosts` hold for every plugin's requests, even with the check switched off."""
 
 from typing import Annotated
 
 from msgspec import Meta
 
 from vagus import ProjectSafe, Value
+from vagus.plugins.toolkit.guard.rules import Guard
+
+TABLE = "app_check"
 
 
 class Settings(Value):
@@ -15,6 +18,12 @@ class Settings(Value):
     #: The page to start at: a path, or a URL of this project's server.
     url: ProjectSafe[str] = ""
     writes: bool = False
-    #: Hosts besides loopback that the app may contact.
+    #: Servers besides this tree's that the app may read from.
     hosts: tuple[str, ...] = ()
     browser: str | None = None
+    sandbox: bool = True
+
+    @property
+    def guard(self) -> Guard:
+        """It knows no server yet, and so allows nothing but the listed hosts."""
+        return Guard(self.hosts, self.skip)

@@ -1,0 +1,71 @@
+"""Tells the forms and requests that would change the signed-in account's name, address, password or keys. No I/O."""
+
+import re
+from collections.abc import Sequence
+
+from vagus import Value
+from vagus.plugins.toolkit.guard.urls import is_identifier, segments_of
+from vagus.plugins.toolkit.guard.words import mutations_in, spaced
+
+_SECRETS = re.compile(
+    r"passw(?:or)?d|passkey|(?:api|ssh|access|secret)[ _-]?(?:key|token)|\bkeys\b|\btokens\b|credential"
+    r"|\b(?:2fa|mfa|totp|webauthn|two[ _-]factor)\b"
+)
+_MAKES_A_KEY = re.compile(r"(?:generate|rotate|reset|new|create)[ _-](?:\w+[ _-]){0,2}(?:key|token|secret)\b")
+_SENDS_A_SECRET = re.compile(r'password\w*"?\s*[=:]|name="\w*password')
+_OWN = re.compile(r"\b(?:me|myself|self|viewer|current[ _-]?user|profil[eo]?|perfil|account|konto|compte|cuenta)\b")
+_SETTINGS = re.compile(r"\b(?:settings|preferences|security|user)\b")
+_SIGNING_IN = re.compile(r"(?:log|sign)[ _-]?(?:in|up)|regist|refresh")
+#: Fields that only a person has, and those that a product or a project may have too.
+_PERSONAL = re.compile(r"e-?mail|(?:user|full|first|last|given|family|display|nick|sur)[ _-]?name|\btel\b|phone")
+_NAMING = re.compile(r"name|address|street|\bbio\b")
+
+
+class Field(Value):
+    """A field of a form. Its value stays in the page."""
+
+    #: Its type, name, id and `autocomplete`.
+    purpose: str
+    is_password: bool = False
+    is_filled: bool = False
+    #: The page's header or menu shows its value too, as it does the name of who is signed in.
+    is_shown_as_user: bool = False
+
+
+def is_account_form(fields: Sequence[Field], words: Sequence[str], place: str, *, is_signed_in: bool) -> bool:
+    """`words` are those of the control that sends the fields, and `place` is its page."""
+    where = spaced(" ".join([place, *words]))
+    purposes = [spaced(field.purpose) for field in fields]
+    passwords = sum(field.is_password for field in fields)
+    # An app that signs its developer in by itself has no session, but its form to change a password names nobody.
+    if passwords and (is_signed_in or passwords == len(fields) > 1):
+        return True
+    if passwords and not any(field.is_filled for field in fields):
+        return False  # it signs in or up
+    if _MAKES_A_KEY.search(where) or (fields and is_signed_in and _SECRETS.search(where)):
+        return True
+    if any(field.is_shown_as_user for field in fields):
+        return True
+    if passwords and _SIGNING_IN.search(where):
+        return False
+    if any(field.is_filled and _PERSONAL.search(purpose) for field, purpose in zip(fields, purposes, strict=True)):
+        return True
+    names_somebody = any(_PERSONAL.search(purpose) or _NAMING.search(purpose) for purpose in purposes)
+    return names_somebody and bool(_OWN.search(where) or _SETTINGS.search(where))
+
+
+def is_account_request(url: str, body: str, *, is_signed_in: bool) -> bool:
+    """For a request that writes."""
+    names = ["*" if is_identifier(part) else spaced(part).replace("_", " ") for part in segments_of(url)]
+    target = " ".join([*names, *map(spaced, mutations_in(url, body))])
+    if _SIGNING_IN.search(target):
+        return False
+    sent = spaced(body)
+    sets_a_name = bool(_PERSONAL.search(sent) or _NAMING.search(sent))
+    if _OWN.search(target) and (sets_a_name or "*" not in names):
+        return True
+    if not is_signed_in:
+        return bool(_SECRETS.search(target)) and "tokens" not in target  # there, a token is how one signs in
+    if _SECRETS.search(target) or _SENDS_A_SECRET.search(sent) or _MAKES_A_KEY.search(sent):
+        return True
+    return bool(_PERSONAL.search(sent)) and bool(_SETTINGS.search(target) or names[-2:] == ["users", "*"])
