@@ -1,9 +1,12 @@
-"""Tells an agent that it stops with only one of two files which nearly always change together."""
+"""Says that a turn changed only one of two files which nearly always change together. A habit holds no stop."""
+
+import trio
 
 from vagus import Actor, answers
 from vagus.bus.topics.briefing import GatherNotes, Note
 from vagus.bus.topics.changes import ListChanges
-from vagus.bus.topics.code import CoupledFile, DescribeFile
+from vagus.bus.topics.code import CoupledFile, DescribeFile, FileFacts
+from vagus.plugins.toolkit.repository.git import differs_from_head
 from vagus.text import plain
 
 #: A pair is strong if each file's next commit is this likely to hold the other. Where that is true of only one of
@@ -14,29 +17,53 @@ MOST_FILES, MOST_NOTES = 20, 2
 
 
 class PartnerNotes(Actor):
+    """The person hears at the stop, and the agent with the next prompt. Sooner, it may be about to change the other."""
+
     @answers(GatherNotes)
     async def notes(self, query: GatherNotes) -> tuple[Note, ...]:
-        if query.moment != "stop":
+        if query.moment not in ("stop", "prompt"):
             return ()
-        notes = []
+        at_stop, notes = query.moment == "stop", []
         for path in list(query.edited)[-MOST_FILES:]:
-            for partner in await self._strong_partners(path):
-                if await self._is_left_behind(partner.file, path, query):
-                    habit = f"{partner.commits} of its last {_all_commits(partner)} commits"
-                    text = f"You changed {plain(path)} but not {plain(partner.file)}, which changed in {habit}."
-                    key = f"hold partner {partner.file}"
-                    notes.append(Note(key, text, "partner", 70, hold=True, files=(partner.file,)))
+            shown, told = f"partner of {path} shown", f"partner of {path} told"
+            is_due = shown not in query.heard if at_stop else shown in query.heard and told not in query.heard
+            if is_due and (partner := await self._left_behind(path, query)):
+                habit = f"{partner.commits} of its last {_all_commits(partner)} commits"
+                text = f"{plain(path)} has changed but not {plain(partner.file)}, which changed in {habit}."
+                key = shown if at_stop else told
+                notes.append(Note(key, text, "partner", 70, for_person=at_stop, keep=False, files=(partner.file,)))
         return tuple(notes[:MOST_NOTES])
 
-    async def _strong_partners(self, path: str) -> list[CoupledFile]:
+    async def _left_behind(self, path: str, query: GatherNotes) -> CoupledFile | None:
         facts = await self.try_ask(DescribeFile(path))
-        return [other for other in facts.coupled if _is_strong(other)] if facts else []
+        if facts is None:
+            return None
+        for partner in _strong_partners(facts):
+            other = await self.try_ask(DescribeFile(partner.file))
+            is_mutual = other is not None and path in [one.file for one in _strong_partners(other)]
+            if other and is_mutual and await self._is_only_the_first_changed(facts, other, query):
+                return partner
+        return None
 
-    async def _is_left_behind(self, partner: str, path: str, query: GatherNotes) -> bool:
-        if partner in query.edited or path not in [other.file for other in await self._strong_partners(partner)]:
+    async def _is_only_the_first_changed(self, first: FileFacts, second: FileFacts, query: GatherNotes) -> bool:
+        if second.file in query.edited or _was_committed_later(second, first):
             return False
-        listed = await self.try_ask(ListChanges(after=query.edited[path] - 1, paths=(path, partner), detail=True))
-        return listed is None or not any(one.path == partner or one.cosmetic for one in listed.changes)
+        since_the_edit = ListChanges(after=query.edited[first.file] - 1, paths=(first.file, second.file), detail=True)
+        listed = await self.try_ask(since_the_edit)
+        if listed and any(one.path == second.file or one.cosmetic for one in listed.changes):
+            return False
+        return not await trio.to_thread.run_sync(differs_from_head, self.project.root, second.file)
+
+
+def _strong_partners(facts: FileFacts) -> list[CoupledFile]:
+    return [other for other in facts.coupled if _is_strong(other)]
+
+
+def _was_committed_later(one: FileFacts, other: FileFacts) -> bool:
+    """Then a change to the other only catches up with it."""
+    if one.last_commit is None or other.last_commit is None:
+        return False
+    return one.last_commit.id != other.last_commit.id and one.last_commit.time >= other.last_commit.time
 
 
 def _all_commits(partner: CoupledFile) -> int:

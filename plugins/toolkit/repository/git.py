@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vagus import VagusError, Value
+from vagus.plugins.toolkit.source.files import MAX_SOURCE_BYTES, read_bytes
 from vagus.text import mask_secrets
 
 #: Far more than a healthy repository needs; it only keeps a hung git from holding a thread forever.
@@ -137,6 +138,16 @@ def last_commit(folder: Path, repository: Repository, path: str) -> Commit | Non
         return None
     log = run_git(folder, "log", "-1", *_LOG_OPTIONS, "--no-renames", repository.head, "--", f":(literal){path}")
     return next(_follow_renames(log.decode(errors="replace"), repository.shallow_commits), None)
+
+
+def differs_from_head(folder: Path, path: str) -> bool:
+    """Whether a file is other than it was committed, apart from its line ends. True if that cannot be told."""
+    try:
+        committed = run_git(folder, "cat-file", "blob", f"HEAD:./{path}")
+    except GitError:
+        return True
+    present = read_bytes(folder / path, MAX_SOURCE_BYTES)
+    return present is None or present.replace(b"\r\n", b"\n") != committed.replace(b"\r\n", b"\n")
 
 
 def _follow_renames(log: str, shallow_commits: frozenset[str]) -> Iterator[Commit]:

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from tests.support.project import commit, write_files
+from tests.support.project import commit, git, write_files
 from vagus.bus.topics.agent import FileEdited
 from vagus.bus.topics.briefing import Brief
 from vagus.bus.topics.changes import MarkTree
@@ -35,7 +35,10 @@ async def edit(kernel, root, name, text, who="c"):
 
 
 async def stop(kernel, who="c"):
-    return (await kernel.ask(Brief("claude", who, "stop"))).text
+    """What the person is shown. None of these plugins may hold a stop."""
+    briefing = await kernel.ask(Brief("claude", who, "stop"))
+    assert (briefing.hold, briefing.text) == (False, "")
+    return briefing.notice
 
 
 async def test_a_prompt_gets_only_the_file_that_alone_holds_what_it_quotes_or_names(tmp_path, mock_clock):
@@ -74,11 +77,28 @@ def pairs(tmp_path):
     return tmp_path
 
 
-async def test_a_strong_partner_is_named_once_at_the_stop_and_not_before(mock_clock, pairs):
+async def test_a_strong_partner_holds_nothing_and_is_named_once_to_the_person_and_then_to_the_agent(mock_clock, pairs):
     async with open_project(pairs, "hotspot_analyzer") as kernel:
         assert [await edit(kernel, pairs, name, "n = 9\n") for name in ("tax.py", "fees.py")] == ["", ""]
-        said = "vagus: You changed tax.py but not rates.py, which changed in 4 of its last 4 commits."
+        said = "vagus: tax.py has changed but not rates.py, which changed in 4 of its last 4 commits."
         assert [await stop(kernel), await stop(kernel)] == [said, ""]
+        assert [(await kernel.ask(Brief("claude", "c", "prompt", "go on"))).text for _ in range(2)] == [said, ""]
+
+
+@pytest.mark.parametrize("how", ["saved", "staged", "committed", "removed"])
+async def test_a_partner_that_changed_before_vagus_started_is_not_named(mock_clock, pairs, how):
+    write_files(pairs, {"rates.py": "n = 9\n"})
+    if how == "committed":
+        for n in range(6):  # so that one commit alone leaves the pair strong
+            commit(pairs, dict.fromkeys(["tax.py", "rates.py"], f"m = {n}\n"))
+        commit(pairs, {"rates.py": "n = 9\n"})
+    elif how == "staged":
+        git(pairs, "add", "rates.py")
+    elif how == "removed":
+        (pairs / "rates.py").unlink()
+    async with open_project(pairs, "hotspot_analyzer") as kernel:
+        await edit(kernel, pairs, "tax.py", "n = 9\n")
+        assert await stop(kernel) == ""
 
 
 @pytest.mark.parametrize(
