@@ -90,6 +90,7 @@ class FileEdited(Event):
     conversation: Conversation
     path: Annotated[str, msgspec.Meta(description="Relative to the root, with forward slashes")]
     time: Time
+    by_timing: Annotated[bool, msgspec.Meta(description="Known only from its changing while a command ran")] = False
 
 
 class LogsGrew(Event):

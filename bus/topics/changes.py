@@ -11,6 +11,10 @@ from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.agent import Agent, Conversation, Time
 
 Revision = Annotated[int, Meta(ge=0)]
+#: What ties a change to its author. reported: an editing tool said so. named: a command that says it writes the file
+#: ran at the time. timing: only that a command which may write it ran at the time, so a person may have made it.
+#: overlap: such commands of several conversations ran, and it has no author.
+Attribution = Literal["reported", "named", "timing", "overlap"]
 
 
 class CallStarted(Event):
@@ -24,6 +28,7 @@ class CallStarted(Event):
     call_id: Annotated[str, Meta(description="Empty if unknown; the command then pairs it with its end")]
     time: Time
     command: str = ""
+    cwd: Annotated[str, Meta(description="Where it starts; by default, where its end says that it ran")] = ""
 
 
 class CallEnded(Event):
@@ -75,6 +80,10 @@ class Change(Value):
     diff: str = ""
     #: With `detail`: only comments or spacing differ.
     cosmetic: bool = False
+    #: Null if no tool call explains it.
+    attribution: Attribution | None = None
+    #: Its versions have more than one author, counting a person as one.
+    mixed: bool = False
 
 
 class Changes(Value):

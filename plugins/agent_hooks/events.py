@@ -7,6 +7,7 @@ from vagus.agents import Hook, ToolCall
 from vagus.bus.topics.agent import AgentReplied, FileEdited, PromptSubmitted, ToolExchanged, ToolFinished, TurnStarted
 from vagus.bus.topics.changes import CallEnded, CallStarted
 from vagus.bus.topics.usage import ModelResponded
+from vagus.plugins.agent_hooks import tool_names
 from vagus.plugins.agent_hooks.reading import masked_end
 from vagus.plugins.toolkit.usage.rows import SKILL_TOOLS, skill_in
 
@@ -26,9 +27,10 @@ def events_of(agent: str, hook: Hook, now: float) -> Iterator[Event]:
         return
     if hook.step in ("after_tool", "edited") and not call.failed:
         yield from (FileEdited(*who, file, now) for file in call.files)
-    if hook.step == "before_tool" and (call.command or call.may_write):
-        yield CallStarted(*who, call.id, now, call.command)
-    if hook.step == "after_tool" and (call.command or call.may_write):
+    may_write = call.command or (call.may_write and not tool_names.only_reads(call.name))
+    if hook.step == "before_tool" and may_write:
+        yield CallStarted(*who, call.id, now, call.command, hook.cwd)
+    if hook.step == "after_tool" and may_write:
         yield CallEnded(*who, call.id, now, call.command, hook.cwd, call.duration_ms)
 
 

@@ -4,14 +4,15 @@ from contextlib import suppress
 import trio
 
 from vagus import Actor, Refused, answers, on
-from vagus.bus.topics.agent import FileEdited
+from vagus.bus.topics.agent import FileEdited, TurnStarted
 from vagus.bus.topics.briefing import BeforeStop
 from vagus.bus.topics.changes import CallEnded, CallStarted, Change, Changes, ListChanges, MarkTree, TreeChanged
 from vagus.bus.topics.files import FilesChanged
 from vagus.plugins.change_tracker import disk, history, store
+from vagus.plugins.change_tracker.authors import Author, Call, assign, author_of
 from vagus.plugins.change_tracker.calls import Calls
 from vagus.plugins.change_tracker.details import Details
-from vagus.plugins.change_tracker.history import Call, Claim, Version
+from vagus.plugins.change_tracker.history import Claim, Version
 from vagus.plugins.change_tracker.tree import Tree
 from vagus.plugins.toolkit.repository.project_files import relative_path
 
@@ -45,21 +46,25 @@ class ChangeTracker(Actor):
 
     @on(CallStarted)
     async def call_started(self, event: CallStarted) -> None:
-        self._calls.start(event)
+        await self._calls.start(event)
         if not self._is_watched:
             await self._look(None)
 
     @on(CallEnded)
     async def call_ended(self, event: CallEnded) -> None:
-        if (call := self._calls.end(event)) is None:
+        if (call := await self._calls.end(event)) is None:
             return
         self._unseen_call = call
-        claimed = [one for one in self._tree.versions if one.time >= call.started - history.TICK_SECONDS]
-        await self._announce([one for one in claimed if history.attribute(one, call, call.claim_to(one))])
+        since = call.started - history.TICK_SECONDS
+        await self._announce(self._find_authors([one for one in self._tree.versions if one.time >= since]))
         if not self._is_watched:
             await self._look(None)
-        elif written := [path for path in call.named if self._written_at(path) >= call.started - history.TICK_SECONDS]:
+        elif written := [path for path in call.reach.named if self._written_at(path) >= since]:
             await self._look(written)  # ahead of the watcher, in time for this hook's briefing
+
+    @on(TurnStarted)
+    def turn_started(self, event: TurnStarted) -> None:
+        self._calls.turn_over(event.conversation)
 
     @on(FileEdited)
     async def file_edited(self, event: FileEdited) -> None:
@@ -68,10 +73,11 @@ class ChangeTracker(Actor):
             return
         self._calls.heard_from(event.conversation, event.time)
         for path in self._inside([event.path]):
-            await self._look([path], Call(event.agent, event.conversation, event.time, event.time))
+            await self._look([path], event)
 
     @answers(BeforeStop)
     async def catch_up(self, query: BeforeStop) -> bool:
+        self._calls.turn_over(query.conversation)
         if self._unseen_call and self.now() - self._unseen_call.ended < WATCHER_SECONDS:
             await self._look(None)
         return True
@@ -98,7 +104,7 @@ class ChangeTracker(Actor):
                 undone.append(span.all[0].path)
         return Changes(tuple(changes), revision, tuple(undone))
 
-    async def _look(self, paths: Collection[str] | None, editor: Call | None = None) -> None:
+    async def _look(self, paths: Collection[str] | None, editor: FileEdited | None = None) -> None:
         """With an `editor`, the one file of `paths` is its work."""
         async with self._looking:
             if self._tree.refusal and paths is not None:
@@ -108,33 +114,34 @@ class ChangeTracker(Actor):
             new = await self._tree.look(paths)
             if editor and paths:
                 new += await self._credit(editor, *paths, new=new)
-            explained = [one for one in new if self._find_author(one)]
-            await self._announce(explained, also_save=new)
+            await self._announce(self._find_authors(new), also_save=new)
             if new:
                 self.publish(TreeChanged(self._tree.revision, tuple(dict.fromkeys(one.path for one in new))))
 
-    async def _credit(self, editor: Call, path: str, *, new: list[Version]) -> list[Version]:
+    async def _credit(self, editor: FileEdited, path: str, *, new: list[Version]) -> list[Version]:
         """Give a file's latest version to the tool that reported it. Returns that version if we had missed it."""
         latest, missed = self._tree.latest(path), []
         written = self._written_at(path)
-        if latest is None and path in self._tree.files and abs(editor.ended - written) < REPORT_SECONDS:
+        if latest is None and path in self._tree.files and abs(editor.time - written) < REPORT_SECONDS:
             missed = await self._tree.missed_version(path, written)
             latest = self._tree.latest(path)
-        is_recent = latest is not None and (latest in new or abs(editor.ended - latest.time) < REPORT_SECONDS)
-        if latest and is_recent and history.attribute(latest, editor, Claim.REPORTED):
+        is_recent = latest is not None and (latest in new or abs(editor.time - latest.time) < REPORT_SECONDS)
+        if latest and is_recent and assign(latest, Author(Claim.REPORTED, editor.agent, editor.conversation)):
             await self._tree.save([latest])
         return missed
 
-    def _find_author(self, version: Version) -> bool:
-        claims = [history.attribute(version, call, call.claim_to(version)) for call in self._calls.ended]
-        return any(claims)
+    def _find_authors(self, versions: list[Version]) -> list[Version]:
+        """Returns those whose author changed."""
+        calls = self._calls.recent
+        return [one for one in versions if assign(one, author_of(one, calls))]
 
     async def _announce(self, explained: list[Version], also_save: Collection[Version] = ()) -> None:
         """Publish what shell commands wrote, as editing tools' hooks do for theirs."""
         for one in explained:
-            edited = FileEdited(one.agent or "", one.conversation or "", one.path, one.time)
-            self._announced.add(edited)
-            self.publish(edited)
+            if one.agent and one.conversation:
+                edited = FileEdited(one.agent, one.conversation, one.path, one.time, one.attribution == "timing")
+                self._announced.add(edited)
+                self.publish(edited)
         if explained or also_save:
             await self._tree.save([*explained, *also_save])
 

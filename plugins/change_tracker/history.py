@@ -1,11 +1,11 @@
-"""The versions of files, and which call has the best claim to each."""
+"""The versions of files, and the net changes that they add up to."""
 
 from collections.abc import Iterable
 from enum import IntEnum
 
 import msgspec
 
-from vagus.bus.topics.changes import Change, ListChanges
+from vagus.bus.topics.changes import Attribution, Change, ListChanges
 
 #: A file's time stamp comes from a clock that lags the real one by up to a tick.
 TICK_SECONDS = 0.01
@@ -17,12 +17,15 @@ class Claim(IntEnum):
     """Why a version is taken to be a call's work. The stronger claim wins."""
 
     NONE = 0
-    #: Written while the call ran.
+    #: Written while a call ran that may have written it.
     MEANWHILE = 1
-    #: Written while it ran, and named in its command.
+    #: Written while a command ran that says it writes the file.
     NAMED = 2
     #: An editing tool reported it.
     REPORTED = 3
+
+
+_ATTRIBUTIONS: dict[Claim, Attribution] = {Claim.NAMED: "named", Claim.REPORTED: "reported"}
 
 
 class Version(msgspec.Struct, array_like=True):
@@ -34,37 +37,12 @@ class Version(msgspec.Struct, array_like=True):
     agent: str | None = None
     conversation: str | None = None
     claim: Claim = Claim.NONE
-    #: How long the claiming call ran. Of two with equal claims, the shorter is the likelier author.
-    call_seconds: float = 0
 
-
-class Call(msgspec.Struct, frozen=True):
-    """A tool call that has ended, and may have written files."""
-
-    agent: str
-    conversation: str
-    started: float
-    ended: float
-    named: frozenset[str] = frozenset()
-    #: A call may wait long for the person's permission, and they may edit meanwhile. It ran from this time on.
-    running: float = 0
-
-    def claim_to(self, version: Version) -> Claim:
-        if not self.started - TICK_SECONDS <= version.time <= self.ended:
-            return Claim.NONE
-        if version.path in self.named:
-            return Claim.NAMED
-        return Claim.MEANWHILE if version.time >= self.running else Claim.NONE
-
-
-def attribute(version: Version, call: Call, claim: Claim) -> bool:
-    """Make the call the version's author, unless another has a better claim. True if it did."""
-    seconds = call.ended - call.started
-    if claim == Claim.NONE or (claim, -seconds) <= (version.claim, -version.call_seconds):
-        return False
-    version.agent, version.conversation = call.agent, call.conversation
-    version.claim, version.call_seconds = claim, seconds
-    return True
+    @property
+    def attribution(self) -> Attribution | None:
+        if self.claim == Claim.MEANWHILE:
+            return "timing" if self.conversation else "overlap"
+        return _ATTRIBUTIONS.get(self.claim)
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -102,6 +80,8 @@ class Span(msgspec.Struct, frozen=True):
             conversation=last.conversation,
             first_time=first.time,
             conversations=conversations,
+            attribution=last.attribution,
+            mixed=len({one.conversation for one in self.asked}) > 1,
         )
 
 

@@ -4,10 +4,11 @@ import trio
 
 from vagus import Actor, answers
 from vagus.bus.topics.briefing import GatherNotes, Note
+from vagus.bus.topics.changes import ListChanges
 from vagus.bus.topics.commands import CommandFinished
 from vagus.bus.topics.incidents import Incidents, ListIncidents, ReportCommand
 from vagus.plugins.command_output.reports import reports_of
-from vagus.plugins.command_output.unlisted import UnlistedFailures
+from vagus.plugins.command_output.unlisted import UnlistedFailures, hold_for
 from vagus.text import mask_secrets
 
 KEPT_CONVERSATIONS = 50
@@ -32,7 +33,7 @@ class CommandOutput(Actor):
                 before = await self.try_ask(ListIncidents(limit=0))
                 for report in reports:
                     self.publish(report)
-                    self._unlisted_in(ran.conversation or "").take(report)
+                    self._unlisted_in(ran.conversation or "").take(report, self.now())
         if before is None:
             return Incidents((), 0, {}, 0)
         if not reports:
@@ -40,8 +41,16 @@ class CommandOutput(Actor):
         return await self.ask(ListIncidents(all=True, after_revision=before.revision))
 
     @answers(GatherNotes)
-    def notes(self, query: GatherNotes) -> tuple[Note, ...]:
-        return self._unlisted_in(query.conversation).notes() if query.moment == "stop" and query.edited else ()
+    async def notes(self, query: GatherNotes) -> tuple[Note, ...]:
+        if query.moment != "stop" or not query.edited:
+            return ()
+        notes = []
+        for failure in list(self._unlisted_in(query.conversation).failing.values()):
+            between = ListChanges(after=failure.passed_at, before=failure.failed_at, detail=True)
+            listed = await self.try_ask(between)
+            if listed and (note := hold_for(failure, query.conversation, listed.changes)):
+                notes.append(note)
+        return tuple(notes)
 
     def _unlisted_in(self, conversation: str) -> UnlistedFailures:
         self._unlisted[conversation] = self._unlisted.pop(conversation, UnlistedFailures())

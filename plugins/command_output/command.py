@@ -6,13 +6,15 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import msgspec
-
 from vagus import Value
+from vagus.plugins.toolkit.formats.launchers import (
+    PACKAGE_MANAGERS,
+    Words,
+    package_scripts,
+    program_name,
+    without_launchers,
+)
 from vagus.plugins.toolkit.formats.shell import Step, steps_of
-from vagus.plugins.toolkit.source.files import read_source
-
-Words = tuple[str, ...]
 
 #: Programs that show text or handle files. Whatever they print, none of the project's code failed just now.
 _SHOWING = re.compile(
@@ -23,13 +25,6 @@ _SHOWING = re.compile(
 #: git runs the project's checks in its hooks.
 _HOOKED = ("commit", "push")
 _CHECK_WORD = re.compile(r"test|spec|lint|check|build|compile|type|verify|valid|format|^(?:make|just|tox|nox|mix|ci)$")
-#: What only starts the program that follows it.
-_LAUNCHER = re.compile(
-    r"(?:(?:sudo|time|env|nice|exec|npx|bunx|uvx|dotenv|cross-env|timeout \d\S*|(?:python[\d.]*|py|coverage run) -m"
-    r"|(?:uv|poetry|pipenv|pdm|hatch) run|(?:npm|pnpm|yarn) (?:exec|dlx)|python[\d.]*(?= \S*manage\.py))"
-    r"(?: --?[\w-]*(?= )| \w+=\S*)* )*"
-)
-_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 #: Scripts call each other; a few levels are all that anyone writes.
 _SCRIPT_DEPTH = 4
 #: A package manager echoes the script that it runs.
@@ -80,10 +75,6 @@ class Command(Value):
         return [one for called in self.typed.values() for one in called]
 
 
-class _Package(msgspec.Struct):
-    scripts: dict[str, str] = {}
-
-
 def read_command(line: str, folder: Path) -> Command:
     steps = steps_of(line)
     typed = list(_invocations(steps, folder))
@@ -119,9 +110,8 @@ def _invocations(steps: Sequence[Step], folder: Path) -> Iterator[Invocation]:
 
 def _run_by(words: Words) -> Words:
     """The program that these words run, with its arguments. Empty for one that only shows things."""
-    launcher = _LAUNCHER.match(" ".join((_program_name(words[0]), *words[1:])))
-    words = words[launcher[0].count(" ") if launcher else 0 :] or words
-    words = (_program_name(words[0]), *words[1:])
+    program, *arguments = without_launchers(words)
+    words = (program_name(program), *arguments)
     if "git" in words[:2] and (hooked := next((word for word in words[:5] if word in _HOOKED), None)):
         skips_hooks = "--no-verify" in words or (hooked == "commit" and "-n" in words)
         return ("git", hooked, "--no-verify") if skips_hooks else ("git", hooked)
@@ -130,30 +120,19 @@ def _run_by(words: Words) -> Words:
     return () if is_showing or "logs" in words[:3] else words
 
 
-def _program_name(word: str) -> str:
-    return re.sub(r"\.(?:exe|cmd|bat)$|(?<=\w)@.*", "", word.rpartition("/")[2].lower())
-
-
 def _with_scripts(invocation: Invocation, depth: int) -> Iterator[Invocation]:
     yield invocation
     manager, *rest = invocation.words
-    if manager not in _PACKAGE_MANAGERS or not depth or invocation.words[:2] == ("bun", "test"):
+    if manager not in PACKAGE_MANAGERS or not depth or invocation.words[:2] == ("bun", "test"):
         return
     name, *extra = [word for word in rest if word not in ("run", "run-script", "--", "-s", "--silent")] or [""]
-    script = _scripts_in(invocation.folder).get(name)
+    script = package_scripts(invocation.folder).get(name)
     if script is None and manager != "npm":  # the others also run an installed program by its name
         yield Invocation((name, *extra), invocation.folder)
     called = list(_invocations(steps_of(script or ""), invocation.folder))
     for one in called:
         words = (*one.words, *extra) if one is called[-1] else one.words
         yield from _with_scripts(Invocation(words, one.folder), depth - 1)
-
-
-def _scripts_in(folder: Path) -> dict[str, str]:
-    try:
-        return msgspec.json.decode(read_source(folder / "package.json") or "{}", type=_Package).scripts
-    except msgspec.MsgspecError:
-        return {}
 
 
 def _outputs(step: Step) -> list[str]:

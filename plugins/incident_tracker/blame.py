@@ -34,7 +34,12 @@ def suspects(case: Case, window: Window, changes: Sequence[Change]) -> list[Chan
         tiers.append([change for change in loaded if change.path in window.ran])
         tiers.append([change for change in loaded if may_matter(case, change.path)])
     blamed = next((tier for tier in tiers if tier), [])
-    return sorted(blamed, key=lambda change: (not _shares_a_name(case, change), change.path != case.file, -change.time))
+    return sorted(blamed, key=lambda change: (distance(case, change), -change.time))
+
+
+def distance(case: Case, change: Change) -> tuple[bool, bool]:
+    """Among the suspects, a change that is nearer to the error is the likelier cause."""
+    return not _shares_a_name(case, change), change.path != case.file
 
 
 def may_matter(case: Case, path: str) -> bool:

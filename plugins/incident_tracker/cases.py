@@ -87,6 +87,8 @@ class Case(msgspec.Struct, omit_defaults=True):
     parts: dict[str, tuple[str, str]] = {}
     #: The conversations whose command showed it, and whether that command had passed in each before.
     failed_in: dict[str, bool] = {}
+    #: Where it had passed: from that run to the first that failed.
+    since_passing: dict[str, Window] = {}
     #: Where to look for its cause. The first window that has a suspect counts.
     windows: tuple[Window, ...] = ()
     #: The conversations that had a part in the blamed changes.

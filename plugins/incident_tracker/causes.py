@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from vagus import Value
 from vagus.bus.topics.changes import Change, ListChanges
 from vagus.bus.topics.incidents import Edit, FileDiff
 from vagus.plugins.incident_tracker import blame, holds
@@ -12,6 +13,7 @@ from vagus.plugins.incident_tracker.history import History
 from vagus.plugins.incident_tracker.ledger import Ledger
 from vagus.plugins.incident_tracker.pages import SAVING_SECONDS
 from vagus.plugins.incident_tracker.reports import Report
+from vagus.plugins.toolkit.repository.authorship import rests_on_timing
 
 #: With no good run to go by, an older change is not worth naming as the possible cause.
 CAUSE_SECONDS = 3600.0
@@ -21,6 +23,12 @@ KEPT_DIFFS = 3
 MOST_REVISITED = 200
 #: A change within so many lines is named by its first.
 SMALL_EDIT_LINES = 5
+
+
+class Hold(Value):
+    case: Case
+    #: Only timing ties the changes behind it to the conversation.
+    by_timing: bool
 
 
 class Causes:
@@ -68,26 +76,39 @@ class Causes:
         found = [case for case in cases if case.incident.opened_at >= time and case.is_active and case.windows]
         return found[-MOST_REVISITED:]
 
-    async def hold(self, cases: Iterable[Case], conversation: str) -> list[Case]:
+    async def hold(self, cases: Iterable[Case], conversation: str) -> list[Hold]:
         """Those of the cases that hold this conversation's stop."""
         asked: dict[ListChanges, list[Change]] = {}
-        return [case for case in cases if await self._holds(case, conversation, asked)]
+        found = []
+        for case in cases:
+            judge = self._behind_a_command if case.incident.kind == "command" else self._behind_a_problem
+            if changes := await judge(case, conversation, asked):
+                found.append(Hold(case, rests_on_timing(changes)))
+        return found
 
-    async def _holds(self, case: Case, conversation: str, asked: dict[ListChanges, list[Change]]) -> bool:
-        if case.incident.kind == "command":
-            own = await self._changes(
-                ListChanges(conversation=conversation, paths=tuple(case.files), detail=True), asked
-            )
-            return holds.for_command(case, conversation, own)
+    async def _behind_a_command(
+        self, case: Case, conversation: str, asked: dict[ListChanges, list[Change]]
+    ) -> list[Change]:
+        own = await self._changes(ListChanges(conversation=conversation, detail=True), asked, cosmetic_in=case)
+        window = case.since_passing.get(conversation)
+        if window is None:
+            return holds.for_command(case, conversation, (), [change for change in own if not change.cosmetic])
+        between = ListChanges(after=window.after, before=window.before, detail=True)
+        blamed = blame.suspects(case, window, await self._changes(between, asked, cosmetic_in=case))
+        return holds.for_command(case, conversation, blamed, own)
+
+    async def _behind_a_problem(
+        self, case: Case, conversation: str, asked: dict[ListChanges, list[Change]]
+    ) -> list[Change]:
         window, blamed = await self._blamed(case, asked)
         if window is None:
-            return False
+            return []
         # Up to now, so that a change which has since been undone is left out.
         since_good = ListChanges(window.since, None, window.after, conversation=conversation, detail=True)
         own = await self._changes(since_good, asked)
         later = await self._changes(_since_last_seen(case), asked)
         if holds.is_superseded(case, later, self.checked_at):
-            return False
+            return []
         return holds.for_the_app(case, conversation, blamed, own, later)
 
     async def _blamed(self, case: Case, asked: dict[ListChanges, list[Change]]) -> tuple[Window | None, list[Change]]:
@@ -97,15 +118,20 @@ class Causes:
                 return window, blamed
         return None, []
 
-    async def _changes(self, query: ListChanges, asked: dict[ListChanges, list[Change]]) -> list[Change]:
+    async def _changes(
+        self, query: ListChanges, asked: dict[ListChanges, list[Change]], cosmetic_in: Case | None = None
+    ) -> list[Change]:
+        """A linter can fail on comments and spacing, so those count in the files of `cosmetic_in`."""
         if query not in asked:
-            asked[query] = await self._history.real_changes(query)
-        return asked[query]
+            asked[query] = await self._history.changes(query)
+        files = cosmetic_in.files if cosmetic_in else {}
+        return [change for change in asked[query] if not change.cosmetic or change.path in files]
 
 
 def _edit_of(change: Change) -> Edit:
     is_small = change.lines and max(change.lines) - min(change.lines) < SMALL_EDIT_LINES
-    return Edit(change.path, change.time, change.agent, change.conversation, min(change.lines) if is_small else None)
+    line = min(change.lines) if is_small else None
+    return Edit(change.path, change.time, change.agent, change.conversation, line, change.attribution)
 
 
 def _since_last_seen(case: Case) -> ListChanges:

@@ -8,6 +8,7 @@ import click
 from vagus import Client, pass_client
 from vagus.bus.topics.incidents import (
     DismissIncident,
+    Edit,
     Frame,
     Incident,
     IncidentDetail,
@@ -66,6 +67,14 @@ def _place(place: Location | Frame) -> str:
     return f"{likely}{place.file}:{place.line}" + (f" in {place.function}()" if place.function else "")
 
 
+def _author(edit: Edit) -> str:
+    if edit.attribution == "overlap":
+        return "while several conversations' commands ran"
+    if edit.attribution == "timing":
+        return f"while a command of {edit.agent} ran (timing is the only evidence)"
+    return f"by {edit.agent or 'a person'}"
+
+
 def _status(incident: Incident) -> str:
     if incident.noise:
         return "noise"
@@ -116,7 +125,7 @@ def _detail_as_text(terminal: "Terminal", detail: IncidentDetail) -> None:
     terminal.say()
     for edit in one.suspects or filter(None, [one.edit]):
         edited = time.strftime("%H:%M:%S", time.localtime(edit.time))
-        terminal.say(f"Edit:    {edit.path}, by {edit.agent or 'a person'}, at {edited}")
+        terminal.say(f"Edit:    {edit.path}, {_author(edit)}, at {edited}")
     if spot := detail.hotspot:
         coupled = f"; usually changes with {', '.join(spot.changes_with)}" if spot.changes_with else ""
         terminal.say(f"Hotspot: {spot.rank} of {spot.of}{coupled}")

@@ -52,10 +52,13 @@ class History:
 
     async def real_changes(self, query: ListChanges) -> list[Change]:
         """Those that were not undone, and are more than comments or spacing; the latest first."""
+        return [change for change in await self.changes(query) if not change.cosmetic]
+
+    async def changes(self, query: ListChanges) -> list[Change]:
         tracked = await self._ask(query)
         if not self._is_tracked:
             return [change for change in reversed(self._heard.values()) if _is_selected(change, query)]
-        return [change for change in tracked.changes if not change.cosmetic] if tracked else []
+        return list(tracked.changes) if tracked else []
 
     async def _ask(self, query: Query[Reply]) -> Reply | None:
         if self._owner.now() < self._busy_until:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from vagus.bus.topics.changes import Change
-from vagus.plugins.incident_tracker.blame import is_blamed, is_pointed_to, wrote_a_failing_line
+from vagus.plugins.incident_tracker.blame import distance, is_blamed, is_pointed_to, wrote_a_failing_line
 from vagus.plugins.incident_tracker.cases import Case
+from vagus.plugins.toolkit.repository.authorship import by_others
 
 #: These are faults whatever the person did, so they hold even if no check could try them again.
 _FAULTS = ("runtime", "unhandled_rejection", "render", "compile", "server")
@@ -26,10 +27,10 @@ def may_hold(case: Case, conversation: str) -> bool:
     return not (case.hot_only or case.logged) and (one.kind in _FAULTS or (case.status or 0) >= 500)
 
 
-def for_command(case: Case, conversation: str, own: Sequence[Change]) -> bool:
-    """`own` is what the conversation changed."""
-    is_in_an_own_line = not case.line_is_gone and any(wrote_a_failing_line(case, change) for change in own)
-    return case.failed_in[conversation] or is_in_an_own_line
+def for_command(case: Case, conversation: str, blamed: Sequence[Change], own: Sequence[Change]) -> list[Change]:
+    """The changes for which it is held. `blamed` are among those since the command passed in this conversation."""
+    in_own_lines = [change for change in own if wrote_a_failing_line(case, change) and not case.line_is_gone]
+    return in_own_lines or _at_fault(case, conversation, blamed, own)
 
 
 def is_superseded(case: Case, later: Sequence[Change], checked_at: float) -> bool:
@@ -40,15 +41,23 @@ def is_superseded(case: Case, later: Sequence[Change], checked_at: float) -> boo
 
 def for_the_app(
     case: Case, conversation: str, blamed: Sequence[Change], own: Sequence[Change], later: Sequence[Change]
-) -> bool:
-    """`own` is what stands of the conversation's changes, and `later` is what changed since the incident was seen."""
+) -> list[Change]:
+    """The changes for which it is held. `later` is what changed since the incident was seen."""
     suspects = {change.path for change in blamed}
     since = [change.path for change in later if not is_blamed(case, change)]
     if any(path in suspects or is_pointed_to(case, path) for path in since):
-        return False  # that may have fixed it, and nothing has run since
-    guilty = {change.path for change in blamed if conversation in change.conversations}
+        return []  # that may have fixed it, and nothing has run since
+    return _at_fault(case, conversation, blamed, own)
+
+
+def _at_fault(case: Case, conversation: str, blamed: Sequence[Change], own: Sequence[Change]) -> list[Change]:
+    """Of `own`, which is what stands of the conversation's changes, those that explain it better than others' do."""
+    guilty = {change.path: change for change in blamed if conversation in change.conversations}
     ours = [change for change in own if change.path in guilty]
-    if any(wrote_a_failing_line(case, change) and change.conversation != conversation for change in blamed):
-        # Somebody else wrote to that file last, so the line may be theirs.
-        return any(wrote_a_failing_line(case, change) for change in ours)
-    return bool(ours)
+    in_failing_lines = [change for change in blamed if wrote_a_failing_line(case, change)]
+    if any(change.mixed or change.conversation != conversation for change in in_failing_lines):
+        # Somebody else wrote to that file too, so the line may be theirs.
+        return [change for change in ours if wrote_a_failing_line(case, change)]
+    others = [distance(case, change) for change in by_others(blamed, conversation)]
+    last_ours = [change for change in ours if guilty[change.path].conversation == conversation]
+    return [change for change in last_ours if all(distance(case, change) < other for other in others)]

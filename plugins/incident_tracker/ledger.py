@@ -191,6 +191,7 @@ class Ledger:
         """A regression has a cause of its own."""
         case.regressions += 1
         case.hot_only, case.reproduction, case.parts, case.failed_in = report.hot, None, {}, {}
+        case.since_passing = {}
         still_old = case.incident.baseline and case.incident.outcome != "verified"
         self.update(case, baseline=still_old, confirmed=None)
         self.diffs[case.id, "fix"] = ()

@@ -40,10 +40,11 @@ class Notes:
         await self._causes.find(case for case in since_edits if not case.incident.suspects)
         possible = [case for case in self._cases.by_id.values() if holds.may_hold(case, query.conversation)]
         possible = _ranked([case for case in possible if _hold_key(case) not in query.heard], query)
-        held = await self._causes.hold(possible[:MOST_HELD], query.conversation)
-        if not held:
+        found = await self._causes.hold(possible[:MOST_HELD], query.conversation)
+        if not found:
             return []
-        note = await self._list(wording.hold_headline(held), held, query, "problem", 10)
+        held = [one.case for one in found]
+        note = await self._list(wording.hold_headline(found), held, query, "problem", 10)
         # The stop is held once for all of them. Those that were not listed are still news at the next hook.
         keys = [_hold_key(case) for case in (*held, *possible[MOST_HELD:])]
         return [replace(note, key=keys[0], hold=True, covers=(*keys[1:], note.key, *note.covers))]

@@ -8,7 +8,7 @@ from vagus.bus.topics.changes import Change, ListChanges
 from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.problems import ProblemsReported
 from vagus.plugins.incident_tracker import blame, reports
-from vagus.plugins.incident_tracker.cases import Case
+from vagus.plugins.incident_tracker.cases import Case, Window
 from vagus.plugins.incident_tracker.causes import Causes, diffs_of
 from vagus.plugins.incident_tracker.history import History
 from vagus.plugins.incident_tracker.ledger import Ledger
@@ -28,6 +28,8 @@ class _Run(Value):
     source: str
     trigger: str
     scope: tuple[str, ...] | None
+    time: float
+    outputs: tuple[str, ...]
 
     def covers(self, part: str, source: str, trigger: str) -> bool:
         """Whether this run has looked at a file or test in which another run found a problem."""
@@ -46,7 +48,7 @@ class Verdicts:
 
     async def after_list(self, event: ProblemsReported, listed: Sequence[Case]) -> None:
         """A source has given its problems: close those that it has looked for and left out."""
-        run = _Run(reports.label(event.source), reports.run_trigger(event.run), event.scope)
+        run = _Run(reports.label(event.source), reports.run_trigger(event.run), event.scope, self._now(), event.outputs)
         passed = event.complete and not listed
         if event.conversation:
             self._note_command(event.conversation, run, listed, passed=passed)
@@ -137,8 +139,10 @@ class Verdicts:
             del self._clean_runs[next(iter(self._clean_runs))]
         for case in listed:
             parts = case.parts.items()
-            passed_before = any(earlier.covers(part, *found_by) for earlier in clean for part, found_by in parts)
-            case.failed_in[conversation] = case.failed_in.get(conversation, False) or passed_before
+            passes = [one.time for one in clean if any(one.covers(part, *found_by) for part, found_by in parts)]
+            if passes and not case.failed_in.get(conversation):
+                case.since_passing[conversation] = Window(after=max(passes), before=run.time, outputs=run.outputs)
+            case.failed_in[conversation] = case.failed_in.get(conversation, False) or bool(passes)
 
 
 def needs_no_change(case: Case) -> bool:

@@ -7,11 +7,10 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.support.project import commit, write_files
-from vagus.bus.topics.agent import FileEdited
+from vagus.bus.topics.agent import FileEdited, TurnStarted
 from vagus.bus.topics.briefing import BeforeStop
 from vagus.bus.topics.changes import CallEnded, CallStarted, ListChanges, MarkTree, TreeChanged
 from vagus.bus.topics.files import FileChange, FilesChanged
-from vagus.plugins.change_tracker.writes import only_reads
 from vagus.testing import open_test_kernel
 
 CART = "def total(cart):\n    return sum(cart)\n\n\ndef count(cart):\n    return len(cart)\n"
@@ -113,21 +112,22 @@ async def test_a_persons_change_before_after_or_during_a_reading_command_is_nobo
         assert (await tree.changes())["cart.py"].conversations == ()
 
 
-async def test_a_change_while_a_call_waited_for_permission_is_not_the_calls(mock_clock, root):
+@pytest.mark.parametrize("command", ["python job.py", "sed -i s/a/b/ cart.py"])
+async def test_a_change_while_a_call_waited_for_permission_is_not_the_calls(mock_clock, root, command):
     async with open_tree(root) as tree:
-        await tree.start("a", "make")
+        await tree.start("a", command)
         await tree.replace("sum", "max")
-        await tree.tell(CallEnded("claude", "a", "", time.time() + 60, "make", duration_ms=500))
+        await tree.tell(CallEnded("claude", "a", "", time.time() + 60, command, duration_ms=500))
         assert await tree.changes("a") == {}
 
 
 async def test_a_long_command_does_not_take_another_conversations_edits(mock_clock, root):
     async with open_tree(root) as tree:
-        await tree.start("slow", "npm test")
+        await tree.start("slow", "python job.py")
         await tree.replace("sum", "max", "editor")
         await tree.shell("quick", "echo 1 | tee src/*.js")
         await tree.tell(FilesChanged(rescan=True))
-        await tree.end("slow", "npm test")
+        await tree.end("slow", "python job.py")
         found = [list(await tree.stop(who)) for who in ("slow", "editor", "quick")]
         assert found == [[], ["cart.py"], ["src/我的 tax.js"]]
 
@@ -208,19 +208,55 @@ async def test_an_edit_made_before_the_first_look_is_compared_with_git(mock_cloc
         assert {path: one.lines for path, one in (await tree.changes("a")).items()} == {"cart.py": (2,)}
 
 
+async def overlap(tree, first, second):
+    """cart.py changes while both run. The first ends sooner, and the result is the file's author and the evidence."""
+    await tree.start("b", second)
+    await tree.start("a", first)
+    await tree.replace("sum", "max")
+    await tree.end("a", first)
+    early = list(await tree.stop("a"))
+    await tree.end("b", second)
+    change = (await tree.changes())["cart.py"]
+    assert early == (["cart.py"] if change.conversation == "a" else [])
+    return change.conversation, change.attribution
+
+
 @pytest.mark.parametrize(
-    ("command", "reads"),
+    ("first", "second", "author"),
     [
-        ("git status && grep -rn 'a > b' src 2>/dev/null | head -3", True),
-        ("sed -n 1,5p a.py; ls -la 2>&1", True),
-        ("sed -Ei s/a/b/ a.py", False),
-        ("cat a > b", False),
-        ("echo $(prettier -w .)", False),
-        ("git checkout .", False),
-        ("find . -name '*.bak' -delete", False),
-        ("lsof-and-fix", False),
-        ("", False),
+        ("npm run lint", "python job.py", ("b", "timing")),
+        ("python job.py", "npm test", ("a", "timing")),
+        ("npm run lint", "npm test", (None, None)),
+        ("python job.py", "node job.js", (None, "overlap")),
+        ("python job.py", "python rename.py", ("b", "timing")),
+        ("python job.py", "sed -i s/sum/max/ cart.py", ("b", "named")),
+        ("sed -i s/sum/max/ cart.py", "python rename.py", ("a", "named")),
     ],
 )
-def test_only_known_readers_are_taken_to_write_nothing(command, reads):
-    assert only_reads(command) == reads
+async def test_of_overlapping_commands_only_the_one_with_better_evidence_is_the_author(
+    mock_clock, root, first, second, author
+):
+    write_files(root, {"rename.py": "rename_in('cart.py')"})
+    async with open_tree(root) as tree:
+        assert await overlap(tree, first, second) == author
+
+
+async def test_a_call_that_never_ended_is_no_rival_after_its_turn(mock_clock, root):
+    async with open_tree(root) as tree:
+        await tree.start("refused", "python job.py")
+        await tree.tell(TurnStarted("claude", "refused", time.time()))
+        await tree.start("a", "sed -i s/sum/max/ cart.py")  # refused too
+        await tree.start("a", "node job.js")
+        await tree.replace("sum", "max")
+        await tree.end("a", "node job.js")
+        assert (await tree.changes("a"))["cart.py"].attribution == "timing"
+        assert [one.by_timing for one in tree.kernel.published(FileEdited)] == [True]
+
+
+async def test_a_command_is_read_from_the_folder_in_which_it_began(mock_clock, root):
+    command = "cd src && echo 1 > new.js"
+    async with open_tree(root) as tree:
+        await tree.tell(CallStarted("claude", "a", "", time.time(), command, str(root)))
+        tree.run(command)
+        await tree.end("a", command, cwd=str(root / "src"))
+        assert (await tree.changes("a"))["src/new.js"].attribution == "named"

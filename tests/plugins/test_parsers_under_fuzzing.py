@@ -17,6 +17,7 @@ from vagus.bus.topics.logs import ReadLog
 from vagus.plugins.agent_logs.reading import read_batches
 from vagus.plugins.agents import vagus_agents
 from vagus.plugins.browser_ingest.records import prepare
+from vagus.plugins.change_tracker.writes.command import reach_of
 from vagus.plugins.experience_collector.comments import find_comments
 from vagus.plugins.experience_collector.evaluation import evaluate
 from vagus.plugins.experience_collector.lesson_file import parse_lesson, write_lesson
@@ -156,3 +157,17 @@ def test_hooks(given):
     for form in (agent.hooks for agent in vagus_agents() if agent.hooks):
         with contextlib.suppress(Refused):
             assert codec.encode(form.read(json.dumps(given).encode()))
+
+
+SHELL_WORDS = (
+    "npm run yarn workspace make -C git checkout sed -i -e cd xargs find -exec docker exec python -m -c node bash "
+    "cmd /c uv timeout cp curl -o -- - . ~x $a $( ) ` ' \" > | && <<EOF EOF a.sh [ * \\ \0 \ud83d"
+)
+
+
+@QUICK
+@given(some.lists(some.sampled_from([*SHELL_WORDS.split(), "\n", "''", "x" * 5000]), max_size=8))
+def test_any_command_line_can_be_asked_what_it_writes(words):
+    with tempfile.TemporaryDirectory() as folder:
+        reach = reach_of(" ".join(words), Path(folder), Path(folder))
+    assert not any(path.startswith(("/", "../")) for path in reach.named)

@@ -96,6 +96,9 @@ export const CHINESE = {
   "The location is unknown.": "位置未知。",
   "Edit before it": "之前的修改",
   "{0}, by {1}, {2}": "{0}，由 {1} 修改，{2}",
+  "{0}, while a command of {1} ran (timing is the only evidence), {2}":
+    "{0}，在 {1} 的命令运行期间被修改（仅凭时间推断），{2}",
+  "{0}, while several conversations' commands ran, {1}": "{0}，在多个对话的命令运行期间被修改，{1}",
   finding: "检查发现",
   baseline: "基线已有",
   "Verified as fixed": "已验证修复",

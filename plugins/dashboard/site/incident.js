@@ -48,6 +48,14 @@ const asPrompt = (detail) => {
   return lines.join("\n");
 };
 
+/** @type {(edit: any) => string} */
+const authorOf = ({ path, agent, time, attribution }) => {
+  if (attribution === "overlap") return t("{0}, while several conversations' commands ran, {1}", path, moment(time));
+  if (attribution === "timing")
+    return t("{0}, while a command of {1} ran (timing is the only evidence), {2}", path, agent, moment(time));
+  return t("{0}, by {1}, {2}", path, agent ?? t("a person"), moment(time));
+};
+
 /** @type {(incident: any, undo: boolean) => () => Promise<import("./actions.js").Done>} */
 const dismissing = (incident, undo) => async () => {
   await ask("incidents.dismiss", { id: incident.id, undo });
@@ -152,9 +160,7 @@ export const detailOf = async (id, next) => {
     askIfOn("briefing.list", { incident: incident.id, limit: 5 }),
     askIfOn("briefing.counts"),
   ]);
-  const edits = suspectsOf(incident).map((edit) =>
-    t("{0}, by {1}, {2}", edit.path, edit.agent ?? t("a person"), moment(edit.time)),
-  );
+  const edits = suspectsOf(incident).map(authorOf);
   const history = detail.history.map((/** @type {any} */ step) => `${t(step.status)} ${moment(step.time)}`);
   const proof = h(
     `p.proof.${incident.outcome}`,

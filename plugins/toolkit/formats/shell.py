@@ -8,7 +8,9 @@ from vagus import Value
 #: What lies beyond is a script or a message given inline.
 MAX_COMMAND = 4000
 
-_HERE_DOCUMENT = re.compile(r"""<<-?\s*+(['"]?)(\w++)\1([^\n]*+)\n.*?(?:^\s*+\2$|\Z)""", re.DOTALL | re.MULTILINE)
+_HERE_DOCUMENT = re.compile(r"""<<-?\s*+(['"]?)(\w++)\1([^\n]*+)\n(.*?)(?:^\s*+\2$|\Z)""", re.DOTALL | re.MULTILINE)
+#: What is in single quotes is matched only to be passed over.
+_SUBSTITUTION = re.compile(r"'[^'\n]*+'|\$\(\(.{0,200}?\)\)|\$\(([^()]*+)\)|(?<!\\)`([^`]*+)`")
 _MERGED_STREAMS = re.compile(r"(?<!\S)\d?>&\d|(?<=\|)&")
 _STREAM_NUMBER = re.compile(r"(?<!\S)[12](?=>)")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -49,8 +51,25 @@ def steps_of(command: str) -> list[Step]:
     return steps
 
 
+def split_documents(command: str) -> tuple[str, str]:
+    """The command without its here-documents, and their text."""
+    text = command[: 16 * MAX_COMMAND].replace("\r\n", "\n")
+    return _HERE_DOCUMENT.sub(r"\3", text), "\n".join(found[4] for found in _HERE_DOCUMENT.finditer(text))
+
+
+def split_substitutions(command: str) -> tuple[str, list[str]]:
+    """The command with a variable in place of each ``$(...)``, and the commands that those run."""
+    inner: list[str] = []
+
+    def take(found: re.Match[str]) -> str:
+        inner.extend(filter(None, found.groups()))
+        return found[0] if found[0].startswith("'") else "$_"
+
+    return _SUBSTITUTION.sub(take, command), inner
+
+
 def _tokens(command: str) -> list[str]:
-    text = _HERE_DOCUMENT.sub(r"\3", command[: 16 * MAX_COMMAND].replace("\r\n", "\n"))[:MAX_COMMAND]
+    text = split_documents(command)[0][:MAX_COMMAND]
     text = _STREAM_NUMBER.sub("", _MERGED_STREAMS.sub("", text.replace("\\\n", " ")))
     lexer = shlex.shlex(re.sub(r"(?m)^\s*+#.*", "", text), posix=True, punctuation_chars=_OPERATORS)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""

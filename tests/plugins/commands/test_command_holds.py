@@ -40,6 +40,7 @@ async def run(shop, command, output="", failed=False):
 )
 async def test_a_later_run_that_may_have_passed_lifts_the_hold(shop, command, output, failed, is_held):
     await run(shop, "npx tsc")
+    await shop.edit("src/page.js", "show", "draw")
     await run(shop, "npx tsc", TYPE_ERROR, failed=True)
     await shop.edit("src/theme.js", "red", "blue")
     await run(shop, command, output, failed)
@@ -60,11 +61,29 @@ async def test_a_filtered_run_of_the_same_code_lifts_no_hold(shop):
     [([PASSED, COUNTED], True), ([COUNTED], False), ([PASSED, COUNTED, PASSED], False)],
 )
 async def test_a_failure_that_is_only_counted_holds_if_the_check_had_passed(shop, outputs, is_held):
-    await shop.edit("src/theme.js", "red", "blue")
     for output in outputs:
+        await shop.edit("src/theme.js", "red", "dark red")
         assert await run(shop, "pytest | tail -1", output) == ()
     assert ("pytest passed earlier in this conversation" in await shop.stop()) == is_held
     assert await shop.stop() == ""
+
+
+@pytest.mark.parametrize("editors", [[], [None], ["ada", "bob"]])
+async def test_a_counted_failure_holds_nothing_unless_only_the_conversation_changed_code(shop, editors):
+    await shop.edit("src/page.js", "show", "draw")
+    await run(shop, "pytest | tail -1", PASSED)
+    for editor, path in zip(editors, ["src/theme.js", "src/cart.js"], strict=False):
+        await shop.edit(path, "export", "export default", by=editor)
+    await run(shop, "pytest | tail -1", COUNTED)
+    assert await shop.stop() == ""
+
+
+async def test_a_counted_failure_after_a_scripts_change_says_that_timing_is_the_evidence(shop):
+    await run(shop, "pytest | tail -1", PASSED)
+    async with shop.running("python job.py"):
+        await shop.edit("src/theme.js", "red", "blue", by=None)
+    await run(shop, "pytest | tail -1", COUNTED)
+    assert "Only that timing ties them to you." in await shop.stop()
 
 
 async def test_a_commands_own_output_file_is_no_cause_of_its_failure(shop):

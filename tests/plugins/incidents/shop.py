@@ -19,7 +19,7 @@ from vagus.bus.topics.browser import (
     PageError,
     Trigger,
 )
-from vagus.bus.topics.changes import MarkTree
+from vagus.bus.topics.changes import CallEnded, CallStarted, MarkTree
 from vagus.bus.topics.incidents import InspectIncident, ListIncidents
 from vagus.bus.topics.problems import FileCoverage, Journey, Problem, ProblemsReported
 
@@ -67,6 +67,13 @@ class Shop:
         if self.checked is not None:
             await self.kernel.ask(MarkTree())
         await self.incidents()
+
+    @asynccontextmanager
+    async def running(self, command, by="ada"):
+        self.kernel.publish(CallStarted("claude", by, "", time.time(), command))
+        yield
+        self.kernel.publish(CallEnded("claude", by, "", time.time(), command))
+        await self.kernel.ask(MarkTree())
 
     def stack(self, *places):
         places = places or [("total", "src/cart.js", 2), ("show", "src/page.js", 2)]

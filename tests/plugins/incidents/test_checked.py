@@ -87,7 +87,8 @@ async def test_without_evidence_all_changes_are_named_but_none_that_was_undone_o
     await shop.edit("src/page.js", "export", "// Draws it.\nexport")
     await shop.edit("README.md", "shop", "store")
     await shop.check(shop.problem("The page is blank", stack=""))
-    assert "It first appeared after changes to app/views.py, src/theme.js (not by you)." in await shop.stop()
+    assert "It first appeared after changes to app/views.py, src/theme.js (not by you)." in await shop.told()
+    assert await shop.stop() == ""
 
 
 @pytest.mark.parametrize("other", [None, "bob"])

@@ -1,0 +1,1 @@
+"""Which files a shell command may write, going by its text and by the scripts that it calls. Nothing is run."""
