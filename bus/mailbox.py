@@ -36,7 +36,7 @@ class Mailbox(Waiter):
 
     __slots__ = (
         "_barriers", "_changed", "_reader", "asleep", "backpressure", "busy", "capacity",
-        "closed", "dropped", "overflow", "queue", "rescued",
+        "closed", "dropped", "on_drop", "overflow", "queue", "rescued",
     )  # fmt: skip
 
     def __init__(
@@ -55,6 +55,8 @@ class Mailbox(Waiter):
         #: Whether `send` waits for room here.
         self.backpressure = backpressure
         self.dropped = 0
+        #: Told of each event that is dropped, on whichever thread drops it. It must not raise.
+        self.on_drop: Callable[[Event], None] | None = None
         self.asleep = False
         #: The reader is inside a batch, or has yet to start.
         self.busy = False
@@ -74,7 +76,7 @@ class Mailbox(Waiter):
     def put_over_capacity(self, event: Event) -> None:
         """Apply the overflow policy. Safe from any thread."""
         if self.closed or self.overflow == "drop_newest":
-            self.dropped += 1
+            self._drop(event)
             return
         self.queue.append(event)
         try:
@@ -84,7 +86,12 @@ class Mailbox(Waiter):
         if type(oldest) is Call:
             self.rescued.append(oldest)
         else:
-            self.dropped += 1
+            self._drop(oldest)
+
+    def _drop(self, event: Event) -> None:
+        self.dropped += 1
+        if self.on_drop is not None:
+            self.on_drop(event)
 
     def post(self, call: Call) -> None:
         if not self.closed:
@@ -152,7 +159,7 @@ class Mailbox(Waiter):
             except IndexError:
                 return
             if type(item) is not Call:
-                self.dropped += 1
+                self._drop(item)
 
     def close(self) -> None:
         """Release everyone who waits. What is queued can still be read."""

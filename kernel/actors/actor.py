@@ -1,7 +1,8 @@
 """The class that a plugin's actors extend, and the decorators that connect their methods."""
 
 import logging
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
@@ -119,6 +120,15 @@ class Actor:
     def status_warnings(self) -> Sequence[str]:
         """What keeps it from working fully just now, and what to do. `vagus status` and `vagus doctor` show these."""
         return ()
+
+    @staticmethod
+    def label_dropped(event: Event) -> Hashable:
+        """What `take_dropped` counts this event under. It runs on the publisher's thread. If it raises, None."""
+        return None
+
+    def take_dropped(self) -> Counter[Hashable]:
+        """The events that overflow dropped since the last call, by label. In `stop`, also those left unhandled."""
+        return self._instance.supervisor.drop_counts.take()
 
     @property
     def plugin_name(self) -> str:

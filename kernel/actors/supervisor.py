@@ -18,6 +18,7 @@ from vagus.bus.queries import Answerer, Switchboard, sole_cause
 from vagus.bus.topics.kernel import Progress, State
 from vagus.bus.waits import waiting_for
 from vagus.kernel.actors.dead_letters import DeadLetterList
+from vagus.kernel.actors.drop_counts import DropCounts
 from vagus.kernel.actors.instance import LIFELONG, ActorInstance
 from vagus.kernel.actors.watchdog import watch_handler
 from vagus.kernel.actors.wiring import Wiring
@@ -58,6 +59,8 @@ class Supervisor:
         self.settings = settings
         self.log = logging.getLogger(f"vagus.{plugin}")
         self.mailbox = Mailbox(wiring.kind.mailbox_size, wiring.kind.overflow)
+        self.drop_counts = DropCounts(wiring.kind.label_dropped)
+        self.mailbox.on_drop = self.drop_counts.add
         self.consumer = Consumer(self.mailbox, self._on_handler_failure, self._on_handler_waiting)
         self.state: State = "starting"
         self.problem: str | None = None
@@ -173,6 +176,7 @@ class Supervisor:
         return self.instance is not None and sum(timer.fire_early() for timer in self.instance.timers) > 0
 
     def stop(self) -> None:
+        self.mailbox.discard()  # first, so that the actor's own `stop` can learn what it never got
         self._scope.cancel()
 
     async def call(self, method: str, argument: object) -> Any:

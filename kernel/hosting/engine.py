@@ -33,6 +33,10 @@ DRAIN_SECONDS = 3.0
 FLUSH_SECONDS = 2.0
 ANSWER_SECONDS = 1.0
 STOP_SECONDS = 4.0
+#: In a host, draining goes on for up to this many times `DRAIN_SECONDS`, while each leaves a backlog that is shorter
+#: by `DRAIN_PROGRESS` events. So a burst is handled whole, and a slow or stuck plugin does not hold the host up.
+DRAIN_ROUNDS = 40
+DRAIN_PROGRESS = 1000
 #: A flush may trigger a cooldown elsewhere, and so on. One that keeps failing must not do so for ever.
 FLUSH_ROUNDS = 5
 
@@ -109,8 +113,7 @@ class Engine:
 
     async def shut_down(self) -> None:
         self.registry.wind_down()
-        with trio.move_on_after(DRAIN_SECONDS):
-            await self.drain()
+        await self._drain_while_it_pays()
         with trio.move_on_after(FLUSH_SECONDS):
             for _ in range(FLUSH_ROUNDS):
                 if not sum(supervisor.fire_timers() for supervisor in self.registry.supervisors):
@@ -124,6 +127,19 @@ class Engine:
         with trio.move_on_after(STOP_SECONDS):
             for supervisor in self.registry.supervisors:
                 await supervisor.finished.wait()
+
+    async def _drain_while_it_pays(self) -> None:
+        """A daemon gets one round: whoever stops it does not wait long."""
+        for _ in range(1 if self.plan.project.daemon else DRAIN_ROUNDS):
+            before = self._backlog()
+            with trio.move_on_after(DRAIN_SECONDS):
+                await self.drain()
+                return
+            if self._backlog() > before - DRAIN_PROGRESS:
+                return
+
+    def _backlog(self) -> int:
+        return sum(len(one.mailbox.queue) for one in self.registry.supervisors)
 
     def _on_new_kind(self, kind: type[Event]) -> None:
         self.catalog.add(kind)

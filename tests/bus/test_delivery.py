@@ -133,3 +133,24 @@ def test_json_from_outside_is_validated(data, cause):
 
 def test_half_an_emoji_is_ordinary_input():
     assert codec.decode(rb'{"text": "a\ud83d"}', Whisper).text == "a\ufffd"
+
+
+@pytest.mark.parametrize(("seconds_each", "handled", "left"), [(0.001, 10_000, 0), (10, 0, 9_999)])
+async def test_closing_works_off_a_burst_but_waits_for_no_slow_actor(
+    autojump_clock, tmp_path, seconds_each, handled, left
+):
+    counts = {"handled": 0}
+
+    class Slow(Actor):
+        @on(Ping)
+        async def dawdle(self, ping):
+            await trio.sleep(seconds_each)
+            counts["handled"] += 1
+
+        async def stop(self):
+            counts["left"] = self.take_dropped().total()
+
+    async with open_kernel(tmp_path, plugins=[Slow]) as kernel:
+        for _ in range(10_000):
+            kernel.publish(Ping())
+    assert counts == {"handled": handled, "left": left}
