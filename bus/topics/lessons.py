@@ -248,9 +248,10 @@ class RejectLessons(Query[Rejected]):
 
 
 class Restored(Value):
-    """The ids of the candidates that wait for review again."""
+    """The ids of the candidates that are as they were before the decision."""
 
     restored: tuple[str, ...] = ()
+    filtered: Annotated[tuple[str, ...], Meta(description="Those of them that are filtered again, not staged.")] = ()
 
 
 class RestoreLessons(Query[Restored]):

@@ -108,8 +108,9 @@ class ExperienceCollector(Actor):
     @answers(lessons.RestoreLessons)
     async def restore(self, query: lessons.RestoreLessons) -> lessons.Restored:
         restored = await self._worker.with_queue(lambda queue: queue.restore(query.ids))
-        self._announce(restored)
-        return lessons.Restored(tuple(one.id for one in restored))
+        self._announce([one for one in restored if one.status == "staged"])
+        filtered = tuple(one.id for one in restored if one.status == "filtered")
+        return lessons.Restored(tuple(one.id for one in restored), filtered)
 
     @answers(lessons.RecallLessons)
     async def recall(self, query: lessons.RecallLessons) -> lessons.Recalled:

@@ -19,6 +19,7 @@ from vagus.bus.topics.lessons import (
     Recalled,
     RecallLessons,
     RejectLessons,
+    Restored,
     RestoreLessons,
 )
 from vagus.text import counted, decode_text, quoted
@@ -176,8 +177,14 @@ def reject(client: Client, ids: tuple[str, ...]) -> None:
 @pass_client
 def restore(client: Client, ids: tuple[str, ...]) -> None:
     """Undo rejections. `vagus lessons list --rejected` has the ids."""
-    restored = client.ask(RestoreLessons(ids))
-    client.show(restored, lambda terminal, done: terminal.say(f"Staged {', '.join(done.restored)} again."))
+
+    def as_text(terminal: "Terminal", done: Restored) -> None:
+        if staged := [id_ for id_ in done.restored if id_ not in done.filtered]:
+            terminal.say(f"Staged {', '.join(staged)} again.")
+        if done.filtered:
+            terminal.say(f"Put {', '.join(done.filtered)} back among the filtered candidates.")
+
+    client.show(client.ask(RestoreLessons(ids)), as_text)
 
 
 @lessons.command()

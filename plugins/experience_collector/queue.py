@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from vagus import Project, Refused
+from vagus import Project, Refused, Value
 from vagus.bus.topics import lessons
 from vagus.bus.topics.lessons import Acceptance, Candidate, CandidateStatus, Collected, LessonContext
 from vagus.plugins.experience_collector import staging, store
@@ -29,6 +29,13 @@ SCOPES = {"high": "broad", "medium": "medium", "low": "narrow"}
 Offer = tuple[dict[str, Any], LessonContext]
 
 
+class _Undo(Value):
+    """What a single acceptance changed."""
+
+    status_before: CandidateStatus
+    rewrites: list[Rewrite]
+
+
 class Queue:
     """`unsaved` holds what changed, for whoever stores it. Not for two threads at once."""
 
@@ -39,8 +46,8 @@ class Queue:
         self._folder, self._log = folder, log
         self._remembered: dict[str, Remembered] = {}
         self._known = ProposalIndex()
-        #: What accepting a single candidate wrote, by its id.
-        self._undoable: dict[str, list[Rewrite]] = {}
+        #: By the candidate's id.
+        self._undoable: dict[str, _Undo] = {}
 
     def load(self, db: Connection) -> None:
         for id_, remembered in store.candidates(db).items():
@@ -101,30 +108,42 @@ class Queue:
                 self._unstage([one.candidate for one in done], "accepted")
             rewrites, self._folder.rewrites = self._folder.rewrites, []
         if len(done) == 1:
-            self._undoable = dict([*self._undoable.items(), (done[0].candidate, rewrites)][-UNDOABLE:])
+            id_ = done[0].candidate
+            self._undoable = dict([*self._undoable.items(), (id_, _Undo(chosen[id_].status, rewrites))][-UNDOABLE:])
         return tuple(done)
 
     def reject(self, prefixes: Iterable[str]) -> tuple[str, ...]:
-        ids = tuple(self._find(prefixes))
-        staging.add_rejected(self._root, {id_: mask_secrets_in(self._remembered[id_][1]) | {"id": id_} for id_ in ids})
-        self._unstage(ids, "rejected")
-        return ids
+        chosen = self._find(prefixes)
+        lines = {
+            id_: mask_secrets_in(self._remembered[id_][1]) | {"id": id_, staging.STATUS_BEFORE: candidate.status}
+            for id_, candidate in chosen.items()
+        }
+        staging.add_rejected(self._root, lines)
+        self._unstage(tuple(chosen), "rejected")
+        return tuple(chosen)
 
     def restore(self, prefixes: Iterable[str]) -> list[Candidate]:
-        """Stage again candidates that were rejected, or were accepted a moment ago."""
+        """Put candidates that were rejected, or were accepted a moment ago, back as they were before that."""
         accepted = {id_: self._candidate(id_, "accepted", self._remembered[id_][1]) for id_ in self._undoable}
-        ids = _chosen(prefixes, self._rejected() | accepted, "rejected", "--rejected")
-        entries = {id_: self._remembered[id_][1] for id_ in ids}
+        chosen = _chosen(prefixes, self._rejected() | accepted, "rejected", "--rejected")
+        lines = staging.rejected(self._root)
+        statuses = {id_: _status_before_rejection(one, lines.get(id_, {})) for id_, one in chosen.items()}
         for id_ in reversed(accepted):
-            if id_ in ids:
-                take_back(self._undoable[id_])
-                del self._undoable[id_]
-                staging.add(self._root, {id_: entries[id_]})  # at once, since the next may be refused
+            if id_ in chosen:
+                take_back(self._undoable[id_].rewrites)
+                statuses[id_] = self._undoable.pop(id_).status_before
+                self._put_back(id_, statuses[id_])  # at once, since the next may be refused
         self._folder.scan()
-        staging.add(self._root, entries)
-        staging.remove_rejected(self._root, set(ids))
-        self._catch_up()
-        return [self._candidate(id_, "staged", entry) for id_, entry in entries.items()]
+        for id_ in chosen.keys() - accepted.keys():
+            self._put_back(id_, statuses[id_])
+        staging.remove_rejected(self._root, set(chosen))
+        return [self._candidate(id_, status, self._remembered[id_][1]) for id_, status in statuses.items()]
+
+    def _put_back(self, id_: str, status: CandidateStatus) -> None:
+        entry, order = self._remembered[id_][1], list(self._remembered)
+        if status == "staged":
+            staging.put_back(self._root, id_, entry, followers=order[order.index(id_) + 1 :])
+        self._remember(id_, (status, entry))
 
     def _rejected(self) -> dict[str, Candidate]:
         self._catch_up()
@@ -184,6 +203,7 @@ class Queue:
         """Take in what other work trees turned down."""
         for id_, entry in staging.rejected(self._root).items():
             if id_ not in self._remembered or self._remembered[id_][0] == "removed":
+                entry.pop(staging.STATUS_BEFORE, None)
                 self._remember(id_, ("rejected", entry))
 
     def _remember(self, id_: str, remembered: Remembered | None) -> None:
@@ -193,7 +213,9 @@ class Queue:
             self._known.discard(id_)
         else:
             self._remembered[id_] = remembered
-            if remembered[0] != "filtered":
+            if remembered[0] == "filtered":
+                self._known.discard(id_)
+            else:
                 self._known.add(id_, read_proposal(remembered[1]))
 
     def _repeat_note(self, entry: dict[str, Any], new: dict[str, Remembered]) -> str | None:
@@ -249,6 +271,12 @@ def _chosen(prefixes: Iterable[str], among: dict[str, Candidate], state: str, fl
             raise Refused(f"{cause} {given[:40]!r}. `vagus lessons list {flag}` shows them.")
         found[ids[0]] = among[ids[0]]
     return found
+
+
+def _status_before_rejection(candidate: Candidate, line: dict[str, Any]) -> CandidateStatus:
+    """People edit the file of rejections too. If its line does not say, the evaluation does."""
+    evaluated = "filtered" if candidate.evaluation.filter_reason else "staged"
+    return "filtered" if line.get(staging.STATUS_BEFORE, evaluated) == "filtered" else "staged"
 
 
 def _entry(fields: dict[str, Any], context: LessonContext, now: float) -> dict[str, Any]:

@@ -3,12 +3,12 @@
 import contextlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from vagus import AnswerFailed, Project, Refused, codec
-from vagus.files import move_file, read_file, write_file
+from vagus.files import move_file, own_path, read_file, write_file
 from vagus.plugins.experience_collector.comments import storable
 from vagus.plugins.experience_collector.proposal import read_proposal
 from vagus.text import decode_text
@@ -22,6 +22,8 @@ MAX_BYTES = 64 * 1024 * 1024
 SETTLE_SECONDS = (0.02, 0.05, 0.15)
 ATTEMPTS = 50
 OUR_KEYS = ("asked", "candidates")
+#: In a line of `REJECTED_FILE`: whether the candidate was staged or filtered until then.
+STATUS_BEFORE = "statusBeforeRejection"
 
 Document = dict[str, Any]
 
@@ -50,6 +52,21 @@ def add(root: Path, new: dict[str, dict[str, Any]]) -> None:
     _change(root, edit)
 
 
+def put_back(root: Path, id_: str, entry: dict[str, Any], followers: Sequence[str]) -> None:
+    """Undo a removal: the entry goes before those that followed it, and `asked` stays as it is."""
+    later = set(followers)
+
+    def edit(document: Document) -> Document:
+        candidates = document["candidates"]
+        ids = list(map(_id_of, candidates))
+        if id_ in ids:
+            return document
+        place = next((place for place, other in enumerate(ids) if other in later), len(ids))
+        return document | {"candidates": [*candidates[:place], entry, *candidates[place:]]}
+
+    _change(root, edit)
+
+
 def remove(root: Path, ids: set[str]) -> None:
     def edit(document: Document) -> Document:
         return document | {"candidates": [one for one in document["candidates"] if _id_of(one) not in ids]}
@@ -72,7 +89,14 @@ def add_rejected(root: Path, new: dict[str, dict[str, Any]]) -> None:
 
 
 def remove_rejected(root: Path, ids: set[str]) -> None:
-    _write_rejected(root, {id_: entry for id_, entry in rejected(root).items() if id_ not in ids})
+    before = rejected(root)
+    left = {id_: entry for id_, entry in before.items() if id_ not in ids}
+    if left == before:
+        return
+    if left:
+        _write_rejected(root, left)
+    else:
+        own_path(root, REJECTED_FILE).unlink()
 
 
 def _write_rejected(root: Path, by_id: dict[str, dict[str, Any]]) -> None:

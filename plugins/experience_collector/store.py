@@ -37,9 +37,10 @@ def save(
     """None deletes a row."""
     db.executemany("DELETE FROM parsed WHERE name = ?", [(name,) for name in parsed])
     db.executemany("INSERT INTO parsed VALUES (?, ?, ?)", [(name, *row) for name, row in parsed.items() if row])
-    db.executemany("DELETE FROM candidates WHERE id = ?", [(id_,) for id_ in candidates])
+    db.executemany("DELETE FROM candidates WHERE id = ?", [(id_,) for id_, row in candidates.items() if not row])
     rows = [(id_, row[0], codec.dumps(row[1])) for id_, row in candidates.items() if row]
-    db.executemany("INSERT INTO candidates VALUES (?, ?, ?)", rows)
+    keeping_its_place = "ON CONFLICT DO UPDATE SET status = excluded.status, entry = excluded.entry"
+    db.executemany(f"INSERT INTO candidates VALUES (?, ?, ?) {keeping_its_place}", rows)
     older = "SELECT rowid FROM candidates WHERE status = 'filtered' ORDER BY rowid DESC LIMIT -1 OFFSET ?"
     db.execute(f"DELETE FROM candidates WHERE rowid IN ({older})", (KEPT_FILTERED,))
 
