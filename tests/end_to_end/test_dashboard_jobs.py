@@ -2,6 +2,7 @@
 
 import re
 import time
+from datetime import date, timedelta
 from itertools import product
 
 import pytest
@@ -229,3 +230,75 @@ def test_in_chinese_reasons_warnings_and_the_lost_daemon_notice_are_chinese(daem
     daemon.kill()
     expect(page.locator("#notice")).to_contain_text("守护进程")
     assert english_in("#notice") == []
+
+
+def press_before_any_answer(page, keys):
+    """No request of the page is answered until all the keys are down."""
+    page.evaluate("""() => {
+        const [fetchNow, gate] = [fetch, Promise.withResolvers()];
+        window.fetch = (...given) => gate.promise.then(() => fetchNow(...given));
+        window.answer = gate.resolve;
+    }""")
+    for key in keys.split():
+        page.keyboard.press(key)
+    page.evaluate("answer()")
+
+
+@pytest.mark.parametrize(
+    ("keys", "said", "left"),
+    [
+        ("j r", f"Rejected: {DECISIONS[1]}", [0, 2]),
+        ("j j k j a", f"Accepted: {DECISIONS[2]}", [0, 1]),
+        ("r r j r u", f"review again: {DECISIONS[1]}", [1, 2]),
+    ],
+)
+def test_quick_keys_each_act_on_what_the_one_before_moved_to(daemon, page, keys, said, left):
+    propose(daemon)
+    sign_in(daemon, page, "lessons")
+    expect(page.locator("#candidate h2")).to_have_text(DECISIONS[0])
+    press_before_any_answer(page, keys)
+    expect(page.locator("#toast")).to_contain_text(said)
+    assert waiting(daemon) == [DECISIONS[place] for place in left]
+
+
+def test_enter_after_j_does_not_dismiss_the_incident_that_was_left(daemon, page):
+    throw(daemon, *(f"failed at {word}" for word in WORDS[:3]))
+    sign_in(daemon, page)
+    last = page.locator("#incidents .clamp").nth(2).inner_text()
+    page.focus("#dismiss")
+    press_before_any_answer(page, "j Enter j")
+    expect(page.locator("#incident h2")).to_have_text(last)
+    assert set(statuses(daemon).values()) == {"open"}
+
+
+def test_a_search_that_is_typed_right_after_j_keeps_the_focus(daemon, page):
+    throw(daemon, *(f"failed at {word}" for word in WORDS[:2]))
+    sign_in(daemon, page)
+    second = page.locator("#incidents .clamp").nth(1).inner_text()
+    press_before_any_answer(page, "j /")
+    expect(page.locator("#incident h2")).to_have_text(second)
+    expect(page.locator("#find")).to_be_focused()
+
+
+def test_fewer_days_to_keep_names_the_loss_and_offers_no_undo(daemon, page):
+    for days in (3, 4):
+        noon = time.mktime((date.today() - timedelta(days)).timetuple()) + 12 * 3600
+        fields = {"agent": "host", "conversation": "c", "model": "claude-sonnet-4-6", "time": noon}
+        daemon.publish("usage.model_responded", **fields, input_tokens=days * 10_000)
+    sign_in(daemon, page, "usage")
+    page.fill("#retention_days", "3")
+    page.press("#retention_days", "Tab")
+    expect(page.locator("dialog")).to_contain_text("$0.12, 40,000 tokens and 0 tool calls. It cannot be undone.")
+    page.fill("#confirmation", "DELETE")
+    page.click("#confirm")
+    expect(page.locator("#total_tokens")).to_have_text("30,000")
+    expect(page.locator("#toast")).to_contain_text("Saved")
+    assert page.locator("#undo").count() == 0
+
+
+def test_the_usage_view_says_that_collecting_was_off(daemon, page):
+    sign_in(daemon, page, "usage")
+    page.uncheck("#collect")
+    expect(page.locator("#incomplete")).to_contain_text("incomplete. Collecting has been off since")
+    page.click("#undo")
+    expect(page.locator("#incomplete")).to_contain_text("incomplete. Collecting was off from")

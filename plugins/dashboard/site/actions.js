@@ -1,10 +1,16 @@
-// What the user does: each action says what it did or why it failed, and offers the way back.
+// What the user does: each action says what it did or why it failed, and offers the way back if there is one.
 
 import { h, refresh, show } from "./elements.js";
+import { holdingKeys } from "./keys.js";
 import { settle } from "./redraw.js";
 import { sentence, t } from "./words.js";
 
-/** @typedef {{said: string, undo?: () => Promise<Done>, undoWords?: string}} Result */
+/**
+ * @typedef {object} Result
+ * @property {string} said
+ * @property {() => Promise<Done>} [undo] only if it puts back all that the action changed
+ * @property {{words: string, work: () => Promise<Done>}} [offer] something else to do next
+ */
 /** @typedef {Result | void} Done */
 
 const toast = /** @type {HTMLElement} */ (document.getElementById("toast"));
@@ -14,14 +20,15 @@ const working = new WeakSet();
 export const closeToast = () => show(toast, []);
 
 /** @type {(done: Result, style?: string) => void} */
-const say = ({ said, undo, undoWords = "Undo" }, style = "") =>
+const say = ({ said, undo, offer }, style = "") =>
   show(
     toast,
     h(
       `div.card.row.${style}`,
       {},
       h("span", {}, said),
-      undo && h("button", { id: "undo", "aria-keyshortcuts": "u", click: acting(undo) }, t(undoWords), " ", key("U")),
+      undo && h("button", { id: "undo", "aria-keyshortcuts": "u", click: acting(undo) }, t("Undo"), " ", key("U")),
+      offer && h("button", { id: "offer", click: acting(offer.work) }, t(offer.words)),
       h("button", { "aria-label": t("Close"), click: closeToast }, "×"),
     ),
   );
@@ -38,7 +45,11 @@ export const acting = (work) => async (event) => {
   if (event.type === "click" && (working.has(control) || event.detail > 1)) return;
   working.add(control);
   try {
-    const done = await work(event);
+    // Keys wait only for an action that has a key, since a check may take minutes.
+    // During any other, U must not undo the action before it.
+    const hasKey = control.hasAttribute("aria-keyshortcuts");
+    if (!hasKey) closeToast();
+    const done = await (hasKey ? holdingKeys(() => work(event)) : work(event));
     if (done) say(done);
   } catch (error) {
     say({ said: sentence(/** @type {Error} */ (error).message) }, "bad");

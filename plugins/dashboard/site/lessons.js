@@ -37,19 +37,16 @@ const statusOf = (one) => (one.status === "staged" && one.evaluation.requiresHum
 /** @type {(one: any, words: string) => () => Promise<import("./actions.js").Done>} */
 const deciding = (one, words) => async () => {
   const { topic, fields, result, said } = DECISIONS[words];
-  if (results.has(one.id)) return; // the key was pressed again before the page was redrawn
+  await ask(topic, { ids: [one.id], ...fields });
   results.set(one.id, result);
-  await ask(topic, { ids: [one.id], ...fields }).catch((error) => {
-    results.delete(one.id);
-    throw error;
-  });
   return { said: t(said, one.summary), undo: restoring(one) };
 };
 
 /** @type {(one: any) => () => Promise<import("./actions.js").Done>} */
 const restoring = (one) => async () => {
-  await ask("lessons.restore", { ids: [one.id] });
+  const { filtered } = await ask("lessons.restore", { ids: [one.id] });
   results.delete(one.id);
+  if (filtered.length) return { said: t("It is among the filtered ones again: {0}", one.summary) };
   return { said: t("It waits for review again: {0}", one.summary) };
 };
 

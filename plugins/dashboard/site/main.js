@@ -8,8 +8,9 @@ import { ask, Failure, signIn, token } from "./daemon.js";
 import { advice, empty, h, show, titled } from "./elements.js";
 import { follow } from "./events.js";
 import { incidents } from "./incidents.js";
+import { isTyping, markOutdated, markShown, onKey } from "./keys.js";
 import { lessons } from "./lessons.js";
-import { focusRow, move, revealDetail, unpin } from "./split.js";
+import { leaveDetail, revealDetail, unpin } from "./split.js";
 import { usage } from "./usage.js";
 import { IS_DEMO, language, sentence, t } from "./words.js";
 
@@ -103,7 +104,7 @@ const nameProject = async () => {
 
 const draw = async () => {
   const { name, ...place } = where();
-  const turn = ++latest;
+  const [turn, address] = [++latest, location.hash];
   clearTimeout(timer);
   drawFrame();
   if (drawn !== name) main.replaceChildren(titled(titleOf(name)), h("p.quiet", {}, t("Loading…")));
@@ -118,11 +119,12 @@ const draw = async () => {
     const isAway = error instanceof Failure && error.status === 0;
     if (!isAway || drawn !== name) content = [titled(titleOf(name)), explain(error)];
   }
-  if (turn !== latest) return;
+  if (turn !== latest || address !== location.hash) return; // a change of address brings a draw of its own
   if (content) show(main, content);
-  if (mustReveal) revealDetail();
+  if (mustReveal && !isTyping()) revealDetail();
   [drawn, mustReveal] = [name, false];
   timer = setTimeout(drawSoon, VIEWS[name].everyMs);
+  if (content) markShown(address);
 };
 
 const drawSoon = async () => {
@@ -152,23 +154,10 @@ const navigate = () => {
     drawn = "";
   }
   unpin();
+  leaveDetail();
+  markOutdated();
   mustReveal = where().id !== "";
   return draw();
-};
-
-/** @param {KeyboardEvent} event */
-const onKey = (event) => {
-  const isTyping = event.target instanceof Element && event.target.closest("input, select, dialog");
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  const key = event.key.toLowerCase();
-  const controls = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[aria-keyshortcuts]")]);
-  const control = controls.find((one) => one.getAttribute("aria-keyshortcuts") === key);
-  if (control instanceof HTMLInputElement) control.focus();
-  else if (control) control.click();
-  else if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
-  else if (key === "escape") focusRow();
-  else return;
-  event.preventDefault();
 };
 
 /** @param {import("./events.js").News} news */
@@ -185,9 +174,13 @@ await takeCode();
 // A fresh link may be another project's, so nothing of this page is kept.
 addEventListener("hashchange", () => (location.hash.startsWith("#code=") ? location.reload() : navigate()));
 addEventListener("storage", () => token || location.reload());
-addEventListener("refresh", draw);
+addEventListener("refresh", () => {
+  markOutdated();
+  draw();
+});
 addEventListener("resize", drawSoon);
-addEventListener("keydown", onKey);
+// A key that is pressed before a view has appeared would act on a row that the user has not chosen.
+addEventListener("keydown", (event) => where().name === drawn && onKey(event));
 document.addEventListener("visibilitychange", drawSoon);
 if (token) follow([...new Set(Object.values(VIEWS).flatMap((view) => view.topics))], onNews);
 await navigate();

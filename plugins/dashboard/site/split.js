@@ -73,12 +73,21 @@ export const revealDetail = () => {
   detail.focus({ preventScroll: true });
 };
 
+/** The user has chosen another row. Until that is drawn, the old detail's buttons take no click, Enter or Space. */
+export const leaveDetail = () => {
+  find(".detail :focus")?.blur(); // an inert element keeps the focus until the next frame
+  find(".detail")?.toggleAttribute("inert", true);
+};
+
 /** Choose the row after (1) or before (-1) the present one. @param {1 | -1} step */
 export const move = (step) => {
   const rows = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(".list a")]);
   const at = rows.findIndex((one) => one.hasAttribute("aria-current"));
   // A row that was acted on may have left the list. Then the detail links to what followed it.
-  (at < 0 ? (find("#following") ?? rows[0]) : rows[at + step])?.click();
+  const address = (at < 0 ? (find("#following") ?? rows[0]) : rows[at + step])?.getAttribute("href");
+  if (!address || address === location.hash) return;
+  leaveDetail();
+  location.hash = address;
 };
 
 /** For each list, the rows that followed the chosen one when it was last there. @type {Map<string, string[]>} */

@@ -3,7 +3,7 @@
 import { acting } from "./actions.js";
 import { bars } from "./charts.js";
 import { ask } from "./daemon.js";
-import { advice, card, compact, dollars, empty, h, linkTo, number, tabs, titled, warnings } from "./elements.js";
+import { advice, card, compact, dollars, empty, h, linkTo, moment, number, tabs, titled, warnings } from "./elements.js";
 import { settingsCard } from "./usage_settings.js";
 import { cost, tablesOf } from "./usage_tables.js";
 import { t } from "./words.js";
@@ -13,6 +13,7 @@ const RANGES = ["7", "30", "90", "366", "all"];
 /** @type {Record<string, [string, (value: number) => string]>} */
 const TRENDS = { cost_usd: ["Cost", dollars], total_tokens: ["Tokens", compact], tool_calls: ["Tool calls", compact] };
 const SAMPLED = "†";
+const SHOWN_PAUSES = 3;
 
 /** @type {(format: string, since: string | null) => Node} */
 const exportButton = (format, since) => {
@@ -41,6 +42,23 @@ const headline = (found, mark) => {
   return h("dl.figures", {}, tiles);
 };
 
+/** @param {{start: number, end: number | null}} pause */
+const pauseInWords = ({ start, end }) =>
+  end === null
+    ? t("Collecting has been off since {0}.", moment(start / 1000))
+    : t("Collecting was off from {0} to {1}.", moment(start / 1000), moment(end / 1000));
+
+/** @type {(found: any) => Node | false} */
+const incompleteness = ({ incomplete, dropped_events: dropped, pauses }) => {
+  const sentences = [
+    t("These figures are incomplete."),
+    dropped > 0 && t("Live events that could not be counted, past a limit: {0}.", number(dropped)),
+    ...pauses.slice(-SHOWN_PAUSES).map(pauseInWords),
+    pauses.length > SHOWN_PAUSES && t("Earlier times that it was off: {0}.", pauses.length - SHOWN_PAUSES),
+  ];
+  return incomplete && h("p.warning", { id: "incomplete" }, sentences.filter(Boolean).join(" "));
+};
+
 /** @type {(found: any, mark: string) => Node | false} */
 const caveats = (found, mark) => {
   const { unpriced_models: unpriced, agent_priced_models: agentPriced } = found;
@@ -49,7 +67,6 @@ const caveats = (found, mark) => {
     agentPriced.length > 0 && `* ${t("The cost is the agent's own figure for: {0}", agentPriced.join(", "))}`,
     mark &&
       `${mark} ${t("A sample, which is not scaled up. Tool calls left out: {0}", number(found.sampled_out_calls))}`,
-    found.dropped_events > 0 && t("Events left out by the daily limit: {0}", number(found.dropped_events)),
     found.unreadable_lines > 0 && t("Lines of logs that could not be read: {0}", number(found.unreadable_lines)),
     !found.collecting && t("Collecting is switched off, so new usage is missing."),
     found.stale && t("The agents' logs are being read."),
@@ -82,7 +99,7 @@ export const usage = {
         "No usage in this range.",
         advice("To read logs that are kept elsewhere:", "vagus usage import PATH"),
       );
-      return [titled("Usage", ranges), nothing, caveats(found, ""), settingsCard(settings)];
+      return [titled("Usage", ranges), incompleteness(found), nothing, caveats(found, ""), settingsCard(settings)];
     }
     const mark = found.sampled_out_calls > 0 ? SAMPLED : "";
     const trends = tabs(
@@ -97,6 +114,7 @@ export const usage = {
     const exports = ["csv", "json", "ndjson"].map((kind) => exportButton(kind, since));
     return [
       titled("Usage", ranges, exports),
+      incompleteness(found),
       headline(found, mark),
       caveats(found, mark),
       card(

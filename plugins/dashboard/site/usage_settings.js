@@ -2,7 +2,7 @@
 
 import { acting, confirmed } from "./actions.js";
 import { ask } from "./daemon.js";
-import { card, h } from "./elements.js";
+import { card, dollars, h, number } from "./elements.js";
 import { IS_DEMO, t } from "./words.js";
 
 const MOST_DAYS = 400;
@@ -16,26 +16,37 @@ const LABELS = {
   mode: "Mode (each stays on this machine)",
 };
 
-/** What was deleted comes back only from the logs that agents still keep. @returns {Promise<import("./actions.js").Done>} */
+/** No undo: live events and logs that are gone do not come back. @returns {Promise<import("./actions.js").Done>} */
 const readAgain = async () => {
   const { responses, tool_calls } = await ask("usage.import");
-  return { said: t("Read from the logs again: {0} responses and {1} tool calls.", responses, tool_calls) };
+  const read = t("Read from the logs again: {0} responses and {1} tool calls.", responses, tool_calls);
+  return { said: `${read} ${t("What they do not hold stays deleted.")}` };
 };
 
-/** @type {(name: string, value: any, before: any) => Promise<import("./actions.js").Done>} */
-const change = async (name, value, before) => {
+/** Whether the user agrees to lose what is older than this. @param {number} days */
+const mayDeleteBefore = async (days) => {
+  const { totals } = await ask("usage.report", { by: "agent", until: `${days + 2}d` }); // today and `days` more are kept
+  const loss = t(
+    "This deletes all usage that is more than {0} days old: {1}, {2} tokens and {3} tool calls. It cannot be undone.",
+    days,
+    dollars(totals.cost_usd),
+    number(totals.total_tokens),
+    number(totals.tool_calls),
+  );
+  return confirmed(loss, "DELETE");
+};
+
+/** @type {(name: string, value: any) => Promise<import("./actions.js").Done>} */
+const change = async (name, value) => {
+  const before = (await ask("usage.settings"))[name]; // another tab may have changed it since this one was drawn
   const shortens = name === "retention_days" && value >= 1 && value <= MOST_DAYS && value < (before || Infinity);
-  const loss = t("This deletes all usage that is more than {0} days old.", Math.floor(value));
-  if (shortens && !(await confirmed(loss, "DELETE"))) return;
+  if (shortens && !(await mayDeleteBefore(Math.floor(value)))) return;
   const closing = t("This closes the dashboard until you run: vagus open --enable");
   if (name === "panel_enabled" && !value && !(await confirmed(closing, "OFF"))) return;
   const saved = (await ask("usage.change_settings", { [name]: value }))[name];
-  const undo = async () => {
-    const done = await change(name, before, saved);
-    return shortens ? readAgain() : done;
-  };
   const shown = typeof saved === "boolean" ? t(saved ? "on" : "off") : saved;
-  return { said: t("Saved. {0}: {1}", t(LABELS[name]), shown), undo };
+  const said = t("Saved. {0}: {1}", t(LABELS[name]), shown);
+  return shortens ? { said } : { said, undo: () => change(name, before) };
 };
 
 const deleteAll = async () => {
@@ -47,13 +58,13 @@ const deleteAll = async () => {
   )
     return;
   await ask("usage.delete", { confirm: "DELETE" });
-  return { said: t("All usage was deleted."), undo: readAgain, undoWords: "Read the logs again" };
+  return { said: t("All usage was deleted."), offer: { words: "Read the logs again", work: readAgain } };
 };
 
 /** @param {any} settings */
 export const settingsCard = (settings) => {
   /** @type {(id: string, read: (field: any) => any) => object} */
-  const saving = (id, read) => ({ id, change: acting(async ({ target }) => change(id, read(target), settings[id])) });
+  const saving = (id, read) => ({ id, change: acting(async ({ target }) => change(id, read(target))) });
   /** @param {HTMLInputElement} field */
   const typedNumber = (field) => {
     if (Number.isNaN(field.valueAsNumber)) throw new Error(t("That is not a number, so nothing was changed."));
