@@ -150,6 +150,14 @@ class Counter(Value):
     count: int
 
 
+class Pause(Value):
+    """A time in which collecting was off."""
+
+    start: int
+    #: None while it is still off.
+    end: int | None = None
+
+
 class Caveats(Value, kw_only=True):
     """What a reader of any report should know."""
 
@@ -166,9 +174,13 @@ class Caveats(Value, kw_only=True):
     #: Logs are still being read.
     stale: bool = False
     durable: bool = True
-    #: What the figures lack: tool calls that sampling left out, and live events past the daily cap.
+    #: What the figures lack: tool calls that sampling left out, and live events that were not stored.
     sampled_out_calls: int = 0
     dropped_events: int = 0
+    #: Those that touch the report's range.
+    pauses: tuple[Pause, ...] = ()
+    #: The range has dropped events or a pause, so the true figures may be higher.
+    incomplete: bool = False
 
 
 class UsageReport(Caveats, kw_only=True):
@@ -293,6 +305,9 @@ class Spending(Value):
     today_usd: float
     session_unpriced: tuple[str, ...]
     today_unpriced: tuple[str, ...]
+    #: In that time, events were dropped or collecting was off.
+    session_incomplete: bool = False
+    today_incomplete: bool = False
 
 
 class ReadSpending(Query[Spending]):
@@ -349,10 +364,12 @@ class Imported(Value):
     #: Files that end in half a line, which a later read picks up.
     unfinished_files: int
     durable: bool
+    #: Some of what was read happened while collecting was off, and stays out.
+    skipped_pauses: bool = False
 
 
 class ImportUsage(Query[Imported]):
-    """Read agents' logs, or the dsh plugin's data file. Nothing is counted twice, and deleted history comes back."""
+    """Read agents' logs, or the dsh plugin's data file. Nothing is counted twice, or from while collecting was off."""
 
     topic = "usage.import"
     time_limit = READING_TIME

@@ -69,6 +69,16 @@ class TabulateUsage(Query[DayTables]):
     until: Until = None
 
 
+class ListIncompleteDays(Query[tuple[str, ...]]):
+    """The days on which live events were dropped, or collecting was off."""
+
+    topic = "usage.incomplete_days"
+    side_effects = "none"
+
+    since: Since = None
+    until: Until = None
+
+
 class Session(Value, rename="camel"):
     id: str
     first: int = 0

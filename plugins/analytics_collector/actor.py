@@ -11,11 +11,11 @@ from vagus import Actor, Refused, Sampler, answers, on
 from vagus.bus.topics import usage, usage_tables
 from vagus.bus.topics.agent import LogsGrew, ToolFinished, TurnStarted
 from vagus.bus.topics.counters import Tracked
-from vagus.plugins.analytics_collector import day_tables, exporting, price_lists, store
+from vagus.plugins.analytics_collector import day_tables, exporting, gaps, price_lists, store
 from vagus.plugins.analytics_collector.database import UsageDatabase
 from vagus.plugins.analytics_collector.days import FIRST_DAY, LAST_DAY, Span, read_span
 from vagus.plugins.analytics_collector.importing import Importer
-from vagus.plugins.analytics_collector.live import LiveEvents
+from vagus.plugins.analytics_collector.live import LiveEvents, slot_of
 from vagus.plugins.analytics_collector.report_text import report_as_text
 from vagus.plugins.analytics_collector.reporting import Reporter, spending
 from vagus.plugins.analytics_collector.selection import Filter, Selection, select
@@ -32,7 +32,9 @@ SHARING_SECONDS = 5.0
 
 class AnalyticsCollector(Actor):
     settings: Settings
-    mailbox_size = 100_000  # a host may hand over a whole session at once
+    #: `publish` never waits, and a host's threads outrun the database. Five days at the default cap fit in here.
+    mailbox_size = 1_000_000
+    label_dropped = staticmethod(slot_of)
 
     async def start(self) -> None:
         self._database = database = await UsageDatabase.open(self, self.settings)
@@ -44,6 +46,10 @@ class AnalyticsCollector(Actor):
         Sampler(self, PRUNE_SECONDS, database.prune)
         if self.project.daemon:
             Sampler(self, SHARING_SECONDS, database.announce_changes_by_others)
+
+    async def stop(self) -> None:
+        await self._live.flush()
+        await self._database.close()
 
     def figures(self) -> Mapping[str, float]:
         return {"ingested_events": self._database.activity["events"], "waiting": len(self._live.waiting)}
@@ -128,12 +134,18 @@ class AnalyticsCollector(Actor):
         session = session_number(query.conversation, self._database.salt)
         if self.project.daemon:
             await self._importer.follow(query.log)
-        return await self._read(partial(spending, today=today, session=session, reported=query.cost_usd))
+        now = self._database.milliseconds()
+        return await self._read(partial(spending, today=today, session=session, reported=query.cost_usd, now=now))
 
     @answers(usage_tables.TabulateUsage)
     async def tabulate(self, query: usage_tables.TabulateUsage) -> usage_tables.DayTables:
         span = read_span(query.since, query.until, None, self.now())
         return await self._read(lambda db: self._reporter.cached(db, day_tables.tabulate, span))
+
+    @answers(usage_tables.ListIncompleteDays)
+    async def list_incomplete_days(self, query: usage_tables.ListIncompleteDays) -> tuple[str, ...]:
+        span = read_span(query.since, query.until, None, self.now())
+        return await self._read(lambda db: gaps.incomplete_days(db, span, self._database.milliseconds()))
 
     @answers(usage_tables.ListSessions)
     async def list_sessions(self, query: usage_tables.ListSessions) -> tuple[usage_tables.Session, ...]:

@@ -5,10 +5,15 @@ from collections.abc import Sequence
 from datetime import date
 from sqlite3 import Connection
 
+import msgspec
+
 from vagus import Sampler
 from vagus.bus.topics.logs import Kind, LogBatch, LogFile, SessionFacts, UsageRow
 from vagus.bus.topics.usage import UsageSettings
-from vagus.plugins.analytics_collector import store
+from vagus.plugins.analytics_collector import gaps, pauses, store
+
+#: The rows of one live event, which stay or go together. The last has the event's time.
+LiveEvent = Sequence[UsageRow]
 
 _TOOL_KINDS = (Kind.CALL, Kind.RESULT)
 _OUR_TOOLS = (
@@ -34,22 +39,25 @@ def save_batch(
     stored = db.execute("SELECT position, unreadable, whole, has_rows FROM logs WHERE id = ?", (log_id,)).fetchone()
     is_ours = (stored[0] if stored else "") == start
     unreadable, whole, has_rows = (0, True, False) if batch.restarted or not stored else stored[1:]
-    rows, sessions = batch.rows, batch.sessions
-    cutoff, pauses = store.note(db, "cutoff", 0), store.note(db, "pauses", [])
-    if automatic and (cutoff or pauses):
-        rows = [row for row in rows if row.time >= cutoff and not any(off <= row.time <= on for off, on in pauses)]
+    # An import that the user asks for reads deleted history again. Nothing reads what happened in a pause.
+    cutoff, paused = store.note(db, "cutoff", 0) if automatic else 0, pauses.stored(db)
+    rows, unpaused, sessions = batch.rows, batch.rows, batch.sessions
+    if cutoff or paused:
+        unpaused = [row for row in batch.rows if not pauses.touch(paused, row.time, row.time)]
+        rows = [row for row in unpaused if row.time >= cutoff]
+        pauses.note_interrupted(db, batch.rows)
         whole = whole and len(rows) == len(batch.rows)
         admitted = {row.session for row in rows}
         sessions = [session for session in sessions if session.id in admitted]
     for session in batch.sessions if batch.retracts and is_ours else ():
         store.drop_session(db, session.id)
-    counts = _save(db, rows, sessions, settings)
+    counts = _save(db, rows, sessions, settings) + Counter(paused=len(batch.rows) - len(unpaused))
     whole = whole and not counts["sampled"]
     # Until its last batch, the log must still look changed.
     version = (-1, 0) if batch.more else (log.size, log.mtime_ns)
     has_rows = has_rows or bool(rows)
-    # A position names the project, so none is kept for a log whose usage was all deleted.
-    is_passed_over = automatic and cutoff and not (has_rows or batch.more)
+    # A position names the project, so none is kept for a log whose usage was all deleted or fell in a pause.
+    is_passed_over = (cutoff or paused) and not (has_rows or batch.more)
     position = "" if is_passed_over else batch.position
     entry = (log_id, *version, position, batch.agent, unreadable + batch.unreadable, whole, has_rows)
     if is_ours:
@@ -58,26 +66,35 @@ def save_batch(
 
 
 def save_live(
-    db: Connection, rows: Sequence[UsageRow], sessions: Sequence[SessionFacts], settings: UsageSettings
+    db: Connection, events: Sequence[LiveEvent], sessions: Sequence[SessionFacts], settings: UsageSettings
 ) -> Counter[str]:
-    days: dict[str, list[int]] = {}
-    kept = []
-    for row in rows:
-        if db.execute("SELECT 1 FROM events WHERE key = ?", (row.key,)).fetchone():
-            kept.append(row)  # a repeat adds nothing, but may say more
+    """An event is stored, or is counted as dropped, unless it happened in a pause, which reports name anyway."""
+    paused = pauses.for_live_events(db)
+    events = [event for event in events if not pauses.touch(paused, event[-1].time, event[-1].time)]
+    select = "SELECT events.key FROM json_each(?) CROSS JOIN events ON events.key = value"
+    known = {key for (key,) in db.execute(select, (msgspec.json.encode([one[0].key for one in events]).decode(),))}
+    stored_on: dict[str, int] = {}
+    kept: list[UsageRow] = []
+    dropped: Counter[int] = Counter()
+    for event in events:
+        key, time = event[0].key, event[-1].time
+        if key in known:  # a repeat adds nothing, but may say more
+            kept += event if settings.collect else ()
             continue
-        day = date.fromtimestamp(row.time / 1000).isoformat()
-        if day not in days:
-            days[day] = list(
-                db.execute("SELECT events, dropped FROM live_days WHERE day = ?", (day,)).fetchone() or (0, 0)
-            )
-        is_over = days[day][0] >= settings.max_events_per_day
-        days[day][is_over] += 1
-        kept += [] if is_over else [row]
-    db.executemany(
-        "INSERT OR REPLACE INTO live_days VALUES (?, ?, ?)", [(day, *counts) for day, counts in days.items()]
-    )
-    return _save(db, kept, sessions, settings) + Counter(dropped=len(rows) - len(kept))
+        day = date.fromtimestamp(time / 1000).isoformat()
+        if day not in stored_on:
+            [(stored_on[day],)] = db.execute("SELECT coalesce(max(events), 0) FROM live_days WHERE day = ?", (day,))
+        if settings.collect and stored_on[day] < settings.max_events_per_day:
+            stored_on[day] += 1
+            known.add(key)
+            kept += event
+        else:
+            dropped[time // store.SLOT_MS] += 1
+    db.executemany("INSERT OR REPLACE INTO live_days VALUES (?, ?)", stored_on.items())
+    gaps.add_dropped(db, dropped)
+    admitted = {row.session for row in kept}
+    counts = _save(db, kept, [session for session in sessions if session.id in admitted], settings)
+    return counts + Counter(dropped=dropped.total())
 
 
 def _save(

@@ -68,7 +68,7 @@ def usage(client: Client, **options: Any) -> None:
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @pass_client
 def import_logs(client: Client, paths: tuple[str, ...]) -> None:
-    """Read logs, or the dsh plugin's data file. Nothing is counted twice, and deleted history comes back."""
+    """Read logs, or the dsh plugin's data file. Nothing is counted twice, or from while collecting was off."""
 
     def as_text(terminal: "Terminal", done: Imported) -> None:
         terminal.say(
@@ -81,6 +81,7 @@ def import_logs(client: Client, paths: tuple[str, ...]) -> None:
             (done.unfinished_files, "file", "ended in half a line, which a later import reads."),
         )
         terminal.warn([*(f"{counted(count, noun)} {note}" for count, noun, note in notes if count), *done.problems])
+        terminal.warn(["what happened while collecting was off stays out."] if done.skipped_pauses else [])
         terminal.warn([] if done.durable else ["The disk cannot be written, so this is not stored for good."])
 
     client.show(client.ask(ImportUsage(tuple(os.path.abspath(os.path.expanduser(path)) for path in paths))), as_text)

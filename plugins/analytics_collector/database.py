@@ -7,12 +7,12 @@ from sqlite3 import Connection, OperationalError
 from typing import Any, TypeVar
 
 import trio
+from msgspec.structs import replace
 
 from vagus import Actor, Cooldown, Refused, Store
 from vagus.bus.topics.usage import Deleted, UsageChanged, UsageSettings
-from vagus.plugins.analytics_collector import dsh_file, store
+from vagus.plugins.analytics_collector import dsh_file, pauses, store
 from vagus.plugins.analytics_collector.settings import Settings, check_numbers, in_force, profile_of
-from vagus.plugins.toolkit.usage.rows import MAX_TIME
 
 T = TypeVar("T")
 
@@ -36,10 +36,22 @@ class UsageDatabase:
         name = f"usage-{profile_of(settings)[0]}"
         opened = await owner.open_store(store.MIGRATIONS, scope="user", name=name, setup=store.prepare)
         database = cls(owner, settings, opened, await opened.read(lambda db: store.note(db, "install")))
+        if not await opened.read(lambda db: database.settings_in(db).collect):
+            await opened.write(database._follow_settings)
         if await opened.read(lambda db: database.settings_in(db).retention_days or not store.note(db, "created")):
             await database.prune()
         database._announced = await opened.read(_count_changes)
         return database
+
+    async def close(self) -> None:
+        if not self.configured.collect:
+            await self.store.write(lambda db: pauses.note_still_off(db, self.milliseconds()))
+
+    def _follow_settings(self, db: Connection) -> None:
+        collect = store.note(db, "settings", {}).get("collect", self.configured.collect)
+        if collect == pauses.is_paused(db):
+            store.add_to_note(db, "changes", 1)
+        pauses.follow_settings(db, self.milliseconds(), collect=collect)
 
     async def change(self, work: Callable[[Connection], T]) -> T:
         """A write that makes open reports out of date, in every process."""
@@ -62,17 +74,15 @@ class UsageDatabase:
 
     def settings_in(self, db: Connection) -> UsageSettings:
         """Another process may have changed them, so whatever stores or reports reads them anew."""
-        return in_force(self.configured, store.note(db, "settings", {}))
+        settings = in_force(self.configured, store.note(db, "settings", {}))
+        return replace(settings, collect=False) if pauses.is_paused(db) else settings
 
     async def change_settings(self, changes: dict[str, Any]) -> UsageSettings:
         def save(db: Connection) -> UsageSettings:
-            was_collecting = self.settings_in(db).collect
             store.set_note(db, "settings", store.note(db, "settings", {}) | changes)
-            settings = self.settings_in(db)
-            if settings.collect != was_collecting:  # what the logs get meanwhile must not come in later
-                pauses = [(off, min(on, now)) for off, on in store.note(db, "pauses", [])]
-                store.set_note(db, "pauses", [*pauses, (now, MAX_TIME)] if was_collecting else pauses)
-            return settings
+            if "collect" in changes:
+                pauses.switch(db, now, collect=changes["collect"])
+            return self.settings_in(db)
 
         check_numbers(changes)
         now = self.milliseconds()

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from vagus import Refused
 from vagus.bus.topics.logs import Kind
 from vagus.bus.topics.usage_tables import CapabilityDay, Day, DayTables, EventPage, Session, StoredEvent, ToolDay
-from vagus.plugins.analytics_collector import dsh_file
+from vagus.plugins.analytics_collector import dsh_file, gaps
 from vagus.plugins.analytics_collector.days import Span
 from vagus.plugins.analytics_collector.reports import BY_PERIOD, capability_of, model_of, periods
 from vagus.plugins.analytics_collector.selection import Selection
@@ -46,9 +46,8 @@ def tabulate(db: Connection, span: Span) -> DayTables:
     for start in starts:
         if span.first <= (began := span.day_of(start // SLOT_MS)) <= span.last:
             days[began.isoformat()]["sessions"] += 1
-    capped = "SELECT day, dropped FROM live_days WHERE dropped AND day BETWEEN ? AND ?"
-    for day, dropped in db.execute(capped, (span.first.isoformat(), span.last.isoformat())):
-        days[day]["dropped"] = dropped
+    for slot, dropped in gaps.dropped_in(db, span).items():
+        days[span.day_of(slot).isoformat()]["dropped"] += dropped
     return DayTables(
         tuple(Day(day, **days[day]) for day in sorted(days)),
         tuple(ToolDay(day, tool, capability_of(tool)[0], **tools[day, tool]) for day, tool in sorted(tools)),

@@ -7,7 +7,7 @@ Its cursors tell which events those are. That holds in whichever order the two a
 import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from sqlite3 import Connection
 from typing import Any
 
@@ -16,7 +16,7 @@ import msgspec
 from vagus import Refused, Value, codec
 from vagus.bus.topics.logs import Kind, SessionFacts
 from vagus.bus.topics.usage_tables import Session
-from vagus.plugins.analytics_collector import store
+from vagus.plugins.analytics_collector import pauses, store
 from vagus.plugins.toolkit.formats.outside_json import object_in, text_in
 from vagus.plugins.toolkit.source.files import read_bytes
 from vagus.plugins.toolkit.usage.rows import MAX_TIME, MODEL_CHARS, SKILL_CHARS, TOOL_CHARS, count, key_of, label
@@ -78,11 +78,32 @@ def read_data_file(path: str) -> DataFile:
     return DataFile(text_in(own, "installId"), _time(own.get("updatedAt")) or MAX_TIME, cursors, figures, sessions)
 
 
-def save(db: Connection, file: DataFile) -> None:
-    db.execute("INSERT OR REPLACE INTO dsh_files VALUES (?, ?)", (file.install, msgspec.json.encode(file)))
+def save(db: Connection, file: DataFile) -> bool:
+    """True if a part of it stays out, because collecting was off."""
+    kept = _without_pauses(db, file)
+    db.execute("INSERT OR REPLACE INTO dsh_files VALUES (?, ?)", (file.install, msgspec.json.encode(kept)))
     db.execute("UPDATE logs SET whole = 0 WHERE agent = 'dsh'")  # to learn their sessions' hashes under its salt
     store.add_session(db, SessionFacts(_session_of(file.install), "dsh", ""))
     store.outdate(db, [(_session_of(file.install), 0)])
+    return kept != file
+
+
+def _without_pauses(db: Connection, file: DataFile) -> DataFile:
+    """Its totals cannot be split, so a day or session that a pause touches stays as it was imported before, or out."""
+    paused = pauses.stored(db)
+
+    def is_clear(day: str) -> bool:
+        midnight = datetime.strptime(day, "%Y-%m-%d")
+        first, end = (int(moment.timestamp() * 1000) for moment in (midnight, midnight + timedelta(1)))
+        return not pauses.touch(paused, first, min(end - 1, max(file.updated, first)))
+
+    days = {day: figures for day, figures in file.days.items() if is_clear(day)}
+    sessions = [one for one in file.sessions if not pauses.touch(paused, one.first, one.last)]
+    if earlier := next((one for one in _files(db) if one.install == file.install), None):
+        left_out = {one.id for one in file.sessions} - {one.id for one in sessions}
+        days |= {day: figures for day, figures in earlier.days.items() if not is_clear(day)}
+        sessions += [one for one in earlier.sessions if one.id in left_out]
+    return msgspec.structs.replace(file, days=days, sessions=sessions)
 
 
 def installs(db: Connection) -> tuple[str, ...]:

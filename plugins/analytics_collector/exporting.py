@@ -12,7 +12,7 @@ from vagus.bus.topics.logs import Kind
 from vagus.bus.topics.usage import Export, ExportUsage, Totals, UsageReport
 from vagus.plugins.analytics_collector import reports
 from vagus.plugins.analytics_collector.days import FIRST_DAY, LAST_DAY
-from vagus.plugins.analytics_collector.report_text import notes_on
+from vagus.plugins.analytics_collector.report_text import notes_on, why_incomplete
 from vagus.plugins.analytics_collector.selection import Selection
 from vagus.plugins.toolkit.usage.exports import MIME_TYPES, as_csv, as_ndjson
 from vagus.plugins.toolkit.usage.rows import session_label
@@ -21,6 +21,7 @@ from vagus.text import harmless
 _PLACE = ("day", "agent", "project", "session", "model", "tool")
 _SUMMABLE = tuple(name for name in Totals.__struct_fields__ if name not in ("error_rate", "sessions"))
 _MARKS = ("unpriced_models", "agent_priced_models")
+_GAPS = ("sampled_out_calls", "dropped_events", "pauses", "incomplete")
 
 
 def export(db: Connection, chosen: Selection, query: ExportUsage, report: UsageReport, now: float) -> Export:
@@ -32,20 +33,29 @@ def export(db: Connection, chosen: Selection, query: ExportUsage, report: UsageR
         rows, columns = _details(db, chosen), [*_PLACE, *_SUMMABLE, *_MARKS]
     moment = datetime.fromtimestamp(now, UTC)
     since, until = _days_covered(db, chosen, now)
+    notes, lines, context = notes_on(report), rows, {"timezone": report.timezone}
+    if report.incomplete:
+        reason = why_incomplete(report, chosen.span.zone)
+        notes.insert(0, f"this is incomplete: {reason}.")
+        # CSV and NDJSON have only rows to say it in, so a range with no usage gets one of zeros.
+        context["incomplete"] = reason
+        lines = rows or [
+            {name: 0 if name in Totals.__struct_fields__ else "" for name in columns if name not in _MARKS}
+        ]
     if query.format == "json":
         document = {"generated_at": moment.isoformat(timespec="seconds"), "since": since, "until": until}
         document |= {"timezone": report.timezone, "project": query.project, "agent": query.agent}
-        document |= {name: getattr(report, name) for name in ("totals", *_MARKS, "sampled_out_calls", "dropped_events")}
+        document |= {name: getattr(report, name) for name in ("totals", *_MARKS, *_GAPS)}
         document["rows"] = rows
         content = harmless(msgspec.json.format(codec.encode(document), indent=2).decode()) + "\n"
     elif query.format == "csv":
-        content = as_csv([_flat(row) | {"timezone": report.timezone} for row in rows], [*columns, "timezone"])
+        content = as_csv([_flat(row) | context for row in lines], [*columns, *context])
         content = "\ufeff" + content if query.bom else content
     else:
-        content = as_ndjson([row | {"timezone": report.timezone} for row in rows])
+        content = as_ndjson([row | context for row in lines])
     zone = re.sub(r"[^\w+-]", "-", report.timezone.replace(":", ""))
     name = f"vagus-usage{f'-by-{query.by}' if query.by else ''}-{since}-to-{until}-{zone}.{query.format}"
-    return Export(name, MIME_TYPES[query.format], content, len(rows), tuple(notes_on(report)))
+    return Export(name, MIME_TYPES[query.format], content, len(rows), tuple(notes))
 
 
 def _days_covered(db: Connection, chosen: Selection, now: float) -> tuple[date, date]:

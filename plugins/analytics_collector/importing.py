@@ -73,7 +73,7 @@ class Importer:
                 run.counts["skipped"] += 1
                 run.failures.append(str(error))
                 continue
-            await self._database.change(partial(dsh_file.save, file=file))
+            run.counts["paused"] += await self._database.change(partial(dsh_file.save, file=file))
             run.agents.add("dsh")
             logs += await self._dsh_logs_read_before()
         await self._read(logs, run)
@@ -94,6 +94,7 @@ class Importer:
             skipped_files=counts["skipped"],
             unfinished_files=counts["unfinished"],
             durable=self._store.durable,
+            skipped_pauses=counts["paused"] > 0,
         )
 
     async def follow(self, path: str) -> None:
@@ -179,6 +180,7 @@ class Importer:
         batches, run.unsaved, run.counts["unsaved"] = run.unsaved, [], 0
         if batches:
             saved = await self._database.change(work)
+            run.counts["paused"] += saved.pop("paused", 0)
             self._database.activity.update(saved, backfilled=saved["events"], writes=saved["events"])
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from sqlite3 import Connection
@@ -9,24 +10,26 @@ from sqlite3 import Connection
 import trio
 from msgspec.structs import replace
 
-from vagus import Actor, Flusher, Refused
+from vagus import Actor, AnswerFailed, Event, Flusher, Refused
 from vagus.agents import Response
 from vagus.bus.topics.agent import ToolFinished, TurnStarted
 from vagus.bus.topics.counters import Tracked
 from vagus.bus.topics.logs import Kind, Origin, SessionFacts, UsageRow
 from vagus.bus.topics.usage import DshEvent, ModelResponded
-from vagus.plugins.analytics_collector import admitting, store
+from vagus.plugins.analytics_collector import admitting, gaps, pauses, store
 from vagus.plugins.analytics_collector.database import UsageDatabase
 from vagus.plugins.toolkit.usage import rows
 from vagus.plugins.toolkit.usage.dsh_events import TYPES, dsh_rows
 from vagus.plugins.toolkit.usage.rows import MAX_MS, MAX_TIME, MODEL_CHARS, key_of, label
 
-#: This many waiting rows are stored without waiting for the flusher.
+#: This many waiting events are stored without waiting for the flusher.
 MOST_WAITING = 5000
 #: Each caller of `track` may make a burst of this many calls, and then this many a second.
 TRACK_BURST, TRACK_RATE = 100, 10.0
 MOST_CALLERS = 1000
 KEPT_MODELS = 1000
+#: The label of a dropped event that names no time.
+NOW = "now"
 
 
 @dataclass
@@ -41,10 +44,13 @@ class LiveEvents:
         self._database = database
         self._flusher = Flusher(owner, flush_seconds, self.flush)
         self._flushing = trio.Lock()
-        self.waiting: list[UsageRow] = []
+        self.waiting: list[admitting.LiveEvent] = []
         self._sessions: dict[int, SessionFacts] = {}
+        #: By time, name and caller.
         self._counts: Counter[tuple[int, str, str]] = Counter()
         self._refused = 0
+        #: Events that were lost, by slot, of which the database has yet to learn.
+        self._dropped: Counter[int] = Counter()
         self._buckets: dict[str, _Bucket] = {}
         #: dsh's calls that wait for their result, and each session's model.
         self.pending: rows.Pending = {}
@@ -69,10 +75,11 @@ class LiveEvents:
 
     async def take_turn(self, event: TurnStarted) -> None:
         time, session = _milliseconds(event.time), self._session(event.agent, event.conversation)
-        await self._take([UsageRow(key_of(f"turn {session} {time}"), Kind.TURN, time, session, origin=Origin.UNNAMED)])
+        key, origin = _identify("turn", event.agent, session, "")
+        await self._take([UsageRow(key, Kind.TURN, time, session, origin=origin)])
 
     async def take_dsh_event(self, event: DshEvent) -> None:
-        if event.type not in TYPES or (event.seq is not None and event.seq < event.inherited):
+        if not _is_usage(event):
             return
         session = self._session("dsh", event.session, event.cwd)
         place = event.seq if event.seq is not None and abs(event.seq) < 2**62 else os.urandom(8)
@@ -89,8 +96,8 @@ class LiveEvents:
         is_sane = isinstance(event.name, str) and isinstance(event.count, int) and 0 < event.count <= 10**9
         is_listed = is_sane and any(fnmatchcase(event.name, name) for name in self._database.configured.track_names)
         if is_listed and self._within_rate(event.caller):
-            slot = self._database.milliseconds() // store.SLOT_MS
-            self._counts[slot, label(event.name, MODEL_CHARS), label(event.caller, MODEL_CHARS)] += event.count
+            now = self._database.milliseconds()
+            self._counts[now, label(event.name, MODEL_CHARS), label(event.caller, MODEL_CHARS)] += event.count
         else:
             self._refused += 1
         self._flusher.touch()
@@ -105,24 +112,35 @@ class LiveEvents:
     async def _store_waiting(self) -> int:
         waiting, sessions, counts, refused = self.waiting, list(self._sessions.values()), self._counts, self._refused
         self.waiting, self._sessions, self._counts, self._refused = [], {}, Counter(), 0
-        if not (waiting or counts or refused):
+        dropped = self._take_dropped()
+        if not (waiting or counts or refused or dropped):
             return 0
 
         def save(db: Connection) -> Counter[str]:
             settings = database.settings_in(db)
-            if not settings.collect:
-                return Counter()
-            store.add_to_note(db, "refused_counts", refused)
-            add = "INSERT INTO counters VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n"
-            db.executemany(add, [(*key, n) for key, n in counts.items()])
+            if settings.collect:
+                _save_counts(db, counts, refused)
+            gaps.add_dropped(db, dropped)
             store.add_to_note(db, "revision", 1)
-            return admitting.save_live(db, waiting, sessions, settings)
+            return admitting.save_live(db, waiting, sessions, settings) + Counter(dropped=dropped.total())
 
         database = self._database
-        saved = await database.change(save)
+        try:
+            saved = await database.change(save)
+        except AnswerFailed:  # such as when another program keeps the file locked
+            self._dropped = dropped + Counter(event[-1].time // store.SLOT_MS for event in waiting)
+            raise
         database.activity.update(saved, flushes=1, writes=saved["events"])
         database.activity["last_flush_at"] = database.milliseconds()
         return saved["events"] + len(counts)
+
+    def _take_dropped(self) -> Counter[int]:
+        """By slot: those of a flush that failed, and those that never got out of the mailbox."""
+        by_slot, self._dropped = self._dropped, Counter()
+        for slot, count in self._owner.take_dropped().items():
+            if slot is not None:
+                by_slot[slot if isinstance(slot, int) else self._database.milliseconds() // store.SLOT_MS] += count
+        return by_slot
 
     def _session(self, agent: str, name: str, cwd: str = "") -> int:
         number = rows.session_number(name, self._database.salt)
@@ -132,7 +150,7 @@ class LiveEvents:
         return number
 
     async def _take(self, found: list[UsageRow]) -> None:
-        self.waiting += found
+        self.waiting.append(found)
         self._database.activity["last_event_at"] = self._database.milliseconds()
         self._flusher.touch()
         if len(self.waiting) >= MOST_WAITING:
@@ -149,6 +167,33 @@ class LiveEvents:
             return False
         bucket.tokens -= 1
         return True
+
+
+def _save_counts(db: Connection, counts: Counter[tuple[int, str, str]], refused: int) -> None:
+    store.add_to_note(db, "refused_counts", refused)
+    paused = pauses.for_live_events(db)
+    db.executemany(
+        "INSERT INTO counters VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n",
+        [
+            (time // store.SLOT_MS, name, caller, count)
+            for (time, name, caller), count in counts.items()
+            if not pauses.touch(paused, time, time)
+        ],
+    )
+
+
+def slot_of(event: Event) -> Hashable:
+    """When a live event happened: its slot, or `NOW`. None if it would not have been counted."""
+    if isinstance(event, ToolFinished | ModelResponded | TurnStarted):
+        return _milliseconds(event.time) // store.SLOT_MS
+    if isinstance(event, DshEvent) and _is_usage(event):
+        time = rows.milliseconds(event.time)
+        return time // store.SLOT_MS if time else NOW
+    return NOW if isinstance(event, Tracked) else None
+
+
+def _is_usage(event: DshEvent) -> bool:
+    return event.type in TYPES and (event.seq is None or event.seq >= event.inherited)
 
 
 def _milliseconds(seconds: float) -> int:

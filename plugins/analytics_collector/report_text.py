@@ -5,13 +5,14 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vagus.bus.topics.usage import Totals, UsageReport
+from vagus.bus.topics.usage import Pause, Totals, UsageReport
 from vagus.text import counted
 
 if TYPE_CHECKING:
     from vagus import Terminal
 
 SHOWN_ROWS = 60
+SHOWN_PAUSES = 3
 _OLDEST_FIRST = ("day", "week", "month", "block")
 
 
@@ -39,6 +40,8 @@ def report_as_text(terminal: "Terminal", report: UsageReport, zone: tzinfo | Non
         terminal.say()
         terminal.table(["counter", "caller", ">count"], [(one.name, one.caller, one.count) for one in report.counters])
     terminal.say(f"Time zone: {report.timezone}")
+    if report.incomplete:  # not a note, which would be lost when the table is piped
+        terminal.say(f"Incomplete: {why_incomplete(report, zone)}.")
     terminal.warn(notes_on(report))
 
 
@@ -51,11 +54,30 @@ def notes_on(report: UsageReport) -> list[str]:
         f"track() refused {counted(report.refused_counts, 'call')}, by rate or track_names.": report.refused_counts,
         f"tool calls are a {report.sample_rate:.0%} sample.": report.sample_rate < 1,
         f"sampling left out {counted(report.sampled_out_calls, 'tool call')}.": report.sampled_out_calls,
-        f"max_events_per_day left out {counted(report.dropped_events, 'live event')}.": report.dropped_events,
         "collecting is switched off.": not report.collecting,
         "the disk cannot be written, so new usage is only in memory.": not report.durable,
     }
     return [*(note for note, applies in notes.items() if applies), *report.unreadable_files]
+
+
+def why_incomplete(report: UsageReport, zone: tzinfo | None) -> str:
+    reasons = []
+    if report.dropped_events:
+        dropped = counted(report.dropped_events, "live event")
+        reasons.append(f"{dropped} could not be counted, past max_events_per_day or another limit")
+    if report.pauses:
+        times = [_pause(pause, zone) for pause in report.pauses[-SHOWN_PAUSES:]]
+        if earlier := len(report.pauses) - len(times):
+            times.append(f"and {counted(earlier, 'time')} before")
+        reasons.append(f"collecting was off {', '.join(times)}")
+    return "; ".join(reasons)
+
+
+def _pause(pause: Pause, zone: tzinfo | None) -> str:
+    def moment(time: int) -> str:
+        return f"{datetime.fromtimestamp(time / 1000, zone):%Y-%m-%d %H:%M}"
+
+    return f"from {moment(pause.start)} to {'now' if pause.end is None else moment(pause.end)}"
 
 
 def _why_empty(report: UsageReport, is_filtered: bool) -> str:

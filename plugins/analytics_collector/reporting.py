@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from vagus.bus.topics.usage import Grouping, Row, SessionOrder, Spending, UsageOverview, UsageReport
-from vagus.plugins.analytics_collector import price_lists, reports, rollups, store
+from vagus.plugins.analytics_collector import gaps, price_lists, reports, rollups, store
 from vagus.plugins.analytics_collector.database import UsageDatabase
 from vagus.plugins.analytics_collector.days import FIRST_DAY, LAST_DAY, Span
 from vagus.plugins.analytics_collector.importing import Importer
@@ -64,22 +64,25 @@ class Reporter:
         return self._prices
 
     def _caveats(self, db: Connection, chosen: Selection) -> dict[str, Any]:
-        settings = self._database.settings_in(db)
+        settings, now = self._database.settings_in(db), self._database.milliseconds()
+        missing = gaps.in_span(db, chosen.span, now)
         return {
             "unreadable_lines": store.unreadable_lines(db),
             "unreadable_files": self._importer.unreadable_files,
             "refused_counts": store.note(db, "refused_counts", 0),
             "sample_rate": settings.sample_rate,
             "sampled_out_calls": reports.sampled_out_calls(db, chosen),
-            "dropped_events": reports.dropped_events(db, chosen),
+            "dropped_events": missing.dropped_events,
+            "pauses": missing.pauses,
+            "incomplete": missing.incomplete,
             "collecting": settings.collect,
             "stale": self._importer.catching_up.running,
-            "timezone": name_of(chosen.span.zone, self._database.milliseconds() / 1000),
+            "timezone": name_of(chosen.span.zone, now / 1000),
             "durable": self._database.store.durable,
         }
 
 
-def spending(db: Connection, today: Span, session: int, reported: float | None) -> Spending:
+def spending(db: Connection, today: Span, session: int, reported: float | None, now: int) -> Spending:
     """Claude Code logs its own cost only as a run ends. Until then, its live figure stands in for unpriced models."""
     select = "SELECT total(cost), json_group_array(DISTINCT model) FILTER (WHERE unpriced) FROM rollups WHERE "
     first, end = today.slots
@@ -91,8 +94,19 @@ def spending(db: Connection, today: Span, session: int, reported: float | None) 
     if is_all_today and reported is not None and reported > session_usd:
         today_usd += reported - session_usd
         [(_, today_unpriced)] = db.execute(f"{select} slot >= ? AND slot < ? AND session != ?", (first, end, session))
-    models = (msgspec.json.decode(names, type=tuple[str, ...]) for names in (session_unpriced, today_unpriced))
-    return Spending(session_usd, today_usd, *models)
+    [(began,)] = db.execute("SELECT coalesce(min(first), ?) FROM rollups WHERE session = ?", (now, session))
+    return Spending(
+        session_usd=session_usd,
+        today_usd=today_usd,
+        session_unpriced=_names(session_unpriced),
+        today_unpriced=_names(today_unpriced),
+        session_incomplete=gaps.between(db, began, now, now).incomplete,
+        today_incomplete=gaps.in_span(db, today, now).incomplete,
+    )
+
+
+def _names(listed: str) -> tuple[str, ...]:
+    return msgspec.json.decode(listed, type=tuple[str, ...])
 
 
 def _parts(db: Connection, chosen: Selection) -> dict[str, Any]:

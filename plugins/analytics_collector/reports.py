@@ -205,13 +205,6 @@ def sampled_out_calls(db: Connection, chosen: Selection) -> int:
     return int(db.execute(select).fetchone()[0])
 
 
-def dropped_events(db: Connection, chosen: Selection) -> int:
-    """The cap counts by this machine's days, and for all sessions together."""
-    first, end = chosen.span.slots
-    days = (date.fromtimestamp(slot * SLOT_MS / 1000).isoformat() for slot in (first, end - 1))
-    return int(db.execute("SELECT total(dropped) FROM live_days WHERE day BETWEEN ? AND ?", tuple(days)).fetchone()[0])
-
-
 def model_of(db: Connection, session: int) -> str:
     """The one that it last used or chose."""
     select = (

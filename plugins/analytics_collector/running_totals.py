@@ -10,7 +10,7 @@ from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from vagus.bus.topics.logs import Kind, Origin, UsageRow
-from vagus.plugins.analytics_collector import store
+from vagus.plugins.analytics_collector import pauses, store
 from vagus.plugins.toolkit.usage.rows import MAX_TIME, key_of
 
 _FIGURES = "input, output, cache_write, cache_write_1h, cache_read, web_searches"
@@ -145,8 +145,10 @@ def _is_whole(db: Connection, period: Period) -> bool:
     """Whether none of it was deleted or fell in a pause. Such usage must not come back as unlisted."""
     start, cutoff = period.before.time, store.note(db, "cutoff", 0)
     older = db.execute("SELECT 1 FROM events WHERE session = ? AND time < ?", (period.after.session, cutoff))
-    was_paused = any(off <= period.after.time and start <= on for off, on in store.note(db, "pauses", []))
-    return (start >= cutoff or older.fetchone() is not None) and not was_paused
+    was_paused = pauses.touch(pauses.stored(db), start, period.after.time)
+    select = "SELECT 1 FROM interrupted WHERE session = ? AND pause BETWEEN ? AND ?"
+    went_on = db.execute(select, (period.after.session, start, period.after.until)).fetchone() is not None
+    return (start >= cutoff or older.fetchone() is not None) and not (was_paused or went_on)
 
 
 def _store(db: Connection, period: Period) -> None:

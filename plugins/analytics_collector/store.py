@@ -92,6 +92,13 @@ MIGRATIONS: list[Any] = [
     """
     CREATE TABLE sampled_out (key INTEGER PRIMARY KEY, slot INTEGER, session INTEGER);  -- tool calls
     """,
+    f"""
+    CREATE TABLE dropped (slot INTEGER PRIMARY KEY, n INTEGER NOT NULL);  -- live events that were not stored
+    INSERT INTO dropped  -- only their day was kept, so they go to its noon
+        SELECT strftime('%s', day || ' 12:00', 'utc') * 1000 / {SLOT_MS}, dropped FROM live_days WHERE dropped;
+    ALTER TABLE live_days DROP dropped;
+    CREATE TABLE interrupted (session INTEGER, pause INTEGER, PRIMARY KEY (session, pause)) WITHOUT ROWID;
+    """,
 ]
 
 # A response is logged again as it streams, so its counts only grow. A result may be reported again with more known.
@@ -225,7 +232,7 @@ def drop_session(db: Connection, session: int) -> None:
 def delete_before(db: Connection, time: int) -> int:
     """Delete what happened before a time, which automatic reading then ignores. Gives the number of events."""
     deleted = db.execute("DELETE FROM events WHERE time < ?", (time,)).rowcount
-    for table in ("rollups", "counters", "sampled_out"):
+    for table in ("rollups", "counters", "sampled_out", "dropped"):
         db.execute(f"DELETE FROM {table} WHERE slot < ?", (time // SLOT_MS,))
     if deleted:
         db.execute("DELETE FROM sessions WHERE agent != 'dsh' AND id NOT IN (SELECT session FROM events)")
@@ -237,7 +244,7 @@ def delete_before(db: Connection, time: int) -> int:
 
 
 def wipe(db: Connection, now: int) -> int:
-    """Everything goes but the install's id, the settings, the prices, and which logs need no reading."""
+    """Everything goes but the install's id, the settings, the pauses, the prices, and which logs need no reading."""
     deleted = db.execute(f"SELECT count(*) FROM events WHERE kind != {Kind.TOTAL}").fetchone()[0]
     for table in (
         "events",
@@ -250,11 +257,12 @@ def wipe(db: Connection, now: int) -> int:
         "aliases",
         "copies",
         "sampled_out",
+        "dropped",
+        "interrupted",
     ):
         db.execute(f"DELETE FROM {table}")
-    db.execute(
-        "DELETE FROM notes WHERE name NOT IN ('install', 'created', 'revision', 'changes', 'settings', 'pauses')"
-    )
+    kept = "'install', 'created', 'revision', 'changes', 'settings', 'pauses', 'off_in_file'"
+    db.execute(f"DELETE FROM notes WHERE name NOT IN ({kept})")
     db.execute("UPDATE logs SET whole = 0, unreadable = 0, has_rows = 0, position = ''")  # a position names its project
     set_note(db, "cutoff", now)
     add_to_note(db, "revision", 1)

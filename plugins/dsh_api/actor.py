@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from vagus import Actor, NoAnswerer, Refused, VagusError, codec, route
 from vagus.bus.topics.usage import FlushUsage
-from vagus.bus.topics.usage_tables import ListSessions, TabulateUsage
+from vagus.bus.topics.usage_tables import ListSessions
 from vagus.plugins.dsh_api import shapes
 from vagus.plugins.dsh_api.methods import NAMES, Methods
 from vagus.plugins.dsh_api.parameters import ApiError, clamped, window
@@ -36,9 +36,10 @@ class DshApi(Actor):
         try:
             self._admit(request)
             if (request.method, path) == ("GET", "export"):
-                return await self._download()
+                return await self._download(methods)
             value = await (self._get if request.method == "GET" else self._post)(path, request, methods)
-            return json_reply({"ok": True, "value": value})
+            gaps = shapes.gaps(methods.incomplete_days)  # beside the value too, since a list has no place for it
+            return json_reply({"ok": True, "value": value | gaps if isinstance(value, dict) else value, **gaps})
         except ApiError as error:
             failure = error
         except VagusError as error:
@@ -76,7 +77,8 @@ class DshApi(Actor):
                 return await methods.overview(ranged)
             case "series":
                 days = window(query.get("days"), 14, methods.today, most=400)
-                return [shapes.series_row(day) for day in shapes.days_of(await methods.tables(days), days)]
+                found = shapes.days_of(await methods.tables(days), days)
+                return [shapes.series_row(day) | shapes.mark(day.day, methods.incomplete_days) for day in found]
             case "tools":
                 return shapes.tools(await methods.tables(methods.window(ranged, 7)))[
                     : clamped(ranged["top"], 30, 1, 10_000)
@@ -86,6 +88,7 @@ class DshApi(Actor):
             case "tool":
                 return await methods.plugin({**ranged, "pluginId": query["name"]})
             case "sessions":
+                await methods.note_gaps()
                 return await self.ask(ListSessions(clamped(query.get("limit"), 20, 1, 100_000)))
             case "settings":
                 return await methods.settings_get({})
@@ -115,10 +118,10 @@ class DshApi(Actor):
                 return {"reset": True}
         raise ApiError("E_RANGE", f"there is no POST /{path[:80]}", 404)
 
-    async def _download(self) -> Response:
+    async def _download(self, methods: Methods) -> Response:
         name = f"dsh-usage-analytics-{datetime.fromtimestamp(self.now(), UTC).date()}.ndjson"
         headers = {"content-disposition": f'attachment; filename="{name}"', "cache-control": "no-store"}
-        rows = list(shapes.stored_rows(await self.ask(TabulateUsage())))
+        rows = list(shapes.stored_rows(await methods.tables(None), methods.incomplete_days))
         return Response(as_ndjson(rows), headers=headers, media_type=MIME_TYPES["ndjson"])
 
 

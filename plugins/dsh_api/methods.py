@@ -10,7 +10,7 @@ import msgspec
 import vagus
 from vagus import Actor, NoAnswerer, Refused, codec
 from vagus.bus.topics import telemetry, usage
-from vagus.bus.topics.usage_tables import DayTables, ListEvents, TabulateUsage
+from vagus.bus.topics.usage_tables import DayTables, ListEvents, ListIncompleteDays, TabulateUsage
 from vagus.plugins.dsh_api import shapes
 from vagus.plugins.dsh_api.parameters import ApiError, Params, Window, clamped, one_of, settings_patch, window
 from vagus.plugins.dsh_api.shapes import Json
@@ -29,15 +29,22 @@ class Methods:
         self._asker = asker
         self._authorized = authorized
         self.today = date.fromtimestamp(asker.now())
+        #: Those of the range that the request is about.
+        self.incomplete_days: tuple[str, ...] = ()
 
-    async def tables(self, days: Window) -> DayTables:
-        return await self._asker.ask(TabulateUsage(days.first.isoformat(), days.last.isoformat()))
+    async def tables(self, days: Window | None) -> DayTables:
+        """The figures of the range that the request is about. None is all time."""
+        await self.note_gaps(days)
+        return await self._asker.ask(TabulateUsage(*_ends(days)))
+
+    async def note_gaps(self, days: Window | None = None) -> None:
+        self.incomplete_days = await self._asker.ask(ListIncompleteDays(*_ends(days)))
 
     def window(self, params: Params, default: int) -> Window:
         return window(params.get("range"), default, self.today)
 
     async def overview(self, params: Params) -> Json:
-        days, week = self.window(params, 7), await self.tables(self.window({}, 7))
+        days, week = self.window(params, 7), await self._asker.ask(TabulateUsage(*_ends(self.window({}, 7))))
         top = clamped(params.get("top"), 8, 1, 1000)
         return shapes.overview(await self.tables(days), week, days, self.today.isoformat(), top)
 
@@ -99,6 +106,7 @@ class Methods:
 
     async def events(self, params: Params) -> Json:
         limit, cursor = clamped(params.get("limit"), PAGE, 1, LARGEST_PAGE), params.get("cursor")
+        await self.note_gaps()
         page = await self._asker.ask(ListEvents(limit, str(cursor) if cursor else None))
         return {"rows": page.rows, "limit": limit, **({"nextCursor": page.next_cursor} if page.next_cursor else {})}
 
@@ -193,9 +201,10 @@ class Methods:
 
     async def export(self, params: Params) -> Json:
         form, moment = one_of(params, "format", list(MIME_TYPES)), datetime.fromtimestamp(self._asker.now(), UTC)
-        rows = shapes.export_rows(await self.tables(self.window(params, 90)))
+        rows = shapes.export_rows(await self.tables(self.window(params, 90)), self.incomplete_days)
         if form == "json":
-            content = codec.encode({"schema": 1, "generatedAt": moment, "rows": rows}).decode()
+            document = {"schema": 1, "generatedAt": moment, "rows": rows}
+            content = codec.encode(document | shapes.gaps(self.incomplete_days)).decode()
         else:
             content = as_csv(rows, shapes.EXPORT_COLUMNS) if form == "csv" else as_ndjson(rows)
         name = f"dsh-usage-analytics-{moment.date()}.{form}"
@@ -208,6 +217,7 @@ class Methods:
         }
 
     async def diagnostics(self, params: Params) -> Json:
+        await self.note_gaps()
         return shapes.diagnostics(await self._asker.ask(usage.DiagnoseUsage()), int(self._asker.now() * 1000), NAMES)
 
     async def reset(self, params: Params) -> Any:
@@ -219,3 +229,7 @@ class Methods:
     def _need_token(self, what: str) -> None:
         if not self._authorized:
             raise ApiError("E_CONSENT", f"{what} needs `Authorization: Bearer TOKEN`. `vagus token` prints the token.")
+
+
+def _ends(days: Window | None) -> tuple[str | None, str | None]:
+    return (days.first.isoformat(), days.last.isoformat()) if days else (None, None)

@@ -42,6 +42,21 @@ def mean(ms: float, samples: float) -> int | None:
     return int(ms / samples + 0.5) if samples else None
 
 
+def gaps(incomplete_days: Sequence[str]) -> Json:
+    """A reply about a complete range has only the fields that the dsh plugin gave it."""
+    return {"incomplete": True, "incompleteDays": incomplete_days} if incomplete_days else {}
+
+
+def mark(day: str, incomplete_days: Sequence[str]) -> Json:
+    return {"incomplete": True} if day in incomplete_days else {}
+
+
+def _daily(tables: DayTables, incomplete_days: Sequence[str]) -> list[Day]:
+    """An export says in a day's row that it is incomplete, so such a day has one even with no usage."""
+    days = {day: Day(day) for day in incomplete_days} | {day.day: day for day in tables.days}
+    return [days[day] for day in sorted(days)]
+
+
 def days_of(tables: DayTables, window: Window) -> list[Day]:
     known = {day.day: day for day in tables.days}
     return [known.get(day) or Day(day) for day in window.days]
@@ -108,18 +123,20 @@ def detail(tables: DayTables, window: Window, tool: str) -> Json:
     }
 
 
-def export_rows(tables: DayTables) -> list[Json]:
+def export_rows(tables: DayTables, incomplete_days: Sequence[str]) -> list[Json]:
     def row(*values: object) -> Json:
         return {column: value for column, value in zip(EXPORT_COLUMNS, values, strict=True) if value is not None}
 
+    days = _daily(tables, incomplete_days)
     extras = (
         {"turns": day.turns, "sessions": day.sessions, "tokensIn": day.tokens_in, "tokensOut": day.tokens_out}
-        for day in tables.days
+        | mark(day.day, incomplete_days)
+        for day in days
     )
     return [
         *(
             row("daily", one.day, one.day, one.tool_calls, one.tool_errors, one.ms, extra)
-            for one, extra in zip(tables.days, extras, strict=True)
+            for one, extra in zip(days, extras, strict=True)
         ),
         *(
             row("tool_daily", one.tool, one.day, one.calls, one.errors, one.ms, {"cap": one.cap})
@@ -132,8 +149,10 @@ def export_rows(tables: DayTables) -> list[Json]:
     ]
 
 
-def stored_rows(tables: DayTables) -> Iterable[Json]:
-    for kind, rows in (("daily", tables.days), ("tool_daily", tables.tools), ("cap_daily", tables.capabilities)):
+def stored_rows(tables: DayTables, incomplete_days: Sequence[str]) -> Iterable[Json]:
+    for day in _daily(tables, incomplete_days):
+        yield {"kind": "daily", **msgspec.to_builtins(day), **mark(day.day, incomplete_days)}
+    for kind, rows in (("tool_daily", tables.tools), ("cap_daily", tables.capabilities)):
         yield from ({"kind": kind, **row} for row in msgspec.to_builtins(rows))
 
 

@@ -117,7 +117,7 @@ class OtlpExport(Actor):
     async def _next_report(self) -> Report:
         """While the figures stand still, it is the one that was last previewed."""
         groups: tuple[Grouping, ...] = ("model", "tool", "agent")
-        sums = otlp.sums_of(*[(await self.ask(ReportUsage(by))).rows for by in groups])
+        sums = otlp.sums_of(*[await self.ask(ReportUsage(by)) for by in groups])
         found = await self.ask(DiagnoseUsage())
         machine = self.settings.machine or hashlib.sha256(f"machine {found.install_id}".encode()).hexdigest()[:16]
         now = int(self.now() * 1000)

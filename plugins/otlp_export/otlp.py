@@ -5,14 +5,14 @@ import gzip
 import hashlib
 import hmac
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import vagus
 from vagus import codec
-from vagus.bus.topics.usage import Row
+from vagus.bus.topics.usage import UsageReport
 from vagus.plugins.toolkit.formats.outside_json import object_in, text_in
 from vagus.plugins.toolkit.usage.raw_json import object_of
 from vagus.text import counted, mask_secrets, quoted
@@ -29,6 +29,7 @@ FIELDS = (
     *(
         "vagus.turns{agent}",
         "vagus.sessions{agent}",
+        "vagus.incomplete{cause}",
         "service.name",
         "service.version",
         "host.id",
@@ -40,7 +41,9 @@ FIELDS = (
 Sums = dict[str, tuple[str, list[tuple[dict[str, str], float]]]]
 
 
-def sums_of(models: Sequence[Row], tools: Sequence[Row], agents: Sequence[Row]) -> Sums:
+def sums_of(by_model: UsageReport, by_tool: UsageReport, by_agent: UsageReport) -> Sums:
+    models, tools, agents = by_model.rows, by_tool.rows, by_agent.rows
+    gaps = {"dropped_events": by_agent.dropped_events, "pauses": len(by_agent.pauses)}
     tokens: list[Any] = [
         ({"model": row.key, "type": kind}, getattr(row, f"{kind}_tokens")) for row in models for kind in _TOKEN_TYPES
     ]
@@ -51,6 +54,7 @@ def sums_of(models: Sequence[Row], tools: Sequence[Row], agents: Sequence[Row]) 
         "vagus.tool.errors": ("{call}", [({"tool": row.key}, row.tool_errors) for row in tools]),
         "vagus.turns": ("{turn}", [({"agent": row.key}, row.turns) for row in agents]),
         "vagus.sessions": ("{session}", [({"agent": row.key}, row.sessions) for row in agents]),
+        "vagus.incomplete": ("{gap}", [({"cause": cause}, count) for cause, count in gaps.items() if count]),
     }
 
 

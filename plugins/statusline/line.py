@@ -44,16 +44,21 @@ def draw(status: Status, spending: Spending | None, verdict: Verdict | None) -> 
     if status.cost_usd is not None:
         parts.append(f"session {_dollars(status.cost_usd)}")
     elif spending and status.conversation:
-        parts.append(f"session {_dollars(spending.session_usd, spending.session_unpriced)}")
+        parts.append(
+            f"session {_dollars(spending.session_usd, spending.session_unpriced, spending.session_incomplete)}"
+        )
     if spending:
-        parts.append(f"today {_dollars(spending.today_usd, spending.today_unpriced)}")
+        parts.append(f"today {_dollars(spending.today_usd, spending.today_unpriced, spending.today_incomplete)}")
     if status.context_percent is not None:
         parts.append(f"context {status.context_percent:.0f}%")
     return " | ".join([*parts, _app(verdict)])
 
 
-def _dollars(amount: float, unpriced: tuple[str, ...] = ()) -> str:
-    return f"${amount:,.2f}" + (f"+ ({counted(len(unpriced), 'model')} unpriced)" if unpriced else "")
+def _dollars(amount: float, unpriced: tuple[str, ...] = (), incomplete: bool = False) -> str:
+    lacks = ["incomplete"] if incomplete else []
+    if unpriced:
+        lacks.append(f"{counted(len(unpriced), 'model')} unpriced")
+    return f"${amount:,.2f}" + (f"+ ({', '.join(lacks)})" if lacks else "")
 
 
 def _app(verdict: Verdict | None) -> str:

@@ -116,3 +116,16 @@ def test_the_fence_the_limits_and_the_error_codes(daemon):
     assert failure(daemon.http.get(API + "/nothing")) == (404, "E_RANGE")
     assert rpc(daemon, "reset") == (400, "E_CONFIRM")
     assert (429, "E_RATE") in [failure(daemon.http.post(API, json={})) for _ in range(40)]
+
+
+def test_replies_and_exports_say_which_days_are_incomplete(daemon):
+    day = date.today().isoformat()
+    rpc(daemon, "consent.set", mode="off")
+    for method in ("overview", "plugins", "capabilities", "series", "events", "export", "diagnostics"):
+        assert day in rpc(daemon, method)["incompleteDays"], method
+    for path in ("/series", "/tools", "/sessions"):
+        assert daemon.http.get(API + path).json()["incomplete"], path
+    for form in ("json", "csv", "ndjson"):
+        assert "incomplete" in rpc(daemon, "export", format=form)["content"], form
+    assert '"incomplete":true' in daemon.http.get(f"{API}/export").text
+    assert "incomplete" not in rpc(daemon, "overview", range={"from": "2020-01-01", "to": "2020-01-31"})
