@@ -39,9 +39,7 @@ def export(db: Connection, chosen: Selection, query: ExportUsage, report: UsageR
         notes.insert(0, f"this is incomplete: {reason}.")
         # CSV and NDJSON have only rows to say it in, so a range with no usage gets one of zeros.
         context["incomplete"] = reason
-        lines = rows or [
-            {name: 0 if name in Totals.__struct_fields__ else "" for name in columns if name not in _MARKS}
-        ]
+        lines = rows or [_zeros(columns, since)]
     if query.format == "json":
         document = {"generated_at": moment.isoformat(timespec="seconds"), "since": since, "until": until}
         document |= {"timezone": report.timezone, "project": query.project, "agent": query.agent}
@@ -65,6 +63,11 @@ def _days_covered(db: Connection, chosen: Selection, now: float) -> tuple[date, 
     days = [datetime.fromtimestamp(now, span.zone).date(), *(span.day_of(slot) for slot in slots if slot is not None)]
     first = min(*days, span.last) if span.first == FIRST_DAY else span.first
     return first, max(*days, first) if span.last == LAST_DAY else span.last
+
+
+def _zeros(columns: list[str], day: date) -> dict[str, Any]:
+    row = {name: 0 if name in Totals.__struct_fields__ else "" for name in columns if name not in _MARKS}
+    return row | {"day": day.isoformat()} if "day" in row else row
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:

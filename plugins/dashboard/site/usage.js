@@ -3,7 +3,20 @@
 import { acting } from "./actions.js";
 import { bars } from "./charts.js";
 import { ask } from "./daemon.js";
-import { advice, card, compact, dollars, empty, h, linkTo, moment, number, tabs, titled, warnings } from "./elements.js";
+import {
+  advice,
+  card,
+  compact,
+  dollars,
+  empty,
+  h,
+  linkTo,
+  moment,
+  number,
+  tabs,
+  titled,
+  warnings,
+} from "./elements.js";
 import { settingsCard } from "./usage_settings.js";
 import { cost, tablesOf } from "./usage_tables.js";
 import { t } from "./words.js";

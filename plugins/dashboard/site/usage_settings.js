@@ -25,7 +25,8 @@ const readAgain = async () => {
 
 /** Whether the user agrees to lose what is older than this. @param {number} days */
 const mayDeleteBefore = async (days) => {
-  const { totals } = await ask("usage.report", { by: "agent", until: `${days + 2}d` }); // today and `days` more are kept
+  const until = `${days + 2}d`; // today and `days` more are kept
+  const { totals } = await ask("usage.report", { by: "agent", until });
   const loss = t(
     "This deletes all usage that is more than {0} days old: {1}, {2} tokens and {3} tool calls. It cannot be undone.",
     days,

@@ -151,7 +151,8 @@ async def test_tables_and_exports_name_a_pause_after_a_restart_for_its_day_only(
     reasons = ["collecting was off from 2026-01-25 12:00 to 2026-01-25 12:01"] * incomplete
     assert table.splitlines()[2:] == [f"Incomplete: {reason}." for reason in reasons]
     assert json.loads(files["json"])["incomplete"] is incomplete
-    assert [row["incomplete"] for row in csv.DictReader(files["csv"].splitlines())] == reasons
+    rows = csv.DictReader(files["csv"].splitlines())
+    assert [(row["day"], row["incomplete"]) for row in rows] == [(day, reason) for reason in reasons]
     assert [json.loads(line)["incomplete"] for line in files["ndjson"].splitlines()] == reasons
 
 
