@@ -3,16 +3,9 @@ import sys
 
 import pytest
 
-from tests.real_apps.rig import Rig, set_up
+from tests.real_apps.rig import Board, set_up
 from tests.support.apps import APPS
 from tests.support.library import free_port, serving
-
-
-class Board(Rig):
-    """tests/apps/notice-board, served by a process that vagus has to find."""
-
-    def requests(self):
-        return set(self.log.read_text().splitlines())
 
 
 @pytest.fixture
@@ -24,9 +17,7 @@ def open_board(project, tmp_path):
 
     def start(**settings):
         set_up(project, **settings)
-        board = Board(project, url)
-        board.log = log
-        return board
+        return Board(project, url, log)
 
     with serving([sys.executable, "serve.py", str(port), log], project.root, port, tmp_path / "server.log") as url:
         yield start

@@ -148,6 +148,17 @@ class Rig:
             self.agent.use("Write", tool_input={"file_path": str(path), "content": text})
 
 
+class Board(Rig):
+    """An app that notes each request in a log."""
+
+    def __init__(self, project, url, log):
+        super().__init__(project, url)
+        self.log = log
+
+    def requests(self):
+        return set(self.log.read_text().splitlines())
+
+
 def reasons(verdict):
     return "\n".join(one["reason"] for one in verdict["unchecked"])
 

@@ -27,13 +27,19 @@ class _Api(http.server.BaseHTTPRequestHandler):
         known = {"/api/books": BOOKS} | {f"/api/books/{book['id']}": book for book in BOOKS}
         self.reply(200 if self.path in known else 404, known.get(self.path, {}))
 
+    def do_OPTIONS(self):
+        self.reply(200, {})
+
     def do_POST(self):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.reply(200, {"reservation": {"days": 14}})
 
     def reply(self, status, value):
         self.server.requests.append(f"{self.command} {self.path}")
+        self.server.headers += str(self.headers)
         self.send_response(status)
+        self.send_header("Access-Control-Allow-Origin", "*")
+        self.send_header("Access-Control-Allow-Headers", "authorization")
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         with suppress(ConnectionError):
@@ -45,9 +51,9 @@ class _Api(http.server.BaseHTTPRequestHandler):
 
 @contextmanager
 def library_api(host="127.0.0.1"):
-    """Yields a server with its `url`, and the `requests` that it got, such as ``GET /api/books``."""
+    """Yields a server with its `url`, and the `requests` that it got, such as ``GET /api/books``, and `headers`."""
     with http.server.ThreadingHTTPServer((host, 0), _Api) as server:
-        server.requests, server.url = [], f"http://{host}:{server.server_port}"
+        server.requests, server.headers, server.url = [], "", f"http://{host}:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()

@@ -145,8 +145,7 @@ class Guard(Value):
         if request.method not in READING_METHODS:
             return True
         effect = self.effect_of(url)
-        is_file = _CODE_FILE.search(path) or (_STATIC_FILE.search(path) and not reads_as_an_order(url))
-        if is_file and request.kind != "page":
+        if _names_a_file(request):
             return effect == "writes" and not self._is_a_catch_all(url)
         if self.shows_an_act(url) or effect == "redirects":
             return True
@@ -188,10 +187,19 @@ def key_of(url: str) -> str:
     return urls.shape_of(urls.target_of(url))
 
 
+def _names_a_file(request: Request) -> bool:
+    """A picture's name may be in the query, as for a server that resizes it."""
+    path = urlsplit(request.url).path
+    names = [path, urls.target_of(request.url)] if request.kind == "file" else [path]
+    is_static = any(map(_STATIC_FILE.search, names)) and not reads_as_an_order(request.url)
+    return request.kind != "page" and (is_static or _CODE_FILE.search(path) is not None)
+
+
 def _carries_a_subject(request: Request) -> bool:
     """Whether a press tells an unknown handler what to work on: a typed value, a record, or its row."""
     url, path = request.url, urlsplit(request.url).path.rstrip("/")
-    values = [value for _, value in urls.arguments_of(url)]
+    # A query that is nothing but the typed text is a search.
+    values = [value for name, value in urls.arguments_of(url) if value or not name.startswith(MADE_UP)]
     if any(MADE_UP in part for part in (*urls.segments_of(url), *values)):
         return True
     # More of a list that the page has read, or one item of it.

@@ -1,8 +1,12 @@
-"""Serves this folder, with a page for members. Usage: serve.py PORT LOG. Each request and message is a line of LOG."""
+"""Serves this folder, with a page for members. Each request and message is a line of LOG.
+
+Usage: serve.py PORT LOG [CERTIFICATE]
+"""
 
 import base64
 import hashlib
 import http.server
+import ssl
 import sys
 
 PORT, LOG = int(sys.argv[1]), sys.argv[2]
@@ -18,7 +22,7 @@ def note(line):
 class Board(http.server.SimpleHTTPRequestHandler):
     def do_GET(self):
         note(f"GET {self.path}")
-        if self.path == "/socket":
+        if self.path.startswith("/socket"):
             self.talk()
         elif self.path.startswith("/away?"):
             self.redirect(self.path.partition("?")[2])
@@ -51,11 +55,16 @@ class Board(http.server.SimpleHTTPRequestHandler):
         self.wfile.write(b"HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n")
         self.wfile.write(b"Sec-WebSocket-Accept: %s\r\n\r\n" % base64.b64encode(key))
         if self.rfile.read(1) == TEXT_FRAME:
-            note("SEND /socket")
+            note(f"SEND {self.path}")
 
     def end_headers(self):
         self.send_header("Cache-Control", "no-store")
         super().end_headers()
 
 
-http.server.ThreadingHTTPServer(("127.0.0.1", PORT), Board).serve_forever()
+server = http.server.ThreadingHTTPServer(("127.0.0.1", PORT), Board)
+if certificate := sys.argv[3:]:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*certificate)
+    server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+server.serve_forever()
