@@ -2,14 +2,17 @@
 
 import base64
 import json
+import sys
 import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.support.library import free_port, serving
 from tests.support.project import eventually
 from tests.support.records import error
+from tests.support.servers import FORWARDER
 
 SOURCE = "export function total(cart) {\n  return cart.items[0].price;\n}\n"
 BUNDLE = "function t(c){return c.items[0].price}"
@@ -66,3 +69,15 @@ def test_a_map_gives_the_line_and_a_broken_one_no_guess(daemon, site, reference,
 def test_10000_repeats_load_the_map_once(daemon, site):
     assert throw(daemon, site, "app.js.map", json.dumps(MAP), times=10_000) == ("src/cart.js", 2)
     assert site.requests["/assets/app.js.map"] == 1
+
+
+def test_a_script_in_skip_or_behind_a_forwarded_port_and_a_page_that_may_act_are_not_fetched(project, site, tmp_path):
+    project.write({"vagus.toml": '[app_check]\nenabled = false\nskip = ["/costly*"]\n'})
+    project.serve()
+    near, port = free_port(), site.server_port
+    with serving([sys.executable, "-c", FORWARDER, str(near), str(port)], project.root, near, tmp_path / "log"):
+        places = [f"{near}/forwarded.js", f"{port}/orders/3/rimborsa", f"{port}/costly.html", f"{port}/app.js"]
+        stack = "".join(f"\n    at t (http://127.0.0.1:{place}:1:33)" for place in places)
+        project.http.post("/errors", json={"errors": [error("no price", f"TypeError: no price{stack}")]})
+        eventually(project.incidents)
+    assert set(site.requests) == {"/app.js"}

@@ -94,7 +94,7 @@ def test_no_socket_of_any_worker_sends_until_writes_are_allowed(open_app, tmp_pa
 
     certificate = tmp_path / "certificate.pem"
     trustme.CA().issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(certificate)
-    app = open_app("notice-board", "serve.py", *[certificate] * (scheme == "https"), url="/sockets.html")
+    app = open_app("notice-board", "serve.py", *[certificate] * (scheme == "https"), url="/chat.html")
     senders = {"nested", "shared", "stream"}
     eventually(lambda: "did not send SEND /socket" in reasons(app.check()) and lines("GET") == senders, 90)
     assert lines("SEND") == set()

@@ -15,6 +15,8 @@ from vagus.plugins.app_check.visits import ENDLESS_REPEATS, Blocked, Reply
 
 #: A script's request that takes longer is taken for a long poll or a stream, and no longer awaited.
 SLOW_REQUEST_SECONDS = 5.0
+#: The page never hears that a shared worker's script has arrived.
+WORKER_SECONDS = 1.0
 MOST_REPLIES = 300
 MAX_BODY = 400_000
 
@@ -109,7 +111,7 @@ class Traffic:
         self._awaited = {one: began for one, began in self._awaited.items() if one.resource_type == "document"}
 
     def is_loading_code(self) -> bool:
-        return any(request.resource_type in _CODE for request in self._awaited)
+        return any(request.resource_type in _CODE and not _starts_a_worker(request) for request in self._awaited)
 
     def is_navigating(self) -> bool:
         return any(request.resource_type == "document" for request in self._unanswered)
@@ -122,7 +124,10 @@ class Traffic:
 
     def is_busy(self) -> bool:
         for request, began in list(self._awaited.items()):
-            if request.resource_type not in _CODE and time.monotonic() - began > SLOW_REQUEST_SECONDS:
+            waited = time.monotonic() - began
+            if _starts_a_worker(request) and waited > WORKER_SECONDS:
+                del self._awaited[request]
+            elif request.resource_type not in _CODE and waited > SLOW_REQUEST_SECONDS:
                 self._streams.add(urlsplit(request.url).path)
                 del self._awaited[request]
         return bool(self._awaited)
@@ -133,3 +138,8 @@ class Traffic:
                 body = (await asyncio.wait_for(response.body(), 1)).decode(errors="replace")
                 self._replies[place] = replace(self._replies[place], body=body[:MAX_BODY])
         return tuple(self._replies)
+
+
+def _starts_a_worker(request: Request) -> bool:
+    """The browser, and not the page, makes such a request, so the page knows none of the usual headers."""
+    return request.resource_type == "script" and "user-agent" not in request.headers

@@ -84,7 +84,10 @@ class Statement:
 
 
 def is_bookkeeping(bare: str) -> bool:
-    return _BOOKKEEPING.search(spaced(re.split(r"[,=]", bare)[0])) is not None
+    """Going by what is called or set, or by the file that is opened, and not by other arguments."""
+    subject = bare if re.search(r"open\(|appendFile", bare) else re.split(r"[(\[=]", bare)[0]
+    is_a_branch = re.match(r"\W*(?:el|else )?if\b", subject)
+    return not is_a_branch and _BOOKKEEPING.search(spaced(subject)) is not None
 
 
 def statements_of(block: Sequence[str]) -> Iterator[Statement]:
