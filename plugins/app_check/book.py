@@ -45,6 +45,11 @@ class Book(msgspec.Struct):
         for oldest in alike[:-kept]:
             oldest.origin = "link" if oldest.origin == "entry" else "control"  # no root now, so `discover` drops it
 
+    def drop_peoples_journeys(self, is_unsafe: Callable[[Journey], bool]) -> None:
+        for journey in self.journeys.values():
+            if journey.is_a_persons and is_unsafe(journey):
+                journey.origin = "control"  # no root now, so `discover` drops it
+
     def enter_at(self, place: str, revision: int, *, signed_up: bool = False) -> None:
         entry = Journey(place, "entry", signed_up=signed_up, takes_baseline=True, since=revision, revision=revision)
         self.add_root(entry)

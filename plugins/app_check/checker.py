@@ -15,7 +15,7 @@ from vagus.plugins.app_check.book import MOST_OF_A_PERSONS, Book
 from vagus.plugins.app_check.driver import Driver
 from vagus.plugins.app_check.edits import Edit, is_code, list_edits
 from vagus.plugins.app_check.journeys import Journey
-from vagus.plugins.app_check.people import Paths, is_same_app
+from vagus.plugins.app_check.people import Paths, is_same_app, is_unsafe_to_replay
 from vagus.plugins.app_check.programs import can_have_a_sandbox, find_browsers
 from vagus.plugins.app_check.runs import ServedFiles
 from vagus.plugins.app_check.servers import Permit, Server, Servers
@@ -158,6 +158,7 @@ class Checker:
         offered: set[str] = set()
         while True:
             known = replace(guard, followed=book.followed, acted=book.acted)
+            book.drop_peoples_journeys(functools.partial(is_unsafe_to_replay, known, server.origin))
             for journey in await self._peoples_journeys(known, server, book, revision):
                 if journey.id not in offered:
                     offered.add(journey.id)

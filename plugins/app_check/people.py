@@ -57,11 +57,14 @@ def is_same_app(url: str, server: str) -> bool:
     return port_of(url) == port_of(server)
 
 
-def _journey(origin: Origin, url: str, steps: Sequence[Action], guard: Guard, server: str) -> Journey | None:
+def is_unsafe_to_replay(guard: Guard, server: str, journey: Journey) -> bool:
     """A person may have loaded any URL, such as one that refunds an order and then says so."""
+    return guard.against(Request(server + journey.place, kind="page", cause="replay")) is not None
+
+
+def _journey(origin: Origin, url: str, steps: Sequence[Action], guard: Guard, server: str) -> Journey | None:
     if "[typed]" in url or not is_same_app(url, server):
         return None
-    if guard.against(Request(server + place_of(url), kind="page", cause="replay")):
-        return None
     timeless = tuple(Action(step.type, step.selector, step.tag, step.name, key=step.key) for step in steps)
-    return Journey(place_of(url), origin, timeless)
+    journey = Journey(place_of(url), origin, timeless)
+    return None if is_unsafe_to_replay(guard, server, journey) else journey

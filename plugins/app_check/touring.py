@@ -195,7 +195,8 @@ class Touring:
     def _report(self, journey: Journey, run: Run, outcome: Outcome, problems: list[Problem], started: float) -> None:
         # A blocked write may hide a problem, unless the problem was seen with that write blocked.
         was_seen_so = bool(journey.last and journey.last.problems and not journey.last.writes_allowed)
-        is_cut_short = run.is_limited_by("sign_in", "outage") or (run.is_limited_by(*CUT_SHORT) and not was_seen_so)
+        was_blocked = run.is_limited_by(*CUT_SHORT) or any(one.method == "DELETE" for one in outcome.blocked)
+        is_cut_short = run.is_limited_by("sign_in", "outage") or (was_blocked and not was_seen_so)
         is_cut_short |= not run.place and run.is_limited_by("acts", "skip", "harmful")  # its page was never loaded
         made = reports.Journey(
             self.server.origin + journey.place,

@@ -8,6 +8,7 @@ from vagus.plugins.app_check.book import Book
 from vagus.plugins.app_check.edits import COMPONENTS, SCRIPTS, Edit
 from vagus.plugins.app_check.journeys import CUT_SHORT, Journey, Limit, Obstacle
 from vagus.plugins.app_check.selection import changed_functions, coverage_of, names_run, requests_to
+from vagus.plugins.toolkit.guard.urls import shape_of
 from vagus.text import mask_secrets, plain
 
 NO_SERVER = "no dev server of this project was found. Start yours with `vagus run -- COMMAND`, or set [app_check] url"
@@ -80,7 +81,11 @@ def of_an_edit(book: Book, edit: Edit, *, has_server_code: bool, is_referred_to:
 
 def limits_of(book: Book) -> list[Limit]:
     found = [limit for one in book.journeys.values() if one.last for limit in one.last.limits]
-    return [limit for limit in found if limit.obstacle != "sign_in"] + _walls(book)
+    # Of two links to one page, one may be in doubt and the other have been followed.
+    pages = [one for one in book.journeys.values() if not one.steps and one.last and one.last.place]
+    loaded = {f"GET {shape_of(page.place)}" for page in pages}
+    settled = {Limit(obstacle, what) for obstacle in ("harmful", "acts", "unproven") for what in loaded}
+    return [limit for limit in found if limit.obstacle != "sign_in" and limit not in settled] + _walls(book)
 
 
 def _of_loaded_code(book: Book, edit: Edit, has_server_code: bool) -> str | None:

@@ -38,9 +38,9 @@ class SocketRelay(socketserver.ThreadingTCPServer):
         threading.Thread(target=self.serve_forever, args=(None,), daemon=True).start()
 
     def flags(self) -> list[str]:
-        """Chromium gives a WebSocket to the proxy that is for no scheme in particular."""
+        """Chromium gives WebSockets to the proxy that is for no scheme. A context's trust misses shared workers."""
         rules = f"http=direct://;https=direct://;socks=socks5://127.0.0.1:{self.server_address[1]}"
-        return [f"--proxy-server={rules}", "--proxy-bypass-list=<-loopback>"]
+        return [f"--proxy-server={rules}", "--proxy-bypass-list=<-loopback>", "--ignore-certificate-errors"]
 
 
 class _Connection(socketserver.BaseRequestHandler):
