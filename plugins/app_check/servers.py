@@ -2,6 +2,7 @@
 
 import contextlib
 import ipaddress
+import itertools
 import re
 import socket
 import threading
@@ -20,12 +21,15 @@ from vagus.plugins.toolkit.guard import client, urls
 from vagus.plugins.toolkit.guard.forwarding import leads_to_a_container
 from vagus.plugins.toolkit.guard.ownership import UNPROVEN, Ownership, is_an_app
 from vagus.plugins.toolkit.guard.rules import Guard, Request
-from vagus.plugins.toolkit.web.listeners import Listener, is_listening
+from vagus.plugins.toolkit.web.listeners import Listener, is_in_tree, is_listening
 
 #: A dev server may compile its first page on request. Any other process gets only a moment.
 COLD_SECONDS, PROBE_SECONDS = 45.0, 3.0
 #: A server elsewhere that did not have the tree's files is asked for them again after this long.
 ASK_AGAIN_SECONDS = 60.0
+#: By this long after the daemon's start, each `vagus run` has told it of its server.
+RUNS_REPORT_SECONDS = 3.0
+POLL_SECONDS = 0.05
 
 #: These load changed code without a restart.
 BUNDLERS = re.compile(r"vite|next|webpack|rspack|rsbuild|nuxt|nuxi|astro|parcel|react-scripts|remix|gatsby|\bng\b")
@@ -76,6 +80,7 @@ class Servers:
         self._pages: set[str] = set()
         self._others: set[tuple[str, int]] = set()
         self._disproved_at: dict[str, float] = {}
+        self._runs_due_at = time.monotonic() + RUNS_REPORT_SECONDS
 
     @property
     def listeners(self) -> list[Listener]:
@@ -127,6 +132,7 @@ class Servers:
 
     def _survey(self, *named: str) -> None:
         """`named` are URLs that a person gave, which may lead into a container."""
+        self._await_runs()
         runs = [run for run in self.running.values() if _is_alive(run, None)]
         listeners = self._ownership.survey([run.pid for run in runs])
         own = []
@@ -141,6 +147,14 @@ class Servers:
             if not is_known and self._serves_our_files(url):
                 own.append(OwnPort((urls.endpoint_of(url),), None, printed.get(url)))
         self.own = [one for one in own if one.endpoints]
+
+    def _await_runs(self) -> None:
+        """A `vagus run` needs a moment to notice a daemon that has just started, as one does for a first check."""
+        if time.monotonic() > self._runs_due_at:
+            return
+        awaited = set(_runs_in(self._root))
+        while awaited - {run.pid for run in self.running.values()} and time.monotonic() < self._runs_due_at:
+            time.sleep(POLL_SECONDS)
 
     def _may_be_a_container(self, url: str) -> bool:
         listener = self._ownership.listener_at(url)
@@ -236,6 +250,14 @@ def _has_a_bundler(listener: Listener | None) -> bool:
 
 def _is_listening(url: str) -> bool:
     return any(is_listening(address, urls.port_of(url)) for address in urls.addresses_of(urls.host_of(url)))
+
+
+def _runs_in(root: Path) -> Iterator[int]:
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            words = [Path(word).stem for word in process.cmdline()[:5]]
+            if ("vagus", "run") in itertools.pairwise(words) and is_in_tree(Path(process.cwd()), root):
+                yield process.pid
 
 
 def _is_alive(run: DevServer, listener: Listener | None) -> bool:

@@ -128,3 +128,12 @@ def test_a_server_on_ipv6_alone_that_says_localhost_is_checked(project, files, t
             assert "board.js:4" in rig.stop()
         finally:
             server.terminate()
+
+
+def test_the_check_that_starts_the_daemon_knows_of_a_run_that_began_before(project, files, tmp_path):
+    set_up(project, url="/writes.html")
+    project.run("stop")
+    port, log = free_port(), tmp_path / "requests.log"
+    command = [*RUN, "--writes", "--", sys.executable, "serve.py", str(port), log]
+    with serving(command, project.root, port, tmp_path / "server.log"):
+        assert project.json("check")["writes_to"] and "POST /beacon" in writes_in(log)
