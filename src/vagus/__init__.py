@@ -4,7 +4,7 @@ These are the public names, along with the modules beside this one and the messa
 Each is imported on first use, so `import vagus` loads nothing heavy.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "bus.errors": ("AnswerFailed", "NoAnswerer", "PluginError", "QueryTimeout", "Refused", "VagusError"),

@@ -20,7 +20,8 @@ from vagus.plugins.toolkit.guard import urls
 from vagus.plugins.toolkit.guard.rules import READING_METHODS, Cause, Guard, Kind, Refusal, Request
 from vagus.plugins.toolkit.web.listeners import is_listening
 
-_FILES = ("Script", "Stylesheet", "Font", "Image", "Media", "TextTrack", "Manifest")
+_CODE = ("Script", "Stylesheet", "Font")
+_FILES = (*_CODE, "Image", "Media", "TextTrack", "Manifest")
 #: A shorter value in a header is no token.
 SHORTEST_TOKEN = 8
 
@@ -42,7 +43,7 @@ class Visiting:
     def against(self, request: Request) -> Refusal | None:
         guard = self.visit.guard
         # Another server may have the port by now, though the visit began only moments ago.
-        if guard.writable and request.kind != "file" and not all(map(_is_running, self.visit.writes_last_with)):
+        if guard.writable and request.kind != "code" and not all(map(_is_running, self.visit.writes_last_with)):
             guard = replace(guard, writable=frozenset())
         return guard.against(replace(request, loaded=frozenset(self.loaded)))
 
@@ -131,9 +132,9 @@ class Gate:
 
 
 def _request_of(paused: dict[str, Any], visiting: Visiting) -> Request:
-    sent, cause = paused["request"], visiting.cause
-    kind: Kind = "file" if paused["resourceType"] in _FILES else "data"
-    if paused["resourceType"] == "Document" and (paused["frameId"] == visiting.main_frame or cause != "load"):
+    sent, type_, cause = paused["request"], paused["resourceType"], visiting.cause
+    kind: Kind = "code" if type_ in _CODE else "file" if type_ in _FILES else "data"
+    if type_ == "Document" and (paused["frameId"] == visiting.main_frame or cause != "load"):
         kind = "page"
         # The server chose where its answer leads, as after a form.
         cause = "load" if "redirectedRequestId" in paused and sent["method"] in READING_METHODS else cause

@@ -17,8 +17,9 @@ from vagus.plugins.toolkit.guard.words import mutations_in, reads_as_an_order, r
 #: `account`: it would change the signed-in account. `acts`: a link or page that may change data.
 #: `unproven`: a link or page that nothing shows to be navigation.
 Refusal = Literal["hosts", "skip", "harmful", "writes", "foreign_write", "account", "acts", "unproven"]
-#: `page`: the tab would go there. `data`: a script asks, or a frame loads. `file`: a picture, script, style or font.
-Kind = Literal["page", "data", "file"]
+#: `page`: the tab would go there. `data`: a script asks, or a frame loads. `code`: a script, style or font, without
+#: which the page breaks. `file`: a picture or the like, or a file that vagus itself wants.
+Kind = Literal["page", "data", "code", "file"]
 #: What led to a request. `load`: a page or link that has been judged. `replay`: somebody else once sent it.
 #: The rest are presses: of a control in a list's row, a search, any other form or field, and any other control.
 Cause = Literal["load", "replay", "row", "search", "form", "press"]
@@ -36,6 +37,8 @@ _STATIC_FILE = re.compile(
     r"\.(?:png|jpe?g|gif|svg|webp|avif|ico|mp[34]|webm|wav|ogg|vtt|txt|md|webmanifest)$|(?<=hot-update)\.json$",
     re.IGNORECASE,
 )
+#: A bundler serves any file as a module, but these are programs of the server's.
+_ANY_FILE = re.compile(r"\.(?!php|aspx?$|ashx|jsp|cgi|do$|action$)[a-z]\w*$", re.IGNORECASE)
 _PLAIN_PAGE = re.compile(r"\.html?$", re.IGNORECASE)
 
 
@@ -127,7 +130,7 @@ class Guard(Value):
         """A file's name says what it holds, so DeleteButton.jsx and trash.svg load, and `skip` breaks no bundle."""
         url, path = request.url, urlsplit(request.url).path
         is_read = request.method in READING_METHODS and request.kind != "page"
-        if is_read and _CODE_FILE.search(path) and request.kind == "file":
+        if is_read and request.kind != "data" and _names_code(request):
             return None
         place = unquote(urls.place_of(url))
         if self._skips(place, place.removeprefix("/#"), urls.origin_of(url) + place):
@@ -146,7 +149,9 @@ class Guard(Value):
             return True
         effect = self.effect_of(url)
         if _names_a_file(request):
-            return effect == "writes" and not self._is_a_catch_all(url)
+            # By its end, /src/orders/api.js fits a route such as /orders/*. Only one that names a file is meant.
+            routes = [route for route in routes_of(url, self.routes) if "." in route.pattern.rpartition("/")[2]]
+            return any(route.effect == "writes" for route in routes)
         if self.shows_an_act(url) or effect == "redirects":
             return True
         if request.kind == "page":
@@ -156,10 +161,6 @@ class Guard(Value):
         if request.kind == "file" or request.cause == "replay":
             return not _PLAIN_PAGE.search(path)
         return request.cause not in ("load", "search") and _carries_a_subject(request)
-
-    def _is_a_catch_all(self, url: str) -> bool:
-        """``/static/app.js`` may fit a route such as ``/static/**``, whose block holds other routes' writes too."""
-        return all(route.pattern.endswith("**") for route in routes_of(url, self.routes))
 
     def _against_write(self, request: Request) -> Refusal | None:
         url = request.url
@@ -192,7 +193,12 @@ def _names_a_file(request: Request) -> bool:
     path = urlsplit(request.url).path
     names = [path, urls.target_of(request.url)] if request.kind == "file" else [path]
     is_static = any(map(_STATIC_FILE.search, names)) and not reads_as_an_order(request.url)
-    return request.kind != "page" and (is_static or _CODE_FILE.search(path) is not None)
+    return request.kind != "page" and (is_static or _names_code(request))
+
+
+def _names_code(request: Request) -> bool:
+    path = urlsplit(request.url).path
+    return bool(_CODE_FILE.search(path) or (request.kind == "code" and _ANY_FILE.search(path)))
 
 
 def _carries_a_subject(request: Request) -> bool:

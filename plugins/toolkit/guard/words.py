@@ -15,6 +15,7 @@ _VERB = re.compile(
     r"(?:un)?(?:complete|done|finish|toggle|mark|refund|cancel|approve|reject|accept|confirm|archive|publish|like|vote"
     r"|follow|add|buy|pay|send|resend|reset|clear|close|enable|disable|activate|pause|resume|duplicate|ban)(?![a-z])"
 )
+_ACTION_PARAMETER = re.compile(r"a|act(?:ion)?|do|op(?:eration)?|cmd|command|task|mode", re.IGNORECASE)
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _GRAPHQL_COMMENT = re.compile(r"#.*|\\[nrt]")
 _MUTATION = re.compile(r'(?:^|["}])[\s,]*mutation\b[\s,]*(\w*)\s*(?:\([^)]*\))?[^{"]*\{\s*(?:\w+\s*:\s*)?(\w*)')
@@ -32,7 +33,8 @@ def reads_as_harmful(*texts: str) -> bool:
 
 def reads_as_an_order(url: str) -> bool:
     """A verb beside a record, as in ``/complete/1`` or ``?action=refund&id=3``."""
-    parts = [*segments_of(url), *(part for pair in arguments_of(url) for part in pair)]
+    arguments = [value if _ACTION_PARAMETER.fullmatch(name) else name for name, value in arguments_of(url)]
+    parts = [*segments_of(url), *arguments]
     return names_a_record(url) and any(_VERB.match(spaced(part)) for part in parts)
 
 
