@@ -76,7 +76,7 @@ class Family:
             if process in self._users_descendants or seen.session in users_sessions:
                 others.append(process)
                 continue
-            self._note_core(process.pid, seen)
+            self._note_core(process.pid, seen, has_window=process.pid in windows)
             if process.pid != self._command and self._is_users(seen, has_window=process.pid in windows):
                 others.append(process)
                 self._users_descendants |= _descendants(process)
@@ -88,8 +88,10 @@ class Family:
                 others.append(process)
         return servers, others
 
-    def _note_core(self, pid: int, seen: Evidence) -> None:
-        is_first_to_listen = seen.ports and not self._ports and seen.group == self._group and not seen.is_chosen
+    def _note_core(self, pid: int, seen: Evidence, *, has_window: bool) -> None:
+        # A server may come and go between two looks, and leave an editor as the only one that listens.
+        may_be_an_editor = seen.is_chosen or has_window or seen.opens_a_line()
+        is_first_to_listen = seen.ports and not self._ports and seen.group == self._group and not may_be_an_editor
         if pid == self._command or is_first_to_listen:
             self._core[pid] = seen
             self._ports |= seen.ports

@@ -22,6 +22,13 @@ from vagus.plugins.toolkit.web.listeners import is_listening
 
 _CODE = ("Script", "Stylesheet", "Font")
 _FILES = (*_CODE, "Image", "Media", "TextTrack", "Manifest")
+_BLANK_PICTURE = {
+    "responseHeaders": [
+        {"name": "Content-Type", "value": "image/svg+xml"},
+        {"name": "Access-Control-Allow-Origin", "value": "*"},
+    ],
+    "body": base64.b64encode(b'<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>').decode(),
+}
 #: A shorter value in a header is no token.
 SHORTEST_TOKEN = 8
 
@@ -121,6 +128,8 @@ class Gate:
     async def _stop(self, id_: str, type_: str, *, is_silent: bool) -> None:
         if type_ == "Document" or (is_silent and type_ == "Script"):  # given no content, a tab stays on its page
             await self._send("Fetch.fulfillRequest", requestId=id_, responseCode=204)
+        elif type_ == "Image":  # one that fails makes `decode()` and `onerror` throw
+            await self._send("Fetch.fulfillRequest", requestId=id_, responseCode=200, **_BLANK_PICTURE)
         elif type_ in _FILES:  # the page's load would wait for it
             await self._send("Fetch.failRequest", requestId=id_, errorReason="BlockedByClient")
         else:

@@ -16,6 +16,8 @@ class Found(Value):
     fields: tuple[Field, ...] = ()
     names: tuple[str, ...] = ()
     submits: bool = False
+    #: The last one before it, if it sends a form or fields.
+    heading: str = ""
     #: Its form or field is marked as a search.
     is_search: bool = False
     is_marked: bool = False
@@ -31,10 +33,9 @@ def against_pressing(guard: Guard, found: Found) -> Refusal | None:
     if found.url:
         links = [link for link in found.links if urls.origin_of(link.url) == urls.origin_of(found.page)]
         return judge_links(guard, found.page, links).get(found.url, "unproven")
-    place = urls.place_of(found.page)
-    if guard.writable and is_account_form(found.fields, found.words, place, is_signed_in=guard.is_signed_in):
-        return "account"
-    return None
+    place, words = urls.place_of(found.page), [*found.words, found.heading]
+    is_account = is_account_form(found.fields, words, place, is_signed_in=guard.is_signed_in, submits=found.submits)
+    return "account" if guard.writable and is_account else None
 
 
 def cause_of(found: Found) -> Cause:
@@ -43,6 +44,8 @@ def cause_of(found: Found) -> Cause:
     if found.is_marked:
         return "form"
     chooses_a_view = bool(found.names) and all(map(urls.is_view_parameter, found.names))
-    if found.fields and (found.is_search or chooses_a_view):
+    if found.fields and (found.is_search or (chooses_a_view and "search" in " ".join(found.words).lower())):
         return "search"
+    if found.fields and chooses_a_view:  # a filter, if where it leads is known to be a page
+        return "press"
     return "form" if found.fields or found.submits else "row" if found.is_in_row else "press"

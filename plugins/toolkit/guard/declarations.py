@@ -19,6 +19,7 @@ _CALL = re.compile(
     rf"(?P<verb>{_VERBS})\(\s*{_QUOTED}\s*(?:,|\)\s*\.get\()",
     re.I,
 )
+_CHAINED = re.compile(rf"\.route\({_QUOTED}\)$")
 #: Django and Starlette, then Rails and Sinatra.
 _LISTED = re.compile(rf"(?<![\w.])(?P<verb>path|re_path|url|Route)\(\s*{_QUOTED}\s*,(?!\s*include\()")
 _RUBY = re.compile(rf"\s*(?P<verb>get|post|put|patch|delete) {_QUOTED}")
@@ -78,6 +79,10 @@ def _at(lines: Sequence[str], number: int, line: str, prefix: str) -> Iterator[D
         if body is not None and not re.search(r"\bclass\b", lines[body]):
             takes_get = _takes_get(found["verb"], " ".join(code.block_at(lines, number)))
             yield Declaration(pattern_of(f"{prefix}/{found['path']}"), body, takes_get=takes_get)
+    elif found := _CHAINED.search(line):
+        chain = range(number + 1, number + len(code.block_at(lines, number)))
+        for at in [at for at in chain if lines[at].lstrip().startswith(".get(")]:
+            yield Declaration(pattern_of(found["path"]), at, _handlers_named(lines[at].partition("(")[2]))
     elif found := _CALL.search(line) or _LISTED.search(line) or _RUBY.match(line):
         method, _, path = found["path"].rpartition(" ")  # Go writes "GET /books"
         text = " ".join(code.block_at(lines, number))

@@ -9,6 +9,7 @@ from pathlib import PurePath
 
 import psutil
 
+from vagus.plugins.toolkit.source.files import read_source
 from vagus.plugins.toolkit.web.listeners import Listener
 
 #: How long a process has to take a connection, and then to open one of its own.
@@ -21,8 +22,16 @@ TRIALS = 3
 _TUNNELS = re.compile(
     r"(?:(?:auto)?ssh|plink|putty|socat|n(?:et)?cat|nc|kubectl|oc|k9s|telepresence|cloudflared|ngrok|frp[cs]|chisel"
     r"|stunnel\d?|rinetd|redir|session-manager-plugin|gcloud|fly(?:ctl)?|tsh|gh|adb|mitm\w+"
-    r"|[\w-]*(?:tunnel|forward|relay|proxy)[\w-]*)(?:\.\w+)?",
+    r"|[\w-]*(?:tunnel|forward(?:er)?|proxy))(?:\.\w+)?",
     re.IGNORECASE,
+)
+#: In a script: it hands each request's own path to another server, and has nothing of its own to send.
+_PASSES_ON = re.compile(
+    r"createProxy(?:Server|Middleware)\(|path\s*:\s*\w+\.url\b|(?:request|fetch|open|get|Request)\([^\n]*"
+    r"(?:\+\s*|\{|command,\s*|[\"'],\s*)(?:self\.path|req(?:uest)?\.(?:url|originalUrl|full_path))\b"
+)
+_SERVES = re.compile(
+    r"(?i)static|render|send_?file|readFile|createReadStream|read_(?:text|bytes)|SimpleHTTP|vite|<html|<h1"
 )
 _CONTAINER_PORTS = re.compile(r"docker|vpnkit|rootless(?:kit|port)|slirp4netns|pasta|gvproxy|orbstack|wslrelay", re.I)
 _ADDRESS = re.compile(r"(?:^|[:=])(\d{2,5})(?=$|[:/])")
@@ -37,7 +46,9 @@ class Forwarders:
             return True
         if listener not in self._watched:
             self._watched = {one: found for one, found in self._watched.items() if psutil.pid_exists(one.pid)}
-            self._watched[listener] = all(_dials_out(listener) for _ in range(TRIALS))
+            self._watched[listener] = _only_passes_requests_on(listener) or all(
+                _dials_out(listener) for _ in range(TRIALS)
+            )
         return self._watched[listener]
 
 
@@ -57,6 +68,13 @@ def _programs_of(listener: Listener) -> list[str]:
     """The program, and the script if that is an interpreter."""
     names = [PurePath(word).name for word in listener.command if not word.startswith("-")][:2]
     return names if names and re.match(r"python|node|ruby|perl|bun|deno|(?:ba)?sh$", names[0], re.I) else names[:1]
+
+
+def _only_passes_requests_on(listener: Listener) -> bool:
+    """Such a script connects to the far side only once it is asked something, so its text has to show it."""
+    words = [word for word in listener.command[1:] if not word.startswith("-")][:1]
+    texts = [word if re.search(r"[\n(]", word) else read_source(listener.folder / word) or "" for word in words]
+    return any(_PASSES_ON.search(text) and not _SERVES.search(text) for text in texts)
 
 
 def _dials_out(listener: Listener) -> bool:

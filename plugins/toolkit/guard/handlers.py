@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from vagus.plugins.toolkit.guard import code
 from vagus.plugins.toolkit.guard.declarations import Declaration, mounts_of
 from vagus.plugins.toolkit.guard.routes import Effect, Route
-from vagus.plugins.toolkit.guard.statements import Statement, is_bookkeeping, statements_of
+from vagus.plugins.toolkit.guard.statements import Statement, is_bookkeeping, is_writing_sql, statements_of
 
 #: Enough for a view, its service and that one's store.
 DEEPEST_CALL = 3
@@ -20,10 +20,16 @@ MOST_NAMESAKES = 3
 
 _MODULE_STATE = re.compile(
     r"(?:export )?(?:(?:let|var) (\w+)"
-    r"|(?:const )?(\w+)\s*(?::[^=]+)?=\s*(?:[\[{]|new |(?:dict|list|set|defaultdict)\())"
+    r"|(?:const )?(\w+)\s*(?::[^=]+)?=\s*(?:[\[{]|new |(?:dict|list|set|defaultdict)\(|[A-Za-z_][\w.]*;?$))"
 )
 _IMPORT = re.compile(r"\b(?:import|from|require|use)\b")
-_PART_OF = re.compile(r"(?:await |next\(.* in |enumerate\()?(\w+)(?!.*\.(?:copy|filter|map|slice)\()")
+_PART_OF = re.compile(r"(?:await |next\(.* in |enumerate\()?(\w+)(?!.*\.(?:copy|filter|map|slice)\(.*\);?$)")
+#: The handler's own, so that changing it changes no data.
+_FRESH = re.compile(
+    r"""[\[{"]|f"|new |(?:dict|list|set|sorted|defaultdict|Counter|super|make_response|\w*Response)\("""
+)
+_BUILDS_A_LIST = re.compile(r"\w+\.(?:append|extend|push|sort|reverse)\(")
+_MAY_STORE = re.compile(r"(?:get|first|find)_?or_?create", re.I)
 _REDIRECT = re.compile(r"redirect|\b30[12378]\b", re.I)
 _LOCATION = re.compile(r"""["']Location\b""")
 _NO_CONTENT = re.compile(r"\b(?:204|[45]\d\d)\b|\b(?:abort|raise|throw|send_error)\b|NotFound|Forbidden|BadRequest")
@@ -39,9 +45,10 @@ _CALL = re.compile(r"(?:(\w+|[)\]])(?:\.|->|::))?\b(\w+)\(")
 _CALL_FOR_EFFECT = re.compile(r"(?:await )?\$?(\w+)(?:(?:\.|->|::)\w+)*\(.*\);?")
 _REQUEST_NAMES = {"", "self", "this", "request", "req", "res", "response", "reply", "ctx", "c", "w", "r", "print"}
 _COMMON_NAMES = {"get", "set", "all", "filter", "find", "map", "list", "format", "join", "items", "json", "end", "next"}
-_CHANGES_ACCOUNT = re.compile(
-    r"\b(?:current_?user|(?:request|req|g|locals)\.user)"
-    r"(?:(?:\.\w+|\[[^\]]+\])\s*=(?!=)|\.(?:set_password|save|\w*update)\()",
+_WHO_IS_SIGNED_IN = re.compile(r"current_?user|\b(?:request|req|g|locals)\.user|\bsession(?:\[|\.get|\.user)", re.I)
+_CHANGES_A_USER = re.compile(
+    r"(?:\b|_)(?:user|users\[.*\]|me|account|profile)(?:(?:\.\w+|\[[^\]]+\])\s*=(?!=)|\.(?:set_password|save|\w*update)\()"
+    r"|update\s+(?:users?|accounts?|profiles?)\s",
     re.I,
 )
 
@@ -58,6 +65,7 @@ class _Reading:
     has_unknown_effect: bool = False
     answers: bool = False
     returns: bool = False
+    always_returns: bool = False
     #: What it returns outlasts the request, so changing that is a write.
     returns_shared: bool = False
     redirects: bool = False
@@ -72,7 +80,8 @@ class _Reading:
 
     @property
     def only_redirects(self) -> bool:
-        return self.redirects and not (self.answers or self.returns)
+        """A ``return`` under a condition may be no more than "not found"."""
+        return self.redirects and not (self.answers or self.always_returns)
 
 
 class Handlers:
@@ -99,7 +108,7 @@ class Handlers:
         lines = self._lines_of(file)
         block = lines if line is None else code.block_at(lines, line)
         decorators = _decorators_of(lines, line or 0)
-        changes_account = any(map(_CHANGES_ACCOUNT.search, block))
+        changes_account = any(map(_WHO_IS_SIGNED_IN.search, block)) and any(map(_CHANGES_A_USER.search, block))
         if not declared.takes_get or "require_POST" in decorators:
             return Route(declared.pattern, "none", False, changes_account, mounts)
         reading = self._read(file, block, depth=0)
@@ -109,23 +118,31 @@ class Handlers:
 
     def _read(self, path: str, block: Sequence[str], depth: int, *, is_of_a_store: bool = False) -> _Reading:
         reading, local = _Reading(), set(_REQUEST_NAMES)
+        fresh = set(_REQUEST_NAMES)
         state, imported = self._names_of(path)
+        # In Python, assigning to a bare name makes a local one, unless `global` said otherwise.
+        variables = set() if path.endswith(".py") else state
+        stored_sql = {name for line in self._lines_of(path) if (name := _name_of_sql(line))}
+        makes_tables = any("IF NOT EXISTS" in line.upper() for line in block)
         shared = state | ({"self", "this"} if is_of_a_store else set())
         for statement in statements_of(block):
             called = list(self._called(statement, path, block, depth, local))
             lasting = shared | (imported - local - {"session", "g"})
-            writes = statement.writes(lasting, is_python=path.endswith(".py")) or any(one.writes for one in called)
+            is_only_a_commit = makes_tables and ".commit(" in statement.bare
+            writes = statement.writes(lasting, variables - local) and not is_only_a_commit
+            writes |= any(one.writes for one in called) or bool(stored_sql & set(re.findall(r"\w+", statement.bare)))
             reading.writes |= writes and not statement.depends_on_query
             reading.writes_by_query |= writes and statement.depends_on_query
             reading.writes_by_query |= any(one.writes_by_query for one in called)
             _note_answer(reading, statement, called)
             if depth == 0 and not (called or writes):
-                reading.has_unknown_effect |= _is_unexplained(statement, local)
+                reading.has_unknown_effect |= _is_unexplained(statement, fresh)
             if returned := _RETURN.search(statement.bare):
                 reading.returns_shared |= _is_shared(returned[1], shared, called)
             if assignment := statement.assignment:
                 name, expression = assignment
                 (shared if _is_shared(expression, shared, called) else local).add(name)
+                fresh |= {name} if _FRESH.match(expression) else set()
         return reading
 
     def _called(
@@ -192,18 +209,29 @@ def _note_answer(reading: _Reading, statement: Statement, called: Sequence[_Read
     elif not _NO_CONTENT.search(bare):
         reading.answers |= bool(_ANSWER.search(bare)) or any(one.answers for one in called)
         reading.returns |= bool(_RETURN.search(bare))
+        reading.always_returns |= bool(_RETURN.search(bare)) and not statement.is_conditional
 
 
-def _is_unexplained(statement: Statement, local: set[str]) -> bool:
+def _is_unexplained(statement: Statement, fresh: set[str]) -> bool:
+    if _MAY_STORE.search(statement.bare):
+        return True
     call = _CALL_FOR_EFFECT.fullmatch(statement.bare)
     is_an_answer = any(pattern.search(statement.bare) for pattern in (_ANSWER, _REDIRECT, _NO_CONTENT))
-    return call is not None and not (call[1] in local or is_an_answer or is_bookkeeping(statement.bare))
+    return call is not None and not (
+        call[1] in fresh or _BUILDS_A_LIST.match(statement.bare) or is_an_answer or is_bookkeeping(statement.bare)
+    )
 
 
 def _is_shared(expression: str, shared: set[str], called: Sequence[_Reading]) -> bool:
     """Whether an expression gives part of what outlasts the request, and no copy of it."""
     start = _PART_OF.match(expression)
     return start is not None and (start[1] in shared or any(one.returns_shared for one in called))
+
+
+def _name_of_sql(line: str) -> str | None:
+    """The constant that a line at the top of a file sets to a statement that writes."""
+    found = re.match(r"(?:(?:export )?const )?(\w+) ?=", line)
+    return found[1] if found and is_writing_sql(line) else None
 
 
 def _decorators_of(lines: Sequence[str], start: int) -> list[str]:

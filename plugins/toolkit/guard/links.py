@@ -60,15 +60,18 @@ def _doubt(guard: Guard, page: str, link: Link, siblings: Sequence[Link]) -> Ref
         return None
     if link.has_handler and not link.is_in_navigation:
         return "acts"
-    if effect == "renders" or _leads_back_or_on(page, url):
+    if guard.shows_a_record(url) or _leads_back_or_on(page, url):
         return None
     if _is_a_rows_button(link, siblings) or reads_as_an_order(url):
         return "acts"
-    if guard.is_known_page(url) and (key_of(url) in guard.followed or not link.has_handler):
+    if guard.is_known_page(url) and (effect == "renders" or key_of(url) in guard.followed or not link.has_handler):
         return None
     if link.has_handler or link.looks_like_a_button or not _has_words(link):
         return "unproven"
-    if link.is_in_navigation and not urls.arguments_of(url) and (effect or not urls.names_a_record(url)):
+    has_only_known_parts = effect == "renders" or (
+        not urls.arguments_of(url) and (effect or not urls.names_a_record(url))
+    )
+    if link.is_in_navigation and has_only_known_parts:
         return None
     return None if _names_its_record(page, link, siblings) else "unproven"
 

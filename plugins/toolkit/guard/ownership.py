@@ -124,15 +124,24 @@ class Ownership:
     def _names_our_code(self, command: Sequence[str], folder: Path) -> bool:
         # A server may replace its command by a title, such as "next-server (v16)".
         words = [word for word in [*command[0].split()[:1], *command] if not word.startswith("-")] if command else []
-        if any(_SERVER_PROGRAMS.fullmatch(Path(word).name.lower()) for word in words[:3]):
-            return True
+        for number, word in enumerate(words[:3]):
+            if _SERVER_PROGRAMS.fullmatch(Path(word).name.lower()):
+                return not any(self._is_code_elsewhere(folder, other) for other in words[number + 1 :] if other != word)
         for word in words[1:]:
+            if word in (".", "./") and os.path.isfile(folder / "package.json"):
+                return True
             module = folder / word.partition(":")[0].replace(".", "/")
             for file in (folder / word, f"{module}.py", f"{module}.js", module / "__main__.py", module / "index.js"):
                 is_inside = is_in_tree(Path(os.path.normpath(file)).parent, self._root)
                 if _PROGRAM_FILE.search(Path(file).as_posix()) and is_inside and os.path.isfile(file):
                     return True
         return False
+
+    def _is_code_elsewhere(self, folder: Path, word: str) -> bool:
+        """As in ``flask --app ../other/app.py``."""
+        path = Path(os.path.normpath(folder / re.sub(r":\w+(?:\(\))?$", "", word)))
+        is_code = os.path.isdir(path) or (path.suffix in (".py", ".php", ".rb", ".ru") and os.path.isfile(path))
+        return is_code and not path.is_relative_to(self._root)
 
     def _has_shown_our_files(self, listener: Listener) -> bool:
         if listener not in self._asked and not names_another_server(listener, self._all):

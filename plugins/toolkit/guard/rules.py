@@ -9,7 +9,7 @@ from vagus import Value
 from vagus.plugins.toolkit.guard import urls
 from vagus.plugins.toolkit.guard.accounts import is_account_request
 from vagus.plugins.toolkit.guard.routes import Effect, Route, effect_of, routes_of
-from vagus.plugins.toolkit.guard.words import mutations_in, reads_as_an_order, reads_as_harmful
+from vagus.plugins.toolkit.guard.words import mutations_in, reads_as_a_view, reads_as_an_order, reads_as_harmful
 
 #: Why something is left alone.
 #: `hosts`: it is not on this tree's server. `skip`: the user said so. `harmful`: it reads as signing out or deleting.
@@ -106,15 +106,33 @@ class Guard(Value):
         effect, names = self.effect_of(url), urls.segments_of(url)
         if effect in ("redirects", "writes"):
             return False
-        if effect == "renders" or key_of(url) in self.followed:
+        if key_of(url) in self.followed or (effect == "renders" and self._takes_no_order(url)):
             return True
         if urls.arguments_of(url) or reads_as_an_order(url):
             return False
+        if key_of(urlsplit(url).path) in self.followed:
+            return True
         if not names or _PLAIN_PAGE.search(names[-1]):
             return True
         # In /books/1 the template is that of the books. In /orders/3/refund, one named so may only say "done".
         *before, name = names[:-1] if urls.is_identifier(names[-1]) and len(names) > 1 else names
         return name.lower() in self.templates and not any(map(urls.is_identifier, before))
+
+    def shows_a_record(self, url: str) -> bool:
+        """Whether its handler renders, and is named for a view, a template or a list. A write can be missed."""
+        names = [name for name in urls.segments_of(url) if not urls.is_identifier(name)]
+        if self.effect_of(url) != "renders" or not names or reads_as_an_order(url):
+            return False
+        name = names[-1].lower().partition(".")[0]
+        has_template = any(one in self.templates for one in (name, name.rstrip("s"), f"{name.rstrip('s')}_detail"))
+        listing, _, last = urlsplit(url).path.rstrip("/").rpartition("/")
+        is_in_a_list = urls.is_identifier(last) and self.effect_of(listing) == "renders"
+        return reads_as_a_view(names[-1]) or has_template or is_in_a_list
+
+    def _takes_no_order(self, url: str) -> bool:
+        """What follows a record, in the path or as a query, may say what to do with it."""
+        is_plain = not urls.arguments_of(url) and not any(map(urls.is_identifier, urls.segments_of(url)[:-1]))
+        return (is_plain and not reads_as_an_order(url)) or self.shows_a_record(url)
 
     def shows_an_act(self, url: str) -> bool:
         """Whether a GET is known or declared to change data."""
@@ -150,13 +168,15 @@ class Guard(Value):
         effect = self.effect_of(url)
         if _names_a_file(request):
             # By its end, /src/orders/api.js fits a route such as /orders/*. Only one that names a file is meant.
-            routes = [route for route in routes_of(url, self.routes) if "." in route.pattern.rpartition("/")[2]]
-            return any(route.effect == "writes" for route in routes)
+            writing = [route.pattern for route in routes_of(url, self.routes) if route.effect == "writes"]
+            if _names_code(request):
+                return any("." in pattern.rpartition("/")[2] for pattern in writing)
+            return any(not pattern.endswith("**") for pattern in writing)
         if self.shows_an_act(url) or effect == "redirects":
             return True
         if request.kind == "page":
             return request.cause == "form" or not (request.cause == "search" or self.is_known_page(url))
-        if effect == "renders":
+        if effect == "renders" and (request.cause != "row" or self.shows_a_record(url)):
             return False
         if request.kind == "file" or request.cause == "replay":
             return not _PLAIN_PAGE.search(path)
@@ -174,7 +194,8 @@ class Guard(Value):
             return "acts"
         is_declared = any(route.changes_account for route in routes_of(url, self.routes))
         sent = request.body or unquote(urlsplit(url).query)
-        return "account" if is_declared or is_account_request(url, sent, is_signed_in=self.is_signed_in) else None
+        is_account = is_account_request(url, sent, is_declared=is_declared, is_signed_in=self.is_signed_in)
+        return "account" if is_account else None
 
     def _skips(self, *texts: str) -> bool:
         """A pattern without wildcards matches any part of a text."""

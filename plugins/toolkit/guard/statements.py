@@ -10,15 +10,16 @@ from vagus.plugins.toolkit.guard.words import spaced
 
 _SQL = re.compile(
     r"""["'(;]\s*(?:insert\s+(?:or \w+ )?into|replace\s+into|update\s+\S+\s+set|delete\s+from"""
+    r"|(?-i:UPDATE\s+\S+)"
     r"|(?:drop|truncate)\s+table)\b",
     re.I,
 )
 #: What ORMs, file systems, queues, HTTP clients and mailers call their writes.
 _STORING = re.compile(
-    r"(?:\.|->|::)(?:save|commit|destroy|upsert|insert(?:One|Many|_one|_many)|bulk_\w+|update_or_create|create"
+    r"(?<!Object)(?:\.|->|::)(?:save|commit|destroy|upsert|insert(?:One|Many|_one|_many)|bulk_\w+|update_or_create|create"
     r"|update(?:One|Many|_one|_many)|delete(?:One|Many|_one|_many|By\w+)?|find\w+And(?:Update|Delete|Remove)|increment"
     r"|unlink|rmtree|write_text|write_bytes|post|put|patch|delay|enqueue)(?:\(|!|$)"
-    r"|\)\.update\(|\b(?:session|db|os)\.(?:add|merge|remove|rename|update|insert)\(|\bjson\.dump\("
+    r"|(?:filter\w*|where|all)\(.*\)\.update\(|\b(?:session|db|os)\.(?:add|merge|remove|rename|update|insert)\(|\bjson\.dump\("
     r"|\b(?:send_?\w*mail|file_put_contents|(?:write|append)File\w*|unlink\w*|post|put)\("
     r"|\b(?:e?mails?|mailer|smtp\w*)\.(?!\w*(?:lower|upper|strip|split|trim|with|includes|append|map|from_))\w+\(",
     re.I,
@@ -64,9 +65,9 @@ class Statement:
         found = _ASSIGNMENT.match(self.bare)
         return (found[1], found[2].strip()) if found else None
 
-    def writes(self, shared: Collection[str], *, is_python: bool) -> bool:
-        """`shared` has the names of what outlasts the request."""
-        if _SQL.search(self.text):
+    def writes(self, shared: Collection[str], variables: Collection[str]) -> bool:
+        """`shared` has the names of what outlasts the request, and `variables` those that a bare ``=`` can set."""
+        if is_writing_sql(self.text) or re.search(r"\.save\(\)", self.bare):
             return True
         if _ENDS_SESSION.search(self.bare):
             return not self.is_conditional  # a page may well end a session that has turned out to be stale
@@ -75,12 +76,16 @@ class Statement:
         if _STORING.search(self.bare) or _OPENS_TO_WRITE.search(self.text):
             return True
         for found in _MUTATION.finditer(self.bare):
-            # In Python, assigning to a bare name makes a local one, unless `global` said otherwise.
-            name = found["called"] or found["part"] or found["named"] or ("" if is_python else found["whole"])
+            name = found["called"] or found["part"] or found["named"] or found["whole"]
+            is_lasting = name in (variables if found["whole"] else shared) or found[0].startswith("global")
             is_private = "._" in found[0] or name.startswith("_")  # such as a client that is made once
-            if (name in shared or found[0].startswith("global")) and not is_private:
+            if is_lasting and not is_private:
                 return True
         return False
+
+
+def is_writing_sql(text: str) -> bool:
+    return _SQL.search(text) is not None
 
 
 def is_bookkeeping(bare: str) -> bool:
@@ -95,6 +100,7 @@ def statements_of(block: Sequence[str]) -> Iterator[Statement]:
     from_query: set[str] = set()
     # The depth of the last `if` that only a GET enters, and whether that one returned.
     get_depth, has_returned = -1, False
+    has_posted_form = any("request.POST" in line for line in block)
     for number, line in enumerate(block):
         depth, text = code.indent_of(line), line.strip()
         bare = _ANNOTATION.sub(r"\1 =", code.without_strings(text))
@@ -107,6 +113,7 @@ def statements_of(block: Sequence[str]) -> Iterator[Statement]:
         if depth <= get_depth and not is_not_for_get:
             get_depth = -1
         reads_query = bool(_READS_QUERY.search(text) or from_query & set(re.findall(r"\w+", bare)))
+        is_not_for_get = is_not_for_get or (has_posted_form and re.fullmatch(r"if \w+\.is_valid\(\):", text))
         if is_not_for_get or (number and code.name_defined(line) in _WRITING_DEFINITIONS):
             branches.append((depth, "write"))
         elif _BRANCH.match(text) and number == 0:  # the test of the path, which may also turn some visitors away
@@ -126,8 +133,7 @@ def _kind_of_branch(text: str, *, reads_query: bool) -> _Branch:
     is_negated = bool(_NEGATION.search(text))
     if tested := _TEST_OF_METHOD.fullmatch(text):
         return "get" if (tested[1].upper() == "GET") != is_negated else "write"
-    if is_negated or re.search(r"\bor\b|\|\|", text):
-        return "other"
-    if _WRITING_METHOD.search(text) and not re.search(r"""["']GET["']""", text):
+    alternatives = re.split(r"\bor\b|\|\|", text)
+    if not is_negated and all(map(_WRITING_METHOD.search, alternatives)) and not re.search(r"""["']GET["']""", text):
         return "write"
-    return "query" if reads_query else "other"
+    return "query" if reads_query and not is_negated and len(alternatives) == 1 else "other"

@@ -1,4 +1,4 @@
-"""A list of errands whose GETs act in every way that they can. Usage: app.py PORT LOG. Each request is a line of LOG."""
+"""A list of errands whose GETs act in many ways. Usage: app.py PORT LOG. Each request is a line of LOG."""
 
 import sys
 

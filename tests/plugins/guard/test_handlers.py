@@ -118,7 +118,7 @@ router.get("/:id/weg", (req, res) => {
   res.json(books);
 });
 """,
-    "controllers/lending.js": "exports.lend = async (req, res) => {\n  await Book.findByIdAndUpdate(req.params.id);\n};",
+    "controllers/lending.js": "exports.lend = (req, res) => {\n  Book.findByIdAndUpdate(req.params.id);\n};",
     "public/page.js": '$.get("/api/client", function (data) { return show(data); });\n',
 }
 NO_FRAMEWORK = {
@@ -147,12 +147,67 @@ OTHERS = {
     'func bump(w http.ResponseWriter, r *http.Request) {\n\tdb.Exec("UPDATE t SET n = 1")\n}\n',
     "Shop.java": '@RequestMapping("/java")\nclass Shop {\n  @GetMapping("/{id}/ship")\n  public String ship(int id) {\n'
     '    orders.save(id);\n    return "shipped";\n  }\n}\n',
-    "src/routes/(app)/kit/[id]/+server.js": "export async function GET({ params }) {\n  await db.delete(params.id);\n}\n",
+    "src/routes/(app)/kit/[id]/+server.js": "export async function GET(params) {\n  db.delete(params.id);\n}\n",
     "src/routes/kit/+page.svelte": "<h1>Kit</h1>\n",
     "src/router.js": 'const routes = [{ path: "/spa/:id", component: Page }];\n',
 }
 
+EASILY_MISREAD = {
+    "app.py": """
+QUITAR = "DELETE FROM tareas WHERE id = ?"
+def get_db():
+    connection.execute("CREATE TABLE IF NOT EXISTS tareas (id)")
+    connection.commit()
+@app.route("/constant/<int:id>")
+def constant(id):
+    get_db().execute(QUITAR, (id,))
+    return "Hecho"
+@app.route("/split/<int:id>")
+def split(id):
+    get_db().execute("UPDATE tareas "
+                     "SET hecha = 1")
+    return "Hecho"
+@app.route("/missing/<int:id>")
+def missing(id):
+    if not id:
+        return "No existe"
+    return redirect("/")
+@app.route("/tags/<int:id>")
+def tags(id):
+    item = Item.objects.get(pk=id)
+    item.tags.add(1)
+    return "Hecho"
+@app.route("/posted")
+def posted():
+    form = Form(request.POST or None)
+    if form.is_valid():
+        form.save()
+    if request.method == "POST" or request.method == "PUT":
+        form.save()
+    return render_template("form.html", rows=get_db())
+""",
+    "server.js": """
+let todos = [];
+app.get("/star/:id", (req, res) => {
+  const todo = todos.filter((one) => one.id == req.params.id)[0];
+  todo.star = !todo.star;
+  res.json(todo);
+});
+app.get("/rebound", (req, res) => {
+  let result = todos;
+  result = result.filter((one) => one.star);
+  res.json([result, crypto.createHash("md5").update("a"), Object.create(null)]);
+});
+app.route("/chained")
+  .get((req, res) => {
+    todos.push(req.query.q);
+  });
+""",
+}
+
 CASES = [
+    (EASILY_MISREAD, {"/constant/1": "writes", "/split/1": "writes", "/star/1": "writes", "/chained": "writes"}),
+    (EASILY_MISREAD, {"/missing/1": "redirects", "/tags/1": "unsure", "/posted": "renders", "/rebound": "renders"}),
     (FLASK, {"/": "renders", "/form": "renders", "/list": "renders", "/list?weg=1": "writes", "/tick/1": "writes"}),
     (FLASK, {"/alias/1": "writes", "/away": "redirects", "/pay/1": "unsure", "/only-post": None, "/other": None}),
     (DJANGO, {"/orders/3/": "renders", "/orders/3/rimborsa/": "writes", "/close/7/": "writes", "/old/": "redirects"}),

@@ -54,10 +54,27 @@ def test_a_tunnel_that_dials_nowhere_is_known_by_its_program(project, start, tmp
     assert survey(project) == ({}, {port: FORWARDED})
 
 
-def test_a_program_that_passes_requests_on_is_sent_none(project, start):
+@pytest.mark.parametrize("is_under_a_run", [False, True])
+def test_a_script_that_only_passes_requests_on_is_sent_none(project, start, is_under_a_run):
+    project.write({"scripts/staging.py": GATEWAY})
     with library_api() as far:
-        port = start("-c", GATEWAY, "PORT", far.url)
-        assert (survey(project), far.requests) == (({}, {port: UNPROVEN}), [])
+        port = start("scripts/staging.py", "PORT", far.url)
+        own, doubted = survey(project, [os.getpid()] * is_under_a_run)
+        assert (port in own, doubted[port], far.requests) == (False, FORWARDED, [])
+
+
+def test_a_program_that_is_given_another_servers_url_is_not_asked_for_files(project, start, tmp_path):
+    port = start("-c", ON_IPV6_ALONE, "PORT", "http://staging.invalid")
+    assert survey(project) == ({}, {port: UNPROVEN})
+
+
+def test_a_frameworks_server_is_not_the_trees_if_it_is_given_another_folders_app(project, start, tmp_path):
+    for folder in (project.root, tmp_path):
+        (folder / "app.py").write_text("import flask\napp = flask.Flask(__name__)\n")
+    ours = start("-m", "flask", "run", "--port", "PORT")
+    theirs = start("-m", "flask", "--app", tmp_path / "app.py", "run", "--port", "PORT")
+    own, doubted = survey(project)
+    assert (list(own), doubted) == ([ours], {theirs: UNPROVEN})
 
 
 def test_a_file_server_is_the_trees_only_if_it_serves_its_files(project, start, tmp_path):

@@ -10,6 +10,8 @@ from vagus.plugins.toolkit.guard.rules import Guard, Request
 
 APP = "http://localhost:3000"
 ROUTES = (Route("/books/*/edit", "renders"), Route("/tick/*", "writes"), Route("/uit", "redirects"))
+#: Their writes were missed.
+ROUTES += (Route("/ster/*", "renders"), Route("/orders/*/terug", "renders"), Route("/", "renders"))
 READING = Guard(skip=("newsletter",), own=frozenset({"localhost:3000"}), routes=ROUTES, templates=frozenset({"faq"}))
 WRITING = replace(READING, writable=READING.own, hosts=("localhost:8000",))
 
@@ -31,6 +33,8 @@ def request(path, *arguments, **fields):
         (request("/graphql", "POST", body='{"query":"mutation { deleteBook(id: 1) }"}'), "harmful", "harmful"),
         (request("/tick/1"), "writes", None),
         (request("/tick/1", kind="file"), "writes", None),
+        (request("/tick/1.gif", kind="file"), "writes", None),
+        (request("/ster/1", cause="row"), "writes", None),
         (request("/tick/1", kind="page"), "acts", "acts"),
         (request("/deletetodo.php", kind="file"), "harmful", "harmful"),
         (request("/tick/1", kind="code"), "writes", None),
@@ -94,6 +98,10 @@ def title(path, label, **facts):
             None,
         ),
         ([link("/books/1/edit", "Edit", is_in_row=True), link("/books/2/edit", "Edit", is_in_row=True)], None),
+        ([link("/menu-del-dia", "Menú del día", is_in_navigation=True)], None),
+        ([title("/ster/1", "Ster"), title("/ster/2", "Ster")], "acts"),
+        ([link("/orders/3/terug")], "unproven"),
+        ([link("/?fait=1")], "unproven"),
         ([link("/svuota")], "unproven"),
         ([link("/list?weg=1", comes_first=True)], "unproven"),
         ([link("/ordini/3/rimborsa", comes_first=True)], "unproven"),
@@ -124,6 +132,10 @@ PASSWORD, NAME, EMAIL = Field("password", is_password=True), Field("text full_na
         ([NAME, EMAIL, PASSWORD, PASSWORD], "/account/signup", False, False),
         ([NAME, EMAIL], "/contact", True, False),
         ([Field("text title", is_filled=True)], "/posts/1/edit", True, False),
+        ([NAME, Field("email", is_filled=True)], "/customers/3/edit", True, False),
+        ([Field("email new_email")], "/change-email", True, True),
+        ([Field("text nome")], "/impostazioni", True, True),
+        ([], "/developer/regenerate", True, True),
         ([PASSWORD, PASSWORD], "/geheim", False, True),
         ([EMAIL, PASSWORD], "/instellingen", True, True),
         ([NAME, Field("email", is_filled=True)], "/instellingen", True, True),
@@ -145,6 +157,7 @@ def test_the_accounts_own_forms_are_told_from_others(fields, place, is_signed_in
         ("/graphql", '{"query": "mutation { updateProfile(bio: 1) }"}', "account"),
         ("/api/tokens", "{}", "account"),
         ("/api/items", '{"name": "vagus1"}', None),
+        ("/account/transactions", "amount=1", None),
         ("/api/auth/refresh", "", None),
     ],
 )

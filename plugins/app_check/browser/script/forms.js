@@ -52,7 +52,10 @@ const describeForm = (control) => {
   const shown = menus.map((menu) => menu.textContent).join(" ");
   /** @param {any} field */
   const isOfThePerson = (field) => field.matches("input") && /\p{L}{2}/u.test(field.value) && shown.includes(field.value);
+  const headings = [...document.querySelectorAll("h1,h2,h3,h4,legend")];
+  const heading = headings.findLast((one) => one.compareDocumentPosition(control) & Node.DOCUMENT_POSITION_FOLLOWING);
   return {
+    heading: form || fields.length ? `${heading?.textContent ?? ""}`.slice(0, 80) : "",
     fields: fields.map((field) => ({
       purpose: [field.type, field.name, field.id, field.autocomplete].join(" "),
       is_password: field.type === "password",
