@@ -41,7 +41,7 @@ while True:
 SERVER = """
 import json, os, signal, socket, subprocess, sys, time
 signal.signal(signal.SIGHUP, signal.SIG_IGN)  # here no shell keeps the terminal open
-time.sleep(0.5)  # as a real one, it opens its port after the guardian's first look
+time.sleep(0.5)  # as a real one, it has no port yet when it is first looked at
 port = socket.create_server(("127.0.0.1", 0))
 silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
 ways = {
