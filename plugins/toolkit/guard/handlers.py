@@ -29,6 +29,7 @@ _FRESH = re.compile(
     r"""[\[{"]|f"|new |(?:dict|list|set|sorted|defaultdict|Counter|super|make_response|\w*Response)\("""
 )
 _BUILDS_A_LIST = re.compile(r"\w+\.(?:append|extend|push|sort|reverse)\(")
+_FOR_EACH = re.compile(r"(\w+)\.forEach\((?:function ?)?\(?(\w+)")
 _MAY_STORE = re.compile(r"(?:get|first|find)_?or_?create", re.I)
 _REDIRECT = re.compile(r"redirect|\b30[12378]\b", re.I)
 _LOCATION = re.compile(r"""["']Location\b""")
@@ -127,6 +128,7 @@ class Handlers:
         shared = state | ({"self", "this"} if is_of_a_store else set())
         for statement in statements_of(block):
             called = list(self._called(statement, path, block, depth, local))
+            shared |= {item for items, item in _FOR_EACH.findall(statement.bare) if items in shared}
             lasting = shared | (imported - local - {"session", "g"})
             is_only_a_commit = makes_tables and ".commit(" in statement.bare
             writes = statement.writes(lasting, variables - local) and not is_only_a_commit

@@ -60,11 +60,12 @@ def _doubt(guard: Guard, page: str, link: Link, siblings: Sequence[Link]) -> Ref
         return None
     if link.has_handler and not link.is_in_navigation:
         return "acts"
-    if guard.shows_a_record(url) or _leads_back_or_on(page, url):
+    # A page stays one when a mistake in its handler leaves the reader unsure, or that mistake would go unseen.
+    if key_of(url) in guard.followed or guard.shows_a_record(url) or _leads_back_or_on(page, url):
         return None
     if _is_a_rows_button(link, siblings) or reads_as_an_order(url):
         return "acts"
-    if guard.is_known_page(url) and (effect == "renders" or key_of(url) in guard.followed or not link.has_handler):
+    if guard.is_known_page(url) and (effect == "renders" or not link.has_handler):
         return None
     if link.has_handler or link.looks_like_a_button or not _has_words(link):
         return "unproven"

@@ -198,6 +198,9 @@ app.get("/rebound", (req, res) => {
   result = result.filter((one) => one.star);
   res.json([result, crypto.createHash("md5").update("a"), Object.create(null)]);
 });
+app.get("/each", (req, res) => {
+  todos.forEach((one) => { one.star = true; });
+});
 app.route("/chained")
   .get((req, res) => {
     todos.push(req.query.q);
@@ -206,6 +209,7 @@ app.route("/chained")
 }
 
 CASES = [
+    (EASILY_MISREAD, {"/each": "writes"}),
     (EASILY_MISREAD, {"/constant/1": "writes", "/split/1": "writes", "/star/1": "writes", "/chained": "writes"}),
     (EASILY_MISREAD, {"/missing/1": "redirects", "/tags/1": "unsure", "/posted": "renders", "/rebound": "renders"}),
     (FLASK, {"/": "renders", "/form": "renders", "/list": "renders", "/list?weg=1": "writes", "/tick/1": "writes"}),

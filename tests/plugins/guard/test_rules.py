@@ -122,6 +122,15 @@ def test_a_link_is_followed_only_if_it_is_shown_to_be_navigation(links, refusal)
     assert judge_links(READING, f"{APP}/list", links)[links[0].url] == refusal
 
 
+def test_a_page_that_was_followed_still_is_when_an_edit_leaves_its_handler_unsure():
+    links = [link(f"/books/{number}/edit", "Edit", is_in_row=True) for number in (1, 2)]
+    unsure = replace(READING, routes=(Route("/books/*/edit", "unsure"),))
+    assert set(judge_links(unsure, f"{APP}/list", links).values()) == {"acts"}
+    assert set(judge_links(replace(unsure, followed=frozenset({"/books/*/edit"})), f"{APP}/list", links).values()) == {
+        None
+    }
+
+
 PASSWORD, NAME, EMAIL = Field("password", is_password=True), Field("text full_name"), Field("email")
 
 
