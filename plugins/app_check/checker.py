@@ -68,6 +68,7 @@ class Checker:
         self.obstacle = unchecked.NO_SERVER
         self._touring: Touring | None = None
         self._etags: dict[str, tuple[str, str]] = {}
+        self._informed: tuple[int, Guard] | None = None
         self._chosen = Wish()
         self._changed_at = 0.0
 
@@ -107,6 +108,12 @@ class Checker:
 
     def _informed_guard(self) -> Guard:
         return self._source.inform(self._settings.guard, list_files(self._owner.project.root))
+
+    async def _guard_at(self, revision: int) -> Guard:
+        """Listing the tree takes a while, and a stop often comes when nothing has changed."""
+        if self._informed is None or self._informed[0] != revision:
+            self._informed = revision, await trio.to_thread.run_sync(self._informed_guard)
+        return self._informed[1]
 
     async def launch(self) -> Launch | None:
         programs = await trio.to_thread.run_sync(find_browsers, self._settings.browser)
@@ -148,7 +155,7 @@ class Checker:
             book = Book(await self._revision_before_agents(revision), revision, revision)
         self.app = App(server, book)
         book.enter_at(server.entry, revision if book.journeys else book.since)
-        guard = (await self._permit(await trio.to_thread.run_sync(self._informed_guard), server, wish)).guard
+        guard = (await self._permit(await self._guard_at(revision), server, wish)).guard
         book.prepare(guard.reaches, writes=bool(guard.writable))
         if wish.is_signed_in_anew:
             book.sign_in_anew()

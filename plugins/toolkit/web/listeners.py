@@ -38,7 +38,7 @@ class Listener(Value):
 
 def all_listeners() -> list[Listener]:
     """The oldest first. A port that a reloader shares with its worker is the reloader's."""
-    youngest_first = sorted(_listeners(psutil.process_iter()), key=lambda found: (-found.started, -found.pid))
+    youngest_first = sorted(_listeners(_listening_processes()), key=lambda found: (-found.started, -found.pid))
     by_address = {(found.hosts, found.port): found for found in youngest_first}
     return sorted(by_address.values(), key=lambda found: (found.started, found.port))
 
@@ -50,7 +50,7 @@ def listeners_below() -> list[Listener]:
 
 def listener_on(port: int) -> Listener | None:
     """The process of this user that listens on a port."""
-    return next((found for found in _listeners(psutil.process_iter()) if found.port == port), None)
+    return next((found for found in all_listeners() if found.port == port), None)
 
 
 def is_listening(host: str, port: int) -> bool:
@@ -76,6 +76,20 @@ def is_in_tree(folder: Path, root: Path) -> bool:
     between = [part for part in (folder, *folder.parents) if part != root and part.is_relative_to(root)]
     links = [part / ".git" for part in between if os.path.isfile(part / ".git")]
     return folder.is_relative_to(root) and not any(b"/worktrees/" in link.read_bytes() for link in links)
+
+
+def _listening_processes() -> Iterator[psutil.Process]:
+    """On Linux, asking each process reads the whole table of sockets each time, and a browser has many processes."""
+    try:
+        pids = {one.pid for one in psutil.net_connections("tcp") if one.status == psutil.CONN_LISTEN and one.pid}
+    except psutil.AccessDenied:  # macOS gives the whole table only to root
+        yield from psutil.process_iter()
+        return
+    for pid in sorted(pids):
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(pid)
+            # The table names one holder of each socket, and a reloader holds its worker's too.
+            yield from (process, *process.parents()[:1])
 
 
 def _listeners(processes: Iterable[psutil.Process]) -> Iterator[Listener]:
