@@ -11,6 +11,9 @@ import psutil
 
 from vagus import Value
 
+#: A listening socket: its process, address and port.
+_Socket = tuple[psutil.Process, str, int]
+
 
 class Listener(Value):
     """One port of one process."""
@@ -38,14 +41,14 @@ class Listener(Value):
 
 def all_listeners() -> list[Listener]:
     """The oldest first. A port that a reloader shares with its worker is the reloader's."""
-    youngest_first = sorted(_listeners(_listening_processes()), key=lambda found: (-found.started, -found.pid))
+    youngest_first = sorted(_listeners(_all_sockets()), key=lambda found: (-found.started, -found.pid))
     by_address = {(found.hosts, found.port): found for found in youngest_first}
     return sorted(by_address.values(), key=lambda found: (found.started, found.port))
 
 
 def listeners_below() -> list[Listener]:
     """Those of this process's descendants."""
-    return list(_listeners(psutil.Process().children(recursive=True)))
+    return list(_listeners(_sockets_of(psutil.Process().children(recursive=True))))
 
 
 def listener_on(port: int) -> Listener | None:
@@ -78,30 +81,36 @@ def is_in_tree(folder: Path, root: Path) -> bool:
     return folder.is_relative_to(root) and not any(b"/worktrees/" in link.read_bytes() for link in links)
 
 
-def _listening_processes() -> Iterator[psutil.Process]:
+def _all_sockets() -> Iterator[_Socket]:
     """On Linux, asking each process reads the whole table of sockets each time, and a browser has many processes."""
     try:
-        pids = {one.pid for one in psutil.net_connections("tcp") if one.status == psutil.CONN_LISTEN and one.pid}
+        table = psutil.net_connections("tcp")
     except psutil.AccessDenied:  # macOS gives the whole table only to root
-        yield from psutil.process_iter()
+        yield from _sockets_of(psutil.process_iter())
         return
-    for pid in sorted(pids):
+    for one in table:
         with contextlib.suppress(psutil.Error):
-            process = psutil.Process(pid)
-            # The table names one holder of each socket, and a reloader holds its worker's too.
-            yield from (process, *process.parents()[:1])
+            if one.status == psutil.CONN_LISTEN and one.pid and one.laddr:
+                process = psutil.Process(one.pid)
+                yield process, one.laddr.ip, one.laddr.port
+                # The table names one holder of each socket, and a reloader holds its worker's too.
+                yield from _sockets_of(parent for parent in process.parents()[:1] if parent.exe() == process.exe())
 
 
-def _listeners(processes: Iterable[psutil.Process]) -> Iterator[Listener]:
-    user = psutil.Process().username()
+def _sockets_of(processes: Iterable[psutil.Process]) -> Iterator[_Socket]:
     for process in processes:
         with contextlib.suppress(psutil.Error, OSError):
-            if process.username() != user:
-                continue
-            for one in process.net_connections("tcp"):
-                if one.status == psutil.CONN_LISTEN and (hosts := _loopback_names(one.laddr.ip)):
-                    folder, command = Path(process.cwd()), tuple(process.cmdline())
-                    yield Listener(one.laddr.port, hosts, process.pid, folder, command, process.create_time())
+            listening = [one.laddr for one in process.net_connections("tcp") if one.status == psutil.CONN_LISTEN]
+            yield from ((process, address.ip, address.port) for address in listening)
+
+
+def _listeners(sockets: Iterable[_Socket]) -> Iterator[Listener]:
+    user = psutil.Process().username()
+    for process, bound, port in sockets:
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.username() == user and (hosts := _loopback_names(bound)):
+                folder, command = Path(process.cwd()), tuple(process.cmdline())
+                yield Listener(port, hosts, process.pid, folder, command, process.create_time())
 
 
 def _loopback_names(bound: str) -> tuple[str, ...]:
