@@ -3,8 +3,6 @@
 import re
 from urllib.parse import quote, urlsplit
 
-from msgspec.structs import replace
-
 from vagus import Client, Refused
 from vagus.plugins.toolkit.guard import client, urls
 from vagus.plugins.toolkit.guard.forwarding import Forwarders
@@ -44,8 +42,13 @@ class Probes:
         """Whether a person's failed GET, if it is shown only to read, now succeeds. A redirect proves nothing."""
         method, _, path = route.partition(" ")
         base, guard = self._server_among(announced)
-        request = Request(urls.origin_of(base) + path, kind="page", cause="replay")
-        reply = client.get(guard, request, PROBE_SECONDS) if method == "GET" else None
+        if method != "GET":
+            return False
+        try:
+            guard = self._source.inform(guard, list_files(self._project.root))
+        except Refused:  # a tree that cannot be read shows nothing
+            return False
+        reply = client.get(guard, Request(urls.origin_of(base) + path, kind="page", cause="replay"), PROBE_SECONDS)
         return reply is not None and reply.status == 200
 
     def _listeners(self) -> list[Listener]:
@@ -61,9 +64,8 @@ class Probes:
         endpoint = f"{listener.hosts[0]}:{listener.port}"
         try:
             skip = self._project.settings_of(TABLE, Settings).skip
-            guard = self._source.inform(Guard(skip=skip), list_files(self._project.root))
         except Refused:  # what the user forbids is not known
             return "", Guard()
         # A pattern may hold the URL as it was printed.
         skip = (*skip, *(one.replace(urlsplit(url).netloc, endpoint) for one in skip))
-        return urlsplit(url)._replace(netloc=endpoint).geturl(), replace(guard, skip=skip, own=frozenset([endpoint]))
+        return urlsplit(url)._replace(netloc=endpoint).geturl(), Guard(skip=skip, own=frozenset([endpoint]))

@@ -83,13 +83,14 @@ def _dials_out(listener: Listener) -> bool:
         before = _connections_of(listener)
         with socket.create_connection((listener.hosts[0].strip("[]"), listener.port), ACCEPT_SECONDS) as silent:
             ours, deadline = silent.getsockname()[1], time.monotonic() + ACCEPT_SECONDS
+            new: set[tuple[int, int]] = set()
             while time.monotonic() < deadline:
                 time.sleep(POLL_SECONDS)
                 new = _connections_of(listener) - before
-                if any(local != listener.port for local, _ in new):
-                    return True
                 if (listener.port, ours) in new:
                     deadline = min(deadline, time.monotonic() + DIAL_SECONDS)
+            # A busy server's own calls come and go. A forwarder's lasts for as long as ours does.
+            return any(local != listener.port for local, _ in new)
     return False
 
 

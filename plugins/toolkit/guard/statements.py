@@ -85,7 +85,8 @@ class Statement:
 
 
 def is_writing_sql(text: str) -> bool:
-    return _SQL.search(text) is not None
+    """A script that makes missing tables, and perhaps their first rows, changes nothing once it has run."""
+    return _SQL.search(text) is not None and "IF NOT EXISTS" not in text.upper()
 
 
 def is_bookkeeping(bare: str) -> bool:

@@ -155,7 +155,9 @@ OTHERS = {
 EASILY_MISREAD = {
     "app.py": """
 QUITAR = "DELETE FROM tareas WHERE id = ?"
+SCHEMA = "CREATE TABLE IF NOT EXISTS notas (id); INSERT INTO notas SELECT 1 WHERE 0"
 def get_db():
+    connection.executescript(SCHEMA)
     connection.execute("CREATE TABLE IF NOT EXISTS tareas (id)")
     connection.commit()
 @app.route("/constant/<int:id>")
