@@ -95,9 +95,11 @@ def _dials_out(listener: Listener) -> bool:
 
 
 def _connections_of(listener: Listener) -> set[tuple[int, int]]:
-    """Each one's local and remote port. A forwarder may fork for each connection."""
+    """Each one's local and remote port. A forwarder may fork for each one. Another child may be this daemon."""
     process, found = psutil.Process(listener.pid), set()
     for member in (process, *process.children()):
         with suppress(psutil.NoSuchProcess):
+            if member.cmdline() != process.cmdline():
+                continue
             found |= {(one.laddr.port, one.raddr.port) for one in member.net_connections("tcp") if one.raddr}
     return found
