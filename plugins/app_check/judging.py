@@ -29,6 +29,9 @@ _NOT_SIGNED_IN = (401, 403)
 #: No made-up value explains these.
 _NO_SUCH_ROUTE = (404, 405)
 _MISSING_GLOBAL = re.compile(r"([\w$]+) is not defined|(?:window|globalThis)\.([\w$]+)\S* is not a")
+_BLANK = "The page has gone blank"
+#: All that a page shows of a module that does not compile, unless the dev server tells it more.
+_FAILED_LOAD = re.compile(rf"^<script> failed to load|dynamically imported module|^{_BLANK}")
 _VARYING = re.compile(r"https?://\S+|\b[0-9a-f-]{8,}\b|\d+")
 
 
@@ -43,7 +46,12 @@ class Finding(Value):
         """The new problems that an earlier visit showed too. Either visit may have seen only a symptom of the cause."""
         before = (first.problems.keys() | first.symptoms) - known
         new = self.problems.keys() - known
-        return new if before & self.symptoms else new & before
+        # The symptoms of a compile error vary from one load to the next.
+        explains_a_failed_load = bool(self.compile_errors(known)) and any(map(_FAILED_LOAD.search, before))
+        return new if before & self.symptoms or explains_a_failed_load else new & before
+
+    def compile_errors(self, known: frozenset[str]) -> dict[str, Problem]:
+        return {key: one for key, one in self.problems.items() if one.kind == "compile" and key not in known}
 
 
 class Judge(Value):
@@ -52,6 +60,8 @@ class Judge(Value):
     faults: Sequence[ServerFault]
     #: Whether the project's own code declares a name.
     declares: Callable[[str], bool]
+    #: The new ones that other visits to this code were told of, by their keys. Vite may tell only one tab.
+    compile_errors: dict[str, Problem]
 
     def judge(self, journey: Journey, outcome: Outcome, known: frozenset[str]) -> Finding:
         problems = {key_of(problem): problem for problem in self._problems(journey, outcome)}
@@ -64,6 +74,8 @@ class Judge(Value):
         # A page that waits for something that it will never get may well be blank.
         if set(problems) <= known and set(limits) <= set(good.limits):
             problems |= {key_of(problem): problem for problem in _changes_for_the_worse(journey, good, outcome)}
+        if not journey.takes_baseline and any(map(_FAILED_LOAD.search, problems.keys() - known)):
+            problems |= self.compile_errors
         causes = problems if journey.takes_baseline else _causes_only(problems, known)
         return Finding(causes, tuple(limits), frozenset(problems.keys() - causes.keys()))
 
@@ -159,7 +171,7 @@ def _changes_for_the_worse(journey: Journey, good: Run, outcome: Outcome) -> Ite
     step = outcome.steps[-1] if outcome.steps else None
     emptied = set(good.filled) & set(outcome.view.empty)
     if emptied and outcome.steps == journey.steps and place_of(outcome.view.url) == good.place:
-        yield Problem("The page has gone blank", kind="render", step=step.key if step else "")
+        yield Problem(_BLANK, kind="render", step=step.key if step else "")
     elif step and seems_dead(journey, outcome) and outcome.dead:
         control = f'{step.tag} "{step.name}"' if step.name else step.selector
         yield Problem(f"{control} did nothing when clicked", kind="dead_click", step=step.key)

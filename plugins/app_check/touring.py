@@ -61,6 +61,7 @@ class Touring:
     _running: set[str] = field(default_factory=set)
     _ran: set[str] = field(default_factory=set)
     _confirmed: set[str] = field(default_factory=set)
+    _compile_errors: dict[str, Problem] = field(default_factory=dict)
     _progress: trio.Event = field(default_factory=trio.Event)
     _baseline_wrote: bool = False
     _has_signed_up_again: bool = False
@@ -165,8 +166,12 @@ class Touring:
             self.server.origin,
             self._faults_since(started),
             functools.partial(server_code.declares, self.owner.project.root),
+            dict(self._compile_errors),
         )
-        return outcome, await trio.to_thread.run_sync(judge.judge, journey, outcome, known)
+        finding = await trio.to_thread.run_sync(judge.judge, journey, outcome, known)
+        if not journey.takes_baseline:
+            self._compile_errors |= finding.compile_errors(known)
+        return outcome, finding
 
     def _has_acted(self, journey: Journey, outcome: Outcome) -> bool:
         """Remember the requests that turned out to act. If the journey's own link did, the journey ends here."""
