@@ -48,6 +48,26 @@ def test_a_forwarder_is_no_server_even_as_the_trees_own_script(project, start, i
         assert (port in own, doubted[port], far.requests) == (False, FORWARDED, [])
 
 
+#: Its child, another program, keeps connecting to the port in the second argument.
+WITH_A_BUSY_CHILD = """
+import subprocess, sys
+child = subprocess.Popen([sys.executable, "-c", '''
+import os, socket, sys, time
+parent, open_ones = os.getppid(), []
+while os.getppid() == parent:
+    open_ones = [*open_ones[-20:], socket.create_connection(("127.0.0.1", int(sys.argv[1])))]
+    time.sleep(0.02)
+''', sys.argv[2]])
+"""
+
+
+def test_the_connections_of_a_servers_other_programs_make_it_no_forwarder(project, start):
+    project.write({"server.py": WITH_A_BUSY_CHILD + ON_IPV6_ALONE})
+    with library_api() as database:
+        port = start("server.py", "PORT", database.server_port)
+        assert port in survey(project)[0]
+
+
 def test_a_tunnel_that_dials_nowhere_is_known_by_its_program(project, start, tmp_path):
     (tmp_path / "ssh").write_text(ON_IPV6_ALONE)
     port = start(tmp_path / "ssh", "PORT")
