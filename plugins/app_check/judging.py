@@ -17,7 +17,7 @@ from vagus.bus.topics.servers import ServerFault
 from vagus.plugins.app_check.journeys import Journey, Limit, Run
 from vagus.plugins.app_check.visits import ENDLESS_REPEATS, Outcome, Reply
 from vagus.plugins.toolkit.browser.agent_aware import read_record
-from vagus.plugins.toolkit.browser.problems import problem_of
+from vagus.plugins.toolkit.browser.problems import SCRIPT_NOT_LOADED, problem_of
 from vagus.plugins.toolkit.guard.rules import READING_METHODS
 from vagus.plugins.toolkit.guard.urls import origin_of, place_of, shape_of
 from vagus.plugins.toolkit.source.stacks import find_traces
@@ -31,7 +31,7 @@ _NO_SUCH_ROUTE = (404, 405)
 _MISSING_GLOBAL = re.compile(r"([\w$]+) is not defined|(?:window|globalThis)\.([\w$]+)\S* is not a")
 _BLANK = "The page has gone blank"
 #: All that a page shows of a module that does not compile, unless the dev server tells it more.
-_FAILED_LOAD = re.compile(rf"^<script> failed to load|dynamically imported module|^{_BLANK}")
+_FAILED_LOAD = re.compile(rf"{SCRIPT_NOT_LOADED}|^{_BLANK}")
 _VARYING = re.compile(r"https?://\S+|\b[0-9a-f-]{8,}\b|\d+")
 
 
@@ -47,8 +47,9 @@ class Finding(Value):
         before = (first.problems.keys() | first.symptoms) - known
         new = self.problems.keys() - known
         # The symptoms of a compile error vary from one load to the next.
-        explains_a_failed_load = bool(self.compile_errors(known)) and any(map(_FAILED_LOAD.search, before))
-        return new if before & self.symptoms or explains_a_failed_load else new & before
+        if self.compile_errors(known) and any(map(_FAILED_LOAD.search, before)):
+            return new
+        return new if before & self.symptoms else new & before
 
     def compile_errors(self, known: frozenset[str]) -> dict[str, Problem]:
         return {key: one for key, one in self.problems.items() if one.kind == "compile" and key not in known}

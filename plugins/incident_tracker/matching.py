@@ -7,6 +7,7 @@ from vagus.plugins.incident_tracker.fingerprints import is_same_error
 from vagus.plugins.incident_tracker.reports import COMPILE, CONTROLS, LISTED, Report, route_trigger
 from vagus.plugins.incident_tracker.sightings import Sighting
 from vagus.plugins.incident_tracker.sources import lines_with
+from vagus.plugins.toolkit.browser.problems import SCRIPT_NOT_LOADED
 
 #: The page, the server's output and an SDK all report one occurrence within this long.
 ECHO_SECONDS = 5.0
@@ -15,8 +16,7 @@ FLOOD_MESSAGES = 10
 
 _THROWN = ("runtime", "unhandled_rejection", "console", "render", "server", COMPILE)
 _MODULE_FAILED = re.compile(
-    r"dynamically imported module|Importing a module script failed|Module (?:parse|build) failed|Cannot find module"
-    r"|^<script> failed to load"
+    rf"{SCRIPT_NOT_LOADED}|Importing a module script failed|Module (?:parse|build) failed|Cannot find module"
 )
 
 

@@ -42,3 +42,16 @@ server.serve_forever()
 ON_IPV6_ALONE = _ON_IPV6.replace("ADDRESS", "::1")
 #: It binds 127.0.0.1 through an IPv6 socket.
 AS_A_JVM = _ON_IPV6.replace("ADDRESS", "::ffff:127.0.0.1")
+
+_BUSY_CHILD = """
+import subprocess, sys
+child = subprocess.Popen([sys.executable, "-c", '''
+import os, socket, sys, time
+parent, open_ones = os.getppid(), []
+while os.getppid() == parent:
+    open_ones = [*open_ones[-20:], socket.create_connection(("127.0.0.1", int(sys.argv[1])))]
+    time.sleep(0.02)
+''', sys.argv[2]])
+"""
+#: Its child, another program, keeps connecting to the port in the second argument.
+WITH_A_BUSY_CHILD = _BUSY_CHILD + ON_IPV6_ALONE

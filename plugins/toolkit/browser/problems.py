@@ -6,6 +6,9 @@ from vagus.bus.topics.browser import PageError
 from vagus.bus.topics.incidents import Kind
 from vagus.bus.topics.problems import Problem
 
+#: A pattern for what a page says when one of its scripts does not arrive.
+SCRIPT_NOT_LOADED = r"^<script> failed to load|dynamically imported module"
+
 _KINDS: dict[str, Kind] = {"render": "render", "request": "request", "resource": "resource", "compile": "compile"}
 _ERROR_NAME = re.compile(r"(?:Uncaught )?([\w$]{1,80}(?:Error|Exception)): ")
 _REQUEST = re.compile(r"(\w+ .*) failed(?: with status (\d{3})|: no response)")

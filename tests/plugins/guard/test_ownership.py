@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.library import free_port, library_api
 from tests.support.project import commit, eventually
-from tests.support.servers import AS_A_JVM, FORWARDER, GATEWAY, ON_IPV6_ALONE
+from tests.support.servers import AS_A_JVM, FORWARDER, GATEWAY, ON_IPV6_ALONE, WITH_A_BUSY_CHILD
 from vagus.plugins.toolkit.guard import client
 from vagus.plugins.toolkit.guard.ownership import FORWARDED, UNPROVEN, Ownership
 from vagus.plugins.toolkit.guard.rules import Guard, Request
@@ -48,21 +48,8 @@ def test_a_forwarder_is_no_server_even_as_the_trees_own_script(project, start, i
         assert (port in own, doubted[port], far.requests) == (False, FORWARDED, [])
 
 
-#: Its child, another program, keeps connecting to the port in the second argument.
-WITH_A_BUSY_CHILD = """
-import subprocess, sys
-child = subprocess.Popen([sys.executable, "-c", '''
-import os, socket, sys, time
-parent, open_ones = os.getppid(), []
-while os.getppid() == parent:
-    open_ones = [*open_ones[-20:], socket.create_connection(("127.0.0.1", int(sys.argv[1])))]
-    time.sleep(0.02)
-''', sys.argv[2]])
-"""
-
-
 def test_the_connections_of_a_servers_other_programs_make_it_no_forwarder(project, start):
-    project.write({"server.py": WITH_A_BUSY_CHILD + ON_IPV6_ALONE})
+    project.write({"server.py": WITH_A_BUSY_CHILD})
     with library_api() as database:
         port = start("server.py", "PORT", database.server_port)
         assert port in survey(project)[0]
