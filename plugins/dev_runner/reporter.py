@@ -70,11 +70,19 @@ class Reporter:
         deadline = time.monotonic() + LOOK_SECONDS
         with contextlib.suppress(queue.Empty):
             while time.monotonic() < deadline:
-                stream, data, printed_at = self._chunks.get(timeout=QUIET_SECONDS)
-                *lines, rest = (self._partial_lines.get(stream, b"") + data).split(b"\n")
-                self._partial_lines[stream] = rest[-MAX_LINE_BYTES:]
-                for line in lines:
-                    self._log.read(line.rstrip(b"\r").decode(errors="replace"), printed_at, stream)
+                self._read(*self._chunks.get(timeout=QUIET_SECONDS))
+
+    def _read_backlog(self) -> None:
+        """What was printed before a retry succeeded would be taken for a new fault, if it were read afterwards."""
+        for _ in range(self._chunks.qsize()):
+            self._read(*self._chunks.get())
+        self._log.pause(time.time())
+
+    def _read(self, stream: int, data: bytes, printed_at: float) -> None:
+        *lines, rest = (self._partial_lines.get(stream, b"") + data).split(b"\n")
+        self._partial_lines[stream] = rest[-MAX_LINE_BYTES:]
+        for line in lines:
+            self._log.read(line.rstrip(b"\r").decode(errors="replace"), printed_at, stream)
 
     def _look_for_ports(self) -> None:
         now = time.time()
@@ -95,9 +103,11 @@ class Reporter:
         self._retried_at = server.loaded_at
         for raised in self._log.news.present(COMPILE):
             if raised.fault.time < server.loaded_at and self._probes.vite_compiles(server.urls, raised.file):
+                self._read_backlog()
                 self._log.news.compiles(raised.file)
         for route in self._log.unproven:
             if self._probes.page_loads(server.urls, route):
+                self._read_backlog()
                 self._log.answered(route, 200, time.time())
 
     def _report(self) -> None:
