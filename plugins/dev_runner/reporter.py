@@ -85,8 +85,8 @@ class Reporter:
             self._log.read(line.rstrip(b"\r").decode(errors="replace"), printed_at, stream)
 
     def _look_for_ports(self) -> None:
-        now = time.time()
-        if self._log.server.state == "ready" or self._log.announces:
+        now, server = time.time(), self._log.server
+        if self._log.announces or (server.state == "ready" and server.urls):
             self._looked_at = now  # so after a restart, the old process has time to leave
         elif now - self._looked_at > LOOK_SECONDS:
             self._looked_at = now

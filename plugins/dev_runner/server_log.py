@@ -63,7 +63,8 @@ class ServerLog:
     def listening(self, urls: list[str], now: float) -> None:
         """Its processes were found to listen on these."""
         self._server = replace(self._server, urls=tuple(urls[:MAX_URLS]))
-        self._started(now)
+        if self._server.state != "ready":  # else it has already answered a request
+            self._started(now)
 
     def answered(self, route: str, status: int, now: float) -> None:
         """A request, such as ``GET /cart``, got this status."""

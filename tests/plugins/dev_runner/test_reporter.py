@@ -1,4 +1,4 @@
-"""The order in which `vagus run` takes a server's output and the answers to its own retries."""
+"""The order in which `vagus run` takes a server's output and what its own probes find."""
 
 import threading
 
@@ -38,3 +38,16 @@ def test_what_a_server_printed_before_a_retry_succeeded_is_no_new_fault(project,
     reporter.finish(0)
     eventually(lambda: project.incidents(status=["fixed"]))
     assert [(one["message"], one["status"]) for one in project.incidents()] == [("Unexpected token", "fixed")]
+
+
+def test_a_server_that_logs_a_request_before_its_port_is_found_still_gets_its_url(project, monkeypatch):
+    project.serve()
+    monkeypatch.setattr(Probes, "listening_urls", lambda probes: ["http://localhost:8000"])
+    reporter = Reporter(Client(str(project.root)), ["serve"], writes=False)
+    reporter.hear(2, b'127.0.0.1 - - "GET / HTTP/1.1" 200 -\n')
+    reporter.start()
+    try:
+        urls = eventually(lambda: [url for one in project.ask("servers.list")["servers"] for url in one["urls"]])
+        assert urls == ["http://localhost:8000"]
+    finally:
+        reporter.finish(0)
