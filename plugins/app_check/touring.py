@@ -107,12 +107,15 @@ class Touring:
     async def _try(self, journey: Journey) -> None:
         started = self.owner.now()
         known = journey.known if journey.last else self.book.known_anywhere()
-        outcome, finding = await self._visit(journey, known, patient=False)
-        if self._has_acted(journey, outcome):
-            return
+        for patient in (False, True):  # a visit that failed showed nothing, so it is not one of the two looks
+            outcome, finding = await self._visit(journey, known, patient=patient)
+            if self._has_acted(journey, outcome):
+                return
+            if not outcome.failure:
+                break
         suspects = set(finding.problems) - known
         # A blank page and a dead control are judged by waiting, so each gets its own second look.
-        if outcome.failure or suspects - self._confirmed or seems_dead(journey, outcome):
+        if not outcome.failure and (suspects - self._confirmed or seems_dead(journey, outcome)):
             was_dead, first = seems_dead(journey, outcome), finding
             outcome, finding = await self._visit(journey, known, patient=True)
             suspects |= finding.confirms(first, known)

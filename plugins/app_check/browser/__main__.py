@@ -31,10 +31,11 @@ async def serve(launch: Launch) -> None:
     lines: asyncio.Queue[bytes] = asyncio.Queue()
     threading.Thread(target=_read, args=(asyncio.get_running_loop(), lines, launch), daemon=True).start()
     async with async_playwright() as playwright:
-        threading.Thread(target=_follow_driver, args=(psutil.Process().children(), launch), daemon=True).start()
+        drivers = psutil.Process().children()
+        threading.Thread(target=_follow_driver, args=(drivers, launch), daemon=True).start()
         tabs, visiting = Tabs(playwright, launch), set()
         while line := await lines.get():
-            task = asyncio.create_task(_answer(tabs, msgspec.json.decode(line, type=Visit)))
+            task = asyncio.create_task(_answer(tabs, drivers, msgspec.json.decode(line, type=Visit)))
             visiting.add(task)
             task.add_done_callback(visiting.discard)
         await tabs.close()
@@ -51,10 +52,16 @@ def _read(loop: asyncio.AbstractEventLoop, lines: asyncio.Queue[bytes], launch: 
 
 def _follow_driver(drivers: list[psutil.Process], launch: Launch) -> None:
     """Playwright does not recover from the loss of its driver. The daemon starts this process anew when needed."""
-    with contextlib.suppress(psutil.Error):
-        while all(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in drivers):
-            time.sleep(DRIVER_POLL_SECONDS)
+    while _are_alive(drivers):
+        time.sleep(DRIVER_POLL_SECONDS)
     _exit(launch)
+
+
+def _are_alive(drivers: list[psutil.Process]) -> bool:
+    try:
+        return all(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in drivers)
+    except psutil.Error:
+        return False
 
 
 def _exit(launch: Launch) -> NoReturn:
@@ -62,7 +69,7 @@ def _exit(launch: Launch) -> NoReturn:
     os._exit(0)
 
 
-async def _answer(tabs: Tabs, visit: Visit) -> None:
+async def _answer(tabs: Tabs, drivers: list[psutil.Process], visit: Visit) -> None:
     try:
         outcome = await tabs.visit(visit)
     except (Error, TimeoutError, NoBrowserStarts, msgspec.ValidationError) as error:
@@ -70,7 +77,8 @@ async def _answer(tabs: Tabs, visit: Visit) -> None:
     except Exception as error:  # what Playwright raises once its driver has gone; the daemon must not wait in vain
         logging.exception("A visit failed.")
         outcome = Outcome(failure=f"the browser's driver failed: {error}")
-        await asyncio.sleep(2 * DRIVER_POLL_SECONDS)  # if it has gone, so has this process before the next visit
+    if outcome.failure and not _are_alive(drivers):
+        return  # the end of this process answers, so that the second try goes to a new one
     with contextlib.suppress(BrokenPipeError):
         sys.stdout.buffer.write(msgspec.json.encode(replace(outcome, number=visit.number)) + b"\n")
         sys.stdout.buffer.flush()
