@@ -1,6 +1,5 @@
 """What a server's output may not say, and can be found out by looking at its ports or by a GET."""
 
-import importlib
 import re
 from urllib.parse import quote, urlsplit
 
@@ -24,19 +23,11 @@ class Probes:
         self._project = project
         self._source = AppSource(project.root)
         self._forwarders = Forwarders()
-        self._is_warm = False
 
     def listening_urls(self) -> list[str]:
         """The ports that the command listens on, where this machine can reach them."""
         hosts = {one.port: "127.0.0.1" if one.hosts == ("127.0.0.1",) else "localhost" for one in self._listeners()}
         return [f"http://{host}:{port}" for port, host in sorted(hosts.items())]
-
-    def warm_up(self, announced: tuple[str, ...]) -> None:
-        """Do the slow part of a first request now, so that the proof of a fix does not come after the agent's stop."""
-        if not self._is_warm:
-            self._is_warm = True
-            importlib.import_module("httpx2")
-            self._server_among(announced)
 
     def vite_compiles(self, announced: tuple[str, ...], file: str) -> bool:
         """Whether Vite serves a file as a module."""

@@ -96,8 +96,6 @@ class Reporter:
     def _retry_what_failed(self) -> None:
         """Vite and SvelteKit print nothing when all is well, so after an update only a request can tell."""
         server = self._log.server
-        if server.urls and server.faults:
-            self._probes.warm_up(server.urls)
         if not (server.loaded_files and server.urls and server.loaded_at > self._retried_at):
             return
         self._retried_at = server.loaded_at
