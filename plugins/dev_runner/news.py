@@ -15,8 +15,6 @@ SOURCE = "dev_server"
 MAX_FAULTS = 20
 #: While no daemon listens, this many reports are kept.
 MAX_REPORTS = 200
-#: A server that does not say when it reloads may run a file's old code for this long after a save.
-RELOAD_SECONDS = 3.0
 
 #: What raises and clears the faults that no request does: compiling the app, and starting it.
 COMPILE, START = "compile", "start"
@@ -34,8 +32,6 @@ class Raised(Value):
 class News:
     def __init__(self, command: str, cwd: PurePath, root: PurePath) -> None:
         self._command, self._cwd, self._root = command, cwd, root
-        #: The server has said that it loaded the code as it was at this time, or later.
-        self.loaded_at = 0.0
         self._present: dict[object, Raised] = {}
         self._reports: dict[tuple[str, object], ProblemsReported] = {}
 
@@ -65,10 +61,17 @@ class News:
         """Count faults as present no longer, without calling them fixed."""
         self._present = {key: raised for key, raised in self._present.items() if not is_gone(raised)}
 
-    def failed(self, run: str, fault: ServerFault) -> None:
+    def withdraw(self, is_outdated: Callable[[ServerFault], bool]) -> None:
+        """Drop exceptions that the daemon has yet to be told of."""
+        for run, key in list(self._reports):
+            raised = self._present.get(key)
+            if raised and raised.run not in (COMPILE, START) and is_outdated(raised.fault):
+                del self._reports[run, key]
+
+    def failed(self, run: str, fault: ServerFault, code_at: float = 0) -> None:
+        """`code_at` is as in `ProblemsReported`."""
         self.keep(run, fault)
         report = ProblemsReported(SOURCE, (_problem(fault),), (), self._name(run), complete=False, cwd=str(self._cwd))
-        code_at = max(self.loaded_at, fault.time - RELOAD_SECONDS) if run not in (COMPILE, START) else 0
         self._add(replace(report, code_at=code_at), key_of(fault))
 
     def passed(self, run: str) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from vagus import Client, VagusError
 from vagus.bus.topics.servers import DevServer, ReportDevServer
 from vagus.plugins.dev_runner.news import COMPILE, News
+from vagus.plugins.dev_runner.old_code import time_of_save
 from vagus.plugins.dev_runner.probes import Probes
 from vagus.plugins.dev_runner.server_log import ServerLog
 
@@ -31,7 +32,7 @@ class Reporter:
     def __init__(self, client: Client, command: Sequence[str], writes: bool) -> None:
         server = DevServer(uuid.uuid4().hex, os.getpid(), os.getcwd(), writes)
         self._client, self._probes = client, Probes(client)
-        self._log = ServerLog(server, News(" ".join(command), Path.cwd(), client.root))
+        self._log = ServerLog(server, News(" ".join(command), Path.cwd(), client.root), time_of_save)
         self._chunks: queue.Queue[tuple[int, bytes, float]] = queue.Queue(MAX_CHUNKS)
         self._partial_lines: dict[int, bytes] = {}
         self._status: int | None = None

@@ -1,13 +1,16 @@
-"""Follows a dev server by its output. No I/O: lines and times go in, and its state and news come out."""
+"""Follows a dev server by its output. No I/O: lines and the times of lines and saves go in, and its news comes out."""
 
 import re
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from vagus import Value
 from vagus.bus.topics.servers import DevServer, ServerFault
+from vagus.plugins.dev_runner import old_code
 from vagus.plugins.dev_runner.faults import faults_in, own_frame
 from vagus.plugins.dev_runner.news import COMPILE, START, News, key_of
-from vagus.plugins.dev_runner.signs import Sign, sign_in
+from vagus.plugins.dev_runner.signs import Sign, names_a_reloader, sign_in
 from vagus.plugins.toolkit.source.stacks import plain_lines
 
 #: An exception and its request's log line come in either order, at most this far apart.
@@ -19,13 +22,19 @@ MAX_LINES = 2000
 MAX_URLS = 8
 MAX_UNPROVEN = 5
 
-_DOES_NOT_LOAD = re.compile(r"(?:Syntax|Indentation|Tab|Import|ModuleNotFound)Error\b|Error.{0,40}: Cannot find")
 _ASSET = re.compile(r"\.(?:css|m?js|map|png|jpe?g|gif|svg|webp|ico|woff2?)$")
 
 
+class _Unpaired(Value):
+    fault: ServerFault
+    #: How fresh its code was. The server may load newer code while it waits.
+    code_at: float
+
+
 class ServerLog:
-    def __init__(self, server: DevServer, news: News) -> None:
+    def __init__(self, server: DevServer, news: News, time_of_save: Callable[[str], float]) -> None:
         self.news = news
+        self._time_of_save = time_of_save
         #: Whether it names its URL. If not, someone must look at its ports, and call `listening`.
         self.announces = False
         #: Requests that failed on a server that would not say if they now succeed, the latest last.
@@ -33,10 +42,14 @@ class ServerLog:
         self._server = server
         self._lines: dict[int, list[str]] = {}
         #: Exceptions that wait for their request's log line, and a failed request that waits for its exception.
-        self._unpaired: dict[object, ServerFault] = {}
+        self._unpaired: dict[object, _Unpaired] = {}
         self._failed_route, self._failed_at = "", 0.0
         self._restarted_at = self._compiled_at = 0.0
-        self._loads_later = False
+        #: The server has said that it loaded the code as it was at this time, or later.
+        self._code_at = 0.0
+        #: No save after this time is known to have reached the process that now runs.
+        self._unloaded_after = 0.0
+        self._loads_later = self._has_reloader = False
 
     @property
     def server(self) -> DevServer:
@@ -46,6 +59,7 @@ class ServerLog:
         """Take in one line. Each stream's lines are kept apart, so that neither breaks up the other's traceback."""
         lines = self._lines.setdefault(stream, [])
         line = "".join(plain_lines(printed)[-1:])  # what a carriage return went back over is gone
+        self._has_reloader = self._has_reloader or names_a_reloader(line)
         if sign := sign_in(line):
             self._read_faults(now)
             lines.clear()
@@ -59,6 +73,7 @@ class ServerLog:
         """The output has stopped for a moment, so what it printed is whole."""
         self._read_faults(now)
         self._stop_pairing(now - PAIRING_SECONDS)
+        self._drop_outdated()
 
     def listening(self, urls: list[str], now: float) -> None:
         """Its processes were found to listen on these."""
@@ -99,9 +114,10 @@ class ServerLog:
                     self.unproven = [*self.unproven, sign.route][-MAX_UNPROVEN:]
             case "restarting":
                 self._stop_pairing(now)
-                self._restarted_at, self._failed_route = now, ""
+                self._restarted_at, self._has_reloader = now, True
                 self._server = replace(self._server, state="reloading")
             case "loading":
+                self._leave_old_code(now)
                 self._loads_later = True
                 if self._server.state == "ready":
                     self._server = replace(self._server, state="starting")
@@ -121,12 +137,21 @@ class ServerLog:
         self._loaded(now)
 
     def _loaded(self, now: float, files: tuple[str, ...] = ()) -> None:
+        self._leave_old_code(now)
         # An exception of the old code is no longer known to happen, though nothing shows yet that it is fixed.
         self.news.forget(lambda raised: raised.run not in (COMPILE, START) and raised.fault.time < now)
-        # A save during a restart may have come too late for it.
-        self.news.loaded_at = self._restarted_at if self._server.state == "reloading" else now
         self._loads_later = False
         self._server = replace(self._server, state="ready", loaded_at=now, loaded_files=files)
+
+    def _leave_old_code(self, now: float) -> None:
+        self._drop_outdated()
+        is_restart = self._server.state == "reloading"
+        if is_restart and not self._loads_later:  # the old process will log no more requests
+            self._stop_pairing(now)
+            self._failed_route = ""
+        # A save during a restart may or may not have come in time for it.
+        self._code_at = self._restarted_at if is_restart else now
+        self._unloaded_after = now
 
     def _compiled(self, is_clean: bool, now: float) -> None:
         if is_clean:
@@ -141,8 +166,8 @@ class ServerLog:
     def _request_failed(self, route: str, now: float) -> None:
         unpaired, self._unpaired = self._unpaired, {}
         self._failed_route, self._failed_at = "" if unpaired else route, now
-        for fault in unpaired.values():
-            self.news.failed(route, replace(fault, route=route))
+        for one in unpaired.values():
+            self.news.failed(route, replace(one.fault, route=route), one.code_at)
         for raised in self.news.present(COMPILE):
             self.news.keep(COMPILE, replace(raised.fault, route=route))
 
@@ -159,12 +184,11 @@ class ServerLog:
         self._failed_route = ""
         earlier = self.news.earlier(fault)
         fault = replace(fault, count=earlier.fault.count + 1 if earlier else 1, route=route or None)
-        # The process that is being replaced still answers its last requests.
-        is_from_before = self._server.state == "reloading" and earlier and earlier.run not in (COMPILE, START)
+        code_at = max(self._code_at, now - old_code.RELOAD_SECONDS)
         if fault.kind == "compile":
             self.news.failed(COMPILE, fault)
-        elif self._server.state != "ready" and self._is_own(fault) and not is_from_before:
-            self.news.failed(START, replace(fault, kind="compile") if _DOES_NOT_LOAD.match(fault.message) else fault)
+        elif self._server.state != "ready" and self._is_own(fault) and not self._is_a_requests(fault):
+            self.news.failed(START, replace(fault, kind="compile") if old_code.does_not_load(fault) else fault)
             self._server = replace(self._server, loaded_at=now)
         elif earlier and earlier.run == START:  # Flask raises it again for every request
             self.news.failed(START, replace(fault, kind=earlier.fault.kind))
@@ -172,19 +196,38 @@ class ServerLog:
             return  # it only repeats that a file does not compile
         elif route:
             self._unpaired.pop(key_of(fault), None)
-            self.news.failed(route, fault)
+            self.news.failed(route, fault, code_at)
         else:
-            self._unpaired[key_of(fault)] = fault
+            self._unpaired[key_of(fault)] = _Unpaired(fault, code_at)
             if self._is_own(fault):
                 self.news.keep("", fault)
 
+    def _is_a_requests(self, fault: ServerFault) -> bool:
+        """During a restart, the old process answers its last requests, and the new one may answer its first."""
+        if self._server.state != "reloading" or old_code.is_from_an_import(fault):
+            return False
+        if earlier := self.news.earlier(fault):
+            return earlier.run not in (COMPILE, START)
+        return fault.route is not None or old_code.is_from_a_request(fault)
+
     def _stop_pairing(self, until: float) -> None:
         """An exception outside the project's code counts only if it failed a request."""
-        for key, fault in list(self._unpaired.items()):
-            if fault.time <= until:
+        for key, one in list(self._unpaired.items()):
+            if one.fault.time <= until:
                 del self._unpaired[key]
-                if self._is_own(fault):
-                    self.news.failed("", fault)
+                if self._is_own(one.fault):
+                    self.news.failed("", one.fault, one.code_at)
+
+    def _drop_outdated(self) -> None:
+        if not self._has_reloader:
+            return
+        self._unpaired = {key: one for key, one in self._unpaired.items() if not self._is_outdated(one.fault)}
+        self.news.withdraw(self._is_outdated)
+
+    def _is_outdated(self, fault: ServerFault) -> bool:
+        """If no restart follows a save, the reloader does not watch that file, and its exceptions count again."""
+        since = max(self._unloaded_after, fault.time - old_code.RELOAD_SECONDS)
+        return any(self._time_of_save(file) > since for file in old_code.files_read_once(fault))
 
     def _is_own(self, fault: ServerFault) -> bool:
         return fault.kind == "compile" or own_frame(fault) is not None or self._server.cwd in fault.message

@@ -26,6 +26,9 @@ _RESTARTING = re.compile(
     r"\* Detected change in '| changed, reloading\.$|detected (?:file )?changes? in .*Reloading"
     r"|\[nodemon\] restarting|^Restarting '|\[tsx\].*Re(?:start|runn)ing|\[vite\].* restarting server"
 )
+_RELOADER = re.compile(
+    r"\* Restarting with |Will watch for changes in|Watching for file changes with |\[nodemon\] watching path"
+)
 #: These print their URL before they load the app, and later say that they have.
 _LOADS_LATER = re.compile(r"\* Restarting with |Will watch for changes in|\[webpack-dev-server\] Loopback|▲ Next\.js")
 _STARTED = re.compile(r"\* Debugger PIN: |Application startup complete|✓ Ready in |\[vite\].* server restarted")
@@ -66,6 +69,11 @@ def sign_in(line: str) -> Sign | None:
         return Sign("compiled")
     url = _url_in(line)
     return Sign("announced", url=url) if url else None
+
+
+def names_a_reloader(line: str) -> bool:
+    """Whether a starting server says that it will restart its process after each save."""
+    return _RELOADER.search(line) is not None
 
 
 def _url_in(line: str) -> str:

@@ -22,9 +22,9 @@ from vagus.plugins.incident_tracker.sources import (
     is_absolute,
     is_library,
     lines_with,
-    path_of_file_url,
     split_lines,
 )
+from vagus.plugins.toolkit.source.stacks import path_of_file_url
 from vagus.text import mask_secrets
 
 MAX_FRAMES = 50

@@ -4,6 +4,7 @@ import re
 
 from vagus.plugins.incident_tracker.cases import Case, Cases
 from vagus.plugins.incident_tracker.fingerprints import is_same_error
+from vagus.plugins.incident_tracker.pages import SAVING_SECONDS
 from vagus.plugins.incident_tracker.reports import COMPILE, CONTROLS, LISTED, Report, route_trigger
 from vagus.plugins.incident_tracker.sightings import Sighting
 from vagus.plugins.incident_tracker.sources import lines_with
@@ -56,9 +57,13 @@ def _same_report(cases: Cases, sighting: Sighting) -> Case | None:
         if (case.incident.code, case.ordinal) == (spot.code, spot.ordinal) or case.incident.kind == COMPILE:
             return case
     # An attempt at a fix rewrites the line. If the error then comes from the same file, it is the same bug.
-    lines = next(file.lines for file in sighting.traced.files if file.path == spot.location.file)
-    rewritten = [case for case in here if len(lines_with(lines, case.incident.code or "")) <= case.ordinal]
-    for case in sorted(rewritten, key=lambda case: abs(_line_of(case) - spot.location.line)):
+    file = next(file for file in sighting.traced.files if file.path == spot.location.file)
+    rewritten = [case for case in here if len(lines_with(file.lines, case.incident.code or "")) <= case.ordinal]
+    # A server that has yet to load the file gives the line numbers of its old text, which point to other lines now.
+    may_be_unloaded = 0 < sighting.report.least_code_at < file.changed_at - SAVING_SECONDS
+    for case in sorted(
+        here if may_be_unloaded else rewritten, key=lambda case: abs(_line_of(case) - spot.location.line)
+    ):
         known = case.incident.location.function if case.incident.location else None
         if known == spot.location.function or not (known and spot.location.function):
             return case

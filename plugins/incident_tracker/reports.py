@@ -65,7 +65,7 @@ class Report(Value):
     logged: bool = False
     scripts: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
-    #: `ProblemsReported.code_at`. The code may be fresher, so this only tells a report of old code.
+    #: `ProblemsReported.code_at`. The code may be fresher, so a later change may still be its cause.
     least_code_at: float = 0
 
     @property

@@ -12,9 +12,10 @@ from vagus import Refused, Value
 from vagus.plugins.incident_tracker import webpack_eval
 from vagus.plugins.incident_tracker.dev_server import Download, Downloads, origin_of
 from vagus.plugins.incident_tracker.source_maps import SourceMap
-from vagus.plugins.incident_tracker.sources import Sources, path_of_file_url, split_lines
+from vagus.plugins.incident_tracker.sources import Sources, split_lines
 from vagus.plugins.toolkit.guard.client import MAX_BYTES
 from vagus.plugins.toolkit.source.files import decode_source, read_bytes
+from vagus.plugins.toolkit.source.stacks import path_of_file_url
 
 KEPT_SCRIPTS = 64
 KEPT_BYTES = 24 * 1024 * 1024

@@ -11,7 +11,6 @@ import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import unquote
 
 from vagus import Refused, Value
 from vagus.plugins.toolkit.repository.project_files import ignored_paths, list_files, relative_path
@@ -46,14 +45,6 @@ def is_library(path: str) -> bool:
 def is_absolute(path: str) -> bool:
     """Whether a path is absolute on any system."""
     return bool(_ABSOLUTE.match(path))
-
-
-def path_of_file_url(url: str) -> str:
-    """The path in a ``file:`` URL. Anything else is returned as it is."""
-    if not url.startswith("file://"):
-        return url
-    path = unquote(url.removeprefix("file://").partition("?")[0])
-    return path[1:] if path[2:3] == ":" else path
 
 
 def split_lines(text: str) -> tuple[str, ...]:

@@ -97,10 +97,10 @@ SERVERS = {
 }
 
 
-@pytest.mark.parametrize("name", SERVERS)
-def test_a_mistake_is_one_located_incident_until_it_is_fixed(project, monkeypatch, name):
-    files, command, path, place, mistakes = SERVERS[name]
-    file, _, line = place.partition(":")
+@contextlib.contextmanager
+def run_server(project, monkeypatch, name, files):
+    """Gives a function that requests the server's path, and returns the status."""
+    _, command, path, _, _ = SERVERS[name]
     project.write({**files, ".gitignore": "node_modules\n.next\n.svelte-kit\n"})
     if "node_modules" in command:
         link_packages(project.root, NEXT_RUNTIME if name == "next" else ())
@@ -121,6 +121,21 @@ def test_a_mistake_is_one_located_incident_until_it_is_fixed(project, monkeypatc
         with contextlib.suppress(httpx.TransportError):
             return httpx.get(url + path, trust_env=False, timeout=PATIENCE).status_code
 
+    try:
+        (url,) = eventually(urls, PATIENCE)
+        assert url.endswith(f":{port}")
+        yield status
+    finally:
+        runner.terminate()
+        runner.wait()
+    assert status() is None
+
+
+@pytest.mark.parametrize("name", SERVERS)
+def test_a_mistake_is_one_located_incident_until_it_is_fixed(project, monkeypatch, name):
+    files, _, _, place, mistakes = SERVERS[name]
+    file, _, line = place.partition(":")
+
     def unfixed():
         status()
         return [incident for incident in project.incidents() if incident["status"] != "fixed"]
@@ -133,16 +148,35 @@ def test_a_mistake_is_one_located_incident_until_it_is_fixed(project, monkeypatc
                 return eventually(until, PATIENCE / 10)
         pytest.fail(f"The incidents are {project.incidents()}")
 
-    try:
-        (url,) = eventually(urls, PATIENCE)
-        assert url.endswith(f":{port}") and status() == 200
+    with run_server(project, monkeypatch, name, files) as status:
+        assert status() == 200
         for kind, mistake in mistakes:
             (incident,) = save(files[file].replace('"price"', mistake), until=unfixed)
             assert (incident["kind"], incident["location"]["file"]) == (kind, file)
             assert incident["location"]["line"] == int(line)
             save(files[file], until=lambda: not unfixed())
         assert len(project.incidents()) == len(mistakes)
-    finally:
-        runner.terminate()
-        runner.wait()
-    assert status() is None
+
+
+#: It saves its own fix and then throws, as when a request comes between an agent's save and the restart.
+THROWS_AFTER_ITS_FIX = """
+def throw_after_the_fix():
+    import pathlib, shutil
+    shutil.copyfile("fixed.txt", __file__)
+    pathlib.Path("asked.txt").touch()
+    return missing.price
+"""
+
+
+@pytest.mark.parametrize("name", ["flask", "django", "uvicorn"])
+def test_what_the_old_process_throws_after_a_save_opens_no_incident(project, monkeypatch, name):
+    sound = SERVERS[name][0]["app.py"]
+    broken = sound.replace('"price"', "throw_after_the_fix()") + THROWS_AFTER_ITS_FIX
+    fixed = sound.replace('"price"', '"price" if __import__("os").path.exists("asked.txt") else later') + "# end\n" * 9
+    with run_server(project, monkeypatch, name, {"app.py": broken, "fixed.txt": fixed}) as status:
+        eventually(lambda: (project.root / "asked.txt").exists() or status() == 500, PATIENCE)
+        eventually(lambda: status() == 200, PATIENCE)
+        # Reports keep their order, so once a later exception has arrived, the first is not still on its way.
+        (project.root / "asked.txt").unlink()
+        incidents = eventually(lambda: status() and project.incidents(text="later") and project.incidents(), PATIENCE)
+        assert [one["message"] for one in incidents] == ["NameError: name 'later' is not defined"]

@@ -14,7 +14,8 @@ APP = PurePosixPath("/home/dev/app")
 
 class Followed:
     def __init__(self):
-        self.log = ServerLog(DevServer("id", 1, str(APP)), News("dev", APP, APP))
+        self.saves = {}
+        self.log = ServerLog(DevServer("id", 1, str(APP)), News("dev", APP, APP), lambda file: self.saves.get(file, 0))
         self.now = 100
 
     def hear(self, text):

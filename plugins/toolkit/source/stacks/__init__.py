@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from vagus.plugins.toolkit.source.stacks import go, java, javascript, python, rust
 from vagus.plugins.toolkit.source.stacks.lines import plain_line, plain_lines
-from vagus.plugins.toolkit.source.stacks.traces import StackFrame, Trace, as_frames, is_library_path
+from vagus.plugins.toolkit.source.stacks.traces import StackFrame, Trace, as_frames, is_library_path, path_of_file_url
 
 __all__ = [
     "StackFrame",
@@ -19,6 +19,7 @@ __all__ = [
     "is_library_path",
     "parse_line",
     "parse_stack",
+    "path_of_file_url",
     "plain_lines",
 ]
 

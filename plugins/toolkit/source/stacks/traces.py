@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -55,6 +56,14 @@ def as_one(chain: Sequence[Trace]) -> Trace:
 def is_library_path(path: str) -> bool:
     """Whether a frame's path alone shows that it is not the project's own code."""
     return bool(_LIBRARY.search(path))
+
+
+def path_of_file_url(url: str) -> str:
+    """The path in a ``file:`` URL. Anything else is returned as it is."""
+    if not url.startswith("file://"):
+        return url
+    path = unquote(url.removeprefix("file://").partition("?")[0])
+    return path[1:] if path[2:3] == ":" else path
 
 
 def as_frames(stack: Sequence[StackFrame]) -> tuple[Frame, ...]:
