@@ -161,9 +161,9 @@ def test_a_mistake_is_one_located_incident_until_it_is_fixed(project, monkeypatc
 #: It saves its own fix and then throws, as when a request comes between an agent's save and the restart.
 THROWS_AFTER_ITS_FIX = """
 def throw_after_the_fix():
-    import pathlib, shutil
-    shutil.copyfile("fixed.txt", __file__)
+    import os, pathlib, shutil
     pathlib.Path("asked.txt").touch()
+    os.replace(shutil.copyfile("fixed.txt", "saved.txt"), __file__)  # at once, or a restart may leave it empty
     return missing.price
 """
 
@@ -174,7 +174,6 @@ def test_what_the_old_process_throws_after_a_save_opens_no_incident(project, mon
     broken = sound.replace('"price"', "throw_after_the_fix()") + THROWS_AFTER_ITS_FIX
     fixed = sound.replace('"price"', '"price" if __import__("os").path.exists("asked.txt") else later') + "# end\n" * 9
     with run_server(project, monkeypatch, name, {"app.py": broken, "fixed.txt": fixed}) as status:
-        eventually(lambda: (project.root / "asked.txt").exists() or status() == 500, PATIENCE)
         eventually(lambda: status() == 200, PATIENCE)
         # Reports keep their order, so once a later exception has arrived, the first is not still on its way.
         (project.root / "asked.txt").unlink()
