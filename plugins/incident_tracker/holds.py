@@ -36,7 +36,7 @@ def for_command(case: Case, conversation: str, blamed: Sequence[Change], own: Se
 def is_superseded(case: Case, later: Sequence[Change], checked_at: float) -> bool:
     """A server said it of a half-made change, with no route by which to try it again, and the app has since passed."""
     is_only_a_servers = not (case.met or case.reproduction or case.routes)
-    return is_only_a_servers and any(change.time < checked_at for change in later if not is_blamed(case, change))
+    return is_only_a_servers and any(change.time < checked_at for change in later)
 
 
 def for_the_app(

@@ -60,16 +60,18 @@ class Ledger:
         report = sighting.report
         self.follow({file.path: file for file in sighting.traced.files}, now)
         # A sender that does not say how fresh its code is ran it no later than the error.
-        code_at = report.code_at or report.least_code_at or report.time or now
+        code_at = report.code_at or report.time or now
         case = matching.find(self.cases, sighting, now) or self._fold_flood(sighting, now)
         if case is None:
             case = self._open(sighting, now)
         else:
             self._count(case, report, now)
-            if self._is_old_code(case, sighting, code_at):
+            if self._is_old_code(case, sighting, report.least_code_at or code_at):
                 return case
             if case.incident.status == "fixed":
                 self._start_over(case, report)
+            elif report.least_code_at:  # its fix may be saved, outside its stack, and not yet loaded
+                code_at = report.least_code_at
             self.move(case, "seen", now)
         case.code_at = max(code_at, case.code_at if case.code_at <= now else 0)
         self._note_circumstances(case, sighting)

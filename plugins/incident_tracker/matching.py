@@ -61,9 +61,8 @@ def _same_report(cases: Cases, sighting: Sighting) -> Case | None:
     rewritten = [case for case in here if len(lines_with(file.lines, case.incident.code or "")) <= case.ordinal]
     # A server that has yet to load the file gives the line numbers of its old text, which point to other lines now.
     may_be_unloaded = 0 < sighting.report.least_code_at < file.changed_at - SAVING_SECONDS
-    for case in sorted(
-        here if may_be_unloaded else rewritten, key=lambda case: abs(_line_of(case) - spot.location.line)
-    ):
+    candidates = here if may_be_unloaded else rewritten
+    for case in sorted(candidates, key=lambda case: abs(_line_of(case) - spot.location.line)):
         known = case.incident.location.function if case.incident.location else None
         if known == spot.location.function or not (known and spot.location.function):
             return case

@@ -65,7 +65,7 @@ class Report(Value):
     logged: bool = False
     scripts: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
-    #: `ProblemsReported.code_at`. The code may be fresher, so a later change may still be its cause.
+    #: `ProblemsReported.code_at`. The code may be fresher, so this only tells a repeat from old code.
     least_code_at: float = 0
 
     @property

@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 import trio
 
 from vagus.bus.topics.incidents import Frame
@@ -67,9 +68,13 @@ async def test_the_edit_that_caused_an_exception_is_not_taken_for_its_fix(shop):
     assert await shop.state() == ("open", None) and "KeyError" in await shop.stop()
 
 
-async def test_nor_does_that_edit_pass_for_the_rest_of_a_half_made_change(shop):
-    loaded_at = await load()
-    await shop.edit("app/views.py", "rates", "prices")
-    await throw(shop, loaded_at, route="")
-    await shop.check(routes=())
-    assert "KeyError" in await shop.stop()
+@pytest.mark.parametrize("sightings", [1, 2])
+async def test_undoing_that_edit_is_its_fix_each_time(shop, sightings):
+    for _ in range(2):
+        loaded_at = await load()
+        await shop.edit("app/views.py", "rates", "prices")
+        for _ in range(sightings):
+            await throw(shop, loaded_at)
+        await shop.edit("app/views.py", "prices", "rates")
+        await shop.report("dev_server", scope=(), run="GET /cart")
+        assert await shop.state() == ("fixed", "not_recurred")
