@@ -1,1 +1,1 @@
-"""Stateless code that several plugins need."""
+"""Stateless code that two families of plugins or more need."""

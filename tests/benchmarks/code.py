@@ -12,10 +12,10 @@ from functools import partial
 from tests.benchmarks.measuring import clone, compare, medians, megabytes, poster, quietly, scratch, seconds, serving
 from tests.support.project import PROGRAMS, commit
 from tests.support.records import error
-from vagus.plugins.languages import vagus_languages
+from vagus.plugins.code.languages import vagus_languages
+from vagus.plugins.code.shared.languages import Languages
+from vagus.plugins.code.shared.syntax import parse
 from vagus.plugins.toolkit.repository.project_files import list_files
-from vagus.plugins.toolkit.source.languages import Languages
-from vagus.plugins.toolkit.source.syntax import parse
 
 HOOK = b'{"hook_event_name": "PostToolUse", "session_id": "s", "tool_name": "Read", "tool_input": {}}'
 

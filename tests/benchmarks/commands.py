@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.benchmarks.measuring import compare, medians, scratch
 from vagus.bus.topics.incidents import ReportCommand
-from vagus.plugins.command_output.reports import reports_of
+from vagus.plugins.check.command_output.reports import reports_of
 
 SAMPLES = Path(__file__).parents[1] / "data/commands"
 TEXTS = {name: (SAMPLES / f"{name}.txt").read_text("utf-8") for name in ("pytest", "vitest", "tsc", "node-crash")}

@@ -4,8 +4,8 @@ import vagus
 from tests.benchmarks.measuring import scratch
 from tests.support.lessons import comment, samples
 from vagus.bus.topics.lessons import AcceptLessons, CollectLessons, RecallLessons
-from vagus.plugins.experience_collector.evaluation import evaluate
-from vagus.plugins.experience_collector.proposal import read_proposal
+from vagus.plugins.lessons.experience_collector.evaluation import evaluate
+from vagus.plugins.lessons.experience_collector.proposal import read_proposal
 
 
 def evaluation(name):

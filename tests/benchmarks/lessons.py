@@ -6,10 +6,10 @@ import time
 from tests.benchmarks.measuring import compare, medians, poster, scratch, serving
 from tests.support.lessons import samples
 from tests.support.project import write_files
-from vagus.plugins.experience_collector.comments import find_comments
-from vagus.plugins.experience_collector.folder import FOLDER
-from vagus.plugins.experience_collector.lesson_file import write_lesson
-from vagus.plugins.experience_collector.proposal import Proposal, read_proposal
+from vagus.plugins.lessons.experience_collector.comments import find_comments
+from vagus.plugins.lessons.experience_collector.folder import FOLDER
+from vagus.plugins.lessons.experience_collector.lesson_file import write_lesson
+from vagus.plugins.lessons.experience_collector.proposal import Proposal, read_proposal
 
 
 def write_lessons(root, count):

@@ -14,17 +14,17 @@ from tests.support.lessons import EMPTY_CART, comment
 from vagus import Refused
 from vagus.bus import codec
 from vagus.bus.topics.logs import ReadLog
-from vagus.plugins.agent_logs.reading import read_batches
-from vagus.plugins.agents import vagus_agents
-from vagus.plugins.browser_ingest.records import prepare
-from vagus.plugins.change_tracker.writes.command import reach_of
-from vagus.plugins.experience_collector.comments import find_comments
-from vagus.plugins.experience_collector.evaluation import evaluate
-from vagus.plugins.experience_collector.lesson_file import parse_lesson, write_lesson
-from vagus.plugins.experience_collector.proposal import read_proposal
-from vagus.plugins.incident_tracker.source_maps import SourceMap
-from vagus.plugins.sentry_ingest.envelopes import read_envelope
+from vagus.plugins.agent.agent_logs.reading import read_batches
+from vagus.plugins.agent.agents import vagus_agents
+from vagus.plugins.check.incident_tracker.source_maps import SourceMap
+from vagus.plugins.lessons.experience_collector.comments import find_comments
+from vagus.plugins.lessons.experience_collector.evaluation import evaluate
+from vagus.plugins.lessons.experience_collector.lesson_file import parse_lesson, write_lesson
+from vagus.plugins.lessons.experience_collector.proposal import read_proposal
+from vagus.plugins.page.browser_ingest.records import prepare
+from vagus.plugins.page.sentry_ingest.envelopes import read_envelope
 from vagus.plugins.toolkit.source.stacks import find_traces, parse_stack
+from vagus.plugins.tree.change_tracker.writes.command import reach_of
 
 QUICK = settings(max_examples=150)
 ODD = some.sampled_from(

@@ -4,7 +4,7 @@ import itertools
 import json
 import subprocess
 
-from vagus.plugins.setup.merging import hook_commands
+from vagus.plugins.serve.setup.merging import hook_commands
 
 HOOK_FILES = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json", "cursor": ".cursor/hooks.json"}
 _calls = itertools.count()

@@ -12,7 +12,7 @@ from vagus.bus import codec
 from vagus.bus.topics.code import CheckPatterns, DetectBoundary, LearnPatterns, LocateBug, RankHotspots
 from vagus.bus.topics.graph import ExploreGraph, TraceCalls
 from vagus.bus.topics.index import ManageIndex, ReadIntent, SearchCode
-from vagus.plugins.toolkit.repository.features import FEATURES
+from vagus.plugins.code.shared.features import FEATURES
 
 PLUGINS = ["code_index", "boundary_detector", "hotspot_analyzer", "bug_locator", "pattern_learner"]
 

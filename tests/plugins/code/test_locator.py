@@ -5,8 +5,8 @@ import pytest
 from tests.support.project import commit
 from vagus import Refused, start_in_thread
 from vagus.bus.topics.code import LocateBug
-from vagus.plugins.bug_locator.evidence import WEIGHTS, Suspects
-from vagus.plugins.toolkit.source.languages import Languages
+from vagus.plugins.code.bug_locator.evidence import WEIGHTS, Suspects
+from vagus.plugins.code.shared.languages import Languages
 
 FILES = {
     "src/shop/api.py": "from shop.tax import levy\n\n\ndef checkout(cart):\n    return levy(cart)\n",

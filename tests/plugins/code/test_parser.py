@@ -11,8 +11,8 @@ from vagus.bus.topics.code import CheckPatterns, LearnPatterns, MeasureComplexit
 from vagus.bus.topics.graph import ExploreGraph, TraceCalls
 from vagus.bus.topics.index import ManageIndex, SearchCode
 from vagus.bus.topics.syntax import OutlineText
-from vagus.plugins.code_parser import cache
-from vagus.plugins.languages import go
+from vagus.plugins.code.code_parser import cache
+from vagus.plugins.code.languages import go
 
 ASKERS = {"code_index": ManageIndex("build"), "hotspot_analyzer": RankHotspots(), "pattern_learner": LearnPatterns()}
 

@@ -6,7 +6,7 @@ from vagus import Refused
 from vagus.bus.topics.briefing import Brief
 from vagus.bus.topics.incidents import ReportCommand
 from vagus.bus.topics.lessons import AcceptLessons, ListLessons, RecallLessons, RejectLessons, RestoreLessons
-from vagus.plugins.experience_collector.recurring import ALWAYS_TOLD
+from vagus.plugins.lessons.experience_collector.recurring import ALWAYS_TOLD
 from vagus.testing import open_test_kernel
 
 PLUGINS = ("experience_collector", "command_output", "briefing")

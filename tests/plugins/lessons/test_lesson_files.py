@@ -11,10 +11,10 @@ from tests.support.project import commit, write_files
 from vagus import Refused, codec, start_in_thread
 from vagus.bus.topics.agent import AgentReplied
 from vagus.bus.topics.lessons import AcceptLessons, CollectLessons, ListLessons, RecallLessons, RejectLessons
-from vagus.plugins.experience_collector.folder import FOLDER
-from vagus.plugins.experience_collector.index_table import IndexTable
-from vagus.plugins.experience_collector.lesson_file import parse_lesson, write_lesson
-from vagus.plugins.experience_collector.proposal import Proposal
+from vagus.plugins.lessons.experience_collector.folder import FOLDER
+from vagus.plugins.lessons.experience_collector.index_table import IndexTable
+from vagus.plugins.lessons.experience_collector.lesson_file import parse_lesson, write_lesson
+from vagus.plugins.lessons.experience_collector.proposal import Proposal
 
 LESSON = "# Règles de paiement \r\n\n## Decision shape\r\n- **Decision being made**: Retry the payment\r\n\r\n\r\n"
 INDEX = "# Leçons\n\r\n|Tag|Status|File|Remarque|\r\n|-|-|-|-|\r\n|été|active|pay.md|  déjà vu|\r\n\r\nÀ relire"

@@ -18,11 +18,11 @@ from vagus.bus.topics.lessons import (
     RejectLessons,
     RestoreLessons,
 )
-from vagus.plugins.experience_collector.evaluation import evaluate
-from vagus.plugins.experience_collector.folder import FOLDER
-from vagus.plugins.experience_collector.proposal import Proposal, read_proposal
-from vagus.plugins.experience_collector.repeats import relate
-from vagus.plugins.experience_collector.staging import FILE
+from vagus.plugins.lessons.experience_collector.evaluation import evaluate
+from vagus.plugins.lessons.experience_collector.folder import FOLDER
+from vagus.plugins.lessons.experience_collector.proposal import Proposal, read_proposal
+from vagus.plugins.lessons.experience_collector.repeats import relate
+from vagus.plugins.lessons.experience_collector.staging import FILE
 
 BY_HAND = """\ufeff# 重试只放在一层\r
 \r

@@ -7,7 +7,7 @@ import pytest
 from tests.support.lessons import comment
 from vagus import start_in_thread
 from vagus.bus.topics.lessons import AcceptLessons, CollectLessons, ListLessons, RejectLessons, RestoreLessons
-from vagus.plugins.experience_collector.staging import FILE, REJECTED_FILE
+from vagus.plugins.lessons.experience_collector.staging import FILE, REJECTED_FILE
 
 DECISIONS = ("Escape names on output", "Sign every webhook", "Shard the orders table by tenant")
 FILTERED = {"decision": "Cache prices for a minute", "trigger": "Slow prices"}

@@ -13,7 +13,7 @@ from vagus.agents import Call, LogFormat, Response, Session
 from vagus.bus.topics.agent import ReadReplies, ToolFinished, TurnStarted
 from vagus.bus.topics.logs import FindExitCode, ReadCommands, ReadLog
 from vagus.bus.topics.usage import DeleteUsage, ImportUsage, ReportUsage
-from vagus.plugins.agent_logs.reading import read_batches
+from vagus.plugins.agent.agent_logs.reading import read_batches
 
 SAMPLES = Path(__file__).parents[2] / "data/agent_logs"
 HOMES = {"claude": ".claude", "codex": ".codex", "gemini": ".gemini", "copilot": ".copilot"}

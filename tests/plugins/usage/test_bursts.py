@@ -14,7 +14,7 @@ from vagus.bus.topics.agent import ToolFinished, TurnStarted
 from vagus.bus.topics.usage import DshEvent, FlushUsage, ModelResponded, ReportUsage
 from vagus.kernel.hosting import engine
 from vagus.kernel.storage import database
-from vagus.plugins.analytics_collector.actor import AnalyticsCollector
+from vagus.plugins.usage.analytics_collector.actor import AnalyticsCollector
 from vagus.testing import open_test_kernel
 
 PLUGINS = ["analytics_collector"]

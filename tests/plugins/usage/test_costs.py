@@ -14,8 +14,8 @@ from tests.support.logs import NOON, codex, jsonl, response, token_count
 from tests.support.project import write_files
 from vagus import Refused, start_in_thread
 from vagus.bus.topics.usage import DeleteUsage, ImportUsage, ReportUsage, UpdatePrices
-from vagus.plugins.analytics_collector import store
-from vagus.plugins.analytics_collector.prices import Prices
+from vagus.plugins.usage.analytics_collector import store
+from vagus.plugins.usage.analytics_collector.prices import Prices
 
 CASES = Path(__file__).parents[2] / "data/usage_cases"
 PLUGINS = ["agent_logs", "analytics_collector"]

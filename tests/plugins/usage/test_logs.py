@@ -12,8 +12,8 @@ from tests.support.logs import NOON, claude, codex, dsh_events, dsh_header, json
 from tests.support.project import PROGRAMS, Project, eventually, write_files
 from vagus import Refused, start_in_thread
 from vagus.bus.topics.usage import DeleteUsage, ExportUsage, ImportUsage, ReportUsage
-from vagus.plugins.agent_logs import lines, reading
-from vagus.plugins.analytics_collector.prices import Prices
+from vagus.plugins.agent.agent_logs import lines, reading
+from vagus.plugins.usage.analytics_collector.prices import Prices
 
 SAMPLES = Path(__file__).parents[2] / "data/usage"
 PLUGINS = ["agent_logs", "analytics_collector"]

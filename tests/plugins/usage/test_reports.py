@@ -21,8 +21,8 @@ from vagus.bus.topics.usage import (
     SummarizeUsage,
 )
 from vagus.bus.topics.usage_tables import ListSessions
-from vagus.plugins.analytics_collector.settings import Settings, in_force
-from vagus.plugins.statusline.line import draw, read_status
+from vagus.plugins.usage.analytics_collector.settings import Settings, in_force
+from vagus.plugins.usage.statusline.line import draw, read_status
 from vagus.testing import open_test_kernel
 
 HOUR, DAY = 3600, 86400

@@ -1,0 +1,1 @@
+"""The coding agents: their hooks and logs, and what they are told."""

@@ -1,0 +1,166 @@
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+
+import trio
+from msgspec.structs import replace
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from vagus import Actor, Refused, codec, route
+from vagus.agents import Hook, HookFormat, ToolCall
+from vagus.bus.topics.briefing import Brief, Briefing, BriefingDelivered, Moment
+from vagus.bus.topics.check import DescribeCheck
+from vagus.bus.topics.incidents import ReportCommand
+from vagus.bus.topics.logs import FindExitCode
+from vagus.plugins.agent.agent_hooks.echoes import Echoes
+from vagus.plugins.agent.agent_hooks.events import events_of, outcome_events
+from vagus.plugins.agent.agent_hooks.reading import read_hook
+from vagus.plugins.toolkit.usage.rows import is_our_hold
+from vagus.plugins.toolkit.web.replies import json_reply
+
+#: Each value in a JSON text costs memory, and follows a comma or an opening bracket. Those are quick to count.
+MAX_BYTES, MAX_VALUES = 32 * 1024 * 1024, 500_000
+#: A larger input is read in a thread.
+LARGE_BYTES = 100_000
+#: The hook program gives up after 0.75 s. These three add up to less.
+LOG_READ_SECONDS, COMMAND_SECONDS, BRIEF_SECONDS = 0.05, 0.12, 0.55
+#: How long a stop waits for a verdict where the app is not checked, and how long its notes may take after that.
+PAGE_SECONDS, PATIENT_NOTES_SECONDS = 2.0, 4.0
+#: How long an agent may take to log a command's exit code.
+LOG_SECONDS = 5.0
+
+_TOO_MANY = f"A hook's input is over the limit of {MAX_VALUES:,} commas and opening brackets."
+_MOMENTS: Mapping[str, Moment] = {
+    "start": "start",
+    "compacted": "compacted",
+    "prompt": "prompt",
+    "before_tool": "before_edit",
+    "after_tool": "after_tool",
+    "edited": "after_tool",
+    "stop": "stop",
+}
+
+
+class AgentHooks(Actor):
+    async def start(self) -> None:
+        self._formats: dict[str, HookFormat] = {one.name: one.hooks for one in self.provided("agents") if one.hooks}
+        self._count = 0
+        self._echoes = Echoes()
+        self._stop_seconds = PAGE_SECONDS
+        self.spawn(self._learn_budget)
+
+    def figures(self) -> Mapping[str, float]:
+        return {"ingested_hooks": self._count}
+
+    @route("POST", "/hooks/{agent}", max_body=MAX_BYTES)
+    async def take(self, request: Request) -> Response:
+        """The hook program adds to the query: `confirm`, for a receipt; `scope`; and `start`.
+
+        That is "awaited" if the hook has waited for this daemon to start, and "missed" if its agent has gone on.
+        """
+        named, options, body = request.path_params["agent"], request.query_params, await request.body()
+        if named not in self._formats:
+            raise Refused(f"The agent must be one of: {', '.join(self._formats)}.")
+        if sum(map(body.count, b",[{")) > MAX_VALUES:
+            return json_reply({"ok": False, "error": _TOO_MANY, "kind": "refused"}, 413)
+        read = partial(read_hook, self._formats, named, body, self.project.root)
+        agent, hook = await trio.to_thread.run_sync(read) if len(body) > LARGE_BYTES else read()
+        self._count += 1
+        source, confirm = f"{named} {options.get('scope')}", "confirm" in options
+        body_of = partial(_body, self._formats[agent], hook, confirm=confirm)
+        if self._echoes.is_echo(source, hook, self.now()) or (hook.step == "prompt" and is_our_hold(hook.prompt)):
+            return json_reply(body_of(None))
+        self._echoes.note(source, hook, self.now())
+        await self._announce(agent, hook)
+        query = _query_for(agent, hook, confirm=confirm, is_missed=options.get("start") == "missed")
+        if query is None:
+            return json_reply(body_of(None))
+        if query.moment != "stop" and "start" not in options:
+            return json_reply(body_of(await self.try_ask(query, timeout=BRIEF_SECONDS)))
+        # Plugins that have only just started need longer for their notes, so they get a stop's patience.
+        wait = self._stop_seconds if query.moment == "stop" else 0
+        patient, seconds = replace(query, await_page=True, wait_seconds=wait), wait + PATIENT_NOTES_SECONDS
+
+        async def brief_patiently() -> bytes:
+            briefing = await self.try_ask(patient, timeout=seconds)
+            self._echoes.note(source, hook, self.now())
+            return body_of(briefing)
+
+        return _Delayed(brief_patiently, seconds + COMMAND_SECONDS)
+
+    @route("POST", "/hooks/receipts/{receipt}")
+    async def confirm(self, request: Request) -> Response:
+        self.publish(BriefingDelivered(request.path_params["receipt"]))
+        return json_reply(b"")
+
+    async def _learn_budget(self) -> None:
+        if setup := await self.try_ask(DescribeCheck(search=False)):
+            self._stop_seconds = max(setup.budget_seconds, PAGE_SECONDS)
+
+    async def _announce(self, agent: str, hook: Hook) -> None:
+        for event in events_of(agent, hook, self.now()):
+            self.publish(event)
+        call = hook.call
+        if call is None or hook.step != "after_tool":
+            return
+        if call.failed is None and call.id and hook.log:
+            call = await self._with_logged_status(agent, hook, call, wait=0)
+            if call.failed is None:
+                self.spawn(self._settle_later, agent, hook, call)
+                return
+        await self._settle(agent, hook, call, timeout=COMMAND_SECONDS)
+
+    async def _with_logged_status(self, agent: str, hook: Hook, call: ToolCall, wait: float) -> ToolCall:
+        code = await self.try_ask(FindExitCode(agent, hook.log, call.id, wait), timeout=wait + LOG_READ_SECONDS)
+        return replace(call, failed=None if code is None else code != 0)
+
+    async def _settle_later(self, agent: str, hook: Hook, call: ToolCall) -> None:
+        await self._settle(agent, hook, await self._with_logged_status(agent, hook, call, wait=LOG_SECONDS))
+
+    async def _settle(self, agent: str, hook: Hook, call: ToolCall, timeout: float | None = None) -> None:
+        for event in outcome_events(agent, hook, call, self.now()):
+            self.publish(event)
+        if call.command and not hook.interrupted:
+            report = ReportCommand(call.command, call.failed, call.output, hook.cwd or None, hook.conversation)
+            await self.try_ask(report, timeout=timeout)
+
+
+def _query_for(agent: str, hook: Hook, *, confirm: bool, is_missed: bool) -> Brief | None:
+    call = hook.call or ToolCall("")
+    is_before_edit = bool(call.files) and hook.carries_context
+    if hook.step not in _MOMENTS or hook.interrupted or (hook.step == "before_tool" and not is_before_edit):
+        return None
+    return Brief(
+        agent,
+        hook.conversation,
+        _MOMENTS[hook.step],
+        hook.prompt,
+        () if call.failed else call.files,
+        call.added,
+        deliverable=hook.carries_context and not is_missed,
+        confirm=confirm,
+        subagent=hook.subagent,
+    )
+
+
+def _body(form: HookFormat, hook: Hook, briefing: Briefing | None, *, confirm: bool) -> bytes:
+    """For the hook program, the receipt comes first, on a line of its own."""
+    briefing = briefing or Briefing()
+    answer = form.answer(hook, briefing)
+    receipt = f"{briefing.receipt}\n" if confirm else ""
+    return receipt.encode() + (codec.encode(answer) if answer else b"")
+
+
+class _Delayed(Response):
+    """Its headers go first, and tell the hook program how long to wait beyond its second."""
+
+    def __init__(self, body: Callable[[], Awaitable[bytes]], seconds: float) -> None:
+        super().__init__()
+        self._body = body
+        self._seconds = seconds
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = [(b"content-type", b"application/json"), (b"x-vagus-waiting", b"%.1f" % self._seconds)]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": await self._body()})

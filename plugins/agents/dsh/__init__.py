@@ -1,6 +1,0 @@
-"""dsh. It has no hooks of its own, and can run those of Claude Code or Codex."""
-
-from vagus import Agent
-from vagus.plugins.agents.dsh import logs
-
-AGENT = Agent("dsh", logs=logs.LOGS)

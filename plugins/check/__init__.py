@@ -1,0 +1,1 @@
+"""From an edit to a verdict: the plan, its probes, what is overheard, and the incidents."""

@@ -1,0 +1,22 @@
+"""Groups errors and dead controls into incidents, finds their line of source, and follows each until it is fixed."""
+
+from typing import TYPE_CHECKING
+
+import vagus
+
+if TYPE_CHECKING:
+    import click
+
+
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.plugins.check.incident_tracker.actor import IncidentTracker
+
+    return [IncidentTracker]
+
+
+@vagus.hookimpl
+def vagus_commands() -> "list[click.Command]":
+    from vagus.plugins.check.incident_tracker import commands
+
+    return [commands.incidents]

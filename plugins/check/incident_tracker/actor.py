@@ -1,0 +1,284 @@
+"""Passes reports, edits and clean runs to the tracker's parts, and answers from the ledger."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import trio
+from msgspec.structs import replace
+
+from vagus import Actor, Cooldown, Job, answers, on
+from vagus.bus.topics.agent import FileEdited
+from vagus.bus.topics.briefing import BeforeStop, GatherNotes, Note
+from vagus.bus.topics.browser import BehaviorsRecorded, ErrorsRecorded, PageChanged
+from vagus.bus.topics.changes import TreeChanged
+from vagus.bus.topics.files import FilesChanged
+from vagus.bus.topics.incidents import (
+    AwaitPage,
+    DismissIncident,
+    Incident,
+    IncidentDetail,
+    Incidents,
+    InspectIncident,
+    ListIncidents,
+    LocateRecords,
+    Location,
+    PageState,
+    ReportServer,
+)
+from vagus.bus.topics.problems import ProblemsReported
+from vagus.plugins.check.incident_tracker import details, reports, store
+from vagus.plugins.check.incident_tracker.cases import Case
+from vagus.plugins.check.incident_tracker.causes import Causes
+from vagus.plugins.check.incident_tracker.dev_server import Downloads
+from vagus.plugins.check.incident_tracker.history import History
+from vagus.plugins.check.incident_tracker.journeys import Journeys
+from vagus.plugins.check.incident_tracker.notes import Notes
+from vagus.plugins.check.incident_tracker.pages import Pages
+from vagus.plugins.check.incident_tracker.sightings import Sightings
+from vagus.plugins.check.incident_tracker.sources import Sources
+from vagus.plugins.check.incident_tracker.verdicts import Verdicts
+from vagus.plugins.toolkit.browser.streams import Follower
+
+NEWS_SECONDS = 0.25
+#: Alerts ask for the locations of their last few records only.
+KEPT_RECORDS = 200
+#: The last edit's hook returns before the hot reload throws, so a stop this soon after it waits for the page.
+FRESH_EDIT_SECONDS = 2.0
+#: A hot reload can throw this long before the watcher reports the change that caused it.
+LATE_CHANGE_SECONDS = 15.0
+
+
+class IncidentTracker(Actor):
+    handler_time_limit = 300.0  # catching up on thousands of distinct errors
+
+    async def start(self) -> None:
+        self._archive = await store.Archive.open(self)
+        self._ledger = self._archive.ledger
+        self._sources = Sources(self.project.root)
+        self._sightings = Sightings(self._sources, Downloads(self.project))
+        self._history = History(self)
+        self._causes = Causes(self._ledger, self._history)
+        self._verdicts = Verdicts(self, self._ledger, self._history, self._causes)
+        self._journeys = Journeys(self._ledger, self._sources, self._history, self._causes, self._verdicts)
+        self._notes = Notes(self, self._ledger.cases, self._causes)
+        self._pages = Pages()
+        self._page_heard = trio.Event()
+        self._reporting = trio.Lock()
+        self._case_of_record: dict[str, Case] = {}
+        self._errors = Follower(self, ErrorsRecorded, self._archive.positions.get("errors", 0))
+        self._behaviors = Follower(self, BehaviorsRecorded, self._archive.positions.get("behaviors", 0))
+        self._news = Cooldown(self, NEWS_SECONDS, self._announce)
+        self._unnamed: dict[str, Case] = {}
+        self._naming = Job(self, self._name_functions)
+        await self._take_errors(await self._errors.missed() or ())
+        await self._take_behaviors(await self._behaviors.missed() or ())
+        await self._look_at(self._ledger.watched_files())
+
+    def figures(self) -> Mapping[str, float]:
+        return {"incidents": len(self._ledger.cases.by_id)}
+
+    @on(ErrorsRecorded)
+    async def on_errors(self, batch: ErrorsRecorded) -> None:
+        await self._take_errors(await self._errors.due(batch))
+
+    @on(BehaviorsRecorded)
+    async def on_behaviors(self, batch: BehaviorsRecorded) -> None:
+        await self._take_behaviors(await self._behaviors.due(batch))
+
+    @on(ProblemsReported)
+    async def on_problems(self, event: ProblemsReported) -> None:
+        listed = await self._record([reports.from_problem(problem, event) for problem in event.problems])
+        await self._find_causes()
+        if event.journey:
+            await self._journeys.judge(event, event.journey, listed)
+        else:
+            await self._verdicts.after_list(event, listed)
+        self._changed()
+
+    @on(PageChanged)
+    async def on_page(self, event: PageChanged) -> None:
+        if self._pages.note(event, self.now()):
+            code_at, load = event.page.code_at / 1000, reports.load_trigger(event.page.url)
+            waited = max(0, event.timestamp / 1000 - code_at)
+            await self._verdicts.after_clean_run(reports.COMPILE, code_at, waited=waited)
+            await self._verdicts.after_clean_run(load, code_at, errors=event.errors > 0, waited=waited)
+            if self._pages.is_fresh_load(event.page):
+                self._verdicts.after_fresh_load(load, code_at)
+                if not event.errors:
+                    self._causes.note_good_run(load, code_at)
+            self._changed()
+        self._page_heard.set()
+        self._page_heard = trio.Event()
+
+    @on(FileEdited)
+    async def on_agent_edit(self, event: FileEdited) -> None:
+        await self._history.hear([event.path], event.time, event.agent, event.conversation)
+        await self._after_change([event.path], event.time)
+
+    @on(FilesChanged)
+    async def on_files(self, event: FilesChanged) -> None:
+        paths = [change.path for change in event.changes]
+        await self._history.hear(paths, event.at or self.now())
+        await self._after_change(None if event.rescan else paths, self.now())
+
+    @on(TreeChanged)
+    async def on_tree(self, event: TreeChanged) -> None:
+        await self._after_change(event.paths, self.now())
+
+    @answers(ReportServer)
+    async def report_server(self, query: ReportServer) -> Incidents:
+        async with self._reporting:
+            before = self._ledger.revision
+            known = await self._archive.known_reports([one.id for one in query.errors if one.id])
+            fresh = {one.id or index: one for index, one in enumerate(query.errors) if one.id not in known}
+            for route in query.succeeded:
+                await self.on_problems(ProblemsReported(reports.SDK, scope=(), run=route))
+            await self.on_problems(reports.from_server(fresh.values()))
+            await self._archive.save([id_ for id_ in fresh if isinstance(id_, str)])
+            return self._since(before)
+
+    @answers(ListIncidents)
+    def list_incidents(self, query: ListIncidents) -> Incidents:
+        return replace(self._ledger.select(query), durable=self._archive.durable)
+
+    @answers(LocateRecords)
+    def locate_records(self, query: LocateRecords) -> dict[str, Location]:
+        cases = {id_: self._case_of_record[id_] for id_ in query.ids if id_ in self._case_of_record}
+        return {id_: case.incident.location for id_, case in cases.items() if case.incident.location}
+
+    @answers(DismissIncident)
+    async def dismiss(self, query: DismissIncident) -> Incident:
+        case = self._ledger.case_of(query.id)
+        if query.undo:
+            self._ledger.restore(case, self.now())
+        else:
+            self._ledger.move(case, "dismissed", self.now())
+        self._changed()
+        await self._archive.save()
+        return case.incident
+
+    @answers(InspectIncident)
+    async def inspect(self, query: InspectIncident) -> IncidentDetail:
+        case = self._ledger.case_of(query.id)
+        parts = await details.gather_parts(self, self._sources, case, query.wait)
+        evidence, diffs = await self._archive.read(case.id)
+        actions = case.actions or evidence.actions
+        frames, changed = await trio.to_thread.run_sync(details.frames_now, self._sources, case, evidence)
+        return IncidentDetail(
+            case.incident,
+            frames,
+            actions,
+            case.history,
+            blamed=diffs.get("blamed", ()),
+            fix=diffs.get("fix", ()),
+            proof=case.proof or None,
+            changed_frames=changed,
+            will_tell=case.incident.kind != "command" and self._notes.is_worth_telling(case),
+            **parts,
+        )
+
+    @answers(AwaitPage)
+    async def await_page(self, query: AwaitPage) -> PageState:
+        since = self._history.last_edit() if query.since is None else query.since
+        with trio.move_on_after(query.wait):
+            while (state := self._pages.state(since, self.now())).open and not state.current:
+                await self._page_heard.wait()
+        return self._pages.state(since, self.now())
+
+    @answers(BeforeStop)
+    async def is_ready(self, query: BeforeStop) -> bool:
+        if query.last_edit is None or self.now() - query.last_edit >= FRESH_EDIT_SECONDS:
+            return True
+        page = await self.await_page(AwaitPage(wait=min(query.wait, FRESH_EDIT_SECONDS)))
+        return page.current or not page.open
+
+    @answers(GatherNotes)
+    async def notes(self, query: GatherNotes) -> tuple[Note, ...]:
+        notes = await self._notes.gather(query)
+        self._changed()
+        return notes
+
+    async def _record(self, reported: Sequence[reports.Report]) -> list[Case]:
+        """Locate reports and count them. Nothing is awaited after the counting, so the caller can move a position."""
+        sightings = await self._sightings.locate(reported, self.now)
+        cases = [self._ledger.record(sighting, self.now()) for sighting in sightings]
+        for report, case in zip(reported[-KEPT_RECORDS:], cases[-KEPT_RECORDS:], strict=True):
+            self._case_of_record[report.id or ""] = case
+            if len(self._case_of_record) > KEPT_RECORDS:
+                del self._case_of_record[next(iter(self._case_of_record))]
+        return cases
+
+    async def _find_causes(self) -> None:
+        """For the incidents that have just opened or regressed."""
+        appeared, now = self._ledger.take_appeared(), self.now()
+        for case, report in appeared:
+            self._causes.open_windows(case, report, now)
+            place = case.incident.location
+            if place and not place.function and case.incident.kind not in reports.CONTROLS:
+                self._unnamed[case.id] = case
+                self._naming.request()
+        await self._causes.find(case for case, _ in appeared)
+        self._changed()
+
+    async def _take_errors(self, batches: Sequence[ErrorsRecorded]) -> None:
+        errors = [error for batch in batches if not batch.imported for error in batch.errors]
+        await self._record([reports.from_page_error(error) for error in errors])
+        self._pass(self._errors, "errors", batches)
+        await self._find_causes()
+
+    async def _take_behaviors(self, batches: Sequence[BehaviorsRecorded]) -> None:
+        behaviors = [behavior for batch in batches if not batch.imported for behavior in batch.behaviors]
+        await self._record([report for behavior in behaviors if (report := reports.from_behavior(behavior))])
+        self._pass(self._behaviors, "behaviors", batches)
+        await self._find_causes()
+        for behavior in behaviors:
+            if behavior.errors is not None and behavior.page and behavior.page.code_at:
+                trigger, code_at = reports.behavior_trigger(behavior), behavior.page.code_at / 1000
+                await self._verdicts.after_clean_run(trigger, code_at, errors=behavior.errors > 0)
+                if behavior.responded and not behavior.errors:
+                    self._causes.note_good_run(trigger, code_at)
+        self._changed()
+
+    def _pass(
+        self,
+        follower: Follower[ErrorsRecorded] | Follower[BehaviorsRecorded],
+        stream: str,
+        batches: Sequence[ErrorsRecorded | BehaviorsRecorded],
+    ) -> None:
+        """Move a stream's position past batches that are now counted. It is stored with the counts."""
+        for batch in batches:
+            follower.position = self._archive.positions[stream] = batch.number or follower.position
+            self._archive.save_soon()
+
+    async def _after_change(self, paths: Sequence[str] | None, time: float) -> None:
+        self._sightings.files_changed()
+        await self._look_at(self._ledger.watched_files(paths))
+        await self._causes.find(self._causes.opened_since(time - LATE_CHANGE_SECONDS))
+        self._changed()
+
+    async def _look_at(self, paths: Iterable[str]) -> None:
+        if paths := list(paths):
+            files = await trio.to_thread.run_sync(lambda: {path: self._sources.read(path) for path in paths})
+            self._ledger.follow(files, self.now())
+            self._changed()
+
+    async def _name_functions(self) -> None:
+        while self._unnamed:
+            _, case = self._unnamed.popitem()
+            place = case.incident.location
+            if place and (name := await details.function_around(self, place)) and case.incident.location == place:
+                self._ledger.update(case, location=replace(place, function=name))
+                self._changed()
+
+    def _since(self, revision: int) -> Incidents:
+        if revision == self._ledger.revision:
+            return Incidents((), 0, {}, revision, self._archive.durable)
+        return self.list_incidents(ListIncidents(all=True, after_revision=revision))
+
+    def _changed(self) -> None:
+        if self._ledger.unsaved or self._ledger.forgotten:
+            self._archive.save_soon()
+            self._news.trigger()
+
+    def _announce(self) -> None:
+        for event in self._ledger.take_news():
+            self.publish(event)

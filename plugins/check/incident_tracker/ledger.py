@@ -1,0 +1,328 @@
+"""Every incident. No I/O: sightings, changed files and verdicts go in, and changes come out."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar, get_args
+
+from msgspec.structs import replace
+
+from vagus import Refused
+from vagus.bus.topics.incidents import (
+    FileDiff,
+    Incident,
+    IncidentChanged,
+    Incidents,
+    ListIncidents,
+    Outcome,
+    Status,
+    Transition,
+)
+from vagus.plugins.check.incident_tracker import matching
+from vagus.plugins.check.incident_tracker.cases import Case, Cases, Evidence
+from vagus.plugins.check.incident_tracker.fingerprints import is_same_error, short_hash
+from vagus.plugins.check.incident_tracker.life_cycle import ACTIVE, NEXT, Step
+from vagus.plugins.check.incident_tracker.pages import SAVING_SECONDS
+from vagus.plugins.check.incident_tracker.reports import CONTROLS, PAGE, Report
+from vagus.plugins.check.incident_tracker.sightings import Sighting
+from vagus.plugins.check.incident_tracker.sources import SourceFile, follow_line
+
+#: Past this, a tenth is forgotten.
+MAX_INCIDENTS = 20_000
+KEPT_TRIGGERS = 16
+KEPT_PARTS = 200
+KEPT_HISTORY = 50
+
+_RANK = {status: rank for rank, status in enumerate((*ACTIVE, "fixed", "dismissed"))}
+
+Kept = TypeVar("Kept")
+
+
+class Ledger:
+    """What changed is noted in `unsaved`, `evidence`, `diffs` and `forgotten` for whoever stores it."""
+
+    def __init__(self, cases: Iterable[Case] = ()) -> None:
+        self.cases = Cases()
+        self.unsaved: set[str] = set()
+        self.evidence: dict[str, Evidence] = {}
+        #: By an incident's id, and "blamed" or "fix".
+        self.diffs: dict[tuple[str, str], tuple[FileDiff, ...]] = {}
+        self.forgotten: set[str] = set()
+        self._news: dict[str, Status | None] = {}
+        self._appeared: dict[str, Report] = {}
+        self._digests: dict[str, str] = {}
+        for case in cases:
+            self.cases.add(case)
+        self.revision = max((case.incident.revision for case in self.cases.by_id.values()), default=0)
+
+    def record(self, sighting: Sighting, now: float) -> Case:
+        """Count one occurrence, in the incident that it belongs to or in a new one."""
+        report = sighting.report
+        self.follow({file.path: file for file in sighting.traced.files}, now)
+        # A sender that does not say how fresh its code is ran it no later than the error.
+        code_at = report.code_at or report.time or now
+        case = matching.find(self.cases, sighting, now) or self._fold_flood(sighting, now)
+        if case is None:
+            case = self._open(sighting, now)
+        else:
+            self._count(case, report, now)
+            if self._is_old_code(case, sighting, report.least_code_at or code_at):
+                return case
+            if case.incident.status == "fixed":
+                self._start_over(case, report)
+            elif report.least_code_at:  # its fix may be saved, outside its stack, and not yet loaded
+                code_at = report.least_code_at
+            self.move(case, "seen", now)
+        case.code_at = max(code_at, case.code_at if case.code_at <= now else 0)
+        self._note_circumstances(case, sighting)
+        if _says_more(sighting, case):
+            self._describe(case, sighting, now)
+        for symptom in matching.symptoms(self.cases, case, now) if report.kind in ("server", "compile") else ():
+            self._absorb(case, symptom)
+        self.cases.add(case)
+        if case.id not in self.cases.recent:
+            self.cases.recent.append(case.id)
+        return case
+
+    def follow(self, files: Mapping[str, SourceFile | None], now: float) -> None:
+        """Take in files as they are now; None for one that is gone. Saving a file unchanged is no edit."""
+        for path, file in files.items():
+            digest = file.digest if file else ""
+            if self._digests.get(path) == digest:
+                continue
+            for case in self.cases.where("file", path):
+                self._digests[path] = digest
+                if case.files.get(path, digest) != digest:
+                    case.files[path] = digest
+                    self._file_changed(case, path, file, now)
+
+    def move(self, case: Case, step: Step, now: float) -> None:
+        """Take one step of the life cycle, if the incident's status allows it."""
+        if (status := NEXT[case.incident.status].get(step)) is None:
+            return
+        if status in ("open", "regressed"):
+            self.update(case, opened_at=now, outcome=None)
+            case.proof = ""
+        self._set_status(case, status, now)
+
+    def restore(self, case: Case, now: float) -> None:
+        """Undo a dismissal."""
+        if case.incident.status != "dismissed":
+            return
+        before, dismissal = case.history[-2:]
+        if before.status in ("edited", "fixed") and case.incident.last_seen <= dismissal.time:
+            self._set_status(case, before.status, now)
+        else:
+            self.move(case, "relapsed" if before.status in ("fixed", "regressed") else "restored", now)
+
+    def conclude(self, case: Case, outcome: Outcome, proof: str, now: float) -> None:
+        """Take in what a run that no longer showed the problem has proved."""
+        self.move(case, "edited" if outcome == "not_reached" else "passed", now)
+        self.update(case, outcome=outcome)
+        case.proof = proof
+
+    def update(self, case: Case, **changes: Any) -> None:
+        self._news.setdefault(case.id, case.incident.status)
+        self.unsaved.add(case.id)
+        case.incident = replace(case.incident, **changes)
+
+    def forget(self, case: Case) -> None:
+        self.cases.remove(case)
+        self.forgotten.add(case.id)
+
+    def case_of(self, start: str) -> Case:
+        """The incident whose id starts so."""
+        start, cases = start.strip().lower(), self.cases.by_id
+        found = [start] if start in cases else [id_ for id_ in cases if start and id_.startswith(start)]
+        if len(found) != 1:
+            problem = f"{len(found)} incidents have ids that start with" if found else "No incident has the id"
+            raise Refused(f"{problem} {start[:40]!r}. `vagus incidents --all` lists them.")
+        return cases[found[0]]
+
+    def select(self, query: ListIncidents) -> Incidents:
+        """One page of the list."""
+        statuses = query.status or (get_args(Status) if query.all else ACTIVE)
+        everything = [case.incident for case in self.cases.by_id.values()]
+        found = [one for one in everything if one.revision > query.after_revision and one.status in statuses]
+        if query.checked:
+            found = [one for one in found if one.confirmed and not one.noise]
+        if words := query.text.casefold().split():
+            found = [one for one in found if _holds(one, words)]
+        page = heapq.nsmallest(query.offset + query.limit, found, key=_rank)[query.offset :]
+        counts = dict.fromkeys(get_args(Status), 0) | Counter(incident.status for incident in everything)
+        return Incidents(tuple(page), len(found), counts, self.revision)
+
+    def watched_files(self, under: Sequence[str] | None = None) -> list[str]:
+        """The files that incidents are in: all, or those at or below some paths."""
+        if under is None:
+            return list(self.cases.keys("file"))
+        paths, folders = set(under), tuple(f"{path}/" for path in under)
+        return [path for path in self.cases.keys("file") if path in paths or path.startswith(folders)]
+
+    def take_news(self) -> list[IncidentChanged]:
+        """One event for each incident that changed since the last call."""
+        news, self._news = self._news, {}
+        return [IncidentChanged(case.incident, news[case.id]) for case in self.cases.with_ids(news)]
+
+    def take_appeared(self) -> list[tuple[Case, Report]]:
+        """The incidents that opened or regressed since the last call, each with the report that showed it."""
+        appeared, self._appeared = self._appeared, {}
+        return [(case, appeared[case.id]) for case in self.cases.with_ids(appeared)]
+
+    def _set_status(self, case: Case, status: Status, now: float) -> None:
+        self.update(case, status=status, revision=self._next_revision(now))
+        case.history = (*case.history, Transition(status, now))[-KEPT_HISTORY:]
+
+    def _open(self, sighting: Sighting, now: float) -> Case:
+        report, spot = sighting.report, sighting.traced.spot
+        if len(self.cases.by_id) >= MAX_INCIDENTS:
+            self._forget_some()
+        is_placed = spot and not spot.location.likely and report.kind not in CONTROLS
+        place = (spot.location.file, spot.code, spot.ordinal) if spot and is_placed else sighting.thrower
+        id_ = short_hash(sighting.group, place)
+        while id_ in self.cases.by_id:  # that incident has since moved to another line
+            id_ = short_hash(id_)
+        incident = Incident(id_, report.kind, "open", report.message, report.count, None, now, now, now, 0)
+        case = Case(incident, sighting.group, history=(Transition("open", now),), origin=sighting.origin)
+        case.counted_source, case.hot_only = report.source, report.hot
+        self._news[id_], self._appeared[id_] = None, report
+        self.update(case, revision=self._next_revision(now), source=report.source)
+        return case
+
+    def _start_over(self, case: Case, report: Report) -> None:
+        """A regression has a cause of its own."""
+        case.regressions += 1
+        case.hot_only, case.reproduction, case.parts, case.failed_in = report.hot, None, {}, {}
+        case.since_passing = {}
+        still_old = case.incident.baseline and case.incident.outcome != "verified"
+        self.update(case, baseline=still_old, confirmed=None)
+        self.diffs[case.id, "fix"] = ()
+        self._appeared[case.id] = report
+
+    def _count(self, case: Case, report: Report, now: float) -> None:
+        is_echo = report.source != case.counted_source and now - case.incident.last_seen < matching.ECHO_SECONDS
+        if not is_echo:
+            case.counted_source = report.source
+        self.update(case, count=case.incident.count + (0 if is_echo else report.count), last_seen=now)
+
+    def _fold_flood(self, sighting: Sighting, now: float) -> Case | None:
+        flood = matching.flood(self.cases, sighting)
+        if not flood or flood[0].incident.flood:
+            return flood[0] if flood else None
+        first, *rest = flood
+        total = sum(case.incident.count for case in flood)
+        for case in rest:
+            self._absorb(first, case)
+        self.update(first, count=total, flood=True, revision=self._next_revision(now))
+        return first
+
+    def _absorb(self, case: Case, other: Case) -> None:
+        case.triggers = _latest(other.triggers | case.triggers, KEPT_TRIGGERS)
+        case.met = case.met or other.met
+        self.update(case, action=case.incident.action or other.incident.action)
+        if other.reproduction and not case.reproduction:
+            case.reproduction, case.windows, case.actions = other.reproduction, other.windows, other.actions
+            self.update(case, confirmed=other.incident.confirmed, baseline=other.incident.baseline)
+        self.forget(other)
+
+    def _is_old_code(self, case: Case, sighting: Sighting, code_at: float) -> bool:
+        """Whether a page has yet to reload, or the app to be rebuilt, since the change that may have fixed it."""
+        if case.changed_at is None:
+            return False
+        spot = sighting.traced.spot
+        is_unbuilt = spot is not None and spot.ran == case.ran != case.files.get(spot.location.file, spot.ran)
+        return is_unbuilt or code_at + SAVING_SECONDS < case.changed_at
+
+    def _note_circumstances(self, case: Case, sighting: Sighting) -> None:
+        """What any report of an incident adds to it, even one that only saw a symptom."""
+        report, spot = sighting.report, sighting.traced.spot
+        case.changed_at, case.line_is_gone = None, False
+        case.met = case.met or report.source == PAGE
+        case.hot_only = case.hot_only and report.hot
+        others = {trigger: delay for trigger, delay in case.triggers.items() if trigger not in report.triggers}
+        case.triggers = _latest(others | dict.fromkeys(report.triggers, report.delay), KEPT_TRIGGERS)
+        if report.source != PAGE and report.page is None:
+            part = report.part or (spot.location.file if spot else case.file or report.file)
+            case.parts = _latest(case.parts | {part: (report.source, report.run)}, KEPT_PARTS)
+        if sighting.group not in (case.group, *case.aliases) and not case.incident.flood:
+            case.aliases = (*case.aliases, sighting.group)[-KEPT_TRIGGERS:]
+        if report.page:
+            self.update(case, action=report.action, url=report.url)
+        elif report.url and not (case.met or case.reproduction):
+            self.update(case, url=report.url)
+        if report.actions:
+            case.actions = report.actions
+
+    def _describe(self, case: Case, sighting: Sighting, now: float) -> None:
+        report, traced, before = sighting.report, sighting.traced, case.incident
+        case.thrower, case.status, case.logged = sighting.thrower, report.status, report.logged
+        if traced.spot and (case.file is None or not traced.spot.location.likely):
+            place = traced.spot.location
+            if before.location is None or before.location.file != place.file:
+                self.update(case, revision=self._next_revision(now))
+            elif place.function is None:
+                place = replace(place, function=before.location.function)
+            self.update(case, location=place, code=traced.spot.code)
+            case.ordinal, case.ran, case.function = traced.spot.ordinal, traced.spot.ran, traced.spot.function
+            case.lines = tuple((frame.file, frame.line) for frame in traced.frames if not frame.library)
+        case.files |= {file.path: file.digest for file in traced.files}
+        if before.kind != "rage_click" or report.kind == "rage_click":  # one more dead click is no improvement
+            self.update(case, kind=report.kind, message=report.message)
+        self.update(case, conversation=report.conversation, headline=report.headline, noise=sighting.noise)
+        if traced.spot or before.location is None:
+            self.evidence[case.id] = Evidence(traced.frames, anchors=traced.anchors)
+
+    def _file_changed(self, case: Case, path: str, file: SourceFile | None, now: float) -> None:
+        place = case.incident.location
+        self.unsaved.add(case.id)
+        if case.is_active:
+            case.changed_at = min(file.changed_at, now) if file else now
+        if place is None or place.file != path:
+            return
+        line = follow_line(file.lines, case.incident.code or "", case.ordinal) if file else None
+        case.line_is_gone = line is None
+        if line:
+            self.update(case, location=replace(place, line=line))
+        self.move(case, "edited", now)
+
+    def _next_revision(self, now: float) -> int:
+        # It follows the clock, so that a reader's cursor still works after the store was lost.
+        self.revision = max(self.revision + 1, int(now * 1000))
+        return self.revision
+
+    def _forget_some(self) -> None:
+        """What is fixed or noise goes first, and then the newest of whatever file or source has the most."""
+        crowds: Counter[object] = Counter()
+        worth = {}
+        for case in sorted(self.cases.by_id.values(), key=lambda case: case.incident.first_seen):
+            one = case.incident
+            crowd = (one.source, one.kind, case.file or case.thrower)
+            crowds[crowd] += 1
+            worth[case.id] = (one.status != "fixed" and not one.noise, one.count > 1, -crowds[crowd])
+        for case in self.cases.with_ids(heapq.nsmallest(MAX_INCIDENTS // 10, worth, key=worth.__getitem__)):
+            self.forget(case)
+
+
+def _says_more(sighting: Sighting, case: Case) -> bool:
+    """Whether a sighting should word and place the incident. Another source's, or a symptom's, seldom does."""
+    one, report = case.incident, sighting.report
+    if sighting.group == case.group:
+        return one.kind == "console" or report.kind != "console"
+    if one.flood or not is_same_error(one.message, report.message):
+        return False
+    return (one.kind == "console" and report.kind != "console") or (case.file is None and bool(sighting.traced.spot))
+
+
+def _latest(entries: dict[str, Kept], count: int) -> dict[str, Kept]:
+    return entries if len(entries) <= count else dict(list(entries.items())[-count:])
+
+
+def _holds(incident: Incident, words: Sequence[str]) -> bool:
+    place = incident.location
+    where = f"{place.file}:{place.line} {place.function or ''}" if place else ""
+    text = f"{incident.id} {incident.message} {where} {incident.url or ''}".casefold()
+    return all(word in text for word in words)
+
+
+def _rank(incident: Incident) -> tuple[bool, int, float]:
+    return incident.noise, _RANK[incident.status], -incident.last_seen

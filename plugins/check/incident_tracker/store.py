@@ -1,0 +1,110 @@
+"""Incidents on disk, with the positions in the browser's streams that they account for."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from sqlite3 import Connection
+
+import msgspec
+import trio
+
+from vagus import Actor, Flusher, Store, Value, codec
+from vagus.bus.topics.incidents import FileDiff
+from vagus.plugins.check.incident_tracker.cases import Case, Evidence
+from vagus.plugins.check.incident_tracker.ledger import Ledger
+
+SAVE_SECONDS = 0.5
+#: An SDK resends within seconds, if at all.
+KEPT_REPORT_IDS = 10_000
+
+MIGRATIONS = [
+    """
+    CREATE TABLE incidents (id TEXT PRIMARY KEY, json BLOB NOT NULL) WITHOUT ROWID;
+    CREATE TABLE evidence (id TEXT PRIMARY KEY, json BLOB NOT NULL);
+    CREATE TABLE positions (stream TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE server_reports (place INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
+    """,
+    "CREATE TABLE diffs (id TEXT NOT NULL, role TEXT NOT NULL, json BLOB NOT NULL, PRIMARY KEY (id, role))",
+]
+
+
+class _Rows(Value):
+    """What one save writes."""
+
+    forgotten: list[tuple[str]]
+    incidents: list[tuple[str, bytes]]
+    evidence: list[tuple[str, bytes]]
+    diffs: list[tuple[str, str, bytes]]
+    positions: list[tuple[str, int]]
+    report_ids: list[tuple[str]]
+
+
+class Archive:
+    """Keeps a ledger, and the positions that go with it, in one transaction."""
+
+    def __init__(self, owner: Actor, store: Store, cases: list[Case], positions: dict[str, int]) -> None:
+        self.ledger = Ledger(cases)
+        self.positions = positions
+        self._store = store
+        self._saver = Flusher(owner, SAVE_SECONDS, self.save)
+
+    @classmethod
+    async def open(cls, owner: Actor) -> "Archive":
+        store = await owner.open_store(MIGRATIONS)
+        return cls(owner, store, *await store.read(_load))
+
+    @property
+    def durable(self) -> bool:
+        return self._store.durable
+
+    def save_soon(self) -> None:
+        self._saver.touch()
+
+    async def save(self, report_ids: Sequence[str] = ()) -> None:
+        ledger, cases = self.ledger, self.ledger.cases.by_id
+        rows = _Rows(
+            forgotten=[(id_,) for id_ in ledger.forgotten],
+            incidents=[(id_, codec.encode(cases[id_])) for id_ in ledger.unsaved if id_ in cases],
+            evidence=[(id_, codec.encode(found)) for id_, found in ledger.evidence.items() if id_ in cases],
+            diffs=[(id_, role, codec.encode(found)) for (id_, role), found in ledger.diffs.items() if id_ in cases],
+            positions=list(self.positions.items()),
+            report_ids=[(id_,) for id_ in report_ids],
+        )
+        ledger.unsaved, ledger.evidence, ledger.diffs, ledger.forgotten = set(), {}, {}, set()
+        with trio.CancelScope(shield=True):
+            await self._store.write(partial(_save, rows=rows))
+
+    async def read(self, id_: str) -> tuple[Evidence, dict[str, tuple[FileDiff, ...]]]:
+        """The parts of an incident that are kept on disk only."""
+        await self.save()
+        return await self._store.read(partial(_read, id_=id_))
+
+    async def known_reports(self, ids: Iterable[str]) -> set[str]:
+        select = "SELECT 1 FROM server_reports WHERE id = ?"
+        return await self._store.read(lambda db: {id_ for id_ in ids if db.execute(select, (id_,)).fetchone()})
+
+
+def _load(db: Connection) -> tuple[list[Case], dict[str, int]]:
+    decode = msgspec.json.Decoder(Case).decode
+    cases = [decode(json) for (json,) in db.execute("SELECT json FROM incidents")]
+    return cases, dict(db.execute("SELECT stream, number FROM positions"))
+
+
+def _save(db: Connection, rows: _Rows) -> None:
+    for table in ("incidents", "evidence", "diffs"):
+        db.executemany(f"DELETE FROM {table} WHERE id = ?", rows.forgotten)
+    db.executemany("INSERT OR REPLACE INTO incidents VALUES (?, ?)", rows.incidents)
+    db.executemany("INSERT OR REPLACE INTO evidence VALUES (?, ?)", rows.evidence)
+    db.executemany("INSERT OR REPLACE INTO diffs VALUES (?, ?, ?)", rows.diffs)
+    db.executemany("INSERT OR REPLACE INTO positions VALUES (?, ?)", rows.positions)
+    if rows.report_ids:
+        db.executemany("INSERT OR IGNORE INTO server_reports (id) VALUES (?)", rows.report_ids)
+        db.execute(
+            f"DELETE FROM server_reports WHERE place <= (SELECT max(place) - {KEPT_REPORT_IDS} FROM server_reports)"
+        )
+
+
+def _read(db: Connection, id_: str) -> tuple[Evidence, dict[str, tuple[FileDiff, ...]]]:
+    row = db.execute("SELECT json FROM evidence WHERE id = ?", (id_,)).fetchone()
+    diffs = db.execute("SELECT role, json FROM diffs WHERE id = ?", (id_,))
+    evidence = msgspec.json.decode(row[0], type=Evidence) if row else Evidence()
+    return evidence, {role: msgspec.json.decode(json, type=tuple[FileDiff, ...]) for role, json in diffs}

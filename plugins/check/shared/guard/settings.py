@@ -1,0 +1,29 @@
+"""The table [app_check]. Its `skip` and `hosts` hold for every plugin's requests, even with the check switched off."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from vagus import ProjectSafe, Value
+from vagus.plugins.check.shared.guard.rules import Guard
+
+TABLE = "app_check"
+
+
+class Settings(Value):
+    #: The longest that a stop waits for the check.
+    budget_seconds: ProjectSafe[Annotated[float, Meta(ge=0, le=300)]] = 15.0
+    #: URLs and controls to leave alone.
+    skip: ProjectSafe[tuple[str, ...]] = ()
+    #: The page to start at: a path, or a URL of this project's server.
+    url: ProjectSafe[str] = ""
+    writes: bool = False
+    #: Servers besides this tree's that the app may read from.
+    hosts: tuple[str, ...] = ()
+    browser: str | None = None
+    sandbox: bool = True
+
+    @property
+    def guard(self) -> Guard:
+        """It knows no server yet, and so allows nothing but the listed hosts."""
+        return Guard(self.hosts, self.skip)

@@ -1,0 +1,1 @@
+"""What is known of the source: its syntax, calls, hotspots and patterns."""

@@ -1,0 +1,24 @@
+"""Keeps an index of the project's words, definitions and calls, and answers search, graph and intent from it."""
+
+from typing import TYPE_CHECKING
+
+import vagus
+
+if TYPE_CHECKING:
+    import click
+
+
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.plugins.code.code_index.actor import CodeIndex
+    from vagus.plugins.code.code_index.intent import IntentReader
+    from vagus.plugins.code.code_index.notes import PromptNotes
+
+    return [CodeIndex, IntentReader, PromptNotes]
+
+
+@vagus.hookimpl
+def vagus_commands() -> "list[click.Command]":
+    from vagus.plugins.code.code_index import commands
+
+    return [commands.index, commands.search, commands.calls, commands.graph, commands.intent]

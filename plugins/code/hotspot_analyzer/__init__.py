@@ -1,0 +1,26 @@
+"""Ranks files by how often they change times how complex they are.
+
+It also tells other plugins about one file: its rank, what changes with it, its last commit, the function at a line.
+"""
+
+from typing import TYPE_CHECKING
+
+import vagus
+
+if TYPE_CHECKING:
+    import click
+
+
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.plugins.code.hotspot_analyzer.actor import HotspotAnalyzer
+    from vagus.plugins.code.hotspot_analyzer.notes import PartnerNotes
+
+    return [HotspotAnalyzer, PartnerNotes]
+
+
+@vagus.hookimpl
+def vagus_commands() -> "list[click.Command]":
+    from vagus.plugins.code.hotspot_analyzer import commands
+
+    return [commands.hotspots, commands.complexity]

@@ -1,0 +1,23 @@
+"""Learns the conventions that this project really follows, and finds the places that break them."""
+
+from typing import TYPE_CHECKING
+
+import vagus
+
+if TYPE_CHECKING:
+    import click
+
+
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.plugins.code.pattern_learner.actor import PatternLearner
+    from vagus.plugins.code.pattern_learner.notes import PatternNotes
+
+    return [PatternLearner, PatternNotes]
+
+
+@vagus.hookimpl
+def vagus_commands() -> "list[click.Command]":
+    from vagus.plugins.code.pattern_learner import commands
+
+    return [commands.patterns]

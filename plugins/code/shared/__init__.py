@@ -1,0 +1,1 @@
+"""What several plugins of this family use, and no other does."""

@@ -1,0 +1,15 @@
+"""The commands that set a project up and check it, and the demo. It runs no actor."""
+
+from typing import TYPE_CHECKING
+
+import vagus
+
+if TYPE_CHECKING:
+    import click
+
+
+@vagus.hookimpl
+def vagus_commands() -> "list[click.Command]":
+    from vagus.plugins.serve.setup import commands
+
+    return [commands.init, commands.doctor, commands.demo]

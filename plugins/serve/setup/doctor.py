@@ -1,0 +1,212 @@
+"""Checking each link of the chain from the page to the agent."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, get_args
+from urllib.parse import quote
+
+from vagus import Client, ProjectSettings, Refused, VagusError, Value
+from vagus.agents import Agent, Scope, Setting
+from vagus.bus.topics.check import DescribeCheck
+from vagus.bus.topics.incidents import AwaitPage
+from vagus.bus.topics.kernel import GetStatus
+from vagus.bus.topics.logs import ListLogs
+from vagus.bus.topics.tools import ListTools
+from vagus.files import settings_file, work_tree_roots
+from vagus.plugins.serve.setup import wiring
+from vagus.plugins.serve.setup.hook_checks import is_up_to_date, missing_interpreter, program_in
+from vagus.plugins.serve.setup.json_text import parse_json
+from vagus.plugins.serve.setup.merging import has_server, hook_commands
+from vagus.plugins.serve.setup.plan import has_hooks, text_at
+from vagus.plugins.toolkit.repository.git import GitError, describe_repository
+from vagus.ports import DEFAULT_PORT, is_port_free
+from vagus.text import counted
+
+_SERVER_PROGRAM = re.compile(r'command"?\s*[:=][\s\[]*"((?:[^"]*/)?vagus(?:\.exe)?)"', re.IGNORECASE)
+
+
+class Check(Value):
+    name: str
+    #: Only `fail` means that the chain is broken.
+    state: Literal["ok", "note", "fail"]
+    detail: str
+    fix: str = ""
+
+
+def script_tag(name: str, port: int) -> str:
+    return f'<script src="http://localhost:{port}/vagus.js?project={quote(name)}"></script>'
+
+
+def examine(client: Client) -> Iterator[Check]:
+    try:
+        own = client.settings()
+    except Refused as error:
+        yield Check("settings", "fail", str(error), "Correct that line.")
+        return
+    if settings_file(client.root):
+        yield Check("settings", "ok", f"project {own.name or client.root.name}, at {client.root}")
+    else:
+        yield Check("settings", "fail", f"there is no vagus.toml in {client.root}", "Run `vagus init`.")
+    yield from _agents(client)
+    try:
+        is_shallow = bool(describe_repository(client.root).shallow_commits)
+        yield (
+            Check("git", "note", "the clone is shallow", "Run `git fetch --unshallow`.")
+            if is_shallow
+            else Check("git", "ok", "history is readable")
+        )
+    except GitError as error:
+        yield Check("git", "note", f"no history for hotspots: {error}", "Install git, and commit the project.")
+    yield from _app_check(client)
+    try:
+        yield from _daemon(client, own)
+    except VagusError as error:
+        yield Check("daemon", "fail", str(error), "Run `vagus stop`, then `vagus serve` to see why.")
+
+
+def _agents(client: Client) -> Iterator[Check]:
+    agents, seconds = wiring.choose_agents(client.provided("agents")), wiring.hook_seconds(client)
+    hooked = False
+    for agent in agents:
+        name = f"{agent.name} hooks"
+        settings = [one for scope in get_args(Scope) for one in wiring.settings_of(agent, scope, seconds)]
+        settings += wiring.settings_of(agent, "personal", seconds, portable=True)
+        for file in dict.fromkeys(one.file for one in settings if isinstance(one.content, dict)):
+            try:
+                parse_json(text_at(client.root / file))
+            except Refused as error:
+                yield Check(name, "fail", f"{file} {error}", "Correct it.")
+        if has_hooks(client.root, settings):
+            hooked = True
+            yield from _wired_agent(client.root, agent, settings)
+        elif wiring.is_used(agent, client.root):
+            yield Check(name, "note", "the project has this agent's files, but no hooks for it", _remedy(agent))
+    if not hooked:
+        yield Check("hooks", "fail", "no agent has the hooks", "Run `vagus init`.")
+
+
+def _wired_agent(root: Path, agent: Agent, settings: list[Setting]) -> Iterator[Check]:
+    """One check for its hooks and one for its MCP server; or in their place, whatever stands in their way."""
+    # The agent runs the hooks of every file, so the worst of them counts.
+    files = list(dict.fromkeys(one.file for one in settings if has_hooks(root, [one])))
+    of_files = [_hooks_in(root, file, agent, settings) for file in files]
+    checks = {"hooks": min(of_files, key=lambda check: ("fail", "note", "ok").index(check.state))}
+    if servers := [one for one in settings if one.purpose == "mcp"]:
+        found = next((one for one in servers if has_server(one, text_at(root / one.file))), None)
+        checks["mcp"] = _mcp_server(agent.name, root, found, _remedy(agent, files[0]))
+    obstacles = list(agent.obstacles(root)) if agent.obstacles else []
+    for purpose, check in checks.items():
+        in_the_way = [one for one in obstacles if one.purpose == purpose]
+        if check.state != "ok" or not in_the_way:
+            yield check
+        yield from (Check(check.name, "fail" if one.certain else "note", one.detail, one.fix) for one in in_the_way)
+
+
+def _remedy(agent: Agent, file: str = "") -> str:
+    return f"Run `vagus init{' --user' if Path(file).is_absolute() else ''} --agent {agent.name}`."
+
+
+def _hooks_in(root: Path, file: str, agent: Agent, settings: list[Setting]) -> Check:
+    text, remedy = text_at(root / file), _remedy(agent, file)
+    commands = hook_commands(text)
+    check = _hook_program(agent.name, program_in(commands[0]), remedy)
+    if check.state == "fail":
+        return check
+    if not all(wiring.NEVER_FAILS in command for command in commands):
+        detail = f"those in {file} are outdated, and fail wherever vagus-hook is missing"
+        return Check(check.name, "note", detail, remedy)
+    wanted = [one for one in settings if (one.file, one.purpose) == (file, "hooks")]
+    if check.state == "ok" and not is_up_to_date(text, wanted):
+        return Check(check.name, "note", f"{file} has other events or time-outs than this version writes", remedy)
+    return check
+
+
+def _mcp_server(agent: str, root: Path, setting: Setting | None, remedy: str) -> Check:
+    if setting is None:
+        return Check(f"{agent} MCP", "fail", "the agent's settings do not name the server", remedy)
+    named = _SERVER_PROGRAM.search(text_at(root / setting.file))
+    if named and shutil.which(named[1]) is None:
+        return Check(f"{agent} MCP", "fail", *_missing(named[1], remedy))
+    return Check(f"{agent} MCP", "ok", f"in {setting.file}")
+
+
+def _missing(program: str, remedy: str) -> tuple[str, str]:
+    if "/" in program:
+        return f"{program} is missing", remedy
+    return f"{program} is not on PATH", f"Add {Path(wiring.find_program('vagus')).parent} to PATH."
+
+
+def _hook_program(agent: str, named: str, remedy: str) -> Check:
+    """A settings file is the repository's word, so only the program that we ourselves would name is run."""
+    if (program := shutil.which(named)) is None:
+        return Check(f"{agent} hooks", "fail", *_missing(named, remedy))
+    if interpreter := missing_interpreter(program):
+        fix = remedy if "/" in named else f"Install vagus again, or remove {program}."
+        return Check(f"{agent} hooks", "fail", f"{program} needs {interpreter}, which is missing", fix)
+    ours = wiring.find_program("vagus-hook")
+    if program.replace("\\", "/") != ours:
+        return Check(f"{agent} hooks", "note", f"they run another installation, {program}", remedy)
+    done = subprocess.run([ours, agent], input=b"", capture_output=True, timeout=30)
+    if done.returncode:
+        return Check(f"{agent} hooks", "fail", done.stderr.decode(errors="replace")[-200:], "Install vagus again.")
+    return Check(f"{agent} hooks", "ok", f"they run {named}")
+
+
+def _port(client: Client, port: int, own_port: int | None) -> Iterator[Check]:
+    """Of a repository's work trees, one has the port, and passes on what the others' pages post."""
+    daemons = (Client(tree).daemon() for tree in work_tree_roots(str(client.root)))
+    if not port or any(daemon and daemon.port == port for daemon in daemons):
+        return
+    elsewhere = "Stop the program that has it, or change port in vagus.toml and in the page's script tag."
+    if not is_port_free(port):
+        yield Check("port", "fail", f"another program or project has port {port}", elsewhere)
+    elif own_port is not None:
+        yield Check("port", "fail", f"the daemon is on {own_port}, but pages post to {port}", "Run `vagus stop`.")
+
+
+def _app_check(client: Client) -> Iterator[Check]:
+    try:
+        setup = client.ask(DescribeCheck())
+    except VagusError as error:
+        yield Check("app check", "note", f"it does not run: {error}")
+        return
+    yield from (Check("app check", "note", sentence) for sentence in setup.missing)
+    if not setup.missing:
+        sandbox = "" if setup.sandbox else ", outside its sandbox"
+        yield Check("app check", "ok", f"{setup.server}, with {setup.browser}{sandbox}")
+
+
+def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:
+    port, address = DEFAULT_PORT if own.port is None else own.port, client.daemon()
+    status = client.ask(GetStatus())
+    yield from (Check("settings", "note", warning) for warning in status.warnings)
+    yield from (Check(plugin.name, "fail", plugin.problem) for plugin in status.plugins if plugin.problem)
+    yield from _port(client, port, address.port if address else None)
+    if address is None:
+        to_check = "To check the rest, run `vagus serve --detach`."
+        yield Check("daemon", "note", "not running; an agent's first hook starts it", to_check)
+        return
+    yield Check("daemon", "ok", f"version {address.version}, port {address.port}")
+    if not status.durable:
+        yield Check("storage", "fail", f"{client.state} cannot be written", "Free some space, or set VAGUS_HOME.")
+    states = {plugin.name: plugin for plugin in status.plugins}
+    for name in ("agent_hooks", "briefing", "incident_tracker", "browser_ingest", "page_script", "mcp_server"):
+        if states[name].state == "disabled":
+            yield Check(name, "note", "switched off", f"Set enabled = true under [{name}] in vagus.toml.")
+    if states["mcp_server"].state == "running":
+        yield Check("MCP", "ok", f"{len(client.ask(ListTools()))} tools")
+    if heard := states["agent_hooks"].figures.get("ingested_hooks"):
+        yield Check("agent", "ok", f"{counted(int(heard), 'hook')} arrived")
+    else:
+        yield Check("agent", "note", "no hook has arrived yet", "Start a new conversation.")
+    page = client.ask(AwaitPage()) if states["incident_tracker"].state == "running" else None
+    if page and page.open:
+        yield Check("page", "ok", f"{page.url} is reporting")
+    else:
+        tag = script_tag(own.name or client.root.name, port or address.port)
+        yield Check("page", "note", "no open page is reporting", f"Put {tag} first in its <head>, and open it.")
+    if states["agent_logs"].state == "running":
+        yield Check("logs", "ok", f"{counted(len(client.ask(ListLogs()).logs), 'log')} of agents found")

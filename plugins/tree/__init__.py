@@ -1,0 +1,1 @@
+"""The work tree: which files changed, and who changed them."""

@@ -1,0 +1,10 @@
+"""Keeps each version of the tree's files, and learns which tool call of which conversation wrote it."""
+
+import vagus
+
+
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.plugins.tree.change_tracker.actor import ChangeTracker
+
+    return [ChangeTracker]

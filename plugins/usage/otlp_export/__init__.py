@@ -1,0 +1,22 @@
+"""Sends usage totals as OTLP metrics to an endpoint that the user configured, once they have consented."""
+
+from typing import TYPE_CHECKING
+
+import vagus
+
+if TYPE_CHECKING:
+    import click
+
+
+@vagus.hookimpl
+def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.plugins.usage.otlp_export.actor import OtlpExport
+
+    return [OtlpExport]
+
+
+@vagus.hookimpl
+def vagus_commands() -> "list[click.Command]":
+    from vagus.plugins.usage.otlp_export import commands
+
+    return [commands.telemetry]
