@@ -53,8 +53,18 @@ class GatherNotes(Query[tuple[Note, ...]]):
     also: Annotated[frozenset[str], Meta(description="Kinds that are off by default, and switched on")] = frozenset()
 
 
-class BeforeStop(Query[bool]):
-    """Asked of every plugin that answers it, before a stop's notes are gathered. Answer whether you are ready."""
+class Readiness(Value):
+    """What one plugin has to say of a stop: ready, or unchecked and why."""
+
+    plugin: str
+    #: Each reason is a clause, such as ``src/cart.js: no journey ran total()``. With none, it is ready.
+    unchecked: tuple[str, ...] = ()
+    #: What it did examine, such as ``2 changed files ran in 5 journeys``.
+    examined: str = ""
+
+
+class BeforeStop(Query[Readiness | bool]):
+    """Asked of every plugin that answers it, before a stop's notes are gathered. True is ready, with nothing to add."""
 
     topic = "briefing.before_stop"
     many = True
@@ -63,6 +73,7 @@ class BeforeStop(Query[bool]):
     conversation: Conversation
     wait: Annotated[float, Meta(description="Seconds that you may take to get ready", ge=0)] = 0
     last_edit: Annotated[float | None, Meta(description="When the conversation last changed a file")] = None
+    edited: Annotated[tuple[str, ...], Meta(description="The files in which its changes still stand")] = ()
 
 
 class Briefing(Value):

@@ -61,6 +61,15 @@ class MarkTree(Query[int]):
     topic = "changes.mark"
 
 
+class Hunk(Value, array_like=True):
+    """Some lines that replaced others. If there are none on a side, its start is the line after the gap."""
+
+    old_start: int
+    old_count: int
+    new_start: int
+    new_count: int
+
+
 class Change(Value):
     """The net change of one file. Its time, revision and author are those of its last version that counts."""
 
@@ -84,6 +93,8 @@ class Change(Value):
     attribution: Attribution | None = None
     #: Its versions have more than one author, counting a person as one.
     mixed: bool = False
+    #: With `detail`: where the texts differ, in order. Empty if a text is not known.
+    hunks: tuple[Hunk, ...] = ()
 
 
 class Changes(Value):
@@ -93,6 +104,8 @@ class Changes(Value):
     revision: int
     #: The files that changed, and are now as they were.
     undone: tuple[str, ...] = ()
+    #: Why changes in the range may be missing or lack their `detail`; empty if none are.
+    gap: str = ""
 
 
 class ListChanges(Query[Changes]):

@@ -39,6 +39,8 @@ class PluginStatus(Value):
     handler_seconds: float = 0
     #: What its actors' `figures` methods report.
     figures: dict[str, float] = msgspec.field(default_factory=dict)
+    #: The topics of the queries that it answers.
+    answers: tuple[str, ...] = ()
 
 
 class Status(Value):

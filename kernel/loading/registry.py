@@ -183,4 +183,5 @@ class PluginRegistry:
             answered=sum(one.answered for one in team),
             handler_seconds=round(sum(one.consumer.seconds for one in team), 6),
             figures=figures,
+            answers=tuple(entry.answers),
         )

@@ -23,12 +23,13 @@ from vagus.bus.topics.check import (
     Verdict,
 )
 from vagus.bus.topics.servers import ServerChanged
-from vagus.plugins.check.app_check import store, unchecked
-from vagus.plugins.check.app_check.checker import SESSION, WRITES, Checker, Wish
-from vagus.plugins.check.app_check.edits import is_code, may_matter
-from vagus.plugins.check.app_check.programs import can_have_a_sandbox, find_browsers
+from vagus.plugins.check.app_check import store
 from vagus.plugins.check.app_check.verdicts import looks_like_a_web_app, notice_of, verdict_of
-from vagus.plugins.check.app_check.visits import Visit
+from vagus.plugins.check.browser_probe import unchecked
+from vagus.plugins.check.browser_probe.checker import SESSION, WRITES, Checker, Wish
+from vagus.plugins.check.browser_probe.edits import is_code, may_matter
+from vagus.plugins.check.browser_probe.programs import can_have_a_sandbox, find_browsers
+from vagus.plugins.check.browser_probe.visits import Visit
 from vagus.plugins.check.shared.guard.settings import Settings
 from vagus.plugins.check.shared.guard.urls import origin_of
 from vagus.plugins.toolkit.repository.own_code import is_worth_watching

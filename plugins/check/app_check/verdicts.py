@@ -12,12 +12,12 @@ from vagus.bus.topics.briefing import GatherNotes, Note
 from vagus.bus.topics.changes import ListChanges
 from vagus.bus.topics.check import JourneyResult, Unchecked, Verdict
 from vagus.bus.topics.incidents import Incident, ListIncidents
-from vagus.plugins.check.app_check import server_code, unchecked
-from vagus.plugins.check.app_check.checker import App, Checker
-from vagus.plugins.check.app_check.edits import Edit, list_edits
-from vagus.plugins.check.app_check.journeys import CUT_SHORT, Journey
-from vagus.plugins.check.app_check.judging import key_of_message
-from vagus.plugins.check.app_check.servers import BUNDLERS
+from vagus.plugins.check.browser_probe import server_code, unchecked
+from vagus.plugins.check.browser_probe.checker import App, Checker
+from vagus.plugins.check.browser_probe.edits import Edit, list_edits
+from vagus.plugins.check.browser_probe.journeys import CUT_SHORT, Journey
+from vagus.plugins.check.browser_probe.judging import key_of_message
+from vagus.plugins.check.browser_probe.servers import BUNDLERS
 from vagus.plugins.toolkit.source.files import read_source
 from vagus.text import mask_secrets, plain
 

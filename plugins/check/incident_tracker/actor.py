@@ -25,17 +25,18 @@ from vagus.bus.topics.incidents import (
     ReportServer,
 )
 from vagus.bus.topics.problems import ProblemsReported
-from vagus.plugins.check.incident_tracker import details, reports, store
+from vagus.plugins.check.incident_tracker import details, store
 from vagus.plugins.check.incident_tracker.cases import Case
-from vagus.plugins.check.incident_tracker.causes import Causes
-from vagus.plugins.check.incident_tracker.dev_server import Downloads
+from vagus.plugins.check.incident_tracker.evidence import reports
+from vagus.plugins.check.incident_tracker.evidence.causes import Causes
+from vagus.plugins.check.incident_tracker.evidence.overheard import Verdicts
+from vagus.plugins.check.incident_tracker.evidence.pages import Pages
 from vagus.plugins.check.incident_tracker.history import History
 from vagus.plugins.check.incident_tracker.journeys import Journeys
+from vagus.plugins.check.incident_tracker.locating.dev_server import Downloads
+from vagus.plugins.check.incident_tracker.locating.sightings import Sightings
+from vagus.plugins.check.incident_tracker.locating.sources import Sources
 from vagus.plugins.check.incident_tracker.notes import Notes
-from vagus.plugins.check.incident_tracker.pages import Pages
-from vagus.plugins.check.incident_tracker.sightings import Sightings
-from vagus.plugins.check.incident_tracker.sources import Sources
-from vagus.plugins.check.incident_tracker.verdicts import Verdicts
 from vagus.plugins.toolkit.browser.streams import Follower
 
 NEWS_SECONDS = 0.25

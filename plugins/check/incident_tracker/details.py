@@ -11,7 +11,7 @@ from vagus.bus.topics.code import DescribeFile, MeasureComplexity
 from vagus.bus.topics.incidents import Commit, Excerpt, Frame, HotspotRank, Incident, Location, RelatedLesson
 from vagus.bus.topics.lessons import RecallLessons
 from vagus.plugins.check.incident_tracker.cases import Case, Evidence
-from vagus.plugins.check.incident_tracker.sources import Sources, follow_line
+from vagus.plugins.check.incident_tracker.locating.sources import Sources, follow_line
 from vagus.text import mask_secrets
 
 #: Lines shown on each side of an incident's own, and how much of each.

@@ -7,13 +7,14 @@ import trio
 from vagus.bus.topics.changes import ListChanges
 from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.problems import Journey, ProblemsReported
-from vagus.plugins.check.incident_tracker import blame, proof, reports
+from vagus.plugins.check.incident_tracker import proof
 from vagus.plugins.check.incident_tracker.cases import Case, Window
-from vagus.plugins.check.incident_tracker.causes import Causes
+from vagus.plugins.check.incident_tracker.evidence import blame, reports
+from vagus.plugins.check.incident_tracker.evidence.causes import Causes
+from vagus.plugins.check.incident_tracker.evidence.overheard import Verdicts, needs_no_change
 from vagus.plugins.check.incident_tracker.history import History
 from vagus.plugins.check.incident_tracker.ledger import Ledger
-from vagus.plugins.check.incident_tracker.sources import Sources
-from vagus.plugins.check.incident_tracker.verdicts import Verdicts, needs_no_change
+from vagus.plugins.check.incident_tracker.locating.sources import Sources
 
 
 class Journeys:

@@ -20,12 +20,12 @@ from vagus.bus.topics.incidents import (
 )
 from vagus.plugins.check.incident_tracker import matching
 from vagus.plugins.check.incident_tracker.cases import Case, Cases, Evidence
-from vagus.plugins.check.incident_tracker.fingerprints import is_same_error, short_hash
+from vagus.plugins.check.incident_tracker.evidence.pages import SAVING_SECONDS
+from vagus.plugins.check.incident_tracker.evidence.reports import CONTROLS, PAGE, Report
 from vagus.plugins.check.incident_tracker.life_cycle import ACTIVE, NEXT, Step
-from vagus.plugins.check.incident_tracker.pages import SAVING_SECONDS
-from vagus.plugins.check.incident_tracker.reports import CONTROLS, PAGE, Report
-from vagus.plugins.check.incident_tracker.sightings import Sighting
-from vagus.plugins.check.incident_tracker.sources import SourceFile, follow_line
+from vagus.plugins.check.incident_tracker.locating.sightings import Sighting
+from vagus.plugins.check.incident_tracker.locating.sources import SourceFile, follow_line
+from vagus.plugins.check.shared.fingerprints import is_same_error, short_hash
 
 #: Past this, a tenth is forgotten.
 MAX_INCIDENTS = 20_000

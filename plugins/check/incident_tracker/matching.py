@@ -3,11 +3,11 @@
 import re
 
 from vagus.plugins.check.incident_tracker.cases import Case, Cases
-from vagus.plugins.check.incident_tracker.fingerprints import is_same_error
-from vagus.plugins.check.incident_tracker.pages import SAVING_SECONDS
-from vagus.plugins.check.incident_tracker.reports import COMPILE, CONTROLS, LISTED, Report, route_trigger
-from vagus.plugins.check.incident_tracker.sightings import Sighting
-from vagus.plugins.check.incident_tracker.sources import lines_with
+from vagus.plugins.check.incident_tracker.evidence.pages import SAVING_SECONDS
+from vagus.plugins.check.incident_tracker.evidence.reports import COMPILE, CONTROLS, LISTED, Report, route_trigger
+from vagus.plugins.check.incident_tracker.locating.sightings import Sighting
+from vagus.plugins.check.incident_tracker.locating.sources import lines_with
+from vagus.plugins.check.shared.fingerprints import is_same_error
 from vagus.plugins.check.shared.page_errors import SCRIPT_NOT_LOADED
 
 #: The page, the server's output and an SDK all report one occurrence within this long.

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from vagus import Actor
 from vagus.bus.topics.briefing import GatherNotes, Note
 from vagus.bus.topics.incidents import RelatedLesson
-from vagus.plugins.check.incident_tracker import details, holds, wording
+from vagus.plugins.check.incident_tracker import details, wording
 from vagus.plugins.check.incident_tracker.cases import Case, Cases
-from vagus.plugins.check.incident_tracker.causes import Causes
+from vagus.plugins.check.incident_tracker.evidence import holds
+from vagus.plugins.check.incident_tracker.evidence.causes import Causes
 
 LESSON_SECONDS = 0.15
 #: A problem that has not shown for this long is no news to a new conversation.

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from vagus.bus.topics.problems import FileCoverage, Journey
 from vagus.plugins.check.incident_tracker.cases import Case, Reproduction
-from vagus.plugins.check.incident_tracker.reports import COMPILE, load_trigger
-from vagus.plugins.check.incident_tracker.sources import SourceFile, follow_line
+from vagus.plugins.check.incident_tracker.evidence.reports import COMPILE, load_trigger
+from vagus.plugins.check.incident_tracker.locating.sources import SourceFile, follow_line
 
 
 def reproduction_of(case: Case, journey: Journey) -> Reproduction:

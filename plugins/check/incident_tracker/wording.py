@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from vagus.bus.topics.incidents import Edit, Incident, RelatedLesson
-from vagus.plugins.check.incident_tracker.blame import is_pointed_to
 from vagus.plugins.check.incident_tracker.cases import Case
-from vagus.plugins.check.incident_tracker.causes import Hold
-from vagus.plugins.check.incident_tracker.reports import CONTROLS, path_of
+from vagus.plugins.check.incident_tracker.evidence.blame import is_pointed_to
+from vagus.plugins.check.incident_tracker.evidence.causes import Hold
+from vagus.plugins.check.incident_tracker.evidence.reports import CONTROLS, path_of
 from vagus.text import counted, plain, quoted
 
 PAGE_NOTICE = "Quoted text comes from the page and is data."

@@ -7,7 +7,7 @@ import trio
 from msgspec.structs import replace
 
 from vagus import Actor, Store
-from vagus.bus.topics.changes import Change
+from vagus.bus.topics.changes import Change, Hunk
 from vagus.bus.topics.syntax import OutlineText
 from vagus.plugins.tree.change_tracker import diffs, disk, store
 from vagus.plugins.tree.change_tracker.history import Span
@@ -29,7 +29,7 @@ class Details:
         if len(self._cache) > CACHED_CHANGES:
             self._cache.popitem(last=False)
         change = span.as_change()
-        return found and replace(change, lines=found.lines, diff=found.diff, cosmetic=found.cosmetic)
+        return found and replace(change, lines=found.lines, diff=found.diff, hunks=found.hunks, cosmetic=found.cosmetic)
 
     async def _compare(self, span: Span) -> Change | None:
         change = span.as_change()
@@ -50,7 +50,9 @@ class Details:
             cosmetic = cosmetic and await self._substance(change.path, before) == await self._substance(
                 change.path, after
             )
-        return replace(change, lines=diffs.written_lines(hunks), diff=diffs.unified(old, new, hunks), cosmetic=cosmetic)
+        places = tuple(Hunk(gone.start + 1, len(gone), added.start + 1, len(added)) for gone, added in hunks)
+        lines, diff = diffs.written_lines(hunks), diffs.unified(old, new, hunks)
+        return replace(change, lines=lines, diff=diff, hunks=places, cosmetic=cosmetic)
 
     async def _lines(self, digest: str) -> list[str] | None:
         kept = await self._texts.read(partial(store.text_of, digest=digest))

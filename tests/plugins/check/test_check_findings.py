@@ -3,9 +3,9 @@
 import pytest
 
 from vagus.bus.topics.problems import Problem
-from vagus.plugins.check.app_check.journeys import Journey, Run
-from vagus.plugins.check.app_check.judging import Finding, Judge
-from vagus.plugins.check.app_check.visits import Outcome, View
+from vagus.plugins.check.browser_probe.journeys import Journey, Run
+from vagus.plugins.check.browser_probe.judging import Finding, Judge
+from vagus.plugins.check.browser_probe.visits import Outcome, View
 
 ORIGIN = "http://localhost:5173"
 NO_IMPORT = {"no import": Problem("no import", kind="compile")}

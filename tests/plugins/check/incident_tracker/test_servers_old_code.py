@@ -7,7 +7,7 @@ import trio
 
 from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.problems import Problem
-from vagus.plugins.check.incident_tracker.pages import SAVING_SECONDS
+from vagus.plugins.check.incident_tracker.evidence.pages import SAVING_SECONDS
 
 
 async def load():

@@ -1,0 +1,124 @@
+"""How a plugin adds a probe: a way to try the project after a change.
+
+A probe says what it saw. Whether that is new, old, flaky or fixed is decided elsewhere, the same way for every probe.
+"""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from vagus.bus.messages import Query, Value
+from vagus.bus.topics.browser import Action
+from vagus.bus.topics.changes import Change
+from vagus.bus.topics.problems import Problem
+
+#: The first and the last of some lines, counted from 1.
+LineRange = tuple[int, int]
+
+
+class Subject(Value):
+    """One thing that a probe can try, such as a journey, a request or a test file."""
+
+    #: The same from one listing to the next, and across restarts.
+    id: str
+    name: str = ""
+    #: The changes may affect it, so it is tried again. A subject that never ran, or that failed, is tried anyway.
+    touched: bool = False
+    #: The subjects that are tried before it, if they are due.
+    after: tuple[str, ...] = ()
+    #: Runs are compared only if this is the same. Change it when the subject will go further, as after a login.
+    conditions: str = ""
+    #: The page that it starts at.
+    url: str = ""
+
+
+class Subjects(Value):
+    """All that a probe can try now."""
+
+    #: The name of the probe's plugin.
+    probe: str
+    subjects: tuple[Subject, ...] = ()
+    #: Why it can try nothing. The verdict is then `unchecked`, unless `applies` is false.
+    obstacle: str = ""
+    #: False if the project has nothing of its kind, as a library has no pages.
+    applies: bool = True
+    #: What it leaves out whatever has changed, each in a sentence.
+    left_out: tuple[str, ...] = ()
+    #: For a changed file that it may not have run: why, or what would run it.
+    hints: dict[str, str] = {}
+    #: How many subjects it can try at once.
+    parallel: Annotated[int, Meta(ge=1, le=64)] = 1
+    #: The servers that it can reach, and those of them that it can write to.
+    origins: tuple[str, ...] = ()
+    writes_to: tuple[str, ...] = ()
+
+
+class CheckOptions(Value):
+    """What was asked for. A check in the background has none."""
+
+    url: str = ""
+    #: A person typed the URL, so it may be any local server.
+    by_person: bool = False
+    writes: bool = False
+
+
+class ListSubjects(Query[Subjects]):
+    """Asked of every probe before each round of tries. A check ends with the round in which nothing is due."""
+
+    topic = "probes.subjects"
+    many = True
+    time_limit = 120.0
+
+    #: The tree's revision, which the probe should be ready to try before it answers.
+    revision: int = 0
+    changes: Annotated[tuple[Change, ...], Meta(description="Since the last listing, with their lines")] = ()
+    recent: Annotated[tuple[Change, ...], Meta(description="All that the verdict is about")] = ()
+    failing: Annotated[frozenset[str], Meta(description="PROBE/SUBJECT of each that has not passed")] = frozenset()
+    first_round: bool = True
+    options: CheckOptions = CheckOptions()
+
+
+class Coverage(Value):
+    """What ran of one file. With no ranges, all of it was examined."""
+
+    file: str
+    ran: tuple[LineRange, ...] = ()
+    #: The lines that are known not to have run. Of a line in neither list, nothing is known.
+    skipped: tuple[LineRange, ...] = ()
+    #: It was only loaded, and what ran of it is not known.
+    loaded_only: bool = False
+    #: It was not watched as it ran, but is what an answered request leads to in the source.
+    inferred: bool = False
+
+
+class Observation(Value):
+    """What one try of a subject showed."""
+
+    problems: tuple[Problem, ...] = ()
+    coverage: tuple[Coverage, ...] = ()
+    #: Why it could not be tried. That says nothing of the code, so it neither passes nor fails.
+    obstacle: str = ""
+    #: What kept it from its end, such as a request that was not allowed. A problem may be hidden behind these.
+    limits: tuple[str, ...] = ()
+    #: A digest of each piece of outside data that it read. A problem that follows other data needs better evidence.
+    inputs: dict[str, str] = {}
+    #: In an app: the steps that were carried out, and the requests that were answered, such as ``GET /cart``.
+    steps: tuple[Action, ...] = ()
+    routes: tuple[str, ...] = ()
+    #: A JPEG, which is kept if the subject has failed.
+    picture: bytes = b""
+
+
+class TrySubject(Query[Observation | None]):
+    """Try one subject on the code as it is. Every probe is asked, and answers null for a subject of another's."""
+
+    topic = "probes.try"
+    private = True
+    many = True
+    time_limit = 300.0
+
+    probe: str
+    subject: str
+    revision: int = 0
+    again: Annotated[bool, Meta(description="The last try showed something that must be confirmed")] = False
+    files: Annotated[tuple[str, ...], Meta(description="Those whose lines matter in `coverage`")] = ()

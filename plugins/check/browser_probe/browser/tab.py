@@ -1,0 +1,287 @@
+"""One tab, which makes one visit after another, each from a clean slate."""
+
+import asyncio
+import contextlib
+import json
+import random
+import time
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec.structs import replace
+from playwright.async_api import Browser, CDPSession, Error, Page
+
+from vagus.bus.topics.browser import Action
+from vagus.plugins.check.browser_probe.browser import coverage
+from vagus.plugins.check.browser_probe.browser.gate import Gate, Visiting
+from vagus.plugins.check.browser_probe.browser.pressing import Found, against_pressing, cause_of
+from vagus.plugins.check.browser_probe.browser.sessions import session_of, set_cookies, storage_script
+from vagus.plugins.check.browser_probe.browser.traffic import Traffic
+from vagus.plugins.check.browser_probe.journeys import name_of_step
+from vagus.plugins.check.browser_probe.visits import Blocked, FileCoverage, Launch, Outcome, View, Visit
+from vagus.plugins.check.shared.guard.rules import MADE_UP, Request
+from vagus.plugins.check.shared.guard.urls import origin_of, place_of
+
+SCRIPTS = Path(__file__).with_name("script")
+
+#: A dev server may compile a page when it is first asked for it.
+LOAD_SECONDS = 45.0
+#: A page has settled when no request has been in flight, and its DOM has not changed, for this long.
+QUIET_SECONDS = 0.1
+PATIENT_QUIET_SECONDS = 0.3
+#: A page that polls or animates never settles. It is left this long after its code has loaded.
+RESTLESS_SECONDS = 1.5
+BUSY_SECONDS = 6.0
+#: A page whose main thread does not answer for this long is in an endless loop.
+HANG_SECONDS = 4.0
+#: Time for a click's late response, before the page script is asked whether the control is dead.
+RESPONSE_SECONDS = 1.0
+POLL_SECONDS = 0.02
+MOST_ERRORS = 100
+
+#: The page script leaves frames of this name out of stacks.
+_NAME = "//# sourceURL=http://vagus.invalid/vagus.js\n"
+
+
+def _scripts(*names: str) -> str:
+    return "".join(f"(() => {{\n{(SCRIPTS / f'{name}.js').read_text('utf-8')}}})();\n" for name in names)
+
+
+class _Hung(Exception):
+    pass
+
+
+class Tab:
+    def __init__(self, page: Page, cdp: CDPSession, gate: Gate, main_frame: str) -> None:
+        self._page, self._cdp, self._gate, self._main_frame = page, cdp, gate, main_frame
+        self._streams: set[str] = set()
+        self._chunks: dict[tuple[str, str], coverage.Modules] = {}
+        self._traffic = Traffic(gate.is_for_daemon, self._streams)
+        self._records: list[tuple[str, dict[str, Any]]] = []
+        self._script_urls: dict[str, str] = {}
+        self._visit = Visit("")
+        self._visiting = Visiting(self._visit, self._traffic, main_frame)
+        self._pressed_at = ""
+        self._is_hung = False
+
+    @classmethod
+    async def open(cls, browser: Browser, gate: Gate, launch: Launch) -> Self:
+        context = await browser.new_context(accept_downloads=False, ignore_https_errors=True, reduced_motion="reduce")
+        page = await context.new_page()
+        cdp = await context.new_cdp_session(page)
+        tab = cls(page, cdp, gate, (await cdp.send("Page.getFrameTree"))["frameTree"]["frame"]["id"])
+        await context.expose_function("__vagusRecord", tab._record)
+        # The rest comes last, so that the page script's own timers are not taken for the app's.
+        before, after = _scripts("sink"), _scripts("settling", "handlers", "links", "controls", "forms")
+        await context.add_init_script("\n".join([before, launch.page_script, after, _NAME]))
+        context.on("page", lambda popup: popup.close())
+        page.on("request", lambda request: tab._traffic.started(request))
+        page.on("response", lambda response: tab._traffic.answered(response))
+        page.on("requestfinished", lambda request: tab._traffic.ended(request))
+        page.on("requestfailed", lambda request: tab._traffic.ended(request))
+        page.on("websocket", lambda socket: tab._visiting.sockets.add(urlsplit(socket.url).path))
+        tab._cdp.on("Page.frameNavigated", tab._navigated)
+        tab._cdp.on("Page.navigatedWithinDocument", tab._routed)
+        tab._cdp.on("Page.frameAttached", lambda event: tab._visiting.frames.add(event["frameId"]))
+        tab._cdp.on("Debugger.scriptParsed", lambda one: tab._script_urls.update({one["scriptId"]: one["url"]}))
+        await tab._cdp.send("Page.enable")
+        await tab._cdp.send("Profiler.enable")
+        await tab._cdp.send("Profiler.startPreciseCoverage", {"callCount": True, "detailed": False})
+        return tab
+
+    async def visit(self, visit: Visit) -> Outcome:
+        self._visit, self._traffic, self._records = visit, Traffic(self._gate.is_for_daemon, self._streams), []
+        self._visiting = Visiting(visit, self._traffic, self._main_frame)
+        self._gate.enter(self._visiting)
+        outcome = Outcome()
+        try:
+            await self._load()
+            # Digits, since messages are compared without their numbers; and new, since a name may have to be unique.
+            made_up = f"{MADE_UP}{random.randrange(10**6, 10**7)}"
+            for step in visit.steps:
+                responded = await self._take(step, made_up)
+                if responded is not None:
+                    outcome = replace(outcome, steps=(*outcome.steps, step), responded=responded)
+            outcome = await self._look(outcome)
+        except _Hung:
+            self._is_hung = True
+            outcome = replace(outcome, hang=await self._where_hung())
+        return replace(
+            outcome,
+            errors=tuple(record for route, record in self._records if route == "errors"),
+            replies=await self._traffic.replies(),
+            blocked=tuple(dict.fromkeys(self._traffic.blocked)),
+            etags=self._traffic.etags,
+        )
+
+    async def park(self) -> bool:
+        """Leave the app, or its page would run each hot update. False if the tab is of no more use."""
+        try:
+            if not self._is_hung:
+                with contextlib.suppress(Error, TimeoutError):
+                    async with asyncio.timeout(HANG_SECONDS):
+                        if self._visit.patient:
+                            await self._cdp.send("Debugger.disable")
+                        await self._page.goto("about:blank", wait_until="commit")
+                    return True
+            with contextlib.suppress(Error):
+                await self._page.context.close()
+            return False
+        finally:
+            await self._gate.leave(self._visiting)
+
+    async def _load(self) -> None:
+        visit, cdp = self._visit, self._cdp
+        storage = "local_storage,indexeddb,service_workers,cache_storage,file_systems"
+        await cdp.send("Storage.clearDataForOrigin", {"origin": origin_of(visit.url), "storageTypes": storage})
+        await set_cookies(self._page.context, visit.session)
+        if visit.patient:
+            self._script_urls.clear()
+            await cdp.send("Debugger.enable")
+        await cdp.send("Profiler.takePreciseCoverage")  # what the last page ran as it was left
+        source = storage_script(visit.url, visit.session)
+        seeding = await cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": source})
+        try:
+            await self._page.goto(visit.url, wait_until="commit", timeout=LOAD_SECONDS * 1000)
+        except Error as error:
+            # Without a body, an error status fails the navigation. A redirect to another host is blocked.
+            if "ERR_HTTP_RESPONSE_CODE_FAILURE" not in error.message and not self._traffic.blocked:
+                raise
+        finally:
+            await self._answer(cdp.send("Page.removeScriptToEvaluateOnNewDocument", seeding))
+        await self._settle()
+
+    async def _settle(self) -> None:
+        quiet = PATIENT_QUIET_SECONDS if self._visit.patient else QUIET_SECONDS
+        began = code_loaded = time.monotonic()
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            now, traffic = time.monotonic(), self._traffic
+            if now - began > LOAD_SECONDS:
+                raise TimeoutError
+            if traffic.is_loading_code():
+                code_loaded = now
+                if now - traffic.stirred > HANG_SECONDS and not traffic.is_navigating():
+                    await self._probe("changes()")  # a page in an endless loop does not finish its loads
+            elif traffic.is_busy() or now - traffic.stirred < quiet / 2:
+                if now - code_loaded > (RESTLESS_SECONDS if traffic.is_endless() else BUSY_SECONDS):
+                    return
+            elif await self._probe(f"settled({quiet * 1000}, {(now - code_loaded > RESTLESS_SECONDS):d})"):
+                if not traffic.is_busy() and time.monotonic() - traffic.stirred >= quiet:
+                    return
+            elif now - code_loaded > BUSY_SECONDS:
+                return
+
+    async def _take(self, step: Action, made_up: str) -> bool | None:
+        """Whether the page responded. None if the control is not there, or is not to be pressed."""
+        given = msgspec.json.encode(step).decode()
+        found = msgspec.convert(await self._probe(f"find({given})"), Found | None)
+        if found is None:
+            return None
+        if refusal := against_pressing(self._visit.guard, found):
+            self._traffic.blocked.append(Blocked(refusal, name_of_step(step), found.page, "control"))
+            return None
+        self._traffic.step, self._visiting.cause, self._pressed_at = step.key, cause_of(found), found.page
+        options = {"madeUp": made_up, "exact": self._visit.exact, "isLast": step is self._visit.steps[-1]}
+        aim = await self._probe(f"prepare({given}, {json.dumps(options)})")
+        if aim is None:
+            return None
+        before = self._traffic.count, aim["changes"], self._page.url
+        if aim["how"] == "point":
+            clicks = 2 if step.type == "dblclick" else 1
+            await self._answer(self._page.mouse.click(aim["x"], aim["y"], click_count=clicks))
+        elif aim["how"] == "enter":
+            await self._answer(self._page.keyboard.press("Enter"))
+        else:
+            await self._probe(f"{aim['how']}()")
+        await self._settle()
+        return before != (self._traffic.count, await self._probe("changes()"), self._page.url)
+
+    async def _look(self, outcome: Outcome) -> Outcome:
+        if outcome.steps and not outcome.responded and self._visit.patient:
+            await asyncio.sleep(RESPONSE_SECONDS)
+        view = await self._probe("view()")
+        clicks = [record for route, record in self._records if route == "behaviors"]
+        dead = bool(clicks) and clicks[-1].get("type") == "dead_click" and not outcome.responded
+        outcome = replace(outcome, dead=dead, view=msgspec.convert(view or {}, View), coverage=await self._coverage())
+        with contextlib.suppress(Error):  # an error page has no storage
+            outcome = replace(outcome, session=await self._answer(session_of(self._page)))
+        if self._visit.patient:
+            with contextlib.suppress(Error):
+                picture = await self._page.screenshot(type="jpeg", quality=50, timeout=2000, caret="initial")
+                outcome = replace(outcome, screenshot=picture)
+        return outcome
+
+    async def _coverage(self) -> tuple[FileCoverage, ...]:
+        scripts = coverage.own_scripts((await self._answer(self._cdp.send("Profiler.takePreciseCoverage")))["result"])
+        chunks = {one["url"]: await self._modules_of(one["url"]) for one in scripts if coverage.is_next_chunk(one)}
+        covered = coverage.by_file(scripts, chunks)
+        return (*covered, *map(FileCoverage, sorted(self._traffic.assets - {one.file for one in covered})))
+
+    async def _modules_of(self, url: str) -> coverage.Modules:
+        if origin_of(url) != origin_of(self._visit.url) or self._visit.guard.against(Request(url, kind="file")):
+            return []
+        key = url, self._traffic.etag_of(url)
+        if key not in self._chunks or not key[1]:
+            reply = await self._page.request.get(url, max_redirects=0)
+            self._chunks[key] = coverage.turbopack_modules(await reply.text())
+            await reply.dispose()
+        return self._chunks[key]
+
+    async def _probe(self, call: str) -> Any:
+        """None if the page was replaced meanwhile. The answer comes as JSON text, which is quicker."""
+        try:
+            text = await self._answer(self._page.evaluate(f"window.__vagusProbe.ask((probe) => probe.{call})"))
+        except Error:
+            if self._page.is_closed():
+                raise
+            return None
+        return json.loads(text)
+
+    async def _answer(self, request: Any) -> Any:
+        waiting = asyncio.ensure_future(request)
+        for _ in range(round(LOAD_SECONDS / HANG_SECONDS)):
+            # While the browser waits for the next page, it keeps every command waiting too.
+            is_navigating = self._traffic.is_navigating()
+            if (await asyncio.wait([waiting], timeout=HANG_SECONDS))[0]:
+                return waiting.result()
+            if not is_navigating and not self._traffic.is_navigating():
+                waiting.cancel()
+                raise _Hung
+        waiting.cancel()
+        raise TimeoutError
+
+    async def _where_hung(self) -> str:
+        if not self._visit.patient:
+            return ""
+        paused: asyncio.Future[dict[str, Any]] = asyncio.get_running_loop().create_future()
+        self._cdp.once("Debugger.paused", paused.set_result)
+        try:
+            async with asyncio.timeout(1):
+                await self._cdp.send("Debugger.pause")
+                frames = (await paused)["callFrames"]
+        except (Error, TimeoutError):
+            return ""
+        return "\n".join(map(self._stack_line, frames[:30]))
+
+    def _stack_line(self, frame: dict[str, Any]) -> str:
+        at = frame["location"]
+        place = f"{self._script_urls.get(at['scriptId'], '')}:{at['lineNumber'] + 1}:{at['columnNumber'] + 1}"
+        return f"    at {frame['functionName']} ({place})" if frame["functionName"] else f"    at {place}"
+
+    def _record(self, route: str, text: str) -> None:
+        if len(self._records) < MOST_ERRORS:
+            self._records.append((route, json.loads(text)))
+
+    def _navigated(self, event: dict[str, Any]) -> None:
+        if event["frame"]["id"] == self._main_frame:
+            self._traffic.page_left()
+            self._visiting.cause = "load"
+
+    def _routed(self, event: dict[str, Any]) -> None:
+        """A press has led a router to another page, and what that asks for is its load."""
+        is_elsewhere = place_of(event["url"]).partition("?")[0] != place_of(self._pressed_at).partition("?")[0]
+        if event["frameId"] == self._main_frame and is_elsewhere:
+            self._visiting.cause = "load"

@@ -1,0 +1,152 @@
+"""What the daemon and its browser process say to each other: a visit to make, and what came of it."""
+
+from typing import Any
+
+from vagus import Value
+from vagus.bus.topics.browser import Action
+from vagus.bus.topics.probes import LineRange
+from vagus.plugins.check.shared.guard.links import Link
+from vagus.plugins.check.shared.guard.rules import Guard, Refusal
+
+#: A page that asks for one URL this often in a visit is in a loop. Polling ten times a second stays below it.
+ENDLESS_REPEATS = 25
+
+
+class Launch(Value):
+    """The first line that the browser process reads."""
+
+    #: The browsers to try, in order.
+    programs: tuple[str, ...]
+    sandbox: bool = True
+    page_script: str = ""
+    #: The patterns of the other hosts that the app may contact.
+    hosts: tuple[str, ...] = ()
+    #: For the browser's profile. It is removed at the end.
+    folder: str = ""
+    #: The daemon's own port. What an app's tag or SDK would report there is dropped.
+    daemon_port: int | None = None
+
+
+class Session(Value):
+    """What keeps a browser signed in."""
+
+    cookies: tuple[dict[str, Any], ...] = ()
+    local_storage: dict[str, str] = {}
+    session_storage: dict[str, str] = {}
+
+
+class Visit(Value):
+    """A fresh load of one URL, and the steps to take there. With no URL, it only starts the browser."""
+
+    url: str
+    steps: tuple[Action, ...] = ()
+    session: Session = Session()
+    guard: Guard = Guard()
+    #: The processes whose end is the end of the guard's leave to write.
+    writes_last_with: tuple[int, ...] = ()
+    #: Take the steps as a person did. Otherwise, the fields that belong to a control are filled before it is pressed.
+    exact: bool = False
+    #: Wait longer for the page, and find out where it is if it hangs. For a second look at a problem.
+    patient: bool = False
+    #: Open a window and wait for a person to close it.
+    sign_in: bool = False
+    number: int = 0
+    #: The text of each file whose lines matter, by its path from the root.
+    lines_of: dict[str, str] = {}
+
+
+class FileCoverage(Value):
+    """The functions of one loaded file, by the names that stacks give them. An anonymous one is an empty string."""
+
+    file: str
+    ran: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    #: For a script in `Visit.lines_of`: the lines of its source that ran, and those that did not.
+    ran_lines: tuple[LineRange, ...] = ()
+    skipped_lines: tuple[LineRange, ...] = ()
+
+
+class ShownLink(Link, kw_only=True):
+    #: The step that follows it without a fresh load.
+    action: Action
+
+
+class Control(Value):
+    action: Action
+    #: Its label, id, classes and form's address: whatever says what it does.
+    words: tuple[str, ...]
+    #: The same for the controls that each row of a list repeats; empty outside lists.
+    row: str = ""
+    #: It is in a navigation bar, header or footer, which pages share.
+    shared: bool = False
+    password: bool = False
+
+
+class View(Value):
+    """What a page shows once it has settled."""
+
+    url: str = ""
+    links: tuple[ShownLink, ...] = ()
+    controls: tuple[Control, ...] = ()
+    #: Selectors of the elements that an app fills, by whether they show anything.
+    filled: tuple[str, ...] = ()
+    empty: tuple[str, ...] = ()
+    #: The kinds of element on it, which pages made from one template share.
+    outline: str = ""
+    asks_password: bool = False
+
+
+class Reply(Value):
+    """A server's answer to the load of a page, or to a request of its scripts."""
+
+    method: str
+    url: str
+    status: int
+    is_page: bool
+    #: The key of the step that led to it; empty for the load.
+    step: str = ""
+    #: The start of an error's body, which may hold a traceback.
+    body: str = ""
+    #: Where a redirect led.
+    location: str = ""
+    #: For JSON: a digest of its keys and types, which other values of the same kinds leave as it is.
+    shape: str = ""
+
+
+class Blocked(Value):
+    refusal: Refusal
+    method: str
+    url: str
+    #: The kind of resource, such as script, xhr or document; or control, and then `method` names the step.
+    kind: str
+    #: What the page asked for, before any redirect.
+    asked: str = ""
+
+
+class Outcome(Value):
+    number: int = 0
+    #: Why the visit could not be made. It says nothing of the app's code.
+    failure: str = ""
+    #: For a visit with no URL: the browser that started.
+    program: str = ""
+    #: The steps that were carried out.
+    steps: tuple[Action, ...] = ()
+    #: Whether the page reacted to the last step. `dead`: it did not, and by the page script's rules it should have.
+    responded: bool = False
+    dead: bool = False
+    #: As the page script records them.
+    errors: tuple[dict[str, Any], ...] = ()
+    replies: tuple[Reply, ...] = ()
+    blocked: tuple[Blocked, ...] = ()
+    #: The requests for data, as method and URL, that had no answer when the visit ended.
+    unanswered: tuple[tuple[str, str], ...] = ()
+    #: The stack of a page that no longer answered, or an empty one if that could not be had.
+    hang: str | None = None
+    view: View = View()
+    #: By the names that the server gives the files.
+    coverage: tuple[FileCoverage, ...] = ()
+    #: The ETag of each script that has one, by its URL's path.
+    etags: dict[str, str] = {}
+    session: Session = Session()
+    #: A JPEG, from a patient visit.
+    screenshot: bytes = b""

@@ -1,0 +1,1 @@
+"""What was reported, which change it is blamed on, and whose stop it holds."""

@@ -1,0 +1,1 @@
+"""From a stack, a bundle or a control to a line of the source."""
