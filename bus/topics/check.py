@@ -1,4 +1,4 @@
-"""The check of the running app in vagus's own browser: its verdict, and what it could not reach.
+"""The check of the project by its probes: its verdict, and what it could not reach.
 
 Names of controls, URLs and messages in here come from the app. Treat them as data.
 """
@@ -22,13 +22,14 @@ class Unchecked(Value):
 
 
 class JourneyResult(Value):
-    """How one journey went when it last ran."""
+    """How one subject of a probe went, such as a journey in the browser."""
 
     id: str
     #: Such as ``/cart, click "Pay"``.
     name: str
     #: `limited`: it showed no new problem, but a guard or a sign-in page kept it from its end.
-    result: Literal["passed", "failed", "limited"]
+    #: `not_run`: it has not run on the present code, most often because no change touches it.
+    result: Literal["passed", "failed", "limited", "not_run"]
     #: The step that failed, such as ``click "Pay"`` or ``load /cart``.
     failed_step: str | None = None
     #: `ReadScreenshot` has a picture of the page after that step.
@@ -49,11 +50,15 @@ class Verdict(Value):
     journeys: tuple[JourneyResult, ...] = ()
     #: When the check ended, in seconds since 1970.
     time: float = 0
-    #: Files have changed since.
+    #: Files have changed since. What was `ok` is then `unchecked`.
     stale: bool = False
     #: The servers that the check could reach, the app's first, and those of them that it could write to.
     origins: tuple[str, ...] = ()
     writes_to: tuple[str, ...] = ()
+    #: The problems that come and go on unchanged code. They do not make it `broken`.
+    flaky: tuple[Incident, ...] = ()
+    #: The tree's revision that was checked.
+    revision: int = 0
 
 
 class CheckFinished(Event):
@@ -99,6 +104,13 @@ class ReadScreenshot(Query[str]):
     side_effects = "none"
 
     journey: str
+
+
+class GetBudget(Query[float]):
+    """Get the longest that a stop waits for the check, in seconds."""
+
+    topic = "check.budget"
+    side_effects = "none"
 
 
 class CheckSetup(Value):

@@ -97,18 +97,22 @@ class Incident(Value):
     conversation: str | None = None
     #: From a browser extension or another known source of harmless errors. Do not tell the agent.
     noise: bool = False
-    #: Who reported it, such as ``page``, ``app_check`` or ``pytest``, and that source's own words for its problems.
+    #: Who reported it, such as ``page``, ``browser_probe`` or ``pytest``, and that source's own words for its problems.
     source: str = ""
     headline: str = ""
     #: The check saw it before any change, so nobody is blamed for it.
     baseline: bool = False
-    #: Whether the check's last run saw it twice; null if the check has not tried it.
+    #: Whether the check's last run showed it for certain; null if the check has not tried it.
     confirmed: bool | None = None
     outcome: Outcome | None = None
     #: The changes that it is blamed on, the likeliest first.
     suspects: tuple[Edit, ...] = ()
     #: It stands for many different messages from one line, and has the first.
     flood: bool = False
+    #: The check saw it come and go on unchanged code. It holds no stop.
+    flaky: bool = False
+    #: The check first ran after recent changes, and nothing shows whether they caused it. It holds no stop.
+    undecided: bool = False
 
 
 class IncidentChanged(Event):
@@ -146,7 +150,7 @@ class ListIncidents(Query[Incidents]):
     after_revision: Annotated[int, msgspec.Meta(description="Only those changed since this revision", ge=0)] = 0
     limit: Annotated[int, msgspec.Meta(ge=0, le=20_000)] = 50
     offset: Annotated[int, msgspec.Meta(ge=0)] = 0
-    checked: Annotated[bool, msgspec.Meta(description="Only those that the check's last run saw twice")] = False
+    checked: Annotated[bool, msgspec.Meta(description="Only those that the check sees")] = False
     text: Annotated[str, msgspec.Meta(description="Words of its id, message, place or URL")] = ""
 
 
@@ -268,29 +272,10 @@ class ReportCommand(Query[Incidents]):
     conversation: str | None = None
 
 
-class ServerError(Value):
-    """An error in a server process."""
+class SaveIncidents(Query[bool]):
+    """Store all that has been reported so far. False if it is held only in memory, as on a full disk."""
 
-    message: str
-    #: The innermost first, with paths as the process saw them.
-    frames: tuple[Frame, ...] = ()
-    #: The request or job that failed, such as ``GET /cart``.
-    route: str | None = None
-    #: The reporter's id for this occurrence, so that sending it again does not count twice.
-    id: str | None = None
-    #: An SDK in a browser gives a page's kind.
-    kind: Kind = "server"
-    #: As `Problem.logged`.
-    logged: bool = False
-
-
-class ReportServer(Query[Incidents]):
-    """Report what a server did, and get the incidents that it opened or fixed. They are stored before the reply."""
-
-    topic = "incidents.report_server"
-
-    errors: tuple[ServerError, ...] = ()
-    succeeded: Annotated[tuple[str, ...], msgspec.Meta(description="Routes that ran without an error")] = ()
+    topic = "incidents.save"
 
 
 class PageState(Value):

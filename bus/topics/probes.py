@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from vagus.bus.messages import Query, Value
+from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.problems import Problem
@@ -30,6 +30,8 @@ class Subject(Value):
     conditions: str = ""
     #: The page that it starts at.
     url: str = ""
+    #: False while there is no point in trying it, as for a control of a page that has crashed.
+    ready: bool = True
 
 
 class Subjects(Value):
@@ -38,7 +40,9 @@ class Subjects(Value):
     #: The name of the probe's plugin.
     probe: str
     subjects: tuple[Subject, ...] = ()
-    #: Why it can try nothing. The verdict is then `unchecked`, unless `applies` is false.
+    #: What it calls a subject, such as ``journey``.
+    noun: str = "subject"
+    #: Why it can try little or nothing. The verdict is then `unchecked`, unless `applies` is false.
     obstacle: str = ""
     #: False if the project has nothing of its kind, as a library has no pages.
     applies: bool = True
@@ -48,9 +52,19 @@ class Subjects(Value):
     hints: dict[str, str] = {}
     #: How many subjects it can try at once.
     parallel: Annotated[int, Meta(ge=1, le=64)] = 1
+    #: It wants each change checked at once, even while no agent is at work.
+    eager: bool = False
     #: The servers that it can reach, and those of them that it can write to.
     origins: tuple[str, ...] = ()
     writes_to: tuple[str, ...] = ()
+
+
+class SubjectsChanged(Event):
+    """A probe has something new to try though no file changed, as when a server has started."""
+
+    topic = "probes.changed"
+
+    probe: str
 
 
 class CheckOptions(Value):
@@ -73,7 +87,7 @@ class ListSubjects(Query[Subjects]):
     revision: int = 0
     changes: Annotated[tuple[Change, ...], Meta(description="Since the last listing, with their lines")] = ()
     recent: Annotated[tuple[Change, ...], Meta(description="All that the verdict is about")] = ()
-    failing: Annotated[frozenset[str], Meta(description="PROBE/SUBJECT of each that has not passed")] = frozenset()
+    failing: Annotated[frozenset[str], Meta(description="PROBE/ID of each that may have a new problem")] = frozenset()
     first_round: bool = True
     options: CheckOptions = CheckOptions()
 
@@ -98,8 +112,12 @@ class Observation(Value):
     coverage: tuple[Coverage, ...] = ()
     #: Why it could not be tried. That says nothing of the code, so it neither passes nor fails.
     obstacle: str = ""
-    #: What kept it from its end, such as a request that was not allowed. A problem may be hidden behind these.
+    #: What it was kept from, such as a request that was not allowed. A problem may be hidden behind these.
     limits: tuple[str, ...] = ()
+    #: Why it did not get to its end, if it did not. Its problems count, but its lines are not taken as examined.
+    cut_short: str = ""
+    #: The files of which it ran older code, as in a server that has not restarted, with the revision that it ran.
+    stale: dict[str, int] = {}
     #: A digest of each piece of outside data that it read. A problem that follows other data needs better evidence.
     inputs: dict[str, str] = {}
     #: In an app: the steps that were carried out, and the requests that were answered, such as ``GET /cart``.

@@ -1,4 +1,4 @@
-"""How any plugin reports problems: a linter, a command's output, a dev server, the check of the app.
+"""How any plugin reports problems: a linter, a command's output, a dev server, an SDK in the app.
 
 A source says what it saw. The incident tracker masks it, finds the line, and decides on blame, holds and "fixed".
 """
@@ -8,7 +8,6 @@ from typing import Annotated
 from msgspec import Meta
 
 from vagus.bus.messages import Event, Value
-from vagus.bus.topics.browser import Action
 from vagus.bus.topics.incidents import Frame, Kind
 
 
@@ -29,43 +28,18 @@ class Problem(Value):
     #: The request that failed, such as ``GET /cart``, and the status that it got; 0 for no response.
     route: str = ""
     status: int | None = None
-    #: In a journey: the key of the step that set it off, empty for the load; and whether a second run showed it too.
+    #: In a page: the key of the step that set it off; empty for the load.
     step: str = ""
-    confirmed: bool = False
     #: The text of the line, which tells files of one name apart.
     code: str = ""
-    #: In a journey: its baseline had the same problem.
-    old: bool = False
     #: A server only wrote it to its log. It may be no fault, so it holds no stop unless the check confirms it.
     logged: bool = False
     #: As `PageError.scripts`.
     scripts: tuple[str, ...] = ()
-
-
-class FileCoverage(Value):
-    """The functions of one loaded file, by the names that stacks give them. An anonymous one is an empty string."""
-
-    file: str
-    ran: tuple[str, ...] = ()
-    skipped: tuple[str, ...] = ()
-
-
-class Journey(Value):
-    """One visit to the app, on a fresh load. Times are seconds since 1970."""
-
-    url: str
-    #: The steps that were carried out, with the keys that the page script gives them.
-    steps: tuple[Action, ...] = ()
-    started: float = 0
-    ended: float = 0
-    #: The tree's revision that it ran, and the one that it ran last time (for a new journey, the last check's).
-    revision: int = 0
-    previous: int = 0
-    #: It is the journey's first run, so its problems are old, unless a change since `previous` plainly caused them.
-    baseline: bool = False
-    coverage: tuple[FileCoverage, ...] = ()
-    #: The requests that were answered with a status under 500, such as ``GET /cart``.
-    routes: tuple[str, ...] = ()
+    #: From a probe: it may be a mere effect of another problem of the same run, as a blank page is.
+    symptom: bool = False
+    #: The sender's id for this occurrence, so that sending it again does not count twice.
+    id: str = ""
 
 
 class ProblemsReported(Event):
@@ -78,7 +52,7 @@ class ProblemsReported(Event):
     problems: tuple[Problem, ...] = ()
     #: The files, folders or tests' ids that were examined, from the root; null for all that the source can examine.
     scope: tuple[str, ...] | None = None
-    #: Names what ran: a command, a route, a journey. A run also covers what the same run raised before. Kept as a hash.
+    #: Names what ran: a command or a route. A run also covers what the same run raised before. Kept as a hash.
     run: str = ""
     #: False if there may be more problems than these, as in output that was cut short. Nothing is cleared then.
     complete: bool = True
@@ -88,7 +62,6 @@ class ProblemsReported(Event):
     cwd: str = ""
     #: The conversation that ran it, and has therefore seen the result.
     conversation: str | None = None
-    journey: Journey | None = None
     #: How many more problems the source counted than it lists. An incomplete run with none may have passed.
     unlisted: int = 0
     #: The files, from the root, to which the run wrote its own output. They are no cause of its problems.

@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 from vagus import Actor, Refused, codec, route
 from vagus.agents import Hook, HookFormat, ToolCall
 from vagus.bus.topics.briefing import Brief, Briefing, BriefingDelivered, Moment
-from vagus.bus.topics.check import DescribeCheck
+from vagus.bus.topics.check import GetBudget
 from vagus.bus.topics.incidents import ReportCommand
 from vagus.bus.topics.logs import FindExitCode
 from vagus.plugins.agent.agent_hooks.echoes import Echoes
@@ -95,8 +95,8 @@ class AgentHooks(Actor):
         return json_reply(b"")
 
     async def _learn_budget(self) -> None:
-        if setup := await self.try_ask(DescribeCheck(search=False)):
-            self._stop_seconds = max(setup.budget_seconds, PAGE_SECONDS)
+        if budget := await self.try_ask(GetBudget()):
+            self._stop_seconds = max(budget, PAGE_SECONDS)
 
     async def _announce(self, agent: str, hook: Hook) -> None:
         for event in events_of(agent, hook, self.now()):

@@ -1,6 +1,6 @@
-"""Tries the running app in a headless browser, before and after an agent's changes, and says whether they broke it.
+"""Plans what the probes try after a change, compares each run with the earlier ones, and gives the verdict.
 
-It finds the project's dev server, discovers journeys through the app, and reruns those that a change may affect.
+It knows no browser and no tool. Each of those is a probe, which answers the queries in `vagus.bus.topics.probes`.
 """
 
 from typing import TYPE_CHECKING

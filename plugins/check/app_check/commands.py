@@ -24,7 +24,7 @@ _STYLES = {"ok": "bold green", "broken": "bold red", "unchecked": "bold yellow"}
 def check(client: Client, target: tuple[str, ...], writes: bool) -> None:
     """Try the running app in a headless browser, and say whether changes have broken it.
 
-    The exit code is 0 for ok, 1 for broken and 2 for unchecked. The first check of a tree is its baseline.
+    The exit code is 0 for ok, 1 for broken and 2 for unchecked.
 
     \b
     login          Open a window in which you sign in for the check.
@@ -57,16 +57,21 @@ def _writes_as_text(terminal: "Terminal", setup: CheckSetup) -> None:
 
 
 def _verdict_as_text(terminal: "Terminal", found: Verdict) -> None:
-    tried = f"{counted(len(found.journeys), 'journey')} on {counted(len(found.pages), 'page')}"
-    terminal.say(
-        f"{found.verdict}: {tried}, {found.seconds:.1f} s" if found.journeys else found.verdict, _STYLES[found.verdict]
-    )
+    ran = [journey for journey in found.journeys if journey.result != "not_run"]
+    tried = counted(len(found.journeys), "journey")
+    if len(ran) < len(found.journeys):
+        tried = f"{len(ran)} of {tried}"
+    if found.pages:
+        tried += f" on {counted(len(found.pages), 'page')}"
+    headline = f"{found.verdict}: {tried}, {found.seconds:.1f} s" if found.journeys else found.verdict
+    terminal.say(headline, _STYLES[found.verdict])
     if found.origins:
         named = [
             f"{origin} ({'with writes' if origin in found.writes_to else 'read-only'})" for origin in found.origins
         ]
         terminal.say(f"at {', '.join(named)}", "dim")
-    for heading, incidents in (("New problems", found.problems), ("Already in the baseline", found.baseline)):
+    lists = {"New problems": found.problems, "Flaky": found.flaky, "Already in the baseline": found.baseline}
+    for heading, incidents in lists.items():
         if incidents:
             terminal.say(f"\n{heading}", "bold")
         for incident in incidents:

@@ -1,117 +1,180 @@
-"""Puts the verdict together: the tracker's incidents, the journeys' results, and what was not tried."""
+"""The verdict: what was examined and what was not, and then the incidents that stand. No I/O."""
 
-import functools
-import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
 
-import trio
+from msgspec.structs import replace
 
-from vagus import Actor
-from vagus.bus.topics.briefing import GatherNotes, Note
-from vagus.bus.topics.changes import ListChanges
+from vagus import Value
+from vagus.bus.topics.briefing import Readiness
 from vagus.bus.topics.check import JourneyResult, Unchecked, Verdict
-from vagus.bus.topics.incidents import Incident, ListIncidents
-from vagus.plugins.check.browser_probe import server_code, unchecked
-from vagus.plugins.check.browser_probe.checker import App, Checker
-from vagus.plugins.check.browser_probe.edits import Edit, list_edits
-from vagus.plugins.check.browser_probe.journeys import CUT_SHORT, Journey
-from vagus.plugins.check.browser_probe.judging import key_of_message
-from vagus.plugins.check.browser_probe.servers import BUNDLERS
-from vagus.plugins.toolkit.source.files import read_source
-from vagus.text import mask_secrets, plain
+from vagus.bus.topics.incidents import Incident
+from vagus.bus.topics.probes import Subjects
+from vagus.plugins.check.app_check.lines import ChangedCode, why_unexamined
+from vagus.plugins.check.app_check.schedule import Entry
+from vagus.plugins.check.app_check.store import Position
+from vagus.plugins.check.shared.steps import name_of_step
+from vagus.text import counted, plain, quoted
 
-#: A changed file that nothing ran is named for a working day. After that it is part of the app as it is.
-CHANGE_SECONDS = 8 * 3600.0
-MOST_NOTICED = 3
-
-_WEB_PACKAGE = re.compile(r'"(?:vite|next|nuxt|astro|webpack-dev-server|react-scripts|@angular/core|express)"\s*:')
+NO_PROBE = "no plugin that is switched on can try this project"
+LOST_CHANGES = "the record of changes was lost, so what changed before now is not known"
+OUTDATED = "files have changed since this check"
 
 
-async def verdict_of(owner: Actor, checker: Checker, began: float, spent: float | None = None) -> Verdict:
-    """`spent` is the budget, if it ran out before the check ended."""
-    app = checker.app
-    if app is None:
-        reason = checker.obstacle if spent is None else unchecked.spent_budget(spent)
-        return Verdict(
-            "unchecked", unchecked=(Unchecked(None, reason),), seconds=_since(owner, began), time=owner.now()
-        )
-    incidents = [one for one in (await owner.ask(ListIncidents(checked=True, limit=200))).incidents if not one.noise]
-    problems = tuple(one for one in incidents if not one.baseline)
-    _mark_failed(app, problems)
-    recent = ListChanges(app.book.since, after=owner.now() - CHANGE_SECONDS, detail=True)
-    untried = await trio.to_thread.run_sync(_untried, owner, checker, app, await list_edits(owner, recent))
-    if spent is not None:
-        untried = [Unchecked(None, unchecked.spent_budget(spent))]
-    ran = [journey for journey in app.book.journeys.values() if journey.last]
+class Examination(Value):
+    """What the probes have examined of the present code, whatever they found."""
+
+    #: Some probe has to do with this project.
+    applies: bool = True
+    #: Why there can be no `ok`, for the project as a whole and for single files.
+    obstacles: tuple[str, ...] = ()
+    files: tuple[Unchecked, ...] = ()
+    #: The changed files whose lines have all run.
+    examined: tuple[str, ...] = ()
+    #: What the probes leave out whatever has changed. It does not stand in the way of `ok`.
+    left_out: tuple[str, ...] = ()
+    results: tuple[JourneyResult, ...] = ()
+    noun: str = "subject"
+    pages: tuple[str, ...] = ()
+    origins: tuple[str, ...] = ()
+    writes_to: tuple[str, ...] = ()
+    revision: int = 0
+
+
+def spent_budget(seconds: float) -> str:
+    return f"the budget of {seconds:g} s was spent before the check ended. [app_check] budget_seconds raises it"
+
+
+def examine(
+    listings: Sequence[Subjects], entries: Sequence[Entry], position: Position, changed: Sequence[ChangedCode]
+) -> Examination:
+    applying = [listing for listing in listings if listing.applies]
+    if not applying:
+        reasons = tuple(listing.obstacle for listing in listings if listing.obstacle)
+        return Examination(applies=False, obstacles=reasons or (NO_PROBE,), revision=position.revision)
+    working = [listing for listing in applying if listing.subjects]
+    entries = [entry for entry in entries if entry.probe in {listing.probe for listing in working}]
+    noun = " or ".join(dict.fromkeys(listing.noun for listing in working or applying))
+    obstacles = [listing.obstacle for listing in applying if listing.obstacle]
+    obstacles += _untried(entries, noun)
+    if position.has_lost_changes:
+        obstacles.append(LOST_CHANGES)
+    if not working and not obstacles:
+        obstacles.append(f"there is no {noun} to try")
+    reasons = {code.change.path: _reason_for(code, working, entries, noun) for code in (changed if working else ())}
+    results = [(entry, _result_of(entry, position)) for entry in entries if entry.history]
+    pages = [entry.subject.url for entry, result in results if entry.subject.url and result.result != "not_run"]
+    return Examination(
+        obstacles=tuple(dict.fromkeys(obstacles)),
+        files=tuple(Unchecked(path, reason) for path, reason in sorted(reasons.items()) if reason),
+        examined=tuple(path for path, reason in reasons.items() if not reason),
+        left_out=tuple(reason for listing in applying for reason in listing.left_out),
+        results=tuple(result for _, result in results),
+        noun=noun,
+        pages=tuple(dict.fromkeys(pages)),
+        origins=tuple(origin for listing in applying for origin in listing.origins),
+        writes_to=tuple(origin for listing in applying for origin in listing.writes_to),
+        revision=position.revision,
+    )
+
+
+def before_incidents(examination: Examination, *, time: float, seconds: float) -> Verdict:
+    """This is what is stored, since an incident may be dismissed or restored at any time."""
+    general = [Unchecked(None, reason) for reason in examination.obstacles]
+    left_out = [Unchecked(None, reason) for reason in examination.left_out if reason not in examination.obstacles]
     return Verdict(
-        "broken" if problems else "unchecked" if untried or unchecked.is_blind(app.book) else "ok",
-        problems,
-        (*untried, *unchecked.of_the_app(app.book)),
-        tuple(dict.fromkeys(mask_secrets(app.server.origin + journey.place) for journey in ran)),
-        _since(owner, began),
-        tuple(one for one in incidents if one.baseline),
-        tuple(map(_result_of, ran)),
-        owner.now(),
-        origins=app.origins,
-        writes_to=app.writes_to,
+        verdict="unchecked" if general or examination.files else "ok",
+        unchecked=(*general, *examination.files, *left_out),
+        pages=examination.pages,
+        seconds=round(seconds, 2),
+        journeys=examination.results,
+        time=time,
+        origins=examination.origins,
+        writes_to=examination.writes_to,
+        revision=examination.revision,
     )
 
 
-def notice_of(verdict: Verdict, query: GatherNotes, *, is_blind: bool) -> Note | None:
-    """For the person, at a stop: what the check could not try of this conversation's changes."""
-    own = [one for one in verdict.unchecked if one.file in query.edited]
-    general = [one for one in verdict.unchecked if one.file is None] if is_blind else []
-    parts = [f"{plain(one.file)}: {one.reason}" if one.file else one.reason for one in own or general]
-    news = [part for part in parts if f"unchecked {part}" not in query.heard]
-    if not news:
-        return None
-    rest = f" `vagus check` names {len(news) - MOST_NOTICED} more." if len(news) > MOST_NOTICED else ""
-    text = f"Unchecked: {'. '.join(news[:MOST_NOTICED])}.{rest}"
-    key, *others = (f"unchecked {part}" for part in news)
-    return Note(key, text, "unchecked", for_person=True, keep=False, covers=tuple(others))
-
-
-def looks_like_a_web_app(root: Path) -> bool:
-    """Whether a missing server is worth a word. This blocks."""
-    packages = [
-        read_source(file) or "" for pattern in ("package.json", "*/package.json") for file in root.glob(pattern)
-    ]
-    has_pages = any(
-        any(root.glob(prefix + name)) for prefix in ("", "*/") for name in ("manage.py", "templates/*.html")
+def with_incidents(verdict: Verdict, incidents: Sequence[Incident]) -> Verdict:
+    """`incidents` are those that the check sees."""
+    problems = tuple(one for one in incidents if one.confirmed and not one.baseline)
+    undecided = [Unchecked(None, _why_undecided(one)) for one in incidents if one.undecided]
+    is_ok = verdict.verdict == "ok" and not undecided
+    return replace(
+        verdict,
+        verdict="broken" if problems else "ok" if is_ok else "unchecked",
+        problems=problems,
+        unchecked=(*undecided, *verdict.unchecked),
+        baseline=tuple(one for one in incidents if one.confirmed and one.baseline),
+        flaky=tuple(one for one in incidents if one.flaky),
     )
-    return has_pages or (root / "index.html").exists() or any(_WEB_PACKAGE.search(text) for text in packages)
 
 
-def _untried(owner: Actor, checker: Checker, app: App, edits: Sequence[Edit]) -> list[Unchecked]:
-    commands = [" ".join(listener.command) for listener in checker.servers.listeners]
-    has_own_server = any(not BUNDLERS.search(command) and "python" not in command.lower() for command in commands)
-    covers_scripts = any(
-        one.ran for journey in app.book.journeys.values() for run in journey.runs for one in run.coverage
+def outdated(verdict: Verdict) -> Verdict:
+    """The verdict, once the code that it was about has changed."""
+    return replace(
+        verdict,
+        verdict="unchecked",
+        unchecked=(Unchecked(None, OUTDATED), *verdict.unchecked),
+        journeys=not_run(verdict.journeys),
+        stale=True,
     )
-    has_server_code = app.book.renders_on_server or has_own_server or not covers_scripts
-    is_referred_to = functools.partial(server_code.is_referred_to, owner.project.root)
-    reasons = {
-        edit.path: unchecked.of_an_edit(app.book, edit, has_server_code=has_server_code, is_referred_to=is_referred_to)
-        for edit in edits
-    }
-    return [Unchecked(path, reason) for path, reason in sorted(reasons.items()) if reason]
 
 
-def _mark_failed(app: App, problems: Sequence[Incident]) -> None:
-    """The tracker may find a baseline's problem to be new: it is on a line that was just written, or it is back."""
-    keys = {key_of_message(one.message) for one in problems}
-    for journey in app.book.journeys.values():
-        if journey.last and not journey.failed_step and keys & journey.last.problems:
-            journey.failed_step = journey.name_of_last_step
+def not_run(results: Sequence[JourneyResult]) -> tuple[JourneyResult, ...]:
+    """A failure stands until its subject passes. A pass stands only for the code that it ran."""
+    return tuple(one if one.result == "failed" else replace(one, result="not_run") for one in results)
 
 
-def _result_of(journey: Journey) -> JourneyResult:
-    is_limited = journey.last is not None and journey.last.is_limited_by(*CUT_SHORT, "outage", "failure")
-    if journey.failed_step:
-        return JourneyResult(journey.id, journey.name, "failed", journey.failed_step, journey.has_screenshot)
-    return JourneyResult(journey.id, journey.name, "limited" if is_limited else "passed")
+def readiness(
+    plugin: str, examination: Examination, incidents: Sequence[Incident], edited: Collection[str]
+) -> Readiness:
+    """What a stop is told. `edited` are the conversation's files that can matter."""
+    if not (examination.applies and edited):
+        return Readiness(plugin)
+    undecided = [_why_undecided(one) for one in incidents if one.undecided]
+    own = [f"{plain(one.file)}: {one.reason}" for one in examination.files if one.file in edited]
+    ran = sum(one.result != "not_run" for one in examination.results)
+    said = [f"{counted(ran, examination.noun)} ran"] if ran else []
+    if ran and (files := sum(path in edited for path in examination.examined)):
+        said.append(f"covering the changes to {counted(files, 'file')}")
+    if problems := sum(bool(one.confirmed) and not one.baseline for one in incidents):
+        said.append(f"with {counted(problems, 'new problem')} open")
+    return Readiness(plugin, (*examination.obstacles, *undecided, *own), ", ".join(said))
 
 
-def _since(owner: Actor, began: float) -> float:
-    return round(owner.now() - began, 2)
+def _untried(entries: Sequence[Entry], noun: str) -> Iterator[str]:
+    for entry in entries:
+        if entry.obstacle:
+            yield entry.obstacle
+    if waiting := [entry for entry in entries if entry.due and not entry.subject.ready]:
+        yield f"{counted(len(waiting), noun)} could not be tried yet, such as {plain(waiting[0].name, 100)}"
+
+
+def _reason_for(code: ChangedCode, listings: Sequence[Subjects], entries: Sequence[Entry], noun: str) -> str:
+    runs = [entry.history.last for entry in entries if entry.history and not entry.due and not entry.obstacle]
+    current = [run.observation for run in runs if run.revision >= code.change.revision]
+    reason = why_unexamined(code, current, noun)
+    hints = [listing.hints.get(code.change.path, "") for listing in listings]
+    return "; ".join([reason, *(hint for hint in hints if hint and hint != reason)]) if reason else ""
+
+
+def _result_of(entry: Entry, position: Position) -> JourneyResult:
+    assert entry.history
+    last, failure = entry.history.last, entry.history.failure
+    if failure:
+        step = next((step for step in last.observation.steps if step.key == failure.step), None)
+        at_start = f"load {entry.name.partition(', ')[0]}" if entry.subject.url else entry.name
+        return JourneyResult(
+            entry.key, entry.name, "failed", name_of_step(step) if step else at_start, entry.has_picture
+        )
+    if entry.due or entry.obstacle or last.revision < position.outdated_at:
+        return JourneyResult(entry.key, entry.name, "not_run")
+    is_undecided = any(one.shown and one.standing == "undecided" for one in entry.findings)
+    return JourneyResult(entry.key, entry.name, "limited" if last.observation.cut_short or is_undecided else "passed")
+
+
+def _why_undecided(incident: Incident) -> str:
+    return (
+        f"{quoted(incident.message, 100)} was first seen after recent changes, and no earlier run shows whether it is"
+        f" old. If it is, `vagus incidents dismiss {incident.id[:6]}`"
+    )

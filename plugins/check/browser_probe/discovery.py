@@ -117,8 +117,8 @@ class Discovery:
         if tour.id in self._existing:
             return tour
         singles = [one for one in self._existing.values() if one.parent == page.id and one.origin == "control"]
-        # Made only from the app as it was, since a tour that came later would have no baseline.
-        if any(one.due or one.revision != page.revision for one in singles) or not tour.takes_baseline:
+        # Made only as the page is first explored, since a tour that came later would have no earlier run.
+        if any(one.last is None or one.revision != page.first_revision for one in singles):
             return None
         staying = [one.steps[0] for one in singles if one.good and _stays_on(page, one.good)]
         tour.steps = tuple(staying[:MOST_TOUR_STEPS])
@@ -126,11 +126,7 @@ class Discovery:
 
 
 def _child(parent: Journey, place: str, origin: Origin, steps: tuple[Action, ...] = ()) -> Journey:
-    """What a baseline offers is part of the baseline, and so is what came on offer with no change to the code."""
-    is_old = parent.took_baseline or parent.previous == parent.revision
-    child = Journey(place, origin, steps, parent.signed_up, parent.id, takes_baseline=is_old)
-    child.since = child.revision = parent.previous
-    return child
+    return Journey(place, origin, steps, parent.signed_up, parent.id)
 
 
 def _looks(page: Journey) -> object:

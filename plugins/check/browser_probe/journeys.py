@@ -9,16 +9,15 @@ from vagus import Value
 from vagus.bus.topics.browser import Action
 from vagus.plugins.check.browser_probe.visits import Control, FileCoverage
 from vagus.plugins.check.shared.guard.rules import Refusal
+from vagus.plugins.check.shared.steps import name_of_step
 from vagus.text import mask_secrets, plain
 
 #: Where a journey came from. A `tour` presses a page's controls one after another, since one may prepare for the next.
 Origin = Literal["entry", "link", "control", "tour", "person", "incident"]
-#: Besides the guard: a sign-in page, a server that the app needs and that is down, and a visit that could not be made.
-Obstacle = Refusal | Literal["sign_in", "outage", "failure"]
+#: Besides the guard: a sign-in page, a request left open, a server that is down, and a visit that could not be made.
+Obstacle = Refusal | Literal["sign_in", "unanswered", "outage", "failure"]
 #: These keep a journey from its own end, and not only from what it offers.
 CUT_SHORT: tuple[Obstacle, ...] = ("writes", "foreign_write", "account", "sign_in")
-
-_VERBS = {"edit": "fill in", "dblclick": "double-click"}
 
 
 class Limit(Value):
@@ -49,7 +48,7 @@ class Run(Value):
     #: The requests that were answered without an error, such as ``GET /cart``.
     routes: tuple[str, ...] = ()
     limits: tuple[Limit, ...] = ()
-    #: The key of each problem.
+    #: The fingerprint of each problem.
     problems: frozenset[str] = frozenset()
     responded: bool = False
     filled: tuple[str, ...] = ()
@@ -75,24 +74,17 @@ class Journey(msgspec.Struct):
     #: It starts with the session that the check got by signing up.
     signed_up: bool = False
     parent: str | None = None
-    due: bool = True
-    #: Whether its next run, and its last, is a baseline: what that shows was there before.
-    takes_baseline: bool = False
-    took_baseline: bool = False
-    #: The tree's revisions: before its first run, and at its last run and the one before.
-    since: int = 0
+    #: The tree's revisions at its first run and at its last.
+    first_revision: int = 0
     revision: int = 0
-    previous: int = 0
-    ran_at: float = 0
-    #: The keys of the problems in its baseline.
-    known: frozenset[str] = frozenset()
-    #: Its last run, and the last that showed no new problem.
+    #: As `Subject.conditions`.
+    conditions: int = 0
+    #: The check says that it has a new problem, or may have one.
+    is_failing: bool = False
+    #: Its last run, and the last that was not failing.
     last: Run | None = None
     good: Run | None = None
-    #: The step at which the last run showed a new problem.
-    failed_step: str | None = None
-    has_screenshot: bool = False
-    #: It has run with writes allowed, so its baseline covers what they lead to.
+    #: It has run with writes allowed, so what they lead to has been seen.
     has_written: bool = False
 
     @property
@@ -111,20 +103,17 @@ class Journey(msgspec.Struct):
         return ", ".join([start, *map(name_of_step, self.steps)])
 
     @property
-    def name_of_last_step(self) -> str:
-        return name_of_step(self.steps[-1]) if self.steps else f"load {self.name}"
+    def requests(self) -> list[str]:
+        """Those that it is known to make, such as ``GET /cart``."""
+        return [f"GET {self.place.partition('?')[0]}", *(route for run in self.runs for route in run.routes)]
 
     @property
     def sound_runs(self) -> list[Run]:
         """What a page offers after it has crashed leads only to more symptoms of the crash."""
-        return [run for run in self.runs if run is self.good or not self.failed_step]
+        run = self.good if self.is_failing else self.last
+        return [run] if run else []
 
     @property
     def runs(self) -> list[Run]:
         """What is known of where it leads. A run that failed may have stopped early."""
-        return [run for run in (self.last, self.good if self.failed_step else None) if run]
-
-
-def name_of_step(step: Action) -> str:
-    target = f'"{plain(step.name, 60)}"' if step.name else plain(step.selector, 80)
-    return mask_secrets(f"{_VERBS.get(step.type, step.type)} {target}")
+        return [run for run in (self.last, self.good if self.is_failing else None) if run]

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
-from vagus.plugins.check.browser_probe.journeys import Limit, Offers, Run, name_of_step
-from vagus.plugins.check.browser_probe.judging import Finding, foreign_scripts, route_of
+from vagus.plugins.check.browser_probe.journeys import Limit, Offers, Run
+from vagus.plugins.check.browser_probe.problems import Reading, foreign_scripts, route_of
 from vagus.plugins.check.browser_probe.visits import Control, FileCoverage, Outcome, Reply
 from vagus.plugins.check.shared.guard.links import judge_links
 from vagus.plugins.check.shared.guard.rules import Guard, Request, key_of
 from vagus.plugins.check.shared.guard.urls import origin_of, place_of, segments_of, shape_of
+from vagus.plugins.check.shared.steps import name_of_step
 
 #: Created, accepted, and no content.
 _DONE = (201, 202, 204, 205)
@@ -52,23 +53,23 @@ class ServedFiles:
         return f"/{path.removeprefix(self._folder)}"
 
 
-def run_of(outcome: Outcome, finding: Finding, origin: str, guard: Guard, files: ServedFiles) -> Run:
+def run_of(outcome: Outcome, reading: Reading, origin: str, guard: Guard, files: ServedFiles) -> Run:
     view = outcome.view
     is_in_app = origin_of(view.url) == origin
     offers, refused = _offers(outcome, origin, guard) if is_in_app else (Offers(), [])
     return Run(
-        place_of(view.url) if is_in_app else "",
-        offers,
-        tuple(_coverage(outcome, files)),
-        tuple(dict.fromkeys(route_of(reply, origin) for reply in outcome.replies if reply.status < 400)),
-        tuple(dict.fromkeys([*finding.limits, *refused])),
-        frozenset(finding.problems),
-        outcome.responded,
-        view.filled,
-        view.outline,
-        foreign_scripts(outcome),
-        view.asks_password,
-        bool(guard.writable),
+        place=place_of(view.url) if is_in_app else "",
+        offers=offers,
+        coverage=tuple(_coverage(outcome, files)),
+        routes=tuple(dict.fromkeys(route_of(reply, origin) for reply in outcome.replies if reply.status < 400)),
+        limits=tuple(dict.fromkeys([*reading.limits, *refused])),
+        problems=frozenset(reading.problems),
+        responded=outcome.responded,
+        filled=view.filled,
+        outline=view.outline,
+        foreign_scripts=foreign_scripts(outcome),
+        asks_password=view.asks_password,
+        writes_allowed=bool(guard.writable),
         is_judged=True,
     )
 

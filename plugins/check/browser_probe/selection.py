@@ -3,20 +3,52 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from vagus.plugins.check.browser_probe.edits import COMPONENTS, SCRIPTS, STYLES, Edit
+from vagus import Value
+from vagus.bus.topics.changes import Change
+from vagus.bus.topics.syntax import Outline
 from vagus.plugins.check.browser_probe.journeys import Journey
+from vagus.plugins.check.browser_probe.server_code import is_requested
 from vagus.plugins.check.browser_probe.visits import FileCoverage
+from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, kind_of, suffix_of
+from vagus.plugins.check.shared.reach import ServerCode
+
+_IMPORT_OR_BLANK = re.compile(r"\s*(?:import\b.*|//.*|/?\*.*)?")
+
+
+class Edit(Value):
+    """A change, with where it is in the code."""
+
+    change: Change
+    #: For each changed line that is in a function, the names of the functions around it, the innermost first.
+    functions: frozenset[tuple[str, ...]] = frozenset()
+    #: It changes what a module does as it loads, such as a constant. Any page that loads it may be affected.
+    at_top_level: bool = True
+    on_server: tuple[ServerCode, ...] = ()
+
+
+def edit_of(change: Change, outline: Outline | None, text: str, on_server: Sequence[ServerCode]) -> Edit:
+    if outline is None or not change.lines:
+        return Edit(change, on_server=tuple(on_server))
+    lines = text.split("\n")
+    functions: set[tuple[str, ...]] = set()
+    outside: list[str] = []
+    for number in change.lines:
+        around = [one for one in outline.functions if one.line <= number <= one.end_line]
+        if around:
+            functions.add(tuple(one.name.rpartition(".")[2] for one in sorted(around, key=lambda one: -one.line)))
+        else:
+            outside += lines[number - 1 : number]
+    at_top_level = not functions or not all(map(_IMPORT_OR_BLANK.fullmatch, outside))
+    return Edit(change, frozenset(functions), at_top_level, tuple(on_server))
 
 
 def affected(journeys: Collection[Journey], edits: Sequence[Edit], *, renders_on_server: bool) -> list[Journey]:
-    chosen = [journey for journey in journeys if journey.failed_step] if edits else []
-    known = {edit.path: _by_one(journeys, edit, renders_on_server) for edit in edits}
-    for edit in edits:
-        # A new module runs only if a file that imports it has changed too.
-        is_imported = edit.is_added and edit.suffix in SCRIPTS | COMPONENTS and any(known.values())
-        # An app may write its own data, and would then be checked without end.
-        is_apps_own = not edit.is_code and not edit.by_agent
-        chosen += known[edit.path] or ([] if is_imported or is_apps_own else journeys)
+    known = [_by_one(journeys, edit, renders_on_server) for edit in edits]
+    chosen: list[Journey] = []
+    for edit, found in zip(edits, known, strict=True):
+        if found is None and _may_reach_any_page(edit.change, is_beside_known_files=any(known)):
+            return list(journeys)
+        chosen += found or []
     return chosen
 
 
@@ -24,35 +56,43 @@ def coverage_of(journey: Journey, path: str) -> Iterator[FileCoverage]:
     return (covered for run in journey.runs for covered in run.coverage if covered.file == path)
 
 
-def names_run(journey: Journey, path: str) -> set[str]:
-    return {name.rpartition(".")[2] for covered in coverage_of(journey, path) for name in covered.ran if name}
+def _may_reach_any_page(change: Change, *, is_beside_known_files: bool) -> bool:
+    """For a file of which nothing is known."""
+    kind = kind_of(change.path)
+    if change.kind == "added" and suffix_of(change.path) in SCRIPTS | COMPONENTS:
+        # A new module runs only if a file that imports it has changed too.
+        return kind == "code" and not is_beside_known_files
+    # An app may write its own data, and would then be checked without end.
+    return kind == "code" or (kind == "data" and bool(change.conversations))
 
 
-def changed_functions(journeys: Collection[Journey], edit: Edit) -> set[str] | None:
-    """The innermost functions with a changed line that the browser knows by name. None if a line is in none."""
-    covered = [one for journey in journeys for one in coverage_of(journey, edit.path)]
+def _by_one(journeys: Collection[Journey], edit: Edit, renders_on_server: bool) -> list[Journey] | None:
+    """None if nothing is known of the file."""
+    path, suffix = edit.change.path, suffix_of(edit.change.path)
+    loading = [journey for journey in journeys if any(coverage_of(journey, path))]
+    if kind_of(path) == "style":  # one load shows whether it compiles
+        return (loading or list(journeys))[:1]
+    if edit.change.kind == "changed" and edit.on_server and all(code.requests for code in edit.on_server):
+        asking = [one for one in journeys if any(is_requested(code, one.requests) for code in edit.on_server)]
+        return asking + loading or None
+    if renders_on_server and suffix in SCRIPTS - {".jsx", ".tsx"}:  # the server may run it too, unseen
+        return list(journeys) if loading else None
+    if edit.change.kind == "deleted" or (edit.at_top_level and suffix not in COMPONENTS):
+        return loading or None
+    functions = _changed_functions(journeys, edit)
+    running = [journey for journey in loading if _names_run(journey, path)]
+    calling = [journey for journey in running if functions & _names_run(journey, path)]
+    has_a_journey_each = all(any(name in _names_run(one, path) for one in calling) for name in functions)
+    return (calling if has_a_journey_each else []) or running or loading or None
+
+
+def _names_run(journey: Journey, path: str) -> set[str]:
+    return {name.rpartition(".")[2] for covered in coverage_of(journey, path) for name in covered.ran}
+
+
+def _changed_functions(journeys: Collection[Journey], edit: Edit) -> set[str]:
+    """The innermost functions with a changed line that the browser knows by name. Empty if a line is in none."""
+    covered = [one for journey in journeys for one in coverage_of(journey, edit.change.path)]
     known = {name.rpartition(".")[2] for one in covered for name in (*one.ran, *one.skipped)}
     found = {next((name for name in around if name in known), "") for around in edit.functions}
-    return None if edit.at_top_level or not found or "" in found else found
-
-
-def requests_to(journey: Journey, edit: Edit) -> bool:
-    made = [f"GET {journey.place.partition('?')[0]}", *(route for run in journey.runs for route in run.routes)]
-    return any(re.fullmatch(pattern, route) for pattern in edit.routes for route in made)
-
-
-def _by_one(journeys: Collection[Journey], edit: Edit, renders_on_server: bool) -> list[Journey]:
-    """Empty if nothing is known of the file."""
-    loading = [journey for journey in journeys if any(coverage_of(journey, edit.path))]
-    if edit.suffix in STYLES:  # one load shows whether it compiles
-        return (loading or list(journeys))[:1]
-    if edit.routes and not edit.is_deleted:
-        return [journey for journey in journeys if requests_to(journey, edit)] + loading
-    if renders_on_server and edit.suffix in SCRIPTS - {".jsx", ".tsx"}:  # the server may run it too, unseen
-        return list(journeys)
-    if edit.is_deleted or (edit.at_top_level and edit.suffix not in COMPONENTS):
-        return loading
-    functions = changed_functions(journeys, edit)
-    running = [journey for journey in loading if names_run(journey, edit.path)]
-    calling = [journey for journey in running if functions and functions & names_run(journey, edit.path)]
-    return calling or running or loading
+    return set() if edit.at_top_level or "" in found else found

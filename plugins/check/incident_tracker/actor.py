@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 import trio
+from cachetools import FIFOCache
 from msgspec.structs import replace
 
 from vagus import Actor, Cooldown, Job, answers, on
 from vagus.bus.topics.agent import FileEdited
-from vagus.bus.topics.briefing import BeforeStop, GatherNotes, Note
+from vagus.bus.topics.briefing import BeforeStop, GatherNotes, Note, Readiness
 from vagus.bus.topics.browser import BehaviorsRecorded, ErrorsRecorded, PageChanged
 from vagus.bus.topics.changes import TreeChanged
 from vagus.bus.topics.files import FilesChanged
+from vagus.bus.topics.findings import Located, LocateProblems, RecordFindings
 from vagus.bus.topics.incidents import (
     AwaitPage,
     DismissIncident,
@@ -22,19 +24,18 @@ from vagus.bus.topics.incidents import (
     LocateRecords,
     Location,
     PageState,
-    ReportServer,
+    SaveIncidents,
 )
 from vagus.bus.topics.problems import ProblemsReported
 from vagus.plugins.check.incident_tracker import details, store
 from vagus.plugins.check.incident_tracker.cases import Case
 from vagus.plugins.check.incident_tracker.evidence import reports
 from vagus.plugins.check.incident_tracker.evidence.causes import Causes
-from vagus.plugins.check.incident_tracker.evidence.overheard import Verdicts
+from vagus.plugins.check.incident_tracker.evidence.overheard import Overheard
 from vagus.plugins.check.incident_tracker.evidence.pages import Pages
-from vagus.plugins.check.incident_tracker.history import History
-from vagus.plugins.check.incident_tracker.journeys import Journeys
+from vagus.plugins.check.incident_tracker.evidence.probed import Probed
 from vagus.plugins.check.incident_tracker.locating.dev_server import Downloads
-from vagus.plugins.check.incident_tracker.locating.sightings import Sightings
+from vagus.plugins.check.incident_tracker.locating.sightings import Sighting, Sightings
 from vagus.plugins.check.incident_tracker.locating.sources import Sources
 from vagus.plugins.check.incident_tracker.notes import Notes
 from vagus.plugins.toolkit.browser.streams import Follower
@@ -56,15 +57,14 @@ class IncidentTracker(Actor):
         self._ledger = self._archive.ledger
         self._sources = Sources(self.project.root)
         self._sightings = Sightings(self._sources, Downloads(self.project))
-        self._history = History(self)
-        self._causes = Causes(self._ledger, self._history)
-        self._verdicts = Verdicts(self, self._ledger, self._history, self._causes)
-        self._journeys = Journeys(self._ledger, self._sources, self._history, self._causes, self._verdicts)
+        self._causes = Causes(self, self._ledger)
+        self._overheard = Overheard(self, self._ledger, self._causes)
+        self._probed = Probed(self, self._ledger, self._causes, self._overheard)
         self._notes = Notes(self, self._ledger.cases, self._causes)
         self._pages = Pages()
         self._page_heard = trio.Event()
-        self._reporting = trio.Lock()
-        self._case_of_record: dict[str, Case] = {}
+        self._edited_at = 0.0
+        self._case_of_record: FIFOCache[str, Case] = FIFOCache(KEPT_RECORDS)
         self._errors = Follower(self, ErrorsRecorded, self._archive.positions.get("errors", 0))
         self._behaviors = Follower(self, BehaviorsRecorded, self._archive.positions.get("behaviors", 0))
         self._news = Cooldown(self, NEWS_SECONDS, self._announce)
@@ -87,12 +87,11 @@ class IncidentTracker(Actor):
 
     @on(ProblemsReported)
     async def on_problems(self, event: ProblemsReported) -> None:
-        listed = await self._record([reports.from_problem(problem, event) for problem in event.problems])
+        problems = await self._archive.not_yet_counted(event.problems)
+        listed = await self._record([reports.from_list(problem, event) for problem in problems])
+        self._archive.count_ids(problems)
         await self._find_causes()
-        if event.journey:
-            await self._journeys.judge(event, event.journey, listed)
-        else:
-            await self._verdicts.after_list(event, listed)
+        await self._overheard.after_list(event, [case for case, _ in listed])
         self._changed()
 
     @on(PageChanged)
@@ -100,10 +99,10 @@ class IncidentTracker(Actor):
         if self._pages.note(event, self.now()):
             code_at, load = event.page.code_at / 1000, reports.load_trigger(event.page.url)
             waited = max(0, event.timestamp / 1000 - code_at)
-            await self._verdicts.after_clean_run(reports.COMPILE, code_at, waited=waited)
-            await self._verdicts.after_clean_run(load, code_at, errors=event.errors > 0, waited=waited)
+            await self._overheard.after_clean_run(reports.COMPILE, code_at, waited=waited)
+            await self._overheard.after_clean_run(load, code_at, errors=event.errors > 0, waited=waited)
             if self._pages.is_fresh_load(event.page):
-                self._verdicts.after_fresh_load(load, code_at)
+                self._overheard.after_fresh_load(load, code_at)
                 if not event.errors:
                     self._causes.note_good_run(load, code_at)
             self._changed()
@@ -112,30 +111,43 @@ class IncidentTracker(Actor):
 
     @on(FileEdited)
     async def on_agent_edit(self, event: FileEdited) -> None:
-        await self._history.hear([event.path], event.time, event.agent, event.conversation)
-        await self._after_change([event.path], event.time)
+        self._edited_at = max(self._edited_at, event.time)
+        await self._after_change([event.path])
+        just_opened = self._causes.opened_since(event.time - LATE_CHANGE_SECONDS)
+        await self._causes.find(just_opened)  # a change that was already known may have gained its author
 
     @on(FilesChanged)
     async def on_files(self, event: FilesChanged) -> None:
         paths = [change.path for change in event.changes]
-        await self._history.hear(paths, event.at or self.now())
-        await self._after_change(None if event.rescan else paths, self.now())
+        self._edited_at = max(self._edited_at, event.at or self.now())
+        await self._after_change(None if event.rescan else paths)
 
     @on(TreeChanged)
     async def on_tree(self, event: TreeChanged) -> None:
-        await self._after_change(event.paths, self.now())
+        self._causes.revision = event.revision
+        await self._causes.note_undone(event.paths)
+        await self._after_change(event.paths)
+        just_opened = self._causes.opened_since(self.now() - LATE_CHANGE_SECONDS)
+        await self._causes.find(case for case in just_opened if not case.findings)
+        self._changed()
 
-    @answers(ReportServer)
-    async def report_server(self, query: ReportServer) -> Incidents:
-        async with self._reporting:
-            before = self._ledger.revision
-            known = await self._archive.known_reports([one.id for one in query.errors if one.id])
-            fresh = {one.id or index: one for index, one in enumerate(query.errors) if one.id not in known}
-            for route in query.succeeded:
-                await self.on_problems(ProblemsReported(reports.SDK, scope=(), run=route))
-            await self.on_problems(reports.from_server(fresh.values()))
-            await self._archive.save([id_ for id_ in fresh if isinstance(id_, str)])
-            return self._since(before)
+    @answers(LocateProblems)
+    async def locate_problems(self, query: LocateProblems) -> tuple[Located, ...]:
+        reported = [reports.from_probe(problem, "", query.url, query.started) for problem in query.problems]
+        sightings = await self._sightings.locate(reported, self.now)
+        return tuple([Located(await details.with_functions(self, one.fault.places), one.noise) for one in sightings])
+
+    @answers(RecordFindings)
+    async def record_findings(self, run: RecordFindings) -> None:
+        steps = run.observation.steps if run.observation else ()
+        reported = [reports.from_probe(one, run.probe, run.url, run.started, steps) for one in run.problems.values()]
+        await self._probed.enter(run, dict(zip(run.problems, await self._record(reported), strict=True)))
+        await self._find_causes()
+
+    @answers(SaveIncidents)
+    async def save(self, query: SaveIncidents) -> bool:
+        await self._archive.save()
+        return self._archive.durable
 
     @answers(ListIncidents)
     def list_incidents(self, query: ListIncidents) -> Incidents:
@@ -173,24 +185,23 @@ class IncidentTracker(Actor):
             fix=diffs.get("fix", ()),
             proof=case.proof or None,
             changed_frames=changed,
-            will_tell=case.incident.kind != "command" and self._notes.is_worth_telling(case),
+            will_tell=not case.is_overheard_command and self._notes.is_worth_telling(case),
             **parts,
         )
 
     @answers(AwaitPage)
     async def await_page(self, query: AwaitPage) -> PageState:
-        since = self._history.last_edit() if query.since is None else query.since
+        since = self._edited_at if query.since is None else query.since
         with trio.move_on_after(query.wait):
             while (state := self._pages.state(since, self.now())).open and not state.current:
                 await self._page_heard.wait()
         return self._pages.state(since, self.now())
 
     @answers(BeforeStop)
-    async def is_ready(self, query: BeforeStop) -> bool:
-        if query.last_edit is None or self.now() - query.last_edit >= FRESH_EDIT_SECONDS:
-            return True
-        page = await self.await_page(AwaitPage(wait=min(query.wait, FRESH_EDIT_SECONDS)))
-        return page.current or not page.open
+    async def before_stop(self, query: BeforeStop) -> Readiness:
+        if query.last_edit is not None and self.now() - query.last_edit < FRESH_EDIT_SECONDS:
+            await self.await_page(AwaitPage(query.last_edit, wait=min(query.wait, FRESH_EDIT_SECONDS)))
+        return Readiness(self.plugin_name)
 
     @answers(GatherNotes)
     async def notes(self, query: GatherNotes) -> tuple[Note, ...]:
@@ -198,26 +209,24 @@ class IncidentTracker(Actor):
         self._changed()
         return notes
 
-    async def _record(self, reported: Sequence[reports.Report]) -> list[Case]:
+    async def _record(self, reported: Sequence[reports.Report]) -> list[tuple[Case, Sighting]]:
         """Locate reports and count them. Nothing is awaited after the counting, so the caller can move a position."""
         sightings = await self._sightings.locate(reported, self.now)
-        cases = [self._ledger.record(sighting, self.now()) for sighting in sightings]
-        for report, case in zip(reported[-KEPT_RECORDS:], cases[-KEPT_RECORDS:], strict=True):
-            self._case_of_record[report.id or ""] = case
-            if len(self._case_of_record) > KEPT_RECORDS:
-                del self._case_of_record[next(iter(self._case_of_record))]
-        return cases
+        recorded = [(self._ledger.record(sighting, self.now()), sighting) for sighting in sightings]
+        self._case_of_record.update({one.report.id: case for case, one in recorded[-KEPT_RECORDS:] if one.report.id})
+        return recorded
 
     async def _find_causes(self) -> None:
-        """For the incidents that have just opened or regressed."""
+        """For the incidents that have just opened or regressed. The check has given its own their windows."""
         appeared, now = self._ledger.take_appeared(), self.now()
         for case, report in appeared:
-            self._causes.open_windows(case, report, now)
+            if not case.findings:
+                self._causes.open_windows(case, report, now)
             place = case.incident.location
             if place and not place.function and case.incident.kind not in reports.CONTROLS:
                 self._unnamed[case.id] = case
                 self._naming.request()
-        await self._causes.find(case for case, _ in appeared)
+        await self._causes.find(case for case, _ in appeared if not case.findings or case.blamed_at is None)
         self._changed()
 
     async def _take_errors(self, batches: Sequence[ErrorsRecorded]) -> None:
@@ -234,7 +243,7 @@ class IncidentTracker(Actor):
         for behavior in behaviors:
             if behavior.errors is not None and behavior.page and behavior.page.code_at:
                 trigger, code_at = reports.behavior_trigger(behavior), behavior.page.code_at / 1000
-                await self._verdicts.after_clean_run(trigger, code_at, errors=behavior.errors > 0)
+                await self._overheard.after_clean_run(trigger, code_at, errors=behavior.errors > 0)
                 if behavior.responded and not behavior.errors:
                     self._causes.note_good_run(trigger, code_at)
         self._changed()
@@ -250,11 +259,9 @@ class IncidentTracker(Actor):
             follower.position = self._archive.positions[stream] = batch.number or follower.position
             self._archive.save_soon()
 
-    async def _after_change(self, paths: Sequence[str] | None, time: float) -> None:
+    async def _after_change(self, paths: Sequence[str] | None) -> None:
         self._sightings.files_changed()
         await self._look_at(self._ledger.watched_files(paths))
-        await self._causes.find(self._causes.opened_since(time - LATE_CHANGE_SECONDS))
-        self._changed()
 
     async def _look_at(self, paths: Iterable[str]) -> None:
         if paths := list(paths):
@@ -269,11 +276,6 @@ class IncidentTracker(Actor):
             if place and (name := await details.function_around(self, place)) and case.incident.location == place:
                 self._ledger.update(case, location=replace(place, function=name))
                 self._changed()
-
-    def _since(self, revision: int) -> Incidents:
-        if revision == self._ledger.revision:
-            return Incidents((), 0, {}, revision, self._archive.durable)
-        return self.list_incidents(ListIncidents(all=True, after_revision=revision))
 
     def _changed(self) -> None:
         if self._ledger.unsaved or self._ledger.forgotten:

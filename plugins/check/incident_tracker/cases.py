@@ -7,14 +7,17 @@ import msgspec
 
 from vagus import Value
 from vagus.bus.topics.browser import Action
+from vagus.bus.topics.changes import Change
+from vagus.bus.topics.findings import Finding
 from vagus.bus.topics.incidents import Frame, Incident, Transition
 from vagus.plugins.check.incident_tracker.life_cycle import ACTIVE
+from vagus.plugins.check.shared.evidence import Fault
 
 #: Enough to hold the other reports of a mistake that is being reported now.
 RECENT_CASES = 20
 
 
-class Evidence(Value):
+class Stack(Value):
     """The bulky part of an incident, which stays on disk until someone inspects it."""
 
     frames: tuple[Frame, ...] = ()
@@ -33,25 +36,12 @@ class Window(Value, omit_defaults=True):
     before: float | None = None
     #: The page had not loaded what was changed after this.
     loaded: float | None = None
-    #: The files that ran in the bad run, where that is known.
-    ran: tuple[str, ...] = ()
+    #: As `Finding.other_inputs`.
+    other_inputs: bool = False
     #: It is only a guess, so only a file that the error itself points to can be blamed.
     direct_only: bool = False
     #: The files that hold the bad run's own output.
     outputs: tuple[str, ...] = ()
-
-
-class Reproduction(Value):
-    """How the check last saw an incident."""
-
-    #: The trigger of the journey's first load, and the revision that it ran.
-    start: str
-    revision: int
-    #: Some run has been confirmed by a second.
-    twice: bool
-    #: How many functions of the thrower's name ran in its file, and how many did not.
-    ran: int
-    skipped: int
 
 
 class Case(msgspec.Struct, omit_defaults=True):
@@ -59,6 +49,8 @@ class Case(msgspec.Struct, omit_defaults=True):
 
     incident: Incident
     group: str
+    #: As it first showed, which is what the changes before it are weighed against.
+    fault: Fault
     thrower: str = ""
     #: As in `Spot`. The code is masked like the incident's.
     ordinal: int = 0
@@ -76,9 +68,8 @@ class Case(msgspec.Struct, omit_defaults=True):
     #: The groups under which other sources report the same mistake, and the source whose reports are being counted.
     aliases: tuple[str, ...] = ()
     counted_source: str = ""
-    #: As in `Sighting`, `Spot` and `Problem`.
+    #: As in `Sighting` and `Problem`.
     origin: str = ""
-    function: str = ""
     status: int | None = None
     logged: bool = False
     #: The project's own lines in its stack.
@@ -93,7 +84,11 @@ class Case(msgspec.Struct, omit_defaults=True):
     windows: tuple[Window, ...] = ()
     #: The conversations that had a part in the blamed changes.
     conversations: tuple[str, ...] = ()
-    reproduction: Reproduction | None = None
+    #: The conversation whose stop it holds, with whether only timing ties it to the change; as of a revision.
+    culprits: dict[str, bool] = {}
+    blamed_at: int | None = None
+    #: How it stands in each subject that has shown it, by the subject and its fingerprint there.
+    findings: dict[str, Finding] = {}
     #: Its line has been rewritten or removed since it was last seen.
     line_is_gone: bool = False
     #: A person's page has reported it.
@@ -123,6 +118,24 @@ class Case(msgspec.Struct, omit_defaults=True):
         """The file that it is known to be in, which a likely location is not."""
         place = self.incident.location
         return place.file if place and not place.likely else None
+
+    @property
+    def is_overheard_command(self) -> bool:
+        return self.incident.kind == "command" and self.incident.confirmed is None
+
+    @property
+    def has_new_finding(self) -> bool:
+        return any(finding.standing == "new" for finding in self.findings.values())
+
+    def is_blamed_on(self, change: Change) -> bool:
+        """A page can hear of a change just before the file's own time, so that the cause looks like a later change."""
+        return any((edit.path, edit.time) == (change.path, change.time) for edit in self.incident.suspects)
+
+    def has_a_line_of(self, change: Change) -> bool:
+        """Whether a change wrote one of the lines that it was last seen in."""
+        place = self.incident.location
+        lines = [*self.lines, (place.file, place.line)] if place and not place.likely else self.lines
+        return any(file == change.path and line in change.lines for file, line in lines)
 
 
 class Cases:
@@ -156,6 +169,9 @@ class Cases:
     def with_ids(self, ids: Iterable[str]) -> list[Case]:
         return [self.by_id[id_] for id_ in ids if id_ in self.by_id]
 
+    def with_finding(self, link: str) -> Case | None:
+        return next((case for case in self.where("finding", link) if link in case.findings), None)
+
     def set_off_by(self, *triggers: str) -> list[Case]:
         """The active cases that any of the triggers has set off."""
         found = {case.id: case for trigger in triggers for case in self.where("trigger", trigger)}
@@ -169,5 +185,6 @@ def _keys(case: Case) -> list[tuple[str, str]]:
         *(("alias", group) for group in case.aliases),
         *(("file", path) for path in case.files),
         *(("trigger", trigger) for trigger in case.triggers),
+        *(("finding", link) for link in case.findings),
         *(("source", source) for source, _ in case.parts.values()),
     ]

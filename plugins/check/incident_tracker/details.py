@@ -8,15 +8,18 @@ from msgspec.structs import replace
 
 from vagus import Actor
 from vagus.bus.topics.code import DescribeFile, MeasureComplexity
+from vagus.bus.topics.findings import Place
 from vagus.bus.topics.incidents import Commit, Excerpt, Frame, HotspotRank, Incident, Location, RelatedLesson
 from vagus.bus.topics.lessons import RecallLessons
-from vagus.plugins.check.incident_tracker.cases import Case, Evidence
+from vagus.bus.topics.syntax import ParseFiles
+from vagus.plugins.check.incident_tracker.cases import Case, Stack
 from vagus.plugins.check.incident_tracker.locating.sources import Sources, follow_line
 from vagus.text import mask_secrets
 
 #: Lines shown on each side of an incident's own, and how much of each.
 EXCERPT_LINES = 6
 EXCERPT_WIDTH = 300
+PARSE_SECONDS = 5.0
 
 
 async def gather_parts(asker: Actor, sources: Sources, case: Case, wait: float) -> dict[str, Any]:
@@ -51,12 +54,27 @@ async def lesson_for(asker: Actor, incident: Incident, wait: float) -> RelatedLe
 
 async def function_around(asker: Actor, place: Location) -> str | None:
     """The name of the innermost named function at a place, which a minified stack does not give."""
-    measured = await asker.try_ask(MeasureComplexity(place.file), timeout=5)
+    measured = await asker.try_ask(MeasureComplexity(place.file), timeout=PARSE_SECONDS)
     around = [one for one in measured.functions if one.line <= place.line <= one.end_line] if measured else []
     return next((one.name for one in reversed(around) if not one.name.startswith(("<", "("))), None)
 
 
-def frames_now(sources: Sources, case: Case, evidence: Evidence) -> tuple[tuple[Frame, ...], tuple[int, ...]]:
+async def with_functions(asker: Actor, places: Sequence[Place]) -> tuple[Place, ...]:
+    """Each place with the innermost function around it."""
+    paths = tuple(dict.fromkeys(place.file for place in places))
+    parsed = await asker.try_ask(ParseFiles(paths, "outline"), timeout=PARSE_SECONDS) if paths else None
+    found = []
+    for place in places:
+        outline = parsed[place.file].outline if parsed and place.file in parsed else None
+        around = [one for one in outline.functions if one.line <= place.line <= one.end_line] if outline else []
+        if function := max(around, key=lambda one: one.line, default=None):
+            name = "" if function.name.startswith(("<", "(")) else function.name.rpartition(".")[2]
+            place = replace(place, function=name, first_line=function.line, last_line=function.end_line)
+        found.append(place)
+    return tuple(found)
+
+
+def frames_now(sources: Sources, case: Case, evidence: Stack) -> tuple[tuple[Frame, ...], tuple[int, ...]]:
     """The stack with its own lines where they are now, and the places of the frames whose line is gone."""
     frames, changed = list(evidence.frames), []
     for at, (code, ordinal) in (evidence.anchors or _anchor_of_location(case, evidence)).items():
@@ -71,7 +89,7 @@ def frames_now(sources: Sources, case: Case, evidence: Evidence) -> tuple[tuple[
     return tuple(frames), tuple(changed)
 
 
-def _anchor_of_location(case: Case, evidence: Evidence) -> dict[int, tuple[str, int]]:
+def _anchor_of_location(case: Case, evidence: Stack) -> dict[int, tuple[str, int]]:
     """Version 1 stored no anchors, so of its stacks only the incident's own line can be followed."""
     place, code = case.incident.location, case.incident.code
     own = [at for at, frame in enumerate(evidence.frames) if place and not place.likely and frame.file == place.file]

@@ -8,7 +8,10 @@ from typing import Any, TypeVar, get_args
 from msgspec.structs import replace
 
 from vagus import Refused
+from vagus.bus.topics.changes import Change
+from vagus.bus.topics.findings import Finding
 from vagus.bus.topics.incidents import (
+    Edit,
     FileDiff,
     Incident,
     IncidentChanged,
@@ -19,12 +22,20 @@ from vagus.bus.topics.incidents import (
     Transition,
 )
 from vagus.plugins.check.incident_tracker import matching
-from vagus.plugins.check.incident_tracker.cases import Case, Cases, Evidence
-from vagus.plugins.check.incident_tracker.evidence.pages import SAVING_SECONDS
-from vagus.plugins.check.incident_tracker.evidence.reports import CONTROLS, PAGE, Report
+from vagus.plugins.check.incident_tracker.cases import Case, Cases, Stack
+from vagus.plugins.check.incident_tracker.evidence import freshness
+from vagus.plugins.check.incident_tracker.evidence.reports import (
+    CONTROLS,
+    FromCommand,
+    FromPage,
+    FromServer,
+    Listed,
+    Report,
+)
 from vagus.plugins.check.incident_tracker.life_cycle import ACTIVE, NEXT, Step
 from vagus.plugins.check.incident_tracker.locating.sightings import Sighting
 from vagus.plugins.check.incident_tracker.locating.sources import SourceFile, follow_line
+from vagus.plugins.check.shared.evidence import points_to
 from vagus.plugins.check.shared.fingerprints import is_same_error, short_hash
 
 #: Past this, a tenth is forgotten.
@@ -32,6 +43,10 @@ MAX_INCIDENTS = 20_000
 KEPT_TRIGGERS = 16
 KEPT_PARTS = 200
 KEPT_HISTORY = 50
+KEPT_SUSPECTS = 20
+KEPT_DIFFS = 3
+#: A change within so many lines is named by its first.
+SMALL_EDIT_LINES = 5
 
 _RANK = {status: rank for rank, status in enumerate((*ACTIVE, "fixed", "dismissed"))}
 
@@ -44,7 +59,7 @@ class Ledger:
     def __init__(self, cases: Iterable[Case] = ()) -> None:
         self.cases = Cases()
         self.unsaved: set[str] = set()
-        self.evidence: dict[str, Evidence] = {}
+        self.evidence: dict[str, Stack] = {}
         #: By an incident's id, and "blamed" or "fix".
         self.diffs: dict[tuple[str, str], tuple[FileDiff, ...]] = {}
         self.forgotten: set[str] = set()
@@ -59,19 +74,18 @@ class Ledger:
         """Count one occurrence, in the incident that it belongs to or in a new one."""
         report = sighting.report
         self.follow({file.path: file for file in sighting.traced.files}, now)
-        # A sender that does not say how fresh its code is ran it no later than the error.
-        code_at = report.code_at or report.time or now
+        code_at = freshness.latest_code_at(report, now)
         case = matching.find(self.cases, sighting, now) or self._fold_flood(sighting, now)
         if case is None:
             case = self._open(sighting, now)
         else:
             self._count(case, report, now)
-            if self._is_old_code(case, sighting, report.least_code_at or code_at):
+            if freshness.is_old_code(case, report, sighting.traced.spot, now):
                 return case
             if case.incident.status == "fixed":
-                self._start_over(case, report)
-            elif report.least_code_at:  # its fix may be saved, outside its stack, and not yet loaded
-                code_at = report.least_code_at
+                self._start_over(case, sighting)
+            else:  # its fix may be saved, outside its stack, and not yet loaded
+                code_at = freshness.earliest_code_at(report, now)
             self.move(case, "seen", now)
         case.code_at = max(code_at, case.code_at if case.code_at <= now else 0)
         self._note_circumstances(case, sighting)
@@ -115,11 +129,43 @@ class Ledger:
         else:
             self.move(case, "relapsed" if before.status in ("fixed", "regressed") else "restored", now)
 
-    def conclude(self, case: Case, outcome: Outcome, proof: str, now: float) -> None:
-        """Take in what a run that no longer showed the problem has proved."""
+    def link(self, case: Case, link: str, finding: Finding) -> None:
+        """Take in how the incident stands in one subject."""
+        if (other := self.cases.with_finding(link)) and other is not case:  # it has moved to another place
+            del other.findings[link]
+            self._sum_up_findings(other)
+            if not (other.findings or other.met):
+                self.forget(other)
+        case.findings[link] = finding
+        self.cases.add(case)
+        self._sum_up_findings(case)
+
+    def note_cause_undone(self, case: Case, now: float) -> None:
+        case.changed_at = case.changed_at or now
+        self.move(case, "edited", now)
+
+    def note_blame(self, case: Case, blamed: Sequence[Change]) -> None:
+        """The likeliest first."""
+        case.conversations = tuple(dict.fromkeys(name for one in blamed for name in one.conversations))
+        edits = tuple(map(_edit_of, blamed[:KEPT_SUSPECTS]))
+        if edits != case.incident.suspects:
+            self.update(case, suspects=edits, edit=edits[0] if edits else None)
+            self.diffs[case.id, "blamed"] = _diffs_of(blamed)
+
+    def conclude(
+        self, case: Case, outcome: Outcome, proof: str, fix: Sequence[Change], code_at: float, now: float
+    ) -> None:
+        """Take in what a run proved that no longer showed the problem. Nothing else calls an incident fixed."""
+        if not case.is_active or case.incident.outcome == outcome:
+            return
         self.move(case, "edited" if outcome == "not_reached" else "passed", now)
         self.update(case, outcome=outcome)
-        case.proof = proof
+        likeliest_first = sorted(fix, key=lambda change: not points_to(case.fault, change.path))
+        case.proof, self.diffs[case.id, "fix"] = proof, _diffs_of(likeliest_first)
+        if outcome != "not_reached":
+            case.good_at = code_at
+            # A page that still runs the code from before the fix is no regression.
+            case.changed_at = likeliest_first[0].time if likeliest_first else case.changed_at
 
     def update(self, case: Case, **changes: Any) -> None:
         self._news.setdefault(case.id, case.incident.status)
@@ -145,7 +191,7 @@ class Ledger:
         everything = [case.incident for case in self.cases.by_id.values()]
         found = [one for one in everything if one.revision > query.after_revision and one.status in statuses]
         if query.checked:
-            found = [one for one in found if one.confirmed and not one.noise]
+            found = [one for one in found if one.confirmed or one.flaky or one.undecided]
         if words := query.text.casefold().split():
             found = [one for one in found if _holds(one, words)]
         page = heapq.nsmallest(query.offset + query.limit, found, key=_rank)[query.offset :]
@@ -183,19 +229,36 @@ class Ledger:
         while id_ in self.cases.by_id:  # that incident has since moved to another line
             id_ = short_hash(id_)
         incident = Incident(id_, report.kind, "open", report.message, report.count, None, now, now, now, 0)
-        case = Case(incident, sighting.group, history=(Transition("open", now),), origin=sighting.origin)
-        case.counted_source, case.hot_only = report.source, report.hot
+        case = Case(
+            incident, sighting.group, sighting.fault, history=(Transition("open", now),), origin=sighting.origin
+        )
+        case.counted_source, case.hot_only = report.source, report.is_hot
         self._news[id_], self._appeared[id_] = None, report
         self.update(case, revision=self._next_revision(now), source=report.source)
         return case
 
-    def _start_over(self, case: Case, report: Report) -> None:
+    def _sum_up_findings(self, case: Case) -> None:
+        """It is new if it is new in any subject."""
+        shown = {one.standing for one in case.findings.values() if one.shown}
+        is_new, is_old = "new" in shown, "old" in shown and "new" not in shown
+        is_open_question = not (is_new or is_old)
+        is_flaky = any(one.standing == "flaky" and not one.outcome for one in case.findings.values())
+        self.update(
+            case,
+            confirmed=is_new or is_old,
+            baseline=is_old if shown else case.incident.baseline,
+            flaky=is_open_question and is_flaky,
+            undecided=is_open_question and "undecided" in shown,
+        )
+
+    def _start_over(self, case: Case, sighting: Sighting) -> None:
         """A regression has a cause of its own."""
+        report = sighting.report
         case.regressions += 1
-        case.hot_only, case.reproduction, case.parts, case.failed_in = report.hot, None, {}, {}
-        case.since_passing = {}
+        case.fault, case.hot_only = sighting.fault, report.is_hot
+        case.findings, case.parts, case.failed_in, case.since_passing = {}, {}, {}, {}
         still_old = case.incident.baseline and case.incident.outcome != "verified"
-        self.update(case, baseline=still_old, confirmed=None)
+        self.update(case, baseline=still_old, confirmed=None, flaky=False, undecided=False)
         self.diffs[case.id, "fix"] = ()
         self._appeared[case.id] = report
 
@@ -220,42 +283,42 @@ class Ledger:
         case.triggers = _latest(other.triggers | case.triggers, KEPT_TRIGGERS)
         case.met = case.met or other.met
         self.update(case, action=case.incident.action or other.incident.action)
-        if other.reproduction and not case.reproduction:
-            case.reproduction, case.windows, case.actions = other.reproduction, other.windows, other.actions
-            self.update(case, confirmed=other.incident.confirmed, baseline=other.incident.baseline)
+        if other.findings and not case.findings:
+            case.windows, case.actions, case.blamed_at = other.windows, other.actions, None
+            case.fault = replace(case.fault, coverage=other.fault.coverage)
+        if other.findings:
+            case.findings |= other.findings
+            self._sum_up_findings(case)
         self.forget(other)
-
-    def _is_old_code(self, case: Case, sighting: Sighting, code_at: float) -> bool:
-        """Whether a page has yet to reload, or the app to be rebuilt, since the change that may have fixed it."""
-        if case.changed_at is None:
-            return False
-        spot = sighting.traced.spot
-        is_unbuilt = spot is not None and spot.ran == case.ran != case.files.get(spot.location.file, spot.ran)
-        return is_unbuilt or code_at + SAVING_SECONDS < case.changed_at
 
     def _note_circumstances(self, case: Case, sighting: Sighting) -> None:
         """What any report of an incident adds to it, even one that only saw a symptom."""
-        report, spot = sighting.report, sighting.traced.spot
+        report, origin, spot = sighting.report, sighting.report.origin, sighting.traced.spot
         case.changed_at, case.line_is_gone = None, False
-        case.met = case.met or report.source == PAGE
-        case.hot_only = case.hot_only and report.hot
+        case.met = case.met or isinstance(origin, FromPage)
+        case.hot_only = case.hot_only and report.is_hot
         others = {trigger: delay for trigger, delay in case.triggers.items() if trigger not in report.triggers}
-        case.triggers = _latest(others | dict.fromkeys(report.triggers, report.delay), KEPT_TRIGGERS)
-        if report.source != PAGE and report.page is None:
-            part = report.part or (spot.location.file if spot else case.file or report.file)
-            case.parts = _latest(case.parts | {part: (report.source, report.run)}, KEPT_PARTS)
+        delay = origin.delay if isinstance(origin, FromPage) else 0
+        case.triggers = _latest(others | dict.fromkeys(report.triggers, delay), KEPT_TRIGGERS)
+        if isinstance(origin, Listed):
+            part = origin.part or (spot.location.file if spot else case.file or report.file)
+            case.parts = _latest(case.parts | {part: (report.source, origin.run)}, KEPT_PARTS)
         if sighting.group not in (case.group, *case.aliases) and not case.incident.flood:
             case.aliases = (*case.aliases, sighting.group)[-KEPT_TRIGGERS:]
         if report.page:
             self.update(case, action=report.action, url=report.url)
-        elif report.url and not (case.met or case.reproduction):
+        elif report.url and not (case.met or case.findings):
             self.update(case, url=report.url)
         if report.actions:
             case.actions = report.actions
 
     def _describe(self, case: Case, sighting: Sighting, now: float) -> None:
         report, traced, before = sighting.report, sighting.traced, case.incident
-        case.thrower, case.status, case.logged = sighting.thrower, report.status, report.logged
+        origin = report.origin
+        case.thrower, case.status = sighting.thrower, report.status
+        case.logged = isinstance(origin, FromServer) and origin.logged
+        if not case.fault.places and sighting.fault.places:
+            case.fault = replace(sighting.fault, coverage=case.fault.coverage)
         if traced.spot and (case.file is None or not traced.spot.location.likely):
             place = traced.spot.location
             if before.location is None or before.location.file != place.file:
@@ -263,14 +326,19 @@ class Ledger:
             elif place.function is None:
                 place = replace(place, function=before.location.function)
             self.update(case, location=place, code=traced.spot.code)
-            case.ordinal, case.ran, case.function = traced.spot.ordinal, traced.spot.ran, traced.spot.function
+            case.ordinal, case.ran = traced.spot.ordinal, traced.spot.ran
             case.lines = tuple((frame.file, frame.line) for frame in traced.frames if not frame.library)
         case.files |= {file.path: file.digest for file in traced.files}
         if before.kind != "rage_click" or report.kind == "rage_click":  # one more dead click is no improvement
             self.update(case, kind=report.kind, message=report.message)
-        self.update(case, conversation=report.conversation, headline=report.headline, noise=sighting.noise)
+        self.update(
+            case,
+            conversation=origin.conversation if isinstance(origin, FromCommand) else None,
+            headline=origin.headline if isinstance(origin, Listed) else "",
+            noise=sighting.noise,
+        )
         if traced.spot or before.location is None:
-            self.evidence[case.id] = Evidence(traced.frames, anchors=traced.anchors)
+            self.evidence[case.id] = Stack(traced.frames, anchors=traced.anchors)
 
     def _file_changed(self, case: Case, path: str, file: SourceFile | None, now: float) -> None:
         place = case.incident.location
@@ -311,6 +379,16 @@ def _says_more(sighting: Sighting, case: Case) -> bool:
     if one.flood or not is_same_error(one.message, report.message):
         return False
     return (one.kind == "console" and report.kind != "console") or (case.file is None and bool(sighting.traced.spot))
+
+
+def _edit_of(change: Change) -> Edit:
+    is_small = change.lines and max(change.lines) - min(change.lines) < SMALL_EDIT_LINES
+    line = min(change.lines) if is_small else None
+    return Edit(change.path, change.time, change.agent, change.conversation, line, change.attribution)
+
+
+def _diffs_of(changes: Sequence[Change]) -> tuple[FileDiff, ...]:
+    return tuple(FileDiff(change.path, change.diff) for change in changes[:KEPT_DIFFS] if change.diff)
 
 
 def _latest(entries: dict[str, Kept], count: int) -> dict[str, Kept]:

@@ -3,10 +3,11 @@
 import re
 
 from vagus.plugins.check.incident_tracker.cases import Case, Cases
-from vagus.plugins.check.incident_tracker.evidence.pages import SAVING_SECONDS
-from vagus.plugins.check.incident_tracker.evidence.reports import COMPILE, CONTROLS, LISTED, Report, route_trigger
+from vagus.plugins.check.incident_tracker.evidence import freshness
+from vagus.plugins.check.incident_tracker.evidence.reports import COMPILE, CONTROLS, FromProbe, Report, route_trigger
 from vagus.plugins.check.incident_tracker.locating.sightings import Sighting
 from vagus.plugins.check.incident_tracker.locating.sources import lines_with
+from vagus.plugins.check.shared.evidence import TOOL_KINDS
 from vagus.plugins.check.shared.fingerprints import is_same_error
 from vagus.plugins.check.shared.page_errors import SCRIPT_NOT_LOADED
 
@@ -50,7 +51,8 @@ def _same_report(cases: Cases, sighting: Sighting) -> Case | None:
         return group[0] if group else None
     if spot is None or spot.location.likely:
         # A framework throws one error from several of its own functions, which the check's journeys then all meet.
-        checked = [case for case in group if sighting.report.run and case.reproduction and case.file is None]
+        is_probed = isinstance(sighting.report.origin, FromProbe)
+        checked = [case for case in group if is_probed and case.findings and case.file is None]
         return next((case for case in group if case.thrower == sighting.thrower or case in checked), None)
     here = [case for case in group if case.incident.location and case.incident.location.file == spot.location.file]
     for case in here:
@@ -59,9 +61,7 @@ def _same_report(cases: Cases, sighting: Sighting) -> Case | None:
     # An attempt at a fix rewrites the line. If the error then comes from the same file, it is the same bug.
     file = next(file for file in sighting.traced.files if file.path == spot.location.file)
     rewritten = [case for case in here if len(lines_with(file.lines, case.incident.code or "")) <= case.ordinal]
-    # A server that has yet to load the file gives the line numbers of its old text, which point to other lines now.
-    may_be_unloaded = 0 < sighting.report.least_code_at < file.changed_at - SAVING_SECONDS
-    candidates = here if may_be_unloaded else rewritten
+    candidates = here if freshness.may_have_old_lines(sighting.report, file) else rewritten
     for case in sorted(candidates, key=lambda case: abs(_line_of(case) - spot.location.line)):
         known = case.incident.location.function if case.incident.location else None
         if known == spot.location.function or not (known and spot.location.function):
@@ -94,7 +94,7 @@ def _other_report(cases: Cases, sighting: Sighting, now: float) -> Case | None:
 def _cause(cases: Cases, sighting: Sighting, now: float) -> Case | None:
     """The server's exception behind a 5xx, or the compile error behind a module that does not load."""
     report = sighting.report
-    if report.kind in ("server", COMPILE, *LISTED):
+    if report.kind in ("server", COMPILE, *TOOL_KINDS):
         return None
     standing = [case for case in cases.set_off_by(route_trigger(report.route)) if case.changed_at is None]
     for case in (*_just_seen(cases, report, now), *standing):
@@ -119,7 +119,7 @@ def _may_be_one_route(served: str, asked: str) -> bool:
 
 def _just_seen(cases: Cases, report: Report, now: float) -> list[Case]:
     """A journey is reported when it has ended, so all that was seen since it began counts."""
-    since = min(now - ECHO_SECONDS, report.code_at if report.run and report.code_at else now)
+    since = min(now - ECHO_SECONDS, report.code_at if isinstance(report.origin, FromProbe) else now)
     return [case for case in cases.with_ids(reversed(cases.recent)) if case.incident.last_seen > since]
 
 

@@ -12,6 +12,7 @@ from vagus.plugins.check.incident_tracker import details, wording
 from vagus.plugins.check.incident_tracker.cases import Case, Cases
 from vagus.plugins.check.incident_tracker.evidence import holds
 from vagus.plugins.check.incident_tracker.evidence.causes import Causes
+from vagus.plugins.check.shared.evidence import TOOL_KINDS
 
 LESSON_SECONDS = 0.15
 #: A problem that has not shown for this long is no news to a new conversation.
@@ -36,18 +37,16 @@ class Notes:
         return tuple(notes)
 
     async def _at_the_stop(self, query: GatherNotes) -> list[Note]:
-        # The change tracker may have been too busy to answer when they opened.
-        since_edits = self._causes.opened_since(min(query.edited.values(), default=self._owner.now()))
-        await self._causes.find(case for case in since_edits if not case.incident.suspects)
-        possible = [case for case in self._cases.by_id.values() if holds.may_hold(case, query.conversation)]
-        possible = _ranked([case for case in possible if _hold_key(case) not in query.heard], query)
-        found = await self._causes.hold(possible[:MOST_HELD], query.conversation)
+        possible = [case for case in self._cases.by_id.values() if holds.may_hold(case)]
+        found = await self._causes.hold(_ranked(possible, query)[:MOST_HELD], query.conversation)
+        # One that has held a stop is offered again, so that the record of this stop says why it did not.
+        found = [one for one in found if _hold_key(one.case) not in query.heard] or found
         if not found:
             return []
         held = [one.case for one in found]
         note = await self._list(wording.hold_headline(found), held, query, "problem", 10)
         # The stop is held once for all of them. Those that were not listed are still news at the next hook.
-        keys = [_hold_key(case) for case in (*held, *possible[MOST_HELD:])]
+        keys = [_hold_key(case) for case in (*held, *_ranked(possible, query)[MOST_HELD:])]
         return [replace(note, key=keys[0], hold=True, covers=(*keys[1:], note.key, *note.covers))]
 
     async def _news(self, query: GatherNotes) -> list[Note]:
@@ -57,7 +56,7 @@ class Notes:
         findings: dict[str, list[Case]] = {}
         for case in self._cases.by_id.values():
             one = case.incident
-            if one.kind == "command":  # whoever ran it has seen it fail, and will see it pass
+            if case.is_overheard_command:  # whoever ran it has seen it fail, and will see it pass
                 is_fresh = case.is_active and self._owner.now() - one.last_seen < FRESH_SECONDS
                 if is_fresh and one.conversation == query.conversation and not _is_known(case, query):
                     commands.append(case)
@@ -65,7 +64,7 @@ class Notes:
                 if _is_known(case, query) and _key(case) not in query.heard:
                     closed.append(case)
             elif self.is_worth_telling(case) and _key(case) not in query.heard:
-                (findings.setdefault(one.source, []) if one.kind == "finding" else problems).append(case)
+                (findings.setdefault(one.source, []) if one.kind in TOOL_KINDS else problems).append(case)
         notes = [
             Note(_key(case), wording.outcome_line(case), "fixed", 15, keep=False, incidents=(case.id,))
             for case in closed[:MOST_LISTED]
@@ -140,7 +139,7 @@ def _ranked(cases: Sequence[Case], query: GatherNotes) -> list[Case]:
 
     def relevance(case: Case) -> tuple[object, ...]:
         one = case.incident
-        is_own = query.conversation in case.conversations
+        is_own = query.conversation in (*case.conversations, *case.failed_in)
         is_certain = bool(one.confirmed) or one.status == "regressed"
         return not is_own, not is_certain, one.flood, case.file is None, not case.thrower, -one.count, one.first_seen
 

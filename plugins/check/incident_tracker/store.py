@@ -1,6 +1,7 @@
 """Incidents on disk, with the positions in the browser's streams that they account for."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from sqlite3 import Connection
 
@@ -9,14 +10,31 @@ import trio
 
 from vagus import Actor, Flusher, Store, Value, codec
 from vagus.bus.topics.incidents import FileDiff
-from vagus.plugins.check.incident_tracker.cases import Case, Evidence
+from vagus.bus.topics.problems import Problem
+from vagus.plugins.check.incident_tracker.cases import Case, Stack
 from vagus.plugins.check.incident_tracker.ledger import Ledger
 
 SAVE_SECONDS = 0.5
 #: An SDK resends within seconds, if at all.
 KEPT_REPORT_IDS = 10_000
 
-MIGRATIONS = [
+
+def _keep_each_fault(db: Connection) -> None:
+    """What the check had seen counts as overheard until a probe sees it again, and can be closed like the rest."""
+    for id_, stored in db.execute("SELECT id, json FROM incidents").fetchall():
+        case = json.loads(stored)
+        incident = case["incident"]
+        place = incident.get("location")
+        lines = [(place["file"], place["line"])] if place and not place.get("likely") else []
+        lines += [(file, line) for file, line in case.get("lines", ())]
+        places = [{"file": file, "line": line} for file, line in dict.fromkeys(lines)]
+        case["fault"] = {"kind": incident["kind"], "message": incident["message"], "places": places}
+        if case.pop("reproduction", None) and incident.get("confirmed"):
+            incident["confirmed"] = None
+        db.execute("UPDATE incidents SET json = ? WHERE id = ?", (codec.encode(case), id_))
+
+
+MIGRATIONS: list[str | Callable[[Connection], None]] = [
     """
     CREATE TABLE incidents (id TEXT PRIMARY KEY, json BLOB NOT NULL) WITHOUT ROWID;
     CREATE TABLE evidence (id TEXT PRIMARY KEY, json BLOB NOT NULL);
@@ -24,6 +42,7 @@ MIGRATIONS = [
     CREATE TABLE server_reports (place INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
     """,
     "CREATE TABLE diffs (id TEXT NOT NULL, role TEXT NOT NULL, json BLOB NOT NULL, PRIMARY KEY (id, role))",
+    _keep_each_fault,
 ]
 
 
@@ -45,6 +64,8 @@ class Archive:
         self.ledger = Ledger(cases)
         self.positions = positions
         self._store = store
+        #: The senders' ids for the occurrences that have been counted since the last save.
+        self._report_ids: list[str] = []
         self._saver = Flusher(owner, SAVE_SECONDS, self.save)
 
     @classmethod
@@ -59,7 +80,7 @@ class Archive:
     def save_soon(self) -> None:
         self._saver.touch()
 
-    async def save(self, report_ids: Sequence[str] = ()) -> None:
+    async def save(self) -> None:
         ledger, cases = self.ledger, self.ledger.cases.by_id
         rows = _Rows(
             forgotten=[(id_,) for id_ in ledger.forgotten],
@@ -67,25 +88,35 @@ class Archive:
             evidence=[(id_, codec.encode(found)) for id_, found in ledger.evidence.items() if id_ in cases],
             diffs=[(id_, role, codec.encode(found)) for (id_, role), found in ledger.diffs.items() if id_ in cases],
             positions=list(self.positions.items()),
-            report_ids=[(id_,) for id_ in report_ids],
+            report_ids=[(id_,) for id_ in self._report_ids],
         )
+        self._report_ids = []
         ledger.unsaved, ledger.evidence, ledger.diffs, ledger.forgotten = set(), {}, {}, set()
         with trio.CancelScope(shield=True):
             await self._store.write(partial(_save, rows=rows))
 
-    async def read(self, id_: str) -> tuple[Evidence, dict[str, tuple[FileDiff, ...]]]:
+    async def read(self, id_: str) -> tuple[Stack, dict[str, tuple[FileDiff, ...]]]:
         """The parts of an incident that are kept on disk only."""
         await self.save()
         return await self._store.read(partial(_read, id_=id_))
 
-    async def known_reports(self, ids: Iterable[str]) -> set[str]:
+    async def not_yet_counted(self, problems: Sequence[Problem]) -> list[Problem]:
+        """Without those that a sender has sent before. Call `count_ids` once they are in the ledger."""
+        ids = [problem.id for problem in problems if problem.id]
+        if not ids:
+            return list(problems)
+        await self.save()
         select = "SELECT 1 FROM server_reports WHERE id = ?"
-        return await self._store.read(lambda db: {id_ for id_ in ids if db.execute(select, (id_,)).fetchone()})
+        known = await self._store.read(lambda db: {id_ for id_ in ids if db.execute(select, (id_,)).fetchone()})
+        return list({one.id or at: one for at, one in enumerate(problems) if one.id not in known}.values())
+
+    def count_ids(self, problems: Iterable[Problem]) -> None:
+        self._report_ids += [problem.id for problem in problems if problem.id]
 
 
 def _load(db: Connection) -> tuple[list[Case], dict[str, int]]:
     decode = msgspec.json.Decoder(Case).decode
-    cases = [decode(json) for (json,) in db.execute("SELECT json FROM incidents")]
+    cases = [decode(stored) for (stored,) in db.execute("SELECT json FROM incidents")]
     return cases, dict(db.execute("SELECT stream, number FROM positions"))
 
 
@@ -103,8 +134,8 @@ def _save(db: Connection, rows: _Rows) -> None:
         )
 
 
-def _read(db: Connection, id_: str) -> tuple[Evidence, dict[str, tuple[FileDiff, ...]]]:
+def _read(db: Connection, id_: str) -> tuple[Stack, dict[str, tuple[FileDiff, ...]]]:
     row = db.execute("SELECT json FROM evidence WHERE id = ?", (id_,)).fetchone()
     diffs = db.execute("SELECT role, json FROM diffs WHERE id = ?", (id_,))
-    evidence = msgspec.json.decode(row[0], type=Evidence) if row else Evidence()
-    return evidence, {role: msgspec.json.decode(json, type=tuple[FileDiff, ...]) for role, json in diffs}
+    evidence = msgspec.json.decode(row[0], type=Stack) if row else Stack()
+    return evidence, {role: msgspec.json.decode(found, type=tuple[FileDiff, ...]) for role, found in diffs}

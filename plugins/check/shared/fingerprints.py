@@ -5,6 +5,9 @@ import re
 from collections.abc import Sequence
 
 from vagus.bus.topics.incidents import Frame, Kind
+from vagus.bus.topics.problems import Problem
+from vagus.plugins.check.shared.evidence import TOOL_KINDS
+from vagus.text import mask_secrets
 
 #: The rest of a message is detail, such as a dumped object.
 SHAPE_LENGTH = 300
@@ -25,6 +28,7 @@ _NOISE = re.compile(
     r"|failed to load \S{0,200}favicon\.ico|(?:chrome|moz|safari(?:-web)?)-extension://"
 )
 
+_UNRESOLVED = re.compile(r"(?i)resolve|not found|cannot find|no module named")
 _CLASS = re.compile(r"\A(?:[\w$.]{0,80}(?:Error|Exception): )+")
 _NAME = r"(?<![\w$.'\"])[A-Za-z_$][\w$]{0,2}(?![\w$])"
 _VARYING = [
@@ -53,6 +57,16 @@ def shape_of(message: str) -> str:
     for pattern, replacement in _VARYING:
         shape = pattern.sub(replacement, shape)
     return " ".join(shape.split())[:SHAPE_LENGTH]
+
+
+def fingerprint_of(problem: Problem) -> str:
+    """What a problem is known by within one subject. An old one must stay old when its code is moved."""
+    if (problem.status or 0) >= 500 and problem.route:  # its words depend on how the server was started
+        return f"5xx {shape_of(mask_secrets(problem.route))}"
+    shape = shape_of(mask_secrets(problem.message[: 8 * SHAPE_LENGTH]).strip().partition("\n")[0])
+    if problem.kind in TOOL_KINDS:  # a tool says the same of many files or tests
+        return f"{mask_secrets(problem.part or problem.file)[:SHAPE_LENGTH]} {shape}"
+    return shape
 
 
 def group_of(kind: Kind, message: str) -> str:
@@ -87,6 +101,11 @@ def is_noise(kind: Kind, message: str, frames: Sequence[Frame]) -> bool:
     is_raised_by_the_app = bool(frames) and kind != "resource" and "node_modules" not in frames[0].file
     # An app's own handler may log whatever the browser raises.
     return not is_raised_by_the_app or (kind == "console" and found.start() == 0)
+
+
+def is_missing_package(message: str) -> bool:
+    """Whether installing a package may mend a compile error, with no change to the tree."""
+    return bool(_UNRESOLVED.search(message))
 
 
 def short_hash(*parts: object) -> str:

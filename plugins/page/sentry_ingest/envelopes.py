@@ -1,28 +1,27 @@
 """Sentry's envelopes: a header line, and then items that each have a header line and a payload."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from typing import Any
 
 from msgspec.structs import replace
 
 from vagus import Refused, codec
-from vagus.bus.topics.incidents import ReportServer, ServerError
+from vagus.bus.topics.problems import Problem, ProblemsReported
 from vagus.plugins.page.sentry_ingest import events
 from vagus.plugins.toolkit.formats.outside_json import object_in, objects_in, text_in
 
+SOURCE = "sdk"
 MAX_ITEMS = 1000
-KEPT_TRACES = 1000
 
 _READ = ("event", "log", "transaction", "span")
 
 
-def read_envelope(body: bytes, traces: dict[str, None] | None = None) -> ReportServer:
-    """The errors in an envelope, and the routes that it shows to have succeeded. Other items are ignored.
+def read_envelope(body: bytes, traces: MutableMapping[str, None]) -> list[ProblemsReported]:
+    """The routes that an envelope shows to have succeeded, and then its errors. Other items are ignored.
 
-    `traces` keeps the latest traces in which a request or a logger sent an error, from one envelope to the next.
+    `traces` keeps the traces in which a request or a logger sent an error, from one envelope to the next.
     """
-    traces = {} if traces is None else traces
-    errors: list[ServerError] = []
+    errors: list[Problem] = []
     succeeded = []
     header, start = _line(body, 0)
     event_id = text_in(_object(header, "The envelope's header"), "event_id")
@@ -41,12 +40,13 @@ def read_envelope(body: bytes, traces: dict[str, None] | None = None) -> ReportS
         else:
             roots = [span for span in objects_in(item, "items") if span.get("is_segment")]
             succeeded += [events.masked(span, "name") for span in roots if span.get("status") == "ok"]
-    for old in list(traces)[:-KEPT_TRACES]:
-        traces.pop(old, None)
-    return ReportServer(tuple(errors[:MAX_ITEMS]), tuple(dict.fromkeys(filter(None, succeeded)))[:MAX_ITEMS])
+    routes = list(dict.fromkeys(filter(None, succeeded)))[:MAX_ITEMS]
+    reports = [ProblemsReported(SOURCE, scope=(), run=route) for route in routes]
+    # The process may have other errors too.
+    return [*reports, ProblemsReported(SOURCE, tuple(errors[:MAX_ITEMS]), complete=False)] if errors else reports
 
 
-def _numbered(errors: list[ServerError], event_id: str) -> list[ServerError]:
+def _numbered(errors: list[Problem], event_id: str) -> list[Problem]:
     """Each error of a group needs an id of its own."""
     if not event_id:
         return errors

@@ -4,7 +4,8 @@ import re
 from collections.abc import Container
 from typing import Any
 
-from vagus.bus.topics.incidents import Frame, Kind, ServerError
+from vagus.bus.topics.incidents import Frame, Kind
+from vagus.bus.topics.problems import Problem
 from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in
 from vagus.text import mask_secrets
 
@@ -23,26 +24,26 @@ _PACKAGED = (".java", ".kt", ".scala", ".groovy", ".py")
 Record = dict[str, Any]
 
 
-def errors_in(event: Record) -> list[ServerError]:
+def errors_in(event: Record) -> list[Problem]:
     """The error that an event reports, or the members of its group. None for an event below error level."""
     in_page = is_from_a_page(event)
-    route = None if in_page else masked(event, "transaction") or None
+    route = "" if in_page else masked(event, "transaction")
     chain = (objects_in(object_in(event, "exception"), "values") or objects_in(event, "exception"))[-MAX_EXCEPTIONS:]
     errors = []
     for raised in _raised(chain):
         message = ": ".join(filter(None, [masked(raised, "type"), masked(raised, "value")]))
         stack = next((found for one in (raised, *reversed(chain)) if (found := _frames(one, event))), ())
-        errors.append(ServerError(message, stack, route, kind=_page_kind(raised) if in_page else "server"))
+        errors.append(Problem(message, frames=stack, route=route, kind=_page_kind(raised) if in_page else "server"))
     if not chain and event.get("level", "error") in _ERROR_LEVELS:
         entry = object_in(event, "logentry") or object_in(event, "message")
         message = masked(entry, "formatted") or masked(entry, "message") or masked(event, "message")
         threads = objects_in(object_in(event, "threads"), "values")
         stack = next((found for one in (event, *threads) if (found := _frames(one, event))), ())
-        errors.append(ServerError(message, stack, route, kind="console" if in_page else "server", logged=True))
+        errors.append(Problem(message, frames=stack, route=route, kind="console" if in_page else "server", logged=True))
     return [error for error in errors if error.message]
 
 
-def logged_error(log: Record, traces_with_errors: Container[str]) -> ServerError | None:
+def logged_error(log: Record, traces_with_errors: Container[str]) -> Problem | None:
     """One entry of a `log` item, if it is at error level."""
     attributes = {name: one.get("value") for name, one in object_in(log, "attributes").items() if isinstance(one, dict)}
     if text_in(log, "level").lower() not in _ERROR_LEVELS or not (message := masked(log, "body")):
@@ -55,7 +56,7 @@ def logged_error(log: Record, traces_with_errors: Container[str]) -> ServerError
     function = masked(attributes, "code.function.name") or None
     frames = (Frame(file, line, function=function),) if file and line > 0 else ()
     in_page = "browser.name" in attributes or text_in(attributes, "sentry.sdk.name") == "sentry.javascript.browser"
-    return ServerError(message, frames, kind="console" if in_page else "server", logged=True)
+    return Problem(message, frames=frames, kind="console" if in_page else "server", logged=True)
 
 
 def is_from_a_page(event: Record) -> bool:

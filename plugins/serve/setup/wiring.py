@@ -11,7 +11,7 @@ from pathlib import Path
 
 from vagus import Client, Refused, VagusError
 from vagus.agents import Agent, Scope, Setting, Wiring
-from vagus.bus.topics.check import DescribeCheck
+from vagus.bus.topics.check import GetBudget
 
 #: A hook's time-out is this much more than a stop may wait for the check.
 HOOK_SECONDS = 10
@@ -58,7 +58,7 @@ def likely_agents(agents: list[Agent], root: Path) -> list[Agent]:
 
 def hook_seconds(client: Client) -> int:
     try:
-        return HOOK_SECONDS + math.ceil(client.ask(DescribeCheck(search=False)).budget_seconds)
+        return HOOK_SECONDS + math.ceil(client.ask(GetBudget()))
     except VagusError:  # the check is switched off, so no stop waits for it
         return HOOK_SECONDS
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import msgspec
 
-from vagus.plugins.check.browser_probe.book import Book
 from vagus.plugins.check.browser_probe.journeys import Journey, Offers, Run
 from vagus.plugins.check.browser_probe.people import is_unsafe_to_replay
+from vagus.plugins.check.browser_probe.site_map import Book
 from vagus.plugins.check.shared.guard.rules import Guard
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.browser_probe.journeys import Journey, Run
-from vagus.plugins.check.browser_probe.judging import Finding, Judge
+from vagus.plugins.check.browser_probe.problems import Finding, Judge
 from vagus.plugins.check.browser_probe.visits import Outcome, View
 
 ORIGIN = "http://localhost:5173"

@@ -19,10 +19,10 @@ from vagus.plugins.check.browser_probe.browser.gate import Gate, Visiting
 from vagus.plugins.check.browser_probe.browser.pressing import Found, against_pressing, cause_of
 from vagus.plugins.check.browser_probe.browser.sessions import session_of, set_cookies, storage_script
 from vagus.plugins.check.browser_probe.browser.traffic import Traffic
-from vagus.plugins.check.browser_probe.journeys import name_of_step
 from vagus.plugins.check.browser_probe.visits import Blocked, FileCoverage, Launch, Outcome, View, Visit
 from vagus.plugins.check.shared.guard.rules import MADE_UP, Request
 from vagus.plugins.check.shared.guard.urls import origin_of, place_of
+from vagus.plugins.check.shared.steps import name_of_step
 
 SCRIPTS = Path(__file__).with_name("script")
 

@@ -1,75 +1,81 @@
-"""Which of the changes between a good run and a bad one are blamed."""
+"""Which of the changes between a good run and a bad one are blamed, and whose they are. No I/O."""
 
-import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from vagus import Value
 from vagus.bus.topics.changes import Change
-from vagus.plugins.check.incident_tracker.cases import Case, Window
-from vagus.plugins.check.incident_tracker.evidence.reports import LISTED
-
-#: So many files that no conversation added are a checkout or a new project: where the work starts, and no change to it.
-CHECKOUT_FILES = 5
-
-#: These are no cause, unless the error or the coverage says so. Nor are tests a cause of anything in the running app.
-_NOT_CODE = re.compile(
-    r"\.(?:md|rst|txt|log|out|db|sqlite3?)\Z|(?:^|/)\.(?:github|claude|codex|cursor|next)/|(?:^|/)dist/"
-    r"|(?:^|/)(?:\.gitignore|LICENSE|vagus\.toml)\Z"
-)
-_TEST = re.compile(r"(?:^|/)(?:tests?|__tests__|e2e)/|\.(?:test|spec|stories)\.\w+\Z|(?:^|/)test_\w+\.py\Z")
-_NAME_IN_MESSAGE = re.compile(r"""['"`<]([\w$.-]{2,60})['"`>]|\b([\w$]{2,60})(?= is not )|: ([\w.]{2,60})\Z""")
+from vagus.plugins.check.incident_tracker.cases import Window
+from vagus.plugins.check.shared.authorship import is_handwritten_code
+from vagus.plugins.check.shared.evidence import Evidence, Fault, points_to, weigh
+from vagus.plugins.check.shared.files import kind_of, without_checkouts
 
 
-def suspects(case: Case, window: Window, changes: Sequence[Change]) -> list[Change]:
-    """Those with the strongest kind of evidence against them, the likeliest first."""
-    loaded = [change for change in changes if window.loaded is None or change.first_time <= window.loaded]
-    loaded = [change for change in loaded if change.path not in window.outputs]
-    checkout = {change.path for change in loaded if change.kind == "added" and not change.conversations}
-    if window.until is None and len(checkout) >= CHECKOUT_FILES:
-        loaded = [change for change in loaded if change.path not in checkout]
-    tiers = [
-        [change for change in loaded if wrote_a_failing_line(case, change)],
-        [change for change in loaded if is_pointed_to(case, change.path)],
-    ]
-    if not window.direct_only:
-        tiers.append([change for change in loaded if change.path in window.ran])
-        tiers.append([change for change in loaded if may_matter(case, change.path)])
-    blamed = next((tier for tier in tiers if tier), [])
-    return sorted(blamed, key=lambda change: (distance(case, change), -change.time))
+class Suspect(Value):
+    """One author's part of a change to one file."""
+
+    change: Change
+    evidence: Evidence
+
+    @property
+    def weight(self) -> Evidence:
+        """That code ran says little against code which could not be watched."""
+        return max(self.evidence, Evidence.RAN)
 
 
-def distance(case: Case, change: Change) -> tuple[bool, bool]:
-    """Among the suspects, a change that is nearer to the error is the likelier cause."""
-    return not _shares_a_name(case, change), change.path != case.file
+def by_author(change: Change, parts: Sequence[Change]) -> list[Change]:
+    """Split a change with several authors. `parts` are those of its conversations, and the rest is a person's."""
+    theirs = {line for part in parts for line in part.lines}
+    their_diff = {line for part in parts for line in part.diff.split("\n")}
+    lines = tuple(line for line in change.lines if line not in theirs)
+    diff = "\n".join(line for line in change.diff.split("\n") if line not in their_diff)
+    rest = replace(change, lines=lines, diff=diff, agent=None, conversation=None, conversations=(), attribution=None)
+    return [*parts, rest] if lines else list(parts)
 
 
-def may_matter(case: Case, path: str) -> bool:
-    is_beside_it = _NOT_CODE.search(path) or (case.incident.kind not in LISTED and _TEST.search(path))
-    return not is_beside_it or is_pointed_to(case, path)
+def suspects(fault: Fault, window: Window, changes: Sequence[Change]) -> list[Suspect]:
+    """All that may be the cause, the likeliest first. Each of `changes` has one author."""
+    changes = [one for one in changes if window.loaded is None or one.first_time <= window.loaded]
+    changes = [one for one in changes if one.path not in window.outputs]
+    if window.until is None:
+        changes = without_checkouts(changes)
+    has_other_data = any(kind_of(one.path) == "data" and not one.conversations for one in changes)
+    found = [Suspect(change, weigh(change, fault)) for change in changes]
+    found = [one for one in found if _is_enough(one, fault, window, has_other_data=has_other_data)]
+    return sorted(found, key=lambda one: (-one.evidence, not points_to(fault, one.change.path), -one.change.time))
 
 
-def is_blamed(case: Case, change: Change) -> bool:
-    """A page can hear of a change just before the file's own time, so that the cause looks like a later change."""
-    return any((edit.path, edit.time) == (change.path, change.time) for edit in case.incident.suspects)
+def likeliest(found: Sequence[Suspect], fault: Fault) -> list[Suspect]:
+    """Those that are named as the cause."""
+    strongest = [one for one in found if one.evidence == found[0].evidence]
+    return [one for one in strongest if points_to(fault, one.change.path)] or strongest
 
 
-def wrote_a_failing_line(case: Case, change: Change) -> bool:
-    place = case.incident.location
-    lines = [*case.lines, (place.file, place.line)] if place and not place.likely else case.lines
-    return any(file == change.path and line in change.lines for file, line in lines)
+def against(found: Sequence[Suspect], conversation: str) -> list[Change]:
+    """The conversation's changes that explain a problem better than any of anybody else's does."""
+    others = [one for one in found if one.change.conversation != conversation and _is_a_rival(one)]
+    to_beat = max((one.weight for one in others), default=Evidence.CLEARED)
+    own = [one for one in found if one.change.conversation == conversation and one.weight > to_beat]
+    return [one.change for one in own if one.weight == own[0].weight]
 
 
-def is_pointed_to(case: Case, path: str) -> bool:
-    """Whether a file is in the stack, or named by the message: by its name, or as an import without its ending."""
-    if path in case.files:
+def _is_enough(suspect: Suspect, fault: Fault, window: Window, *, has_other_data: bool) -> bool:
+    path = suspect.change.path
+    if suspect.evidence.is_direct:
         return True
-    name = path.rpartition("/")[2]
-    stem = name.partition(".")[0]
-    named = rf"""(?<![\w.-]){re.escape(name)}(?!\w)|\./(?:[\w.-]+/)*{re.escape(stem)}['"]"""
-    return bool(stem) and stem in case.incident.message and bool(re.search(named, case.incident.message))
+    if suspect.evidence == Evidence.CLEARED or (window.direct_only and not points_to(fault, path)):
+        return False
+    # Other data explain a failure as well as code that merely ran. A server's code may be what changed that data.
+    is_watched = any(covered.file == path and not covered.inferred for covered in fault.coverage)
+    if window.other_inputs and is_watched:
+        return False
+    return kind_of(path) == "data" or not has_other_data or suspect.evidence > Evidence.RAN
 
 
-def _shares_a_name(case: Case, change: Change) -> bool:
-    """Whether the change wrote or removed a name that the message quotes. It orders suspects, and makes none."""
-    names = {"".join(groups).rpartition(".")[2] for groups in _NAME_IN_MESSAGE.findall(case.incident.message)}
-    written = "\n".join(line for line in change.diff.split("\n") if line.startswith(("+", "-")))
-    return not names.isdisjoint(re.findall(r"[\w$]+", written))
+def _is_a_rival(suspect: Suspect) -> bool:
+    """Dev servers and builds write files in answer to an edit, and those explain nothing by themselves."""
+    change = suspect.change
+    if suspect.evidence > Evidence.MENTIONED or change.conversation:
+        return True
+    return change.kind != "added" and bool(change.diff) and is_handwritten_code(change.path)

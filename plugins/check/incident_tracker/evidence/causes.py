@@ -1,28 +1,28 @@
-"""Finds each incident's cause among the tree's changes, and says whether a conversation's stop is held for it."""
+"""Asks the change tracker what `blame` and `holds` need, and keeps their answers with each incident."""
 
+import contextlib
 from collections.abc import Iterable, Sequence
 
+from cachetools import LRUCache
 from msgspec.structs import replace
 
-from vagus import Value
+from vagus import Actor, NoAnswerer, VagusError, Value
 from vagus.bus.topics.changes import Change, ListChanges
-from vagus.bus.topics.incidents import Edit, FileDiff
+from vagus.plugins.check.incident_tracker import details
 from vagus.plugins.check.incident_tracker.cases import Case, Window
 from vagus.plugins.check.incident_tracker.evidence import blame, holds
-from vagus.plugins.check.incident_tracker.evidence.pages import SAVING_SECONDS
-from vagus.plugins.check.incident_tracker.evidence.reports import Report
-from vagus.plugins.check.incident_tracker.history import History
+from vagus.plugins.check.incident_tracker.evidence.blame import Suspect
+from vagus.plugins.check.incident_tracker.evidence.freshness import SAVING_SECONDS
+from vagus.plugins.check.incident_tracker.evidence.reports import FromCommand, FromPage, Report
 from vagus.plugins.check.incident_tracker.ledger import Ledger
 from vagus.plugins.check.shared.authorship import rests_on_timing
 
 #: With no good run to go by, an older change is not worth naming as the possible cause.
 CAUSE_SECONDS = 3600.0
+#: Reports wait behind each query, so a busy change tracker is asked again at the stop.
+ASK_SECONDS = 5.0
 KEPT_GOOD_RUNS = 2000
-KEPT_SUSPECTS = 20
-KEPT_DIFFS = 3
 MOST_REVISITED = 200
-#: A change within so many lines is named by its first.
-SMALL_EDIT_LINES = 5
 
 
 class Hold(Value):
@@ -31,27 +31,54 @@ class Hold(Value):
     by_timing: bool
 
 
+class ChangeLog:
+    """The change tracker's answers, each asked for once. Make a new one when the tree may have changed."""
+
+    def __init__(self, asker: Actor, timeout: float | None = None) -> None:
+        self._asker, self._timeout = asker, timeout
+        self._answers: dict[ListChanges, tuple[Change, ...]] = {}
+
+    async def all(self, query: ListChanges) -> tuple[Change, ...]:
+        query = replace(query, detail=True)
+        if query not in self._answers:
+            self._answers[query] = (await self._asker.ask(query, timeout=self._timeout)).changes
+        return self._answers[query]
+
+    async def real(self, query: ListChanges) -> list[Change]:
+        """Those that are more than comments or spacing."""
+        return [change for change in await self.all(query) if not change.cosmetic]
+
+    async def by_author(self, query: ListChanges) -> list[Change]:
+        found = []
+        for change in await self.all(query):
+            parts = []
+            for conversation in change.conversations if change.mixed else ():
+                parts += await self.all(replace(query, conversation=conversation, paths=(change.path,)))
+            found += blame.by_author(change, parts) if parts else [change]
+        return found
+
+
 class Causes:
-    def __init__(self, ledger: Ledger, history: History) -> None:
-        self._ledger = ledger
-        self._history = history
+    def __init__(self, owner: Actor, ledger: Ledger) -> None:
+        self._owner, self._ledger = owner, ledger
         #: For each trigger, how fresh the code was when it last ran cleanly.
-        self._good: dict[str, float] = {}
-        #: When the check last began a journey that passed.
+        self._good: LRUCache[str, float] = LRUCache(KEPT_GOOD_RUNS)
+        #: When a probe last began a run that passed, and the tree's revision as far as we have heard.
         self.checked_at = 0.0
+        self.revision = 0
 
     def note_good_run(self, trigger: str, code_at: float) -> None:
-        self._good[trigger] = max(code_at, self._good.pop(trigger, 0))
-        if len(self._good) > KEPT_GOOD_RUNS:
-            del self._good[next(iter(self._good))]
+        self._good[trigger] = max(code_at, self._good.get(trigger, 0))
 
     def open_windows(self, case: Case, report: Report, now: float) -> None:
-        """Note when the cause of an incident that just appeared must have been written."""
-        if case.reproduction:  # the check knows better
-            return
-        # A failed request may be the work of a server that changed after the page was loaded.
-        loaded = report.code_at + SAVING_SECONDS if report.code_at and report.kind != "request" else None
-        recent = Window(after=max(now - CAUSE_SECONDS, case.good_at), before=now, loaded=loaded, outputs=report.outputs)
+        """Note when the cause of an overheard incident that just appeared must have been written."""
+        recent = Window(after=max(now - CAUSE_SECONDS, case.good_at), before=now)
+        match report.origin:
+            # A failed request may be the work of a server that changed after the page was loaded.
+            case FromPage() if report.code_at and report.kind != "request":
+                recent = replace(recent, loaded=report.code_at + SAVING_SECONDS)
+            case FromCommand(outputs=outputs):
+                recent = replace(recent, outputs=outputs)
         good_at = max((self._good.get(trigger, 0) for trigger in report.triggers), default=0)
         if good_at > case.good_at:  # the good run may have been good only because the app was in another state
             case.windows = (replace(recent, after=good_at), replace(recent, direct_only=True))
@@ -60,85 +87,105 @@ class Causes:
             direct_only = report.kind == "finding" or (report.kind == "command" and not case.good_at)
             case.windows = (replace(recent, after=case.good_at or recent.after, direct_only=direct_only),)
 
-    async def find(self, cases: Iterable[Case]) -> None:
-        """Name the suspects of each case, anew if it has some."""
-        asked: dict[ListChanges, list[Change]] = {}
-        for case in cases:
-            _, blamed = await self._blamed(case, asked)
-            edits = tuple(map(_edit_of, blamed[:KEPT_SUSPECTS]))
-            case.conversations = tuple(dict.fromkeys(name for one in blamed for name in one.conversations))
-            if edits != case.incident.suspects:
-                self._ledger.update(case, suspects=edits, edit=edits[0] if edits else None)
-                self._ledger.diffs[case.id, "blamed"] = diffs_of(blamed)
-
     def opened_since(self, time: float) -> list[Case]:
         cases = self._ledger.cases.by_id.values()
         found = [case for case in cases if case.incident.opened_at >= time and case.is_active and case.windows]
         return found[-MOST_REVISITED:]
 
-    async def hold(self, cases: Iterable[Case], conversation: str) -> list[Hold]:
-        """Those of the cases that hold this conversation's stop."""
-        asked: dict[ListChanges, list[Change]] = {}
-        found = []
+    async def find(self, cases: Iterable[Case], timeout: float = ASK_SECONDS) -> None:
+        """Name the suspects of each case, anew if it has some. Without the change tracker there are none."""
+        log, cases = ChangeLog(self._owner, timeout), list(cases)
         for case in cases:
-            judge = self._behind_a_command if case.incident.kind == "command" else self._behind_a_problem
-            if changes := await judge(case, conversation, asked):
-                found.append(Hold(case, rests_on_timing(changes)))
+            case.blamed_at = None
+        with contextlib.suppress(VagusError):
+            for case in cases:
+                await self._find(case, log)
+
+    async def note_undone(self, paths: Sequence[str]) -> None:
+        """An incident whose cause has been taken back is no news, though nothing has yet shown it to be fixed."""
+        changed, log = set(paths), ChangeLog(self._owner, ASK_SECONDS)
+        cases = [case for case in self._ledger.cases.by_id.values() if case.is_active and case.windows]
+        cases = [case for case in cases if any(edit.path in changed for edit in case.incident.suspects)]
+        with contextlib.suppress(VagusError):
+            for case in cases[-MOST_REVISITED:]:
+                standing = {one.path for one in await log.real(_since(case.windows[-1]))}
+                if not any(edit.path in standing for edit in case.incident.suspects):
+                    self._ledger.note_cause_undone(case, self._owner.now())
+
+    async def hold(self, cases: Iterable[Case], conversation: str) -> list[Hold]:
+        """Those of the cases that hold this conversation's stop. Raises if the change tracker does not answer."""
+        log, found = ChangeLog(self._owner), []
+        with contextlib.suppress(NoAnswerer):
+            for case in cases:
+                judge = self._behind_a_command if case.is_overheard_command else self._behind_a_problem
+                if hold := await judge(case, conversation, log):
+                    found.append(hold)
         return found
 
-    async def _behind_a_command(
-        self, case: Case, conversation: str, asked: dict[ListChanges, list[Change]]
-    ) -> list[Change]:
-        own = await self._changes(ListChanges(conversation=conversation, detail=True), asked, cosmetic_in=case)
-        window = case.since_passing.get(conversation)
-        if window is None:
-            return holds.for_command(case, conversation, (), [change for change in own if not change.cosmetic])
-        between = ListChanges(after=window.after, before=window.before, detail=True)
-        blamed = blame.suspects(case, window, await self._changes(between, asked, cosmetic_in=case))
-        return holds.for_command(case, conversation, blamed, own)
+    async def _find(self, case: Case, log: ChangeLog) -> None:
+        revision = self.revision
+        window, found = await self._suspects(case, log)
+        culprits = await self._culprits(window, found, log) if window else {}
+        self._ledger.note_blame(case, [one.change for one in blame.likeliest(found, case.fault)])
+        case.culprits, case.blamed_at = culprits, revision
 
-    async def _behind_a_problem(
-        self, case: Case, conversation: str, asked: dict[ListChanges, list[Change]]
-    ) -> list[Change]:
-        window, blamed = await self._blamed(case, asked)
-        if window is None:
-            return []
-        # Up to now, so that a change which has since been undone is left out.
-        since_good = ListChanges(window.since, None, window.after, conversation=conversation, detail=True)
-        own = await self._changes(since_good, asked)
-        later = await self._changes(_since_last_seen(case), asked)
-        if holds.is_superseded(case, later, self.checked_at):
-            return []
-        return holds.for_the_app(case, conversation, blamed, own, later)
-
-    async def _blamed(self, case: Case, asked: dict[ListChanges, list[Change]]) -> tuple[Window | None, list[Change]]:
-        for window in () if case.incident.baseline or case.incident.noise else case.windows:
-            query = ListChanges(window.since, window.until, window.after, window.before, detail=True)
-            if blamed := blame.suspects(case, window, await self._changes(query, asked)):
-                return window, blamed
+    async def _suspects(self, case: Case, log: ChangeLog) -> tuple[Window | None, list[Suspect]]:
+        """Of the first window that has any."""
+        one = case.incident
+        for window in () if one.baseline or one.noise or one.flaky or one.undecided else case.windows:
+            changes = await log.by_author(ListChanges(window.since, window.until, window.after, window.before))
+            if found := await self._weigh(case, window, [change for change in changes if not change.cosmetic]):
+                return window, found
         return None, []
 
-    async def _changes(
-        self, query: ListChanges, asked: dict[ListChanges, list[Change]], cosmetic_in: Case | None = None
-    ) -> list[Change]:
-        """A linter can fail on comments and spacing, so those count in the files of `cosmetic_in`."""
-        if query not in asked:
-            asked[query] = await self._history.changes(query)
-        files = cosmetic_in.files if cosmetic_in else {}
-        return [change for change in asked[query] if not change.cosmetic or change.path in files]
+    async def _weigh(self, case: Case, window: Window, changes: Sequence[Change]) -> list[Suspect]:
+        paths, places = {change.path for change in changes}, case.fault.places
+        if any(place.file in paths for place in places) and not any(place.first_line for place in places):
+            case.fault = replace(case.fault, places=await details.with_functions(self._owner, places))
+        return blame.suspects(case.fault, window, changes)
+
+    async def _culprits(self, window: Window, found: Sequence[Suspect], log: ChangeLog) -> dict[str, bool]:
+        culprits = {}
+        for conversation in dict.fromkeys(one.change.conversation for one in found):
+            guilty = blame.against(found, conversation) if conversation else []
+            if conversation and guilty:
+                # Up to now, so that a change which has since been undone is left out.
+                standing = {one.path for one in await log.all(replace(_since(window), conversation=conversation))}
+                if guilty := [change for change in guilty if change.path in standing]:
+                    culprits[conversation] = rests_on_timing(guilty)
+        return culprits
+
+    async def _behind_a_problem(self, case: Case, conversation: str, log: ChangeLog) -> Hold | None:
+        if case.blamed_at != self.revision:
+            await self._find(case, log)
+        if conversation not in case.culprits:
+            return None
+        last_bad = max((one.last_bad for one in case.findings.values() if one.shown), default=None)
+        if last_bad is None or last_bad < self.revision:
+            since_seen = ListChanges(after=case.code_at) if last_bad is None else ListChanges(last_bad)
+            if holds.may_be_fixed(case, await log.real(since_seen), self.checked_at):
+                return None
+        return Hold(case, by_timing=case.culprits[conversation])
+
+    async def _behind_a_command(self, case: Case, conversation: str, log: ChangeLog) -> Hold | None:
+        """It fails in a line that the conversation wrote, or it passed before the conversation's changes."""
+        if conversation not in case.failed_in:
+            return None
+        window = case.since_passing.get(conversation)
+
+        def counted(changes: Iterable[Change]) -> list[Change]:
+            """A linter that has passed can fail on comments and spacing."""
+            return [one for one in changes if not one.cosmetic or (window and one.path in case.files)]
+
+        own = counted(await log.all(ListChanges(conversation=conversation)))
+        guilty = [change for change in own if case.has_a_line_of(change) and not case.line_is_gone]
+        if window and not guilty:
+            between = counted(await log.by_author(ListChanges(after=window.after, before=window.before)))
+            standing = {change.path for change in own}
+            found = await self._weigh(case, window, between)
+            guilty = [change for change in blame.against(found, conversation) if change.path in standing]
+        return Hold(case, rests_on_timing(guilty)) if guilty else None
 
 
-def _edit_of(change: Change) -> Edit:
-    is_small = change.lines and max(change.lines) - min(change.lines) < SMALL_EDIT_LINES
-    line = min(change.lines) if is_small else None
-    return Edit(change.path, change.time, change.agent, change.conversation, line, change.attribution)
-
-
-def _since_last_seen(case: Case) -> ListChanges:
-    if case.reproduction and case.incident.confirmed:
-        return ListChanges(case.reproduction.revision, detail=True)
-    return ListChanges(after=case.code_at, detail=True)
-
-
-def diffs_of(changes: Sequence[Change]) -> tuple[FileDiff, ...]:
-    return tuple(FileDiff(change.path, change.diff) for change in changes[:KEPT_DIFFS] if change.diff)
+def _since(window: Window) -> ListChanges:
+    return ListChanges(window.since, after=window.after)

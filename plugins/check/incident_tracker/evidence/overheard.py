@@ -1,27 +1,29 @@
-"""Closes incidents by the runs that follow them: a source's list of problems, and what a page or a server does."""
+"""Closes what was only overheard, by the runs that follow it: a source's next list, and what a page or a server does."""
 
-import re
+import contextlib
 from collections.abc import Sequence
 
-from vagus import Actor, Value
-from vagus.bus.topics.changes import Change, ListChanges
+from cachetools import LRUCache
+
+from vagus import Actor, VagusError, Value
+from vagus.bus.topics.changes import Change, ListChanges, MarkTree
 from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.problems import ProblemsReported
 from vagus.plugins.check.incident_tracker.cases import Case, Window
-from vagus.plugins.check.incident_tracker.evidence import blame, reports
-from vagus.plugins.check.incident_tracker.evidence.causes import Causes, diffs_of
-from vagus.plugins.check.incident_tracker.evidence.pages import SAVING_SECONDS
+from vagus.plugins.check.incident_tracker.evidence import reports
+from vagus.plugins.check.incident_tracker.evidence.causes import ASK_SECONDS, Causes, ChangeLog
+from vagus.plugins.check.incident_tracker.evidence.freshness import SAVING_SECONDS
 from vagus.plugins.check.incident_tracker.evidence.reports import COMPILE, CONTROLS
-from vagus.plugins.check.incident_tracker.history import History
 from vagus.plugins.check.incident_tracker.ledger import Ledger
+from vagus.plugins.check.shared.evidence import can_cause, points_to
+from vagus.plugins.check.shared.fingerprints import is_missing_package
 
 KEPT_CONVERSATIONS = 50
 KEPT_CLEAN_RUNS = 200
 #: One command may run several tools, each a source. This source speaks for them all.
 WHOLE_COMMAND = "command"
 
-#: Installing a package mends these, with no change to the tree.
-_UNRESOLVED = re.compile(r"(?i)resolve|not found|cannot find|no module named")
+_RAN_WITHOUT_IT = "What set it off ran on the new code without it."
 
 
 class _Run(Value):
@@ -38,13 +40,14 @@ class _Run(Value):
         return source == self.source and reports.is_within(part, self.scope)
 
 
-class Verdicts:
-    """What the check can reproduce is left to the check, which knows whether the code that failed ran again."""
+class Overheard:
+    """What a probe has seen is left to the check, which knows whether the code that failed ran again."""
 
-    def __init__(self, owner: Actor, ledger: Ledger, history: History, causes: Causes) -> None:
-        self._now = owner.now
-        self._ledger, self._history, self._causes = ledger, history, causes
-        self._clean_runs: dict[str, list[_Run]] = {}
+    def __init__(self, owner: Actor, ledger: Ledger, causes: Causes) -> None:
+        self._owner, self._now = owner, owner.now
+        self._ledger, self._causes = ledger, causes
+        self._clean_runs: LRUCache[str, list[_Run]] = LRUCache(KEPT_CONVERSATIONS)
+        self._looked_at = 0.0
 
     async def after_list(self, event: ProblemsReported, listed: Sequence[Case]) -> None:
         """A source has given its problems: close those that it has looked for and left out."""
@@ -53,7 +56,7 @@ class Verdicts:
         if event.conversation:
             self._note_command(event.conversation, run, listed, passed=passed)
         if event.conversation and not (listed or event.unlisted or event.complete):
-            await self._doubt(event.conversation, run)
+            await self._release_unproven(event.conversation, run)
         if not event.complete:
             return
         kept = {case.id for case in listed}
@@ -74,39 +77,41 @@ class Verdicts:
         behind = self._ledger.cases.set_off_by(trigger)
         # A new error may have been thrown before the old one had its chance.
         newest = max((case.incident.opened_at for case in behind if errors and case.code_at >= code_at), default=0)
-        older = [case for case in behind if case.code_at < code_at and case.reproduction is None]
+        older = [case for case in behind if case.code_at < code_at and not case.findings]
         cases = [case for case in older if waited >= case.triggers[trigger]]
-        if cases:
-            await self._history.catch_up(code_at + SAVING_SECONDS)
+        if cases and self._looked_at < code_at + SAVING_SECONDS:  # a page may run an edit before the watcher tells
+            self._looked_at = self._now()
+            await self._owner.try_ask(MarkTree(), timeout=ASK_SECONDS)
         for case in cases:
-            changes = await self.changes_since(case, code_at)
+            changes = await self._changes_since(case, code_at)
             fix = [change for change in changes if change.time > newest and _may_fix(case, trigger, change)]
-            if fix or needs_no_change(case):
-                self.conclude(case, "not_recurred", "What set it off ran on the new code without it.", fix, code_at)
+            if fix or _needs_no_change(case):
+                self._conclude(case, "not_recurred", _RAN_WITHOUT_IT, fix, code_at)
+
+    async def after_probe_passed(self, cases: Sequence[Case], code_at: float) -> None:
+        """A probe ran their code without them, in a state that may differ from the one in which they were seen."""
+        for case in cases:
+            changes = await self._changes_since(case, code_at)
+            if fix := [change for change in changes if can_cause(change.path, case.fault)]:
+                self._conclude(case, "not_recurred", _RAN_WITHOUT_IT, fix, code_at)
 
     def after_fresh_load(self, trigger: str, code_at: float) -> None:
         """A page was loaded, not hot-updated, and has reported its errors."""
         for case in self._ledger.cases.set_off_by(trigger):
             if case.hot_only and case.code_at <= code_at:
                 proof = "It was thrown only while a hot update was applied, and not on a fresh load."
-                self.conclude(case, "not_recurred", proof, [], code_at)
+                self._conclude(case, "not_recurred", proof, [], code_at)
 
-    async def changes_since(self, case: Case, code_at: float) -> list[Change]:
-        """What code of this freshness has, and the code that failed did not."""
-        query = ListChanges(after=case.code_at, before=code_at + SAVING_SECONDS, detail=True)
-        changes = await self._history.real_changes(query)
-        return [change for change in changes if not blame.is_blamed(case, change)]
+    async def _changes_since(self, case: Case, code_at: float) -> list[Change]:
+        """What code of this freshness has, and the code that failed did not. If that is not known, nothing."""
+        query = ListChanges(after=case.code_at, before=code_at + SAVING_SECONDS)
+        with contextlib.suppress(VagusError):
+            changes = await ChangeLog(self._owner, ASK_SECONDS).real(query)
+            return [change for change in changes if not case.is_blamed_on(change)]
+        return []
 
-    def conclude(self, case: Case, outcome: Outcome, proof: str, fix: Sequence[Change], code_at: float) -> None:
-        if not case.is_active or case.incident.outcome == outcome:
-            return
-        self._ledger.conclude(case, outcome, proof, self._now())
-        likeliest_first = sorted(fix, key=lambda change: not blame.is_pointed_to(case, change.path))
-        self._ledger.diffs[case.id, "fix"] = diffs_of(likeliest_first)
-        if outcome != "not_reached":
-            case.good_at = code_at
-            # A page that still runs the code from before the fix is no regression.
-            case.changed_at = min((change.time for change in likeliest_first[:1]), default=case.changed_at)
+    def _conclude(self, case: Case, outcome: Outcome, proof: str, fix: Sequence[Change], code_at: float) -> None:
+        self._ledger.conclude(case, outcome, proof, fix, code_at, self._now())
 
     def _reported_before(self, run: _Run) -> list[Case]:
         cases = self._ledger.cases
@@ -115,28 +120,26 @@ class Verdicts:
             found = [case for case in found if case.incident.kind != "server" or not case.routes]
         else:
             found += [case for case in cases.where("source", run.source) if run.trigger not in case.triggers]
-        return [case for case in found if case.is_active and case.reproduction is None]
+        return [case for case in found if case.is_active and not case.findings]
 
     async def _clear(self, case: Case, run: _Run) -> None:
         case.parts = {part: found_by for part, found_by in case.parts.items() if not run.covers(part, *found_by)}
         self._ledger.unsaved.add(case.id)
         if not case.parts:
-            fix = await self.changes_since(case, self._now())
-            self.conclude(case, "verified", f"{run.source} ran again, and no longer reports it.", fix, self._now())
+            fix = await self._changes_since(case, self._now())
+            self._conclude(case, "verified", f"{run.source} ran again, and no longer reports it.", fix, self._now())
 
-    async def _doubt(self, conversation: str, run: _Run) -> None:
+    async def _release_unproven(self, conversation: str, run: _Run) -> None:
         """A run showed no failure and proved no pass. What it may have passed stays open, but holds no stop."""
         for case in self._reported_before(run):
             is_covered = all(run.covers(part, *found_by) for part, found_by in case.parts.items())
-            if conversation in case.failed_in and is_covered and await self.changes_since(case, self._now()):
+            if conversation in case.failed_in and is_covered and await self._changes_since(case, self._now()):
                 del case.failed_in[conversation]
                 self._ledger.unsaved.add(case.id)
 
     def _note_command(self, conversation: str, run: _Run, listed: Sequence[Case], *, passed: bool) -> None:
         clean = self._clean_runs.pop(conversation, [])
         self._clean_runs[conversation] = [*clean, run][-KEPT_CLEAN_RUNS:] if passed else clean
-        if len(self._clean_runs) > KEPT_CONVERSATIONS:
-            del self._clean_runs[next(iter(self._clean_runs))]
         for case in listed:
             parts = case.parts.items()
             passes = [one.time for one in clean if any(one.covers(part, *found_by) for part, found_by in parts)]
@@ -145,13 +148,13 @@ class Verdicts:
             case.failed_in[conversation] = case.failed_in.get(conversation, False) or bool(passes)
 
 
-def needs_no_change(case: Case) -> bool:
-    return case.incident.kind == COMPILE and (case.file is None or bool(_UNRESOLVED.search(case.incident.message)))
+def _needs_no_change(case: Case) -> bool:
+    return case.incident.kind == COMPILE and (case.file is None or is_missing_package(case.incident.message))
 
 
 def _may_fix(case: Case, trigger: str, change: Change) -> bool:
     """Where the stack shows the cause, an unrelated change does not close an error that depends on the app's state."""
     has_no_clear_cause = case.file is None or trigger.startswith("load")
     if has_no_clear_cause or case.incident.kind in ("request", "resource", *CONTROLS):
-        return blame.may_matter(case, change.path)
-    return blame.is_pointed_to(case, change.path) or any(edit.path == change.path for edit in case.incident.suspects)
+        return can_cause(change.path, case.fault)
+    return points_to(case.fault, change.path) or any(edit.path == change.path for edit in case.incident.suspects)

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from cachetools import FIFOCache
+
 from vagus.bus.topics.browser import Page, PageChanged
 from vagus.bus.topics.incidents import PageState
+from vagus.plugins.check.incident_tracker.evidence.freshness import SAVING_SECONDS
 from vagus.text import mask_secrets
 
 #: A page reports every 10 s, but browsers slow a hidden tab's timers to one a minute.
@@ -11,9 +14,6 @@ OPEN_SECONDS = 75.0
 #: A reload closes the page before it loads again.
 RELOAD_SECONDS = 2.0
 KEPT_PAGES = 200
-#: Saving empties a file and then fills it. A dev server announces the first step and serves the second, so a page
-#: may have heard of an edit this long before the file's own time.
-SAVING_SECONDS = 0.1
 
 
 @dataclass
@@ -31,14 +31,12 @@ class Pages:
     """The pages that were heard from lately."""
 
     def __init__(self) -> None:
-        self._tabs: dict[str, _Tab] = {}
+        self._tabs: FIFOCache[str, _Tab] = FIFOCache(KEPT_PAGES)
 
     def note(self, event: PageChanged, now: float) -> bool:
         """Take in a page's event. True if it shows that the page has run its present code, and that it compiles."""
         tab = self._tabs.pop(event.page.id, None) or _Tab(event.page.url)
         self._tabs[event.page.id] = tab
-        if len(self._tabs) > KEPT_PAGES:
-            del self._tabs[next(iter(self._tabs))]
         tab.url = mask_secrets(event.page.url)
         tab.open_until = now + (RELOAD_SECONDS if event.type == "close" else OPEN_SECONDS)
         if event.type == "load":

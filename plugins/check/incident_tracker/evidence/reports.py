@@ -1,15 +1,17 @@
 """What pages, servers and commands report, masked and cut to size, in the one form that the tracker works with."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from vagus import Value, codec
 from vagus.bus.topics.browser import Action, Behavior, Page, PageError
-from vagus.bus.topics.incidents import Frame, Kind, ServerError
-from vagus.bus.topics.problems import Journey, Problem, ProblemsReported
+from vagus.bus.topics.incidents import Frame, Kind
+from vagus.bus.topics.probes import Observation
+from vagus.bus.topics.problems import Problem, ProblemsReported
 from vagus.plugins.check.incident_tracker.locating.markup import Clue, component_clues, control_clues, resource_clues
+from vagus.plugins.check.shared.evidence import TOOL_KINDS
 from vagus.plugins.check.shared.fingerprints import short_hash
 from vagus.plugins.check.shared.page_errors import problem_of
 from vagus.plugins.toolkit.source.stacks import StackFrame, parse_stack
@@ -23,10 +25,54 @@ IDLE_MILLISECONDS = 30_000
 #: The kind of a compile error, and the trigger of every one.
 COMPILE = "compile"
 CONTROLS = ("dead_click", "rage_click")
-#: The kinds that a tool finds by reading or testing code. The others happen in the running app.
-LISTED = ("command", "finding")
-#: The sources that have no name of their own.
-PAGE, SDK = "page", "sdk"
+#: The source that has no name of its own.
+PAGE = "page"
+
+
+class FromPage(Value, tag=True):
+    """A person's page reported it."""
+
+    page: Page | None = None
+    #: When the page saw it, in seconds; 0 for now.
+    time: float = 0
+    #: It was thrown while a hot update was applied.
+    hot: bool = False
+    #: How many seconds after its trigger it came.
+    delay: float = 0
+
+
+class FromProbe(Value, tag=True):
+    """A probe saw it, on a fresh load if it has a page."""
+
+    page: Page
+
+
+class Listed(Value, tag=True):
+    """A plugin such as a linter listed it. A later list that leaves it out clears it."""
+
+    #: As in `ProblemsReported` and `Problem`. The run is given as its trigger.
+    run: str = ""
+    part: str = ""
+    cwd: str = ""
+    headline: str = ""
+
+
+class FromCommand(Listed):
+    """It was in the output of a command that a conversation ran."""
+
+    conversation: str = ""
+    outputs: tuple[str, ...] = ()
+
+
+class FromServer(Listed):
+    """A server's output or an SDK in the app reported it."""
+
+    logged: bool = False
+    #: `ProblemsReported.code_at`. The code may be fresher, so this only tells a repeat from old code.
+    code_at: float = 0
+
+
+Origin = FromPage | FromProbe | Listed | FromCommand | FromServer
 
 
 class Report(Value):
@@ -34,39 +80,37 @@ class Report(Value):
 
     kind: Kind
     message: str
+    origin: Origin
+    source: str = PAGE
     frames: tuple[Frame, ...] = ()
     #: What to search the source for if the frames lead nowhere.
     clues: tuple[Clue, ...] = ()
     #: The reporter's id for this occurrence.
     id: str | None = None
     count: int = 1
-    #: What has to run again, without the problem, to show that it is fixed; and how long that takes, in seconds.
+    #: What has to run again, without the problem, to show that it is fixed.
     triggers: tuple[str, ...] = ()
-    delay: float = 0
-    page: Page | None = None
-    #: When the page saw it, in seconds; 0 for now.
-    time: float = 0
-    #: It was thrown while a hot update was applied.
-    hot: bool = False
     url: str | None = None
     actions: tuple[Action, ...] = ()
     #: The one of `actions` that set it off.
     action: Action | None = None
-    #: As in `ProblemsReported` and `Problem`. The run is given as its trigger.
-    source: str = PAGE
-    run: str = ""
-    headline: str = ""
-    cwd: str = ""
-    conversation: str | None = None
+    #: As in `Problem`.
     file: str = ""
-    part: str = ""
     route: str = ""
     status: int | None = None
-    logged: bool = False
     scripts: tuple[str, ...] = ()
-    outputs: tuple[str, ...] = ()
-    #: `ProblemsReported.code_at`. The code may be fresher, so this only tells a repeat from old code.
-    least_code_at: float = 0
+
+    @property
+    def page(self) -> Page | None:
+        return None if isinstance(self.origin, Listed) else self.origin.page
+
+    @property
+    def cwd(self) -> str:
+        return self.origin.cwd if isinstance(self.origin, Listed) else ""
+
+    @property
+    def is_hot(self) -> bool:
+        return isinstance(self.origin, FromPage) and self.origin.hot
 
     @property
     def code_at(self) -> float:
@@ -98,12 +142,10 @@ def run_trigger(run: str) -> str:
     return f"command {short_hash(run.split())}" if run else ""
 
 
-def triggers_of(journey: Journey) -> list[str]:
-    """All that a journey set off. One that could no longer be made set off nothing."""
-    if not (journey.steps or journey.coverage or journey.routes):
-        return []
-    steps = (action_trigger(step.key) for step in journey.steps)
-    return [load_trigger(journey.url), *steps, *map(route_trigger, journey.routes)]
+def triggers_of(url: str, observation: Observation) -> list[str]:
+    """All that a probe's visit set off."""
+    steps = (action_trigger(step.key) for step in observation.steps)
+    return [load_trigger(url), *steps, *map(route_trigger, observation.routes)]
 
 
 def path_of(url: str) -> str:
@@ -118,53 +160,43 @@ def is_within(part: str, scope: Sequence[str] | None) -> bool:
     return any(one in ("", ".", part) or part.startswith((f"{one}/", f"{one}::", f"{one}[")) for one in holders)
 
 
-def from_problem(problem: Problem, event: ProblemsReported) -> Report:
-    """A problem from any source."""
-    frames = problem.frames or _frames_in(problem.stack)
-    if not frames and problem.file and (problem.line or problem.kind in (COMPILE, *LISTED)):
-        frames = (Frame(problem.file, problem.line or 0, problem.column, code=problem.code or None),)
-    message, run = _message(problem.message) or "An error with no message", run_trigger(event.run)
-    triggers = (run, problem.route and route_trigger(problem.route), COMPILE if problem.kind == COMPILE else "")
-    is_resource = problem.kind == "resource"
-    clues = resource_clues(message.rpartition(" ")[2][:MAX_LABEL]) if is_resource else component_clues(message)
-    report = Report(
-        problem.kind,
-        message,
-        frames,
-        clues=tuple(clues),
-        triggers=tuple(filter(None, triggers)),
-        url=label(problem.route) or None,
-        source=label(event.source),
-        run=run,
-        headline=label(event.headline),
-        cwd=event.cwd,
-        conversation=event.conversation,
-        file=label(problem.file),
-        part=label(problem.part, 2 * MAX_LABEL),
-        route=label(problem.route),
-        status=problem.status,
-        logged=problem.logged,
-        scripts=problem.scripts,
-        outputs=tuple(map(label, event.outputs)),
-        least_code_at=event.code_at,
-    )
-    return _in_journey(report, problem.step, event.journey) if event.journey else report
+def from_list(problem: Problem, event: ProblemsReported) -> Report:
+    """A problem that a source has published."""
+    run, part, headline = run_trigger(event.run), label(problem.part, 2 * MAX_LABEL), label(event.headline)
+    origin = Listed(run, part, event.cwd, headline)
+    if event.conversation:
+        origin = FromCommand(run, part, event.cwd, headline, event.conversation, tuple(map(label, event.outputs)))
+    elif problem.kind not in TOOL_KINDS:
+        origin = FromServer(run, part, event.cwd, headline, problem.logged, event.code_at)
+    report = _report_of(problem, origin, label(event.source))
+    return replace(report, triggers=(run, *report.triggers) if run else report.triggers)
+
+
+def from_probe(problem: Problem, probe: str, url: str, started: float, steps: Sequence[Action] = ()) -> Report:
+    report = _report_of(problem, FromProbe(Page(url=url, code_at=started * 1000)), label(probe))
+    if not url:
+        return report
+    count = next((at for at, one in enumerate(steps, 1) if problem.step and one.key == problem.step), 0)
+    actions = tuple(map(_short_action, steps[:count]))
+    action = actions[-1] if actions else None
+    if action and report.kind in CONTROLS:
+        report = replace(report, clues=tuple(control_clues(action.selector, None, None, action.name)))
+    trigger = action_trigger(problem.step) if problem.step else load_trigger(url)
+    return replace(report, triggers=(*report.triggers, trigger), url=label(url), actions=actions, action=action)
 
 
 def from_page_error(error: PageError) -> Report:
     """An error in a person's page."""
-    report = from_problem(problem_of(error), _FROM_A_PAGE)
-    trigger, delay = ("", 0.0) if report.kind == COMPILE else _trigger_of(error)
+    problem = problem_of(error)
+    trigger, delay = ("", 0.0) if problem.kind == COMPILE else _trigger_of(error)
+    is_hot = problem.kind != COMPILE and error.trigger is not None and error.trigger.type == "update"
+    report = _report_of(problem, FromPage(error.page, error.timestamp / 1000, is_hot, delay / 1000), PAGE)
     by_action = [action for action in error.actions if error.trigger and action.key == error.trigger.key]
     return replace(
         report,
         id=error.id,
         count=max(1, error.count),
         triggers=(*report.triggers, trigger) if trigger else report.triggers,
-        delay=delay / 1000,
-        page=error.page,
-        time=error.timestamp / 1000,
-        hot=report.kind != COMPILE and error.trigger is not None and error.trigger.type == "update",
         url=_url_of(error.page),
         actions=tuple(map(_short_action, error.actions)),
         action=_short_action(by_action[-1]) if by_action and trigger.startswith("action") else None,
@@ -182,25 +214,15 @@ def from_behavior(behavior: Behavior) -> Report | None:
     return Report(
         behavior.type,
         f"{control} did nothing when clicked{' repeatedly' if behavior.type == 'rage_click' else ''}",
-        _frames_in(behavior.stack),
+        origin=FromPage(behavior.page, behavior.timestamp / 1000),
+        frames=_frames_in(behavior.stack),
         clues=tuple(control_clues(action.selector, behavior.element_id, behavior.test_id, action.name)),
         id=behavior.id,
         triggers=(behavior_trigger(behavior),),
-        page=behavior.page,
-        time=behavior.timestamp / 1000,
         url=_url_of(behavior.page),
         actions=(action,),
         action=action,
     )
-
-
-def from_server(errors: Iterable[ServerError]) -> ProblemsReported:
-    """Errors that an SDK caught. The process may have others too."""
-    problems = (
-        Problem(one.message, kind=one.kind, frames=one.frames, route=one.route or "", logged=one.logged)
-        for one in errors
-    )
-    return ProblemsReported(SDK, tuple(problems), complete=False)
 
 
 def label(text: str, limit: int = MAX_LABEL) -> str:
@@ -208,24 +230,27 @@ def label(text: str, limit: int = MAX_LABEL) -> str:
     return mask_secrets(codec.well_formed(text[: 8 * limit]))[:limit] if text else ""
 
 
-_FROM_A_PAGE = ProblemsReported(PAGE)
-
-
-def _in_journey(report: Report, step: str, journey: Journey) -> Report:
-    steps = tuple(map(_short_action, journey.steps))
-    count = next((at for at, one in enumerate(journey.steps, 1) if step and one.key == step), 0)
-    action = steps[count - 1] if count else None
-    clues = report.clues
-    if action and report.kind in CONTROLS:
-        clues = tuple(control_clues(action.selector, None, None, action.name))
-    return replace(
-        report,
-        clues=clues,
-        triggers=(*report.triggers, action_trigger(step) if step else load_trigger(journey.url)),
-        page=Page(url=journey.url, code_at=journey.started * 1000),
-        url=label(journey.url),
-        actions=steps[:count],
-        action=action,
+def _report_of(problem: Problem, origin: Origin, source: str) -> Report:
+    frames = problem.frames or _frames_in(problem.stack)
+    if not frames and problem.file and (problem.line or problem.kind in (COMPILE, *TOOL_KINDS)):
+        frames = (Frame(problem.file, problem.line or 0, problem.column, code=problem.code or None),)
+    message = _message(problem.message) or "An error with no message"
+    triggers = (problem.route and route_trigger(problem.route), COMPILE if problem.kind == COMPILE else "")
+    is_resource = problem.kind == "resource"
+    clues = resource_clues(message.rpartition(" ")[2][:MAX_LABEL]) if is_resource else component_clues(message)
+    return Report(
+        kind=problem.kind,
+        message=message,
+        origin=origin,
+        source=source,
+        frames=frames,
+        clues=tuple(clues),
+        triggers=tuple(filter(None, triggers)),
+        url=label(problem.route) or None,
+        file=label(problem.file),
+        route=label(problem.route),
+        status=problem.status,
+        scripts=problem.scripts,
     )
 
 

@@ -4,24 +4,28 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import trio
+from cachetools import FIFOCache
 from msgspec.structs import replace
 
 from vagus import Value
 from vagus.bus.topics.browser import Page
+from vagus.bus.topics.findings import Place
 from vagus.bus.topics.incidents import Frame, Kind
-from vagus.plugins.check.incident_tracker.evidence.reports import COMPILE, CONTROLS, LISTED, Report
+from vagus.plugins.check.incident_tracker.evidence.reports import COMPILE, CONTROLS, Report
 from vagus.plugins.check.incident_tracker.locating.dev_server import Downloads, origin_of
 from vagus.plugins.check.incident_tracker.locating.locator import Locator, Traced
 from vagus.plugins.check.incident_tracker.locating.markup import MarkupSearch, confirms
 from vagus.plugins.check.incident_tracker.locating.scripts import Build
 from vagus.plugins.check.incident_tracker.locating.sources import Sources
 from vagus.plugins.check.shared import fingerprints
+from vagus.plugins.check.shared.evidence import TOOL_KINDS, Fault
 
 #: Reports located in one go. Between two, other work gets a turn.
 CHUNK = 200
 #: Repeats within this time reuse what the first one found, and read no file.
 REUSE_SECONDS = 1.0
 KEPT_TRACES = 64
+MOST_PLACES = 12
 
 
 class Sighting(Value):
@@ -36,6 +40,16 @@ class Sighting(Value):
     #: Stands for the line that threw, whatever it said. Empty where many messages from one line are no flood.
     origin: str = ""
 
+    @property
+    def fault(self) -> Fault:
+        traced, report, places = self.traced, self.report, []
+        if traced.spot and not traced.spot.location.likely:
+            places.append(Place(traced.spot.location.file, traced.spot.location.line, traced.spot.code))
+        known = {(place.file, place.line) for place in places}
+        own = dict.fromkeys((frame.file, frame.line) for frame in traced.frames if not frame.library)
+        places += [Place(file, line) for file, line in own if (file, line) not in known]
+        return Fault(report.kind, report.message, tuple(places[:MOST_PLACES]), report.route)
+
 
 class Sightings:
     """Turns reports into sightings."""
@@ -45,7 +59,7 @@ class Sightings:
         self._locator = Locator(sources, downloads)
         self._locating = trio.Lock()
         self._changes = 0
-        self._recent: dict[object, Traced] = {}
+        self._recent: FIFOCache[object, Traced] = FIFOCache(KEPT_TRACES)
         self._recent_since = 0.0
 
     def files_changed(self) -> None:
@@ -64,7 +78,8 @@ class Sightings:
     def _repeats(self, reports: Sequence[Report], now: float) -> list[Sighting] | None:
         """The sightings, at once and without blocking, if every report repeats a recent one."""
         if not 0 <= now - self._recent_since < REUSE_SECONDS:
-            self._recent, self._recent_since = {}, now
+            self._recent.clear()
+            self._recent_since = now
         found = []
         for report in reports:
             if (traced := self._recent.get(self._key(report))) is None:
@@ -78,8 +93,6 @@ class Sightings:
         for report in reports:
             key = self._key(report)
             if key not in self._recent:
-                if len(self._recent) >= KEPT_TRACES:
-                    del self._recent[next(iter(self._recent))]
                 self._recent[key] = self._trace(report, search)
             found.append(_sighting(report, self._recent[key]))
         return found
@@ -110,7 +123,7 @@ class Sightings:
 
 def _is_a_position(report: Report) -> bool:
     """Whether the report has a tool's place in the source, as opposed to a stack."""
-    return len(report.frames) == 1 and (report.kind == COMPILE or (report.kind in LISTED and bool(report.file)))
+    return len(report.frames) == 1 and (report.kind == COMPILE or (report.kind in TOOL_KINDS and bool(report.file)))
 
 
 def _sighting(report: Report, traced: Traced) -> Sighting:
@@ -125,7 +138,7 @@ def _sighting(report: Report, traced: Traced) -> Sighting:
 
 
 def _origin(report: Report, traced: Traced) -> str:
-    if report.kind in (COMPILE, *LISTED) or not report.frames:
+    if report.kind in (COMPILE, *TOOL_KINDS) or not report.frames:
         return ""
     if traced.spot is None:
         first = report.frames[0]

@@ -3,7 +3,7 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
@@ -16,15 +16,16 @@ from vagus.bus.topics.problems import Problem
 from vagus.bus.topics.servers import ServerFault
 from vagus.plugins.check.browser_probe.journeys import Journey, Limit, Run
 from vagus.plugins.check.browser_probe.visits import ENDLESS_REPEATS, Outcome, Reply
+from vagus.plugins.check.shared.fingerprints import fingerprint_of
 from vagus.plugins.check.shared.guard.rules import READING_METHODS
 from vagus.plugins.check.shared.guard.urls import origin_of, place_of, shape_of
 from vagus.plugins.check.shared.page_errors import SCRIPT_NOT_LOADED, problem_of
 from vagus.plugins.toolkit.browser.agent_aware import read_record
 from vagus.plugins.toolkit.source.stacks import find_traces
-from vagus.text import mask_secrets
 
+_NO_RESPONSE = 0
 #: No answer, or a proxy's word that there was none.
-_UNREACHABLE = (0, 502, 503, 504)
+_UNREACHABLE = (_NO_RESPONSE, 502, 503, 504)
 _NOT_SIGNED_IN = (401, 403)
 #: No made-up value explains these.
 _NO_SUCH_ROUTE = (404, 405)
@@ -32,53 +33,51 @@ _MISSING_GLOBAL = re.compile(r"([\w$]+) is not defined|(?:window|globalThis)\.([
 _BLANK = "The page has gone blank"
 #: All that a page shows of a module that does not compile, unless the dev server tells it more.
 _FAILED_LOAD = re.compile(rf"{SCRIPT_NOT_LOADED}|^{_BLANK}")
-_VARYING = re.compile(r"https?://\S+|\b[0-9a-f-]{8,}\b|\d+")
 
 
-class Finding(Value):
-    #: By their keys, which stay the same from run to run.
-    problems: dict[str, Problem]
-    limits: tuple[Limit, ...]
-    #: The keys of the new problems that were left out, as mere effects of one that is listed.
-    symptoms: frozenset[str] = frozenset()
+class Reading(Value):
+    #: By their fingerprints.
+    problems: dict[str, Problem] = {}
+    limits: tuple[Limit, ...] = ()
+    #: The page asks for a script of another host that it used not to, and whatever it throws may follow from the block.
+    needs_more_hosts: bool = False
 
-    def confirms(self, first: "Finding", known: frozenset[str]) -> set[str]:
-        """The new problems that an earlier visit showed too. Either visit may have seen only a symptom of the cause."""
-        before = (first.problems.keys() | first.symptoms) - known
-        new = self.problems.keys() - known
-        # The symptoms of a compile error vary from one load to the next.
-        if self.compile_errors(known) and any(map(_FAILED_LOAD.search, before)):
-            return new
-        return new if before & self.symptoms else new & before
+    def compile_errors(self, beside: frozenset[str]) -> dict[str, Problem]:
+        return {key: one for key, one in self.problems.items() if one.kind == "compile" and key not in beside}
 
-    def compile_errors(self, known: frozenset[str]) -> dict[str, Problem]:
-        return {key: one for key, one in self.problems.items() if one.kind == "compile" and key not in known}
+    def outages(self) -> list[Limit]:
+        """Those that leave nothing to report. What does not compile, or throws in the server, is reported even so."""
+        return [] if self.problems else [limit for limit in self.limits if limit.obstacle == "outage"]
 
 
-class Judge(Value):
+class Reader(Value):
     origin: str
     #: What the server has printed since the visit began.
     faults: Sequence[ServerFault]
     #: Whether the project's own code declares a name.
     declares: Callable[[str], bool]
-    #: The new ones that other visits to this code were told of, by their keys. Vite may tell only one tab.
+    #: Those that other visits to this code were told of, by their fingerprints. Vite may tell only one tab.
     compile_errors: dict[str, Problem]
+    #: The requests that the visit waited for in vain.
+    unanswered: frozenset[str] = frozenset()
 
-    def judge(self, journey: Journey, outcome: Outcome, known: frozenset[str]) -> Finding:
-        problems = {key_of(problem): problem for problem in self._problems(journey, outcome)}
-        limits = [*self._guarded(outcome), *_outages(journey, problems), *_sign_in_walls(journey, outcome)]
-        good = journey.good or Run()
-        needs_more_hosts = journey.good and foreign_scripts(outcome) - good.foreign_scripts
-        if needs_more_hosts or any(limit.obstacle == "outage" for limit in limits):
-            kept = {key: one for key, one in problems.items() if key in known or one.kind in ("compile", "server")}
-            return Finding(kept, tuple(limits))
+    def read(self, journey: Journey, outcome: Outcome) -> Reading:
+        problems = _by_fingerprint(self._problems(journey, outcome))
+        outages, good = list(_outages(journey, problems)), journey.good
+        limits = [*self._guarded(outcome), *outages, *_sign_in_walls(journey, outcome)]
+        limits += [Limit("unanswered", request) for request in sorted(self.unanswered)]
+        if good is None:
+            return Reading(problems, tuple(limits))
+        needs_more_hosts = bool(foreign_scripts(outcome) - good.foreign_scripts)
+        if needs_more_hosts or outages:
+            certain = {key: one for key, one in problems.items() if one.kind in ("compile", "server")}
+            return Reading(certain, tuple(limits), needs_more_hosts)
         # A page that waits for something that it will never get may well be blank.
-        if set(problems) <= known and set(limits) <= set(good.limits):
-            problems |= {key_of(problem): problem for problem in _changes_for_the_worse(journey, good, outcome)}
-        if not journey.takes_baseline and any(map(_FAILED_LOAD.search, problems.keys() - known)):
+        if set(limits) <= set(good.limits):
+            problems |= _by_fingerprint(_lost_since(good, journey, outcome))
+        if any(map(_FAILED_LOAD.search, problems.keys() - good.problems)):
             problems |= self.compile_errors
-        causes = problems if journey.takes_baseline else _causes_only(problems, known)
-        return Finding(causes, tuple(limits), frozenset(problems.keys() - causes.keys()))
+        return Reading(problems, tuple(limits))
 
     def _problems(self, journey: Journey, outcome: Outcome) -> Iterator[Problem]:
         if outcome.hang is not None:
@@ -140,15 +139,8 @@ class Judge(Value):
                 yield Limit("hosts", urlsplit(one.url).netloc.rpartition("@")[2])
 
 
-def key_of(problem: Problem) -> str:
-    """Lenient on purpose: an old problem must stay old when its code is moved, or its server is started otherwise."""
-    if (problem.status or 0) >= 500:
-        return f"5xx {shape_of(problem.route)}"
-    return key_of_message(problem.message)
-
-
-def key_of_message(message: str) -> str:
-    return _VARYING.sub("*", mask_secrets(message[:1000]).strip().partition("\n")[0])[:160]
+def _by_fingerprint(problems: Iterable[Problem]) -> dict[str, Problem]:
+    return {fingerprint_of(problem): problem for problem in problems}
 
 
 def route_of(reply: Reply, origin: str) -> str:
@@ -161,41 +153,28 @@ def foreign_scripts(outcome: Outcome) -> frozenset[str]:
     return frozenset(one.url.partition("?")[0] for one in outcome.blocked if one.kind == "script")
 
 
-def seems_dead(journey: Journey, outcome: Outcome) -> bool:
+def needs_a_longer_look(journey: Journey, outcome: Outcome, reading: Reading) -> bool:
+    """A control is dead only if it stays so, and a first run that lost a connection may have missed what came next."""
+    if journey.good is None:
+        return any(problem.status == _NO_RESPONSE for problem in reading.problems.values())
+    return _seems_dead(journey, outcome)
+
+
+def _seems_dead(journey: Journey, outcome: Outcome) -> bool:
     """The control has worked before, and this time nothing was seen to happen."""
     was_pressed = journey.origin != "tour" and bool(journey.steps) and outcome.steps == journey.steps
     return was_pressed and bool(journey.good and journey.good.responded) and not outcome.responded
 
 
-def _changes_for_the_worse(journey: Journey, good: Run, outcome: Outcome) -> Iterator[Problem]:
+def _lost_since(good: Run, journey: Journey, outcome: Outcome) -> Iterator[Problem]:
     """What is a problem only because it used to be otherwise."""
     step = outcome.steps[-1] if outcome.steps else None
     emptied = set(good.filled) & set(outcome.view.empty)
     if emptied and outcome.steps == journey.steps and place_of(outcome.view.url) == good.place:
-        yield Problem(_BLANK, kind="render", step=step.key if step else "")
-    elif step and seems_dead(journey, outcome) and outcome.dead:
+        yield Problem(_BLANK, kind="render", step=step.key if step else "", symptom=True)
+    elif step and _seems_dead(journey, outcome) and outcome.dead:
         control = f'{step.tag} "{step.name}"' if step.name else step.selector
-        yield Problem(f"{control} did nothing when clicked", kind="dead_click", step=step.key)
-
-
-def _causes_only(problems: dict[str, Problem], known: frozenset[str]) -> dict[str, Problem]:
-    """One mistake is one problem. What does not compile fails to load, and a failed request makes its caller throw."""
-    new = [problem for key, problem in problems.items() if key not in known]
-    ranks: tuple[Callable[[Problem], bool], ...] = (
-        lambda one: one.kind == "compile",
-        lambda one: one.kind == "server",
-        lambda one: one.kind == "request" and not _is_a_page_error(one, new),
-        # Vue warns of a missing prop before the template throws, and only the exception has the line.
-        lambda one: one.kind in ("runtime", "unhandled_rejection"),
-        lambda one: one.kind == "render",
-    )
-    causes = next((found for is_cause in ranks if (found := list(filter(is_cause, new)))), new)
-    return {key: problem for key, problem in problems.items() if key in known or problem in causes[:1]}
-
-
-def _is_a_page_error(problem: Problem, others: Sequence[Problem]) -> bool:
-    """A framework that renders on the server answers 500, and throws the real error again in the page."""
-    return not problem.stack and any(other.stack for other in others)
+        yield Problem(f"{control} did nothing when clicked", kind="dead_click", step=step.key, symptom=True)
 
 
 def _is_a_refusal(problem: Problem) -> bool:

@@ -1,0 +1,59 @@
+"""The changes that a check is about, as the change tracker gives them. Each answer is kept while it holds."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from vagus import Actor
+from vagus.bus.topics.changes import Change, ListChanges
+from vagus.plugins.check.app_check.compare import ChangesSince
+from vagus.plugins.check.shared.files import without_checkouts
+
+#: An agent's change is examined for a working day, and anybody else's for an hour. Then it is the project as it is.
+AGENTS_SECONDS, OTHERS_SECONDS = 8 * 3600.0, 3600.0
+
+
+class TreeAt:
+    """The tree at one revision."""
+
+    def __init__(self, owner: Actor, revision: int, recent: tuple[Change, ...], recent_since: float, gap: str) -> None:
+        self._owner = owner
+        self.revision = revision
+        self.recent, self.recent_since = recent, recent_since
+        #: Why some recent changes may be missing.
+        self.gap = gap
+        self._since: dict[int, tuple[Change, ...]] = {}
+
+    @classmethod
+    async def read(cls, owner: Actor, revision: int) -> "TreeAt":
+        now = owner.now()
+        listed = await owner.ask(ListChanges(until=revision, after=now - AGENTS_SECONDS, detail=True))
+        changes = [one for one in listed.changes if one.conversations or one.time > now - OTHERS_SECONDS]
+        recent = tuple(without_checkouts([change for change in changes if not change.cosmetic]))
+        return cls(owner, revision, recent, now - AGENTS_SECONDS, listed.gap)
+
+    async def since(self, revision: int) -> tuple[Change, ...]:
+        if revision >= self.revision:
+            return ()
+        if revision not in self._since:
+            listed = await self._owner.ask(ListChanges(revision, self.revision, detail=True))
+            self._since[revision] = listed.changes
+        return self._since[revision]
+
+    async def since_each(self, revisions: Iterable[int]) -> ChangesSince:
+        return ChangesSince({revision: await self.since(revision) for revision in revisions}, self.recent)
+
+    async def to_rerun_since(self, revision: int) -> tuple[Change, ...]:
+        """The changes whose subjects must run again, each with all the lines that are recent in its file.
+
+        Coverage goes by line numbers, so even a new comment outdates what is known of a file's earlier changes.
+        """
+        recent = {change.path: change for change in self.recent}
+        changes = []
+        for change in await self.since(revision):
+            if earlier := recent.get(change.path):
+                lines = {*earlier.lines, *(() if change.cosmetic else change.lines)}
+                changes.append(replace(change, lines=tuple(sorted(lines)), cosmetic=False))
+            elif not change.cosmetic:
+                changes.append(change)
+        return tuple(changes)

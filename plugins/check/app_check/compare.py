@@ -1,0 +1,255 @@
+"""The one judge of what a probe saw: new, old, flaky or undecided; and then gone, or not reached. No I/O."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from vagus import Value
+from vagus.bus.topics.changes import Change
+from vagus.bus.topics.findings import Finding, Standing
+from vagus.bus.topics.problems import Problem
+from vagus.plugins.check.app_check.history import History, Run, Seen, Tracked, Try
+from vagus.plugins.check.app_check.proof import NOT_REACHED, Proof, proof_of
+from vagus.plugins.check.app_check.symptoms import causes_among
+from vagus.plugins.check.shared.evidence import Evidence, weigh
+from vagus.plugins.check.shared.files import kind_of
+from vagus.plugins.check.shared.fingerprints import is_missing_package
+from vagus.text import mask_secrets
+
+#: How many tries must show a problem, with none that passes. Two do if a change plainly caused it. Otherwise it may
+#: be chance, and seven let through one in 64 of the problems that show every other time.
+TRIES_WITH_EVIDENCE, TRIES_WITHOUT = 2, 7
+#: After this many tries that could not be made, or in all, there is no point in another.
+MOST_OBSTRUCTED, MOST_TRIES = 3, 12
+#: A flaky problem is forgotten when it has not shown in this many runs.
+FLAKY_ABSENCES = 10
+
+
+class ChangesSince(Value):
+    """What changed up to the revision that was tried."""
+
+    #: By the revision that they start from, for each of `History.earlier_revisions`.
+    revisions: dict[int, tuple[Change, ...]] = {}
+    #: Those of the last hours, which are all there is to go by with no earlier run.
+    recent: tuple[Change, ...] = ()
+
+    def between(self, earlier: Run | None, later: Run) -> list[Change]:
+        changes = self.revisions[earlier.revision_before(later)] if earlier else self.recent
+        return [change for change in changes if not change.cosmetic]
+
+
+class TryAgain(Value):
+    times: int
+
+
+class Obstructed(Value):
+    reason: str
+
+
+class Compared(Value):
+    after: History
+    #: What the ledger must hear, and the problems behind those that are shown.
+    findings: tuple[Finding, ...]
+    problems: dict[str, Problem]
+
+
+def compare(
+    before: History | None, tries: Sequence[Try], changes: ChangesSince, elsewhere: Mapping[str, Finding]
+) -> Compared | TryAgain | Obstructed:
+    """`tries` all ran the same code. `elsewhere` has the findings of the probe's other subjects, by fingerprint."""
+    made = [one for one in tries if not one.run.observation.obstacle]
+    is_blocked = len(tries) - len(made) >= MOST_OBSTRUCTED
+    if made:
+        comparison = _Comparison(before, made, changes, elsewhere)
+        missing = comparison.settle_what_is_shown(is_last_try=len(tries) >= MOST_TRIES)
+        if not missing:
+            return comparison.result()
+    else:
+        missing = 1
+    if is_blocked:
+        return Obstructed(next(one.run.observation.obstacle for one in tries if one.run.observation.obstacle))
+    return TryAgain(missing)
+
+
+def retire(before: History) -> Compared:
+    """For a subject that is no longer on offer. That its problems no longer show proves no fix."""
+    gone = [_concluded(one, NOT_REACHED) for one in before.tracked if one.finding.standing != "symptom"]
+    return Compared(replace(before, tracked=tuple(gone)), tuple(one.finding for one in gone), {})
+
+
+class _Comparison:
+    def __init__(
+        self, before: History | None, tries: Sequence[Try], changes: ChangesSince, elsewhere: Mapping[str, Finding]
+    ) -> None:
+        self._tries, self._changes, self._elsewhere = tries, changes, elsewhere
+        self._run = tries[-1].run
+        self._earlier = {one.finding.fingerprint: one for one in (before.tracked if before else ())}
+        self._before = before if before and before.last.conditions == self._run.conditions else None
+        #: For each problem, the last try that showed it.
+        self._shown = {key: one for one in tries for key in one.seen}
+        self._good = self._last_good_run()
+        self._findings: dict[str, Finding] = {}
+
+    def settle_what_is_shown(self, *, is_last_try: bool) -> int:
+        """Give each problem its standing. Returns how many more tries that takes, if any."""
+        self._findings = {key: finding for key in self._shown if (finding := self._known(key))}
+        unknown = [key for key in self._shown if key not in self._findings]
+        causes = [self._causes_in(one, unknown) for one in self._tries]
+        # A try that failed in another way may have hidden a problem, so only one that passed speaks against it.
+        has_passed = not all(causes)
+        short: dict[str, int] = {}
+        for key in unknown:
+            times_shown = sum(key in found for found in causes)
+            if not times_shown:
+                self._stand(key, "symptom")
+            elif has_passed:
+                self._stand(key, "flaky")
+            elif times_shown >= self._tries_needed(key):
+                self._stand(key, "new")
+            else:
+                short[key] = self._tries_needed(key) - times_shown
+        is_confirmed = any(self._findings[key].standing == "new" for key in unknown if key not in short)
+        # Once one problem is confirmed, another is worth more tries only if it has shown every time.
+        worth_trying = [key for key in short if not is_confirmed or all(key in found for found in causes)]
+        if worth_trying and not is_last_try:
+            return min(short[key] for key in worth_trying)
+        for key in short:
+            self._stand(key, "symptom" if is_confirmed else "flaky")
+        return 0
+
+    def result(self) -> Compared:
+        shown = [self._tracked(finding) for finding in self._findings.values()]
+        absent = [one for key, one in self._earlier.items() if key not in self._shown]
+        judged = [self._judge_absence(one) for one in absent if one.finding.standing != "symptom"]
+        still_open = [one for one in judged if one.finding.outcome in (None, "not_reached")]
+        is_good = not any(one.finding.standing in ("new", "undecided") for one in shown)
+        good = self._run.without_coverage() if is_good else self._before and self._before.good
+        told = [one.finding for one in (*shown, *judged) if one.finding.standing != "symptom"]
+        problems = {one.fingerprint: self._seen(one.fingerprint).problem for one in told if one.shown}
+        return Compared(History(self._run, good, (*shown, *still_open)), tuple(told), problems)
+
+    def _last_good_run(self) -> Run | None:
+        """The last run that would have shown a problem that is there now."""
+        if self._before is None:
+            return None
+        failures = [one.finding for one in self._before.tracked if one.finding.standing in ("new", "undecided")]
+        has_one_gone = any(one.shown and one.fingerprint not in self._shown for one in failures)
+        return self._before.good if has_one_gone else self._before.last
+
+    def _known(self, key: str) -> Finding | None:
+        """The finding for a problem that needs no second try."""
+        own = self._earlier[key].finding if key in self._earlier else None
+        other = self._elsewhere.get(key)
+        if own and own.standing in ("new", "old"):
+            return self._again(own)
+        if own and own.standing == "undecided":
+            is_cleared = self._evidence(key, since=None) == Evidence.CLEARED
+            return self._again(replace(own, standing="old") if is_cleared else own)
+        if own and own.standing == "symptom" and self._established():
+            return self._again(own)
+        if self._was_flaky(key) and not self._evidence(key, since=self._good).is_direct:
+            return self._finding(key, "flaky")
+        if self._good is not None or (other and other.standing == "new"):
+            return None
+        if other and other.standing == "old":
+            return self._finding(key, "old")
+        evidence = self._evidence(key, since=None)
+        if evidence.is_direct:
+            return None
+        return self._finding(key, "old" if evidence == Evidence.CLEARED else "undecided")
+
+    def _was_flaky(self, key: str) -> bool:
+        own = self._earlier[key].finding if key in self._earlier else None
+        return any(one and one.standing == "flaky" for one in (own, self._elsewhere.get(key)))
+
+    def _established(self) -> dict[str, Problem]:
+        """The problems that were new before, and are still there."""
+        keys = [key for key, one in self._earlier.items() if one.finding.standing == "new" and key in self._shown]
+        return {key: self._seen(key).problem for key in keys}
+
+    def _causes_in(self, one: Try, unknown: Sequence[str]) -> list[str]:
+        problems = {key: seen.problem for key, seen in one.seen.items() if key in unknown}
+        return causes_among(problems, self._established())
+
+    def _tries_needed(self, key: str) -> int:
+        other = self._elsewhere.get(key)
+        if self._was_flaky(key):
+            return TRIES_WITHOUT
+        if other and other.standing == "new" and other.shown:
+            # Any blank page reads like any other.
+            return TRIES_WITH_EVIDENCE if self._seen(key).problem.symptom else 1
+        return TRIES_WITH_EVIDENCE if self._evidence(key, since=self._good).is_direct else TRIES_WITHOUT
+
+    def _evidence(self, key: str, since: Run | None) -> Evidence:
+        fault = self._seen(key).as_fault(self._shown[key].run)
+        changes = self._changes.between(since, self._run)
+        return max((weigh(change, fault) for change in changes), default=Evidence.CLEARED)
+
+    def _stand(self, key: str, standing: Standing) -> None:
+        self._findings[key] = self._finding(key, standing)
+
+    def _finding(self, key: str, standing: Standing) -> Finding:
+        run, good = self._run, self._good
+        return Finding(
+            key,
+            standing,
+            last_good=good.revision_before(run) if good else None,
+            first_bad=run.revision,
+            last_bad=run.revision,
+            other_inputs=good is not None and _read_other_data(good, run),
+        )
+
+    def _again(self, finding: Finding) -> Finding:
+        return replace(finding, shown=True, outcome=None, proof="", last_bad=self._run.revision)
+
+    def _seen(self, key: str) -> Seen:
+        return self._shown[key].seen[key]
+
+    def _tracked(self, finding: Finding) -> Tracked:
+        run, seen = self._shown[finding.fingerprint].run, self._seen(finding.fingerprint)
+        problem, place = seen.problem, next(iter(seen.places), None)
+        watched = {covered.file for covered in run.observation.coverage if not covered.inferred}
+        return Tracked(
+            finding=finding,
+            run=run.without_coverage(),
+            kind=problem.kind,
+            place=place,
+            route=mask_secrets(problem.route),
+            step=mask_secrets(problem.step),
+            was_watched=place is not None and place.file in watched,
+            is_missing_package=problem.kind == "compile" and is_missing_package(problem.message),
+        )
+
+    def _judge_absence(self, tracked: Tracked) -> Tracked:
+        finding, after = replace(tracked.finding, shown=False), self._run.observation
+        tracked = replace(tracked, finding=finding)
+        if finding.standing == "flaky":
+            if tracked.absences + 1 < FLAKY_ABSENCES:
+                return replace(tracked, absences=tracked.absences + 1)
+            return _concluded(tracked, Proof("not_recurred", f"it has not shown in {FLAKY_ABSENCES} runs"))
+        if self._may_be_hidden(tracked):
+            return tracked
+        changes = [one for one in self._changes.between(tracked.run, self._run) if kind_of(one.path) != "inert"]
+        if changes or tracked.is_missing_package:
+            return _concluded(tracked, proof_of(tracked, after, changes))
+        if _read_other_data(tracked.run, self._run):
+            return _concluded(tracked, Proof("not_recurred", "no code changed, but the data that it read did"))
+        if finding.outcome == "not_reached":
+            return tracked
+        return replace(tracked, finding=replace(finding, standing="flaky"))
+
+    def _may_be_hidden(self, tracked: Tracked) -> bool:
+        """By a limit or by a problem that the run which showed it did not have."""
+        if not set(self._run.observation.limits) <= set(tracked.run.observation.limits):
+            return True
+        failures = [one for one in self._findings.values() if one.standing in ("new", "undecided")]
+        return any(one.first_bad > tracked.run.revision or one.fingerprint not in self._earlier for one in failures)
+
+
+def _read_other_data(earlier: Run, later: Run) -> bool:
+    then, now = earlier.observation.inputs, later.observation.inputs
+    return any(then[name] != now[name] for name in then.keys() & now.keys())
+
+
+def _concluded(tracked: Tracked, proof: Proof) -> Tracked:
+    return replace(tracked, finding=replace(tracked.finding, shown=False, outcome=proof.outcome, proof=proof.how))

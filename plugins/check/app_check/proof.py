@@ -1,0 +1,78 @@
+"""What a run that no longer shows a problem proves about it. No I/O."""
+
+from collections.abc import Sequence
+
+from vagus import Value
+from vagus.bus.topics.changes import Change, Hunk
+from vagus.bus.topics.findings import Place
+from vagus.bus.topics.incidents import Outcome
+from vagus.bus.topics.probes import Coverage, Observation
+from vagus.plugins.check.app_check.history import Tracked
+from vagus.plugins.check.shared.evidence import has_run, is_within
+
+
+class Proof(Value):
+    outcome: Outcome
+    #: A clause, such as ``total() ran again``.
+    how: str
+
+
+NOT_REACHED = Proof("not_reached", "the code that failed no longer runs")
+_SAME_STEPS = Proof("verified", "the same steps ran again")
+
+
+def proof_of(tracked: Tracked, after: Observation, changes: Sequence[Change]) -> Proof:
+    """`changes` are those since the run that last showed the problem."""
+    place = tracked.place
+    change = next((one for one in changes if place and one.path == place.file), None)
+    if change and change.kind == "deleted":
+        return Proof("verified", f"{change.path} is gone")
+    if tracked.kind == "compile":
+        return Proof("verified", "it compiles")
+    if tracked.route in after.routes:
+        return Proof("verified", f"{tracked.route} was answered")
+    if tracked.route and tracked.kind == "server":
+        return NOT_REACHED
+    if tracked.step and tracked.step not in (step.key for step in after.steps):
+        return NOT_REACHED
+    if place is None or not tracked.was_watched:
+        return _SAME_STEPS
+    covered = next((one for one in after.coverage if one.file == place.file and not one.inferred), None)
+    if covered is None:
+        return NOT_REACHED
+    if covered.loaded_only or (change and not change.hunks):
+        return Proof("not_recurred", f"{place.file} was loaded, though what ran of it is not known")
+    return _by_lines(place, covered, change.hunks if change else ())
+
+
+def _by_lines(place: Place, covered: Coverage, hunks: Sequence[Hunk]) -> Proof:
+    """A fix may skip the line that failed, as a guard does, so it is enough that its function ran."""
+    if not (covered.ran or covered.skipped):
+        return _SAME_STEPS
+    name = f"{place.function}()" if place.function else "the code that failed"
+    # A function's first and last lines run when it is declared.
+    has_a_body = place.last_line - place.first_line >= 2
+    first, last = (place.first_line + 1, place.last_line - 1) if has_a_body else (place.line, place.line)
+    lines = {*_lines_now(first, last, hunks), *_lines_now(place.line, place.line, hunks)}
+    if not lines:
+        return Proof("verified", f"{name} is gone") if covered.ran else NOT_REACHED
+    is_at_top_level = not place.first_line
+    if any(has_run(covered, line) or (is_at_top_level and is_within(line, covered.ran)) for line in lines):
+        return Proof("verified", f"{name} ran again")
+    return NOT_REACHED
+
+
+def _lines_now(first: int, last: int, hunks: Sequence[Hunk]) -> range:
+    """Where some lines of the older text are in the newer one, with whatever replaced them or came between them."""
+    return range(_moved(first, hunks, to_end=False), _moved(last, hunks, to_end=True) + 1)
+
+
+def _moved(line: int, hunks: Sequence[Hunk], *, to_end: bool) -> int:
+    shift = 0
+    for hunk in hunks:
+        if line < hunk.old_start:
+            break
+        if line < hunk.old_start + hunk.old_count:
+            return hunk.new_start + hunk.new_count - 1 if to_end else hunk.new_start
+        shift += hunk.new_count - hunk.old_count
+    return line + shift

@@ -1,0 +1,134 @@
+"""Every probe's subjects, and which of them to try next. No I/O."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from vagus.bus.topics.findings import Finding, Standing
+from vagus.bus.topics.probes import Subject, Subjects
+from vagus.plugins.check.app_check.history import History, Try
+
+#: A subject that is no longer on offer may come back, and then has its earlier runs. This many are kept.
+KEPT_RETIRED = 200
+
+#: Where subjects differ about one problem, the last of these counts.
+_PRECEDENCE: tuple[Standing, ...] = ("symptom", "undecided", "new", "flaky", "old")
+
+
+class Entry(msgspec.Struct, omit_defaults=True):
+    probe: str
+    subject: Subject
+    history: History | None = None
+    due: bool = True
+    is_offered: bool = True
+    #: Why its last tries could not be made.
+    obstacle: str = ""
+    has_picture: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.probe}/{self.subject.id}"
+
+    @property
+    def name(self) -> str:
+        return self.subject.name or self.subject.id
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [one.finding for one in self.history.tracked] if self.history else []
+
+    @property
+    def has_failed(self) -> bool:
+        return self.history is not None and self.history.failure is not None
+
+
+class Schedule:
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.entries = {entry.key: entry for entry in entries}
+        #: The keys of the entries that have changed or gone since they were stored.
+        self.unsaved: set[str] = set()
+        #: The tries on the present code that have yet to be confirmed, and how many more each subject needs.
+        self.tries: dict[str, list[Try]] = {}
+        self.wanted: dict[str, int] = {}
+        #: The subjects that this check has settled on the present code.
+        self._done: set[str] = set()
+
+    def offered(self, probe: str | None = None) -> Iterator[Entry]:
+        return (one for one in self.entries.values() if one.is_offered and probe in (None, one.probe))
+
+    def failing(self) -> frozenset[str]:
+        return frozenset([*(entry.key for entry in self.offered() if entry.has_failed), *self.tries])
+
+    def loaded_files(self) -> set[str]:
+        runs = [entry.history.last for entry in self.offered() if entry.history]
+        coverage = [covered for run in runs for covered in run.observation.coverage]
+        return {covered.file for covered in coverage if covered.ran or not covered.skipped}
+
+    def findings_beside(self, entry: Entry) -> dict[str, Finding]:
+        others = [one for one in self.entries.values() if one.probe == entry.probe and one is not entry]
+        findings = [finding for one in others for finding in one.findings]
+        findings.sort(key=lambda one: (_PRECEDENCE.index(one.standing), one.shown))
+        return {finding.fingerprint: finding for finding in findings}
+
+    def begin_check(self) -> None:
+        self._done.clear()
+        self.make_due(entry for entry in self.offered() if entry.obstacle)
+
+    def code_changed(self) -> None:
+        """What has failed may be fixed now, and tries of the older code confirm nothing."""
+        self._done.clear()
+        self.tries.clear()
+        self.wanted.clear()
+
+    def make_due(self, entries: Iterable[Entry]) -> None:
+        """One that this check has settled is left, or a probe that calls all touched would never let it end."""
+        for entry in entries:
+            if not entry.due and entry.key not in self._done:
+                entry.due = True
+                self.unsaved.add(entry.key)
+
+    def take_listing(self, listing: Subjects) -> list[Entry]:
+        """Returns the entries that are no longer on offer."""
+        listed = {}
+        for subject in listing.subjects:
+            new = Entry(listing.probe, subject)
+            entry = listed[new.key] = self.entries.setdefault(new.key, new)
+            has_new_conditions = entry.history is not None and entry.history.last.conditions != subject.conditions
+            if entry is new or not entry.is_offered or (has_new_conditions and not entry.obstacle):
+                entry.due = True
+                self.unsaved.add(entry.key)
+            entry.subject, entry.is_offered = subject, True
+            self.make_due([entry] if subject.touched else [])
+        retired = [entry for entry in self.offered(listing.probe) if entry.key not in listed]
+        for entry in retired:
+            entry.is_offered = False
+            self._forget_tries(entry)
+            self.unsaved.add(entry.key)
+        self._prune()
+        return retired
+
+    def next_round(self, probe: str) -> list[Entry]:
+        """What to try, in order. A problem is confirmed before anything else, and a failure is tried first."""
+        due = {entry.subject.id: entry for entry in self.offered(probe) if entry.due and entry.subject.ready}
+        free = [entry for entry in due.values() if due.keys().isdisjoint(entry.subject.after)]
+        free = free or list(due.values())  # they wait for each other
+        if suspect := next((entry for entry in free if entry.key in self.wanted), None):
+            return [suspect] * self.wanted[suspect.key]
+        return sorted(free, key=lambda entry: not entry.has_failed)
+
+    def settle(self, entry: Entry, history: History | None, obstacle: str = "") -> None:
+        entry.history, entry.obstacle, entry.due = history, obstacle, False
+        self._forget_tries(entry)
+        self._done.add(entry.key)
+        self.unsaved.add(entry.key)
+
+    def _forget_tries(self, entry: Entry) -> None:
+        self.tries.pop(entry.key, None)
+        self.wanted.pop(entry.key, None)
+
+    def _prune(self) -> None:
+        retired = [entry for entry in self.entries.values() if not entry.is_offered]
+        retired.sort(key=lambda entry: entry.history.last.started if entry.history else 0)
+        for entry in retired[:-KEPT_RETIRED]:
+            del self.entries[entry.key]
+            self.unsaved.add(entry.key)

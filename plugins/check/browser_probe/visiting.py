@@ -1,0 +1,201 @@
+"""Makes one journey in the browser, and says what it showed."""
+
+import functools
+import os
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+import trio
+from msgspec.structs import replace
+
+from vagus import Actor
+from vagus.bus.topics.changes import Change
+from vagus.bus.topics.probes import Observation, TrySubject
+from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.servers import ServerFault
+from vagus.plugins.check.browser_probe import limits, observations
+from vagus.plugins.check.browser_probe.declarations import declares
+from vagus.plugins.check.browser_probe.driver import Driver
+from vagus.plugins.check.browser_probe.journeys import Journey, Limit, Run
+from vagus.plugins.check.browser_probe.problems import Reader, Reading, needs_a_longer_look
+from vagus.plugins.check.browser_probe.runs import ServedFiles, acts_in, run_of
+from vagus.plugins.check.browser_probe.servers import Permit, Server, Servers
+from vagus.plugins.check.browser_probe.site_map import SiteMap
+from vagus.plugins.check.browser_probe.visits import Launch, Outcome, Session, Visit
+from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, TEMPLATES, suffix_of
+from vagus.plugins.check.shared.guard.rules import Guard, key_of
+from vagus.plugins.check.shared.guard.urls import shape_of
+from vagus.plugins.check.shared.reach import ServerCode
+from vagus.plugins.toolkit.source.files import read_source
+
+#: A tab mostly waits, but each holds some 80 MB, and the dev server needs a core too.
+TABS = min(4, max(2, (os.cpu_count() or 2) // 2 + 1))
+#: A server's traceback reaches the daemon a moment after its 5xx reaches the browser.
+FAULT_SECONDS = 0.6
+
+_SERVER_RENDERING = re.compile(r"/_next/|/\.svelte-kit/|/_nuxt/|/astro/|entry[.-]client")
+
+
+@dataclass
+class Snapshot:
+    """What all visits to one revision of the tree share."""
+
+    revision: int
+    guard: Guard
+    files: ServedFiles
+    recent: tuple[Change, ...] = ()
+    #: Of the recently changed files: those that run nowhere but in the page, and what runs the others.
+    page_only: frozenset[str] = frozenset()
+    on_server: dict[str, list[ServerCode]] = field(default_factory=dict)
+    #: Vite may tell only one tab of a compile error.
+    compile_errors: dict[str, Problem] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+    has_signed_up_again: bool = False
+
+
+@dataclass
+class Visitor:
+    owner: Actor
+    driver: Driver
+    launch: Launch
+    servers: Servers
+    server: Server
+    site: SiteMap
+    snapshot: Snapshot
+    permit: Callable[[], Awaitable[Permit]]
+    #: The session that a person left with `vagus check login`.
+    session: Session
+    etags: dict[str, tuple[str, str]]
+
+    async def observe(self, journey: Journey, query: TrySubject) -> Observation:
+        lines_of = await trio.to_thread.run_sync(self._texts_of, query.files)
+        outcome, reading, guard = await self._visit(journey, lines_of, patient=query.again)
+        if self._has_acted(journey, outcome, guard):
+            return Observation(limits=("acts",))
+        if not (outcome.failure or query.again) and needs_a_longer_look(journey, outcome, reading):
+            outcome, reading, guard = await self._visit(journey, lines_of, patient=True)
+        if self._has_lost_session(journey, reading, guard):
+            await self._sign_up_again()
+            outcome, reading, guard = await self._visit(journey, lines_of, patient=query.again)
+        if outcome.failure:
+            return Observation(obstacle=limits.reasons_for([Limit("failure", outcome.failure)])[0])
+        if outages := reading.outages():
+            return Observation(obstacle=limits.reasons_for(outages)[0])
+        run = run_of(outcome, reading, self.server.origin, guard, self.snapshot.files)
+        self._remember(journey, run, outcome)
+        return observations.observation_of(journey, run, outcome, reading, self.site, self._code(), self.server.origin)
+
+    def _code(self) -> observations.ChangedCode:
+        snapshot = self.snapshot
+        return observations.ChangedCode(snapshot.files, snapshot.page_only, snapshot.on_server)
+
+    def _texts_of(self, paths: tuple[str, ...]) -> dict[str, str]:
+        """Of those that a page may run. This blocks."""
+        wanted = [path for path in paths if suffix_of(path) in SCRIPTS | COMPONENTS | TEMPLATES]
+        texts = self.snapshot.texts
+        texts |= {path: read_source(self.owner.project.root / path) or "" for path in wanted if path not in texts}
+        return {path: texts[path] for path in wanted if texts[path]}
+
+    async def _visit(
+        self, journey: Journey, lines_of: dict[str, str], *, patient: bool
+    ) -> tuple[Outcome, Reading, Guard]:
+        session = self.site.session if journey.signed_up and self.site.session else self.session
+        session = session if self.server.is_own else Session()
+        url, permit, started = self.server.origin + journey.place, await self.permit(), self.owner.now()
+        if not permit.guard.reaches(url):
+            return Outcome(failure="its server has gone"), Reading(), permit.guard
+        visit = Visit(
+            url=url,
+            steps=journey.steps,
+            session=session,
+            guard=replace(permit.guard, is_signed_in=session != Session()),
+            writes_last_with=permit.lasts_with,
+            exact=journey.is_a_persons,
+            patient=patient,
+            lines_of=lines_of,
+        )
+        outcome = await self.driver.visit(self.launch, visit)
+        if not self.snapshot.recent:
+            self.site.open_ended |= observations.unanswered_in(outcome)
+        reader = Reader(
+            origin=self.server.origin,
+            faults=await self._faults_behind(journey, outcome, started),
+            declares=functools.partial(declares, self.owner.project.root),
+            compile_errors=dict(self.snapshot.compile_errors),
+            unanswered=observations.unanswered_in(outcome) - self.site.open_ended,
+        )
+        reading = await trio.to_thread.run_sync(reader.read, journey, outcome)
+        if journey.good:
+            self.snapshot.compile_errors |= reading.compile_errors(beside=journey.good.problems)
+        return outcome, reading, permit.guard
+
+    async def _faults_behind(self, journey: Journey, outcome: Outcome, started: float) -> list[ServerFault]:
+        """What the server has printed since the visit began."""
+
+        def printed() -> list[ServerFault]:
+            return [fault for run in self.servers.running.values() for fault in run.faults if fault.time >= started]
+
+        failed = {f"{one.method} {urlsplit(one.url).path}" for one in outcome.replies if one.status >= 500}
+        is_usual = journey.good is not None and any(key.startswith("5xx") for key in journey.good.problems)
+        with trio.move_on_after(FAULT_SECONDS if failed and self.servers.running and not is_usual else 0):
+            while not failed & {fault.route for fault in printed()}:
+                await self.servers.heard_of.wait()
+        return printed()
+
+    def _has_acted(self, journey: Journey, outcome: Outcome, guard: Guard) -> bool:
+        """Remember the requests that turned out to act. If the journey's own link did, the journey ends here."""
+        is_new_link = journey.origin == "link" and journey.parent in self.site.journeys and journey.last is None
+        acts = acts_in(outcome, guard, is_new_link=is_new_link)
+        self.site.acted |= acts
+        if not (is_new_link and key_of(journey.place) in acts):
+            return False
+        journey.last = Run(limits=(Limit("acts", f"GET {shape_of(journey.place)}"),), is_judged=True)
+        return True
+
+    def _remember(self, journey: Journey, run: Run, outcome: Outcome) -> None:
+        revision = self.snapshot.revision
+        if run.wrote and not journey.has_written:
+            # What its form stored may show on any page, and what that sets off is no fault of a later change.
+            pages = [one for one in self.site.journeys.values() if one.last and not one.steps]
+            self.site.start_afresh(page for page in pages if page.first_revision == revision)
+        if journey.last is None:
+            journey.first_revision = revision
+        journey.last, journey.revision = run, revision
+        journey.has_written |= run.writes_allowed
+        self._note_scripts(outcome)
+        self._adopt_session(journey, run, outcome)
+
+    def _note_scripts(self, outcome: Outcome) -> None:
+        files = self.snapshot.files
+        self.site.renders_on_server |= any(_SERVER_RENDERING.search(one.file) for one in outcome.coverage)
+        bundles = [(path, etag) for path, etag in outcome.etags.items() if files.find(path) is None]
+        for served in outcome.coverage:
+            if file := files.find(served.file):
+                if served.file in outcome.etags:
+                    self.etags[file] = served.file, outcome.etags[served.file]
+                elif len(bundles) == 1 and served.file.startswith("."):
+                    self.etags[file] = bundles[0]
+
+    def _adopt_session(self, journey: Journey, run: Run, outcome: Outcome) -> None:
+        """A form with a password that led to a page without one, and left something in the browser, has signed in."""
+        parent = self.site.journeys.get(journey.parent or "")
+        was_asked = bool(journey.steps and parent and parent.last and parent.last.asks_password)
+        has_signed_in = was_asked and run.wrote and not run.asks_password and outcome.session != Session()
+        has_a_session = self.session != Session() or journey.signed_up or self.site.signs_up in self.site.journeys
+        if has_signed_in and not has_a_session:
+            self.site.session, self.site.signs_up = outcome.session, journey.id
+            self.site.enter_at(run.place, signed_up=True)
+
+    def _has_lost_session(self, journey: Journey, reading: Reading, guard: Guard) -> bool:
+        if not (journey.signed_up and guard.writable) or self.snapshot.has_signed_up_again:
+            return False
+        got_in_before = journey.good is not None and not journey.good.is_limited_by("sign_in")
+        return got_in_before and any(limit.obstacle == "sign_in" for limit in reading.limits)
+
+    async def _sign_up_again(self) -> None:
+        self.snapshot.has_signed_up_again = True
+        if journey := self.site.journeys.get(self.site.signs_up):
+            outcome, _, _ = await self._visit(journey, {}, patient=False)
+            self.site.session = outcome.session

@@ -1,0 +1,69 @@
+"""Which files and changes can matter. What a probe has loaded decides first, and the name only after that. No I/O."""
+
+import re
+from collections.abc import Container, Sequence
+from pathlib import PurePosixPath
+from typing import Literal
+
+from vagus.bus.topics.changes import Change
+
+#: `tooling` can fail a test or a linter, but not the running app. `inert` can fail nothing.
+FileKind = Literal["code", "style", "data", "tooling", "inert", "unknown"]
+
+SCRIPTS = frozenset({".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"})
+COMPONENTS = frozenset({".vue", ".svelte"})
+TEMPLATES = frozenset(
+    {".html", ".htm", ".jinja", ".jinja2", ".j2", ".njk", ".ejs", ".hbs", ".pug", ".erb", ".twig", ".heex", ".astro"}
+)
+_PROGRAMS = frozenset(
+    {".py", ".rb", ".php", ".go", ".rs", ".java", ".kt", ".scala", ".clj", ".cs", ".ex", ".exs", ".c", ".cpp", ".swift"}
+)
+_STYLES = frozenset({".css", ".scss", ".sass", ".less", ".styl"})
+_DATA = frozenset({".json", ".yaml", ".yml", ".toml", ".sql", ".graphql", ".gql", ".mdx", ".ini", ".csv"})
+
+_INERT = re.compile(
+    r"\.(?:md|rst|txt|log|out|db|sqlite3?|tsbuildinfo)\Z|(?:^|/)(?:\.github|\.claude|\.codex|\.cursor|\.next|dist)/"
+    r"|(?:^|/)(?:\.gitignore|LICENSE|vagus\.toml)\Z"
+)
+_TOOLING = re.compile(
+    r"(?:^|/)(?:tests?|spec|__tests__|__mocks__|e2e)/|[._](?:test|spec|stories)\.\w+\Z|\.d\.[cm]?ts\Z"
+    r"|(?:^|/)(?:test_\w+|tests|conftest|setup)\.py\Z|(?:^|/)\.(?!env)|lock\.(?:json|yaml)\Z"
+    r"|(?:eslint|prettier|jest|vitest|playwright|cypress)\.config\."
+)
+#: So many files that no conversation added are a checkout or a new project: where work starts, and no change to it.
+CHECKOUT_FILES = 5
+
+
+def suffix_of(path: str) -> str:
+    return PurePosixPath(path).suffix.lower()
+
+
+def kind_of(path: str, loaded: Container[str] = ()) -> FileKind:
+    """`loaded` has the files that a probe has seen in use."""
+    if path not in loaded and _INERT.search(path):
+        return "inert"
+    if path not in loaded and _TOOLING.search(path):
+        return "tooling"
+    suffix = suffix_of(path)
+    if suffix in SCRIPTS | COMPONENTS | TEMPLATES | _PROGRAMS:
+        return "code"
+    if suffix in _STYLES:
+        return "style"
+    if suffix in _DATA or PurePosixPath(path).name.startswith(".env"):
+        return "data"
+    return "unknown"
+
+
+def outdates_results(change: Change, loaded: Container[str]) -> bool:
+    """Whether what ran before a change may run otherwise after it."""
+    kind = kind_of(change.path, loaded)
+    if change.cosmetic:
+        return False
+    if kind == "data":  # an app may write its own, and would then be checked without end
+        return bool(change.conversations)
+    return kind in ("code", "style") or change.path in loaded
+
+
+def without_checkouts(changes: Sequence[Change]) -> list[Change]:
+    added = {change.path for change in changes if change.kind == "added" and not change.conversations}
+    return [change for change in changes if len(added) < CHECKOUT_FILES or change.path not in added]
