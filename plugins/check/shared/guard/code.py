@@ -21,6 +21,8 @@ _DEFINITION = re.compile(
 )
 #: A longer line is generated or minified.
 LONGEST_LINE = 2000
+#: Stands for a line break inside a comment or a long string. No text file holds it.
+_FOLDED = "\0"
 
 
 def lines_of(text: str, suffix: str) -> list[str]:
@@ -32,8 +34,25 @@ def lines_of(text: str, suffix: str) -> list[str]:
             return f'"{words[: LONGEST_LINE // 2]}"'
         return "" if token["comment"] else token[0]
 
-    tokens = _HASH_TOKENS if suffix in (".py", ".rb") else _SLASH_TOKENS
-    return [line[:LONGEST_LINE].rstrip() for line in tokens.sub(tidy, text).split("\n") if line.strip()]
+    return [line[:LONGEST_LINE].rstrip() for line in _tokens(suffix).sub(tidy, text).split("\n") if line.strip()]
+
+
+def numbers_of(text: str, suffix: str) -> list[int]:
+    """Where each of `lines_of` starts in the text, counted from 1."""
+
+    def fold(token: re.Match[str]) -> str:
+        return ("" if token["comment"] else '""') + _FOLDED * token[0].count("\n")
+
+    numbers, number = [], 1
+    for line in _tokens(suffix).sub(fold, text).split("\n"):
+        if written := line.replace(_FOLDED, " ").strip():
+            numbers.append(number + line[: line.index(written[0])].count(_FOLDED))
+        number += 1 + line.count(_FOLDED)
+    return numbers
+
+
+def _tokens(suffix: str) -> re.Pattern[str]:
+    return _HASH_TOKENS if suffix in (".py", ".rb") else _SLASH_TOKENS
 
 
 def without_strings(line: str) -> str:

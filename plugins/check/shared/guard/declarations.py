@@ -38,6 +38,7 @@ _PREFIX = re.compile(r"""(?:prefix\s*[=:]\s*|^@(?:RequestMapping|Controller)\(\s
 
 _INCLUDED = re.compile(rf"path\({_QUOTED}, include\((?P<list>\w+)\)")
 
+_METHOD = re.compile("GET|POST|PUT|PATCH|DELETE")
 _WRITING_VERB = re.compile(r"\b(?:POST|PUT|PATCH|DELETE)\b|do_(?:POST|PUT|PATCH|DELETE)")
 _VARIABLE = re.compile(r"\((?:[^()]|\([^()]*\))*\)|<[^>]*>|\{[^}]*\}|\[[^\]]*\]+[+*]?|:\w+\??|\$\w+|\\[dw][+*]|\.[+*]")
 _ROUTE_FILE = re.compile(
@@ -54,6 +55,10 @@ class Declaration(Value):
     names: tuple[str, ...] = ()
     takes_get: bool = True
     is_page: bool = False
+    #: The methods that it names. With none, it takes any.
+    methods: tuple[str, ...] = ()
+    #: It is one branch or row of a handler that looks at the path itself.
+    is_branch: bool = False
 
 
 def declarations_in(path: str, lines: Sequence[str]) -> Iterator[Declaration]:
@@ -77,8 +82,9 @@ def _at(lines: Sequence[str], number: int, line: str, prefix: str) -> Iterator[D
     if found := _DECORATOR.match(line):
         body = next((at for at in range(number, len(lines)) if _ends_decorators(lines[at], lines[number])), None)
         if body is not None and not re.search(r"\bclass\b", lines[body]):
-            takes_get = _takes_get(found["verb"], " ".join(code.block_at(lines, number)))
-            yield Declaration(pattern_of(f"{prefix}/{found['path']}"), body, takes_get=takes_get)
+            text = " ".join(code.block_at(lines, number))
+            takes_get, methods = _takes_get(found["verb"], text), _methods(found["verb"], text)
+            yield Declaration(pattern_of(f"{prefix}/{found['path']}"), body, takes_get=takes_get, methods=methods)
     elif found := _CHAINED.search(line):
         chain = range(number + 1, number + len(code.block_at(lines, number)))
         for at in [at for at in chain if lines[at].lstrip().startswith(".get(")]:
@@ -89,7 +95,8 @@ def _at(lines: Sequence[str], number: int, line: str, prefix: str) -> Iterator[D
         takes_get = _takes_get(method or found["verb"], text if found["verb"] in ("Route", "add_url_rule") else "")
         arguments = text.partition(found["path"])[2] if found["path"] else text.partition(",")[2]
         if found.re is not _CALL or found["path"].startswith("/") or method or "::" in found[0]:
-            yield Declaration(pattern_of(f"{prefix}/{path}"), number, _handlers_named(arguments), takes_get)
+            names, methods = _handlers_named(arguments), _methods(method or found["verb"], text)
+            yield Declaration(pattern_of(f"{prefix}/{path}"), number, names, takes_get, methods=methods)
     elif _CONDITION.match(line):
         if not _COMPARED.search(line) or not _is_a_server(lines):
             return
@@ -98,14 +105,14 @@ def _at(lines: Sequence[str], number: int, line: str, prefix: str) -> Iterator[D
             is_open = (found["how"] or "").lower().startswith(("starts", "hasprefix"))
             pattern = pattern_of(found["path"] or found["regex"])
             rest = "/**" if is_open and found["path"].endswith("/") else "**" if is_open else ""
-            yield Declaration(pattern.rstrip("/") + rest or "/", number, takes_get=takes_get)
+            yield Declaration(pattern.rstrip("/") + rest or "/", number, takes_get=takes_get, is_branch=True)
     elif (found := _PAGE_ROUTER.search(line)) and _SHOWS_A_COMPONENT.search(" ".join(lines[number : number + 3])):
         yield Declaration(pattern_of(re.sub(r"/(?:_\w+|\(\w+\))", "", found["path"])), is_page=True)
     else:
         for found in _TABLE_ROW.finditer(line):
             names, is_markup = _handlers_named(found["handler"]), found["handler"].endswith("<")
             if names or is_markup:
-                yield Declaration(pattern_of(found["path"]), number, names, is_page=is_markup)
+                yield Declaration(pattern_of(found["path"]), number, names, is_page=is_markup, is_branch=True)
 
 
 def pattern_of(written: str) -> str:
@@ -151,6 +158,13 @@ def _ends_decorators(line: str, first: str) -> bool:
 def _takes_get(verb: str, arguments: str) -> bool:
     methods = re.search(r"methods?\s*=\s*([\[({][^\])}]*|[\w.]+)", arguments)
     return "GET" in methods[1].upper() if methods else not _WRITING_VERB.fullmatch(verb.upper())
+
+
+def _methods(verb: str, arguments: str) -> tuple[str, ...]:
+    listed = re.search(r"\bmethods?\s*=\s*([\[({][^\])}]*|[\w.]+)|\.Methods\([^)]*", arguments)
+    if _METHOD.fullmatch(verb.upper()):
+        return (verb.upper(),)
+    return tuple(_METHOD.findall(listed[0].upper())) if listed else ()
 
 
 def _is_for_writes(line: str) -> bool:

@@ -44,14 +44,26 @@ class AppSource:
 
     def inform(self, guard: Guard, files: Sequence[ProjectFile]) -> Guard:
         """The guard, with what these files of the tree say."""
-        files = [file for file in files if not _NOT_THE_APP.search(file.path)]
-        sources = [file for file in files if _CODE.search(file.path) and file.size <= MAX_BYTES]
-        sources = sorted(sources, key=lambda file: file.path.count("/"))[:MAX_FILES]
+        sources = self.code_among(files)
         with self._reading:
             if sources != list(self._outlines):
                 self._read(sources)
-        templates = frozenset(_page_name(file.path) for file in files if _TEMPLATE.search(file.path))
+        templates = frozenset(_page_name(file.path) for file in self.templates_among(files))
         return replace(guard, routes=self._routes, templates=templates)
+
+    def code_among(self, files: Sequence[ProjectFile]) -> list[ProjectFile]:
+        """The app's own source files, as far as they are read, the shallowest first."""
+        sources = [file for file in files if _CODE.search(file.path) and file.size <= MAX_BYTES]
+        sources = [file for file in sources if not _NOT_THE_APP.search(file.path)]
+        return sorted(sources, key=lambda file: file.path.count("/"))[:MAX_FILES]
+
+    def templates_among(self, files: Sequence[ProjectFile]) -> list[ProjectFile]:
+        return [file for file in files if _TEMPLATE.search(file.path) and not _NOT_THE_APP.search(file.path)]
+
+    def declarations_of(self, file: ProjectFile) -> tuple[Declaration, ...]:
+        """The routes that one file declares. Their lines are positions in `code.lines_of`."""
+        outline = self._outlines.get(file)
+        return outline.declarations if outline else tuple(declarations_in(file.path, self._lines_of(file.path)))
 
     def _read(self, files: Sequence[ProjectFile]) -> None:
         lines_of = functools.cache(self._lines_of)

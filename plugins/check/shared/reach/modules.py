@@ -1,0 +1,195 @@
+"""A tree's files as outlines, each read when it is first needed, and the file that an import or a string means."""
+
+import functools
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cachetools import LRUCache
+
+from vagus.plugins.check.shared.guard import code
+from vagus.plugins.check.shared.guard.source import MAX_BYTES, MAX_FILES, AppSource
+from vagus.plugins.check.shared.reach import plain
+from vagus.plugins.check.shared.reach.javascript import JavaScriptReader
+from vagus.plugins.check.shared.reach.outline import Block, Import, Outline
+from vagus.plugins.check.shared.reach.python import PythonReader
+from vagus.plugins.check.shared.syntax import JAVASCRIPT, PYTHON, suffix_of
+from vagus.plugins.toolkit.repository.project_files import ProjectFile
+from vagus.plugins.toolkit.source.files import read_source
+
+#: About half a million lines. Past this much source, further files count as empty, so their code is not reached.
+MOST_BYTES = 20_000_000
+
+_STARTS_AN_APP = re.compile(
+    r"\b(?:(?:API)?Flask|Quart|FastAPI|Starlette|Sanic|Bottle|express|[fF]astify|Koa|Hono|polka|Elysia|createServer)\("
+    r"|require\(.(?:express|fastify).\)\(|(?:Bun|Deno)\.serve|def do_[A-Z]|@Controller\("
+    r"|urlpatterns|ROOT_URLCONF|DJANGO_SETTINGS_MODULE"
+)
+_SCRIPT_ENDINGS = ("", *(f"{stem}{suffix}" for stem in ("", "/index") for suffix in JAVASCRIPT))
+_TEMPLATE_FOLDER = re.compile(r"(?:^|/)(?:templates?|views|partials|layouts)/")
+
+
+class Outlines:
+    """What has been read of each file, for as long as the file stays the same."""
+
+    def __init__(self, root: Path, source: AppSource) -> None:
+        self._root, self._source = root, source
+        self._outlines: LRUCache[ProjectFile, Outline] = LRUCache(2 * MOST_BYTES, self._size_of)
+        self._starts: LRUCache[ProjectFile, bool] = LRUCache(2 * MAX_FILES)
+
+    def of(self, file: ProjectFile, *, is_template: bool) -> Outline:
+        if file not in self._outlines:
+            text = self.text_of(file.path)
+            try:
+                self._outlines[file] = plain.read_template(file.path, text) if is_template else self._read(file, text)
+            except (RecursionError, IndexError):  # it nests without end, or is saved half-written
+                self._outlines[file] = Outline.empty(file.path, text)
+        return self._outlines[file]
+
+    def may_start_an_app(self, file: ProjectFile) -> bool:
+        """Much quicker than its outline."""
+        if file not in self._starts:
+            if file.path.endswith(PYTHON + JAVASCRIPT):
+                self._starts[file] = _STARTS_AN_APP.search(self.text_of(file.path)) is not None
+            else:
+                self._starts[file] = bool(self._source.declarations_of(file))
+        return self._starts[file]
+
+    def text_of(self, path: str) -> str:
+        return read_source(self._root / path) or ""
+
+    def _read(self, file: ProjectFile, text: str) -> Outline:
+        suffix = suffix_of(file.path)
+        declarations = [one for one in self._source.declarations_of(file) if one.is_branch or not one.is_page]
+        if suffix not in PYTHON + JAVASCRIPT:
+            return plain.read_other(file.path, text, declarations)
+        numbers = code.numbers_of(text, suffix) if declarations else []
+        placed = [(numbers[one.line], one) for one in declarations if one.line is not None]
+        branches = defaultdict(list)
+        for line, declaration in placed:
+            if declaration.is_branch:
+                branches[line].append(declaration.pattern)
+        outline = (PythonReader if suffix in PYTHON else JavaScriptReader)(file.path, text, branches).read()
+        if "@Controller(" in text:  # NestJS
+            methods = {one.first: one for one in outline.module.inwards() if one.kind == "function"}
+            outline.registrations += [plain.route_of(one, methods[line]) for line, one in placed if line in methods]
+        return outline
+
+    @staticmethod
+    def _size_of(outline: Outline) -> int:
+        """Roughly the bytes of its source."""
+        return min(40 * outline.module.last, MAX_BYTES)
+
+
+class Modules:
+    """One state of the tree."""
+
+    def __init__(
+        self,
+        outlines: Outlines,
+        sources: Sequence[ProjectFile],
+        templates: Sequence[ProjectFile],
+        others: Sequence[str],
+    ) -> None:
+        self.outlines = outlines
+        self.sources = {file.path: file for file in sources}
+        self.templates = {file.path: file for file in templates if file.size <= MAX_BYTES}
+        #: The paths of the files that say which framework a folder is for.
+        self.others = others
+        self.read: dict[str, Outline] = {}
+        self._bytes_left = MOST_BYTES
+        self._templates_by_stem = defaultdict(list)
+        for path in [*self.templates, *(path for path in self.sources if path.endswith(".php"))]:
+            self._templates_by_stem[_stem(path)].append(path)
+        self._path_of = functools.cache(self._find)
+
+    def outline(self, path: str) -> Outline:
+        if path not in self.read:
+            file = self.templates.get(path) or self.sources.get(path)
+            if file is None or file.size > self._bytes_left:
+                self.read[path] = Outline.empty(path, "")
+            else:
+                self._bytes_left -= file.size
+                self.read[path] = self.outlines.of(file, is_template=path in self.templates)
+        return self.read[path]
+
+    def module(self, name: str, importer: str) -> Block | None:
+        """None for a library. A Python package with no ``__init__.py`` is an empty module."""
+        path = self._path_of(name, posixpath.dirname(importer), importer.endswith(PYTHON))
+        return self.outline(path).module if path else None
+
+    def submodule(self, package: Block, name: str) -> Block | None:
+        return self.module(f".{name}", package.path) if package.path.endswith("__init__.py") else None
+
+    def loaded_by(self, imported: Import, importer: str) -> Iterator[Block]:
+        """In Python, the packages above a module are loaded too, and the name may be a module itself."""
+        names = [imported.module]
+        if importer.endswith(PYTHON):
+            names += [imported.module[: dot.start()] for dot in re.finditer(r"(?<=\w)\.", imported.module)]
+            names += [re.sub(r"(?<=\w)$", ".", imported.module) + imported.name] if imported.name else []
+        return (module for name in names if (module := self.module(name, importer)))
+
+    def template(self, name: str, user: str) -> Block | None:
+        """Of several by that name, the one nearest to the file that names it. None if that does not settle it."""
+        has_suffix = "." in posixpath.basename(name)
+        if user.endswith(PYTHON) and not has_suffix:
+            return None
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(user), name))
+        ending = "/" + re.sub(r"^[./]+", "", name)
+        found = []
+        for path in self._templates_by_stem.get(_stem(name), ()):
+            known_as = path if has_suffix else posixpath.join(posixpath.dirname(path), _stem(path))
+            if known_as == beside and (name.startswith(".") or user.endswith((".ejs", ".pug", ".php"))):
+                return self.outline(path).module
+            if f"/{known_as}".endswith(ending) and (has_suffix or _TEMPLATE_FOLDER.search(path)):
+                is_at_the_top = f"/{known_as}".removesuffix(ending).endswith(("/templates", "/views"))
+                found.append(((is_at_the_top, len(posixpath.commonpath([path, user]))), path))
+        best = [path for nearness, path in found if nearness == max(found)[0]]
+        return self.outline(best[0]).module if len(best) == 1 else None
+
+    @functools.cached_property
+    def _folders(self) -> set[str]:
+        return {above for path in self.sources if path.endswith(PYTHON) for above in _upwards(posixpath.dirname(path))}
+
+    def _find(self, name: str, folder: str, is_python: bool) -> str | None:
+        return self._find_python(name, folder) if is_python else self._find_script(name, folder)
+
+    def _find_python(self, name: str, folder: str) -> str | None:
+        relative = name.lstrip(".")
+        if level := len(name) - len(relative):
+            roots = list(_upwards(folder))[level - 1 : level]
+        else:
+            tops = [one for one in _upwards(folder) if not one or f"{one}/__init__.py" not in self.sources]
+            roots = [*tops, *(posixpath.join(top, "src") for top in tops)]
+        places = [posixpath.join(root, *relative.split(".")).rstrip("/") for root in roots]
+        for place in places:
+            for path in (posixpath.join(place, "__init__.py"), f"{place}.py"):
+                if path in self.sources:
+                    return path
+        return next((posixpath.join(place, "__init__.py") for place in places if place in self._folders), None)
+
+    def _find_script(self, name: str, folder: str) -> str | None:
+        if name.startswith("."):
+            places = [posixpath.normpath(posixpath.join(folder, name))]
+        elif "/" in name or name == "$lib":  # an alias, which nearly always stands for the app's folder or its src/
+            rest = re.sub(r"^(?:[@~#]/|[@~#$])", "", name)
+            places = [posixpath.join(above, inner, rest) for above in _upwards(folder) for inner in ("src", "")]
+        else:
+            return None
+        # TypeScript imports a file by the name that it will have once compiled.
+        stems = [stem for place in places for stem in (place, re.sub(r"\.[cm]?jsx?$", "", place))]
+        paths = (f"{stem}{ending}".removeprefix("./") for stem in stems for ending in _SCRIPT_ENDINGS)
+        return next((path for path in paths if path in self.sources), None)
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    while folder:
+        yield folder
+        folder = posixpath.dirname(folder)
+    yield ""
