@@ -1,16 +1,14 @@
 """Waits until a change is being served. A request made at once gets the old code from most dev servers."""
 
-import contextlib
 import itertools
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
 
-import psutil
 import trio
 
-from vagus.plugins.check.browser_probe.edits import Edit
-from vagus.plugins.check.browser_probe.servers import BUNDLERS
+from vagus.bus.topics.changes import Change
+from vagus.plugins.check.shared import runtimes, workers
 from vagus.plugins.check.shared.guard import client
 from vagus.plugins.check.shared.guard.rules import Guard, Request
 from vagus.plugins.toolkit.web.listeners import Listener
@@ -19,97 +17,85 @@ from vagus.plugins.toolkit.web.listeners import Listener
 WATCHER_SECONDS = 0.3
 #: The longest wait for a script to change. A change of types or of a style block never changes it.
 REBUILD_SECONDS = 2.0
-#: Reloaders poll once a second, and then start Python or Node again.
+#: Reloaders poll once a second, and then start the server again. One that takes longer is found by a later call.
 RESTART_SECONDS = 5.0
 COMEBACK_SECONDS = 10.0
 #: For a restarted server whose first page is in `skip`.
 UNASKED_SECONDS = 1.0
 POLL_SECONDS = 0.04
 
-_RUNTIMES = {
-    ".py": ("python", "flask", "uvicorn", "gunicorn", "django", "fastapi"),
-    ".js": ("node", "bun", "deno", "tsx"),
-}
-_RUNTIMES |= dict.fromkeys((".mjs", ".cjs", ".ts", ".mts"), _RUNTIMES[".js"])
 
-
-async def await_scripts(guard: Guard, origin: str, edits: Sequence[Edit], etags: Mapping[str, tuple[str, str]]) -> None:
+async def await_scripts(
+    guard: Guard, origin: str, changes: Sequence[Change], etags: Mapping[str, tuple[str, str]]
+) -> None:
     """`etags` has, for a file, the path of the script that holds it and that script's last ETag."""
-    for edit in edits:
-        path, etag = etags.get(edit.path, ("", ""))
+    for change in changes:
+        path, etag = etags.get(change.path, ("", ""))
         limit = REBUILD_SECONDS if path else WATCHER_SECONDS
-        while 0 <= time.time() - edit.time < limit:
+        while 0 <= time.time() - change.time < limit:
             reply = await _get(guard, Request(origin + path, kind="file")) if path else None
             if reply and reply.headers.get("etag") != etag:
                 break
             await trio.sleep(POLL_SECONDS)
 
 
-async def await_restarts(guard: Guard, edits: Sequence[Edit], listeners: Sequence[Listener]) -> list[str]:
-    """Wait for the servers that load code only as they start. Returns the files that none has loaded."""
-    unserved, restarted = [], set()
-    for edit in edits:
-        servers = [one for one in listeners if _loads_at_start(one, edit.path)]
-        if not servers:
-            continue
-        parents = await trio.to_thread.run_sync(_supervisors, servers)
-        while not await trio.to_thread.run_sync(_has_started_since, parents, edit.time):
-            if not 0 <= time.time() - edit.time < RESTART_SECONDS:
-                unserved.append(edit.path)
-                break
+async def await_restarts(guard: Guard, changes: Sequence[Change], listeners: Sequence[Listener]) -> list[str]:
+    """Wait for the servers that load code only as they start. Returns the files that are not shown to be served."""
+    needed = await trio.to_thread.run_sync(lambda: [runtimes.must_restart(one.path, listeners) for one in changes])
+    unserved = {change.path for change, servers in zip(changes, needed, strict=True) if servers is None}
+    by_process: dict[int, list[Change]] = defaultdict(list)
+    for change, servers in zip(changes, needed, strict=True):
+        for pid in {server.pid for server in servers or ()}:
+            by_process[pid].append(change)
+    for pid, waiting in by_process.items():
+        ports = [one for one in listeners if one.pid == pid]
+        unserved.update(change.path for change in await _await_restart(guard, waiting, ports))
+    return [change.path for change in changes if change.path in unserved]
+
+
+async def _await_restart(guard: Guard, changes: Sequence[Change], ports: Sequence[Listener]) -> Sequence[Change]:
+    """Returns the changes that one server does not run."""
+
+    def look() -> tuple[list[workers.Worker], list[Change]]:
+        found = workers.workers_at(ports)
+        return found, [one for one in changes if not workers.have_loaded(found, one.path, one.time)]
+
+    while True:
+        asked, stale = await trio.to_thread.run_sync(look)
+        if any(0 <= time.time() - change.time < RESTART_SECONDS for change in stale):
             await trio.sleep(2 * POLL_SECONDS)
-        else:
-            restarted |= {f"{one.hosts[0]}:{one.port}" for one in servers}
-    for address in restarted:
-        await _await_answer(guard, address)
-    return unserved
+            continue
+        if len(stale) == len(changes) or not await _answers(guard, ports):
+            return changes
+        # If the new process has died meanwhile, the answer was another's.
+        answering, stale = await trio.to_thread.run_sync(look)
+        return stale if {one.pid for one in asked} & {one.pid for one in answering} else changes
 
 
-async def _await_answer(guard: Guard, address: str) -> None:
-    requests = [Request(f"{scheme}://{address}/", kind="page") for scheme in ("http", "https")]
-    if guard.against(requests[0]):
+async def _answers(guard: Guard, ports: Sequence[Listener]) -> bool:
+    """On any port, since a debugger's speaks no HTTP. A reloader takes connections before its worker is ready."""
+    urls = [[f"{scheme}://{one.hosts[0]}:{one.port}/" for scheme in ("http", "https")] for one in ports]
+    allowed = [pair for pair in urls if not guard.against(Request(pair[0], kind="page"))]
+    if not allowed:
         await trio.sleep(UNASKED_SECONDS)
-        return
-    with trio.move_on_after(COMEBACK_SECONDS):
-        for request in itertools.cycle(requests):
-            if await _get(guard, request):
+        return True
+    answered = trio.Event()
+
+    async def ask(pair: list[str]) -> None:
+        for url in itertools.cycle(pair):
+            if await _get(guard, Request(url, kind="page")):
+                answered.set()
                 return
             await trio.sleep(POLL_SECONDS)
+
+    async with trio.open_nursery() as nursery:
+        for pair in allowed:
+            nursery.start_soon(ask, pair)
+        with trio.move_on_after(COMEBACK_SECONDS):
+            await answered.wait()
+        nursery.cancel_scope.cancel()
+    return answered.is_set()
 
 
 async def _get(guard: Guard, request: Request) -> client.Reply | None:
     return await trio.to_thread.run_sync(client.get, guard, request, COMEBACK_SECONDS, abandon_on_cancel=True)
-
-
-def _loads_at_start(listener: Listener, path: str) -> bool:
-    command = " ".join(listener.command).lower()
-    program = PurePosixPath(listener.command[0].replace("\\", "/")).name.lower() if listener.command else ""
-    is_its_language = program.startswith(_RUNTIMES.get(PurePosixPath(path).suffix, ()))
-    return (
-        is_its_language and not (BUNDLERS.search(command) and not path.endswith(".py")) and "http.server" not in command
-    )
-
-
-def _supervisors(listeners: Sequence[Listener]) -> list[psutil.Process]:
-    """Each listener, or the reloader above it, which outlives it."""
-    found = []
-    for listener in listeners:
-        with contextlib.suppress(psutil.Error):
-            process = psutil.Process(listener.pid)
-            found.append(process)
-            found += [
-                one for one in process.parents()[:2] if (one.name(), one.cwd()) == (process.name(), process.cwd())
-            ]
-    return found
-
-
-def _has_started_since(processes: Sequence[psutil.Process], moment: float) -> bool:
-    # Linux gives start times from a boot time that is cut to whole seconds.
-    uptime = time.clock_gettime(time.CLOCK_BOOTTIME) if hasattr(time, "CLOCK_BOOTTIME") else None
-    skew = time.time() - uptime - psutil.boot_time() if uptime else 0
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            if any(one.create_time() + skew > moment for one in family if one.name() == process.name()):
-                return True
-    return False
