@@ -35,7 +35,7 @@ class Note(Value):
 
 
 class GatherNotes(Query[tuple[Note, ...]]):
-    """Asked of every plugin that answers it, at each hook. An answer that takes over 0.4 s is left out."""
+    """Asked of every plugin that answers it, at each hook. An answer has 0.4 s, and at a stop 2 s or more."""
 
     topic = "briefing.notes"
     private = True
@@ -82,8 +82,6 @@ class Briefing(Value):
     text: str = ""
     #: At a stop: the agent should go on, for the reason in the text.
     hold: bool = False
-    #: At a stop: the verdict on the last edit is not in yet. Ask again with `await_page`.
-    awaits_page: bool = False
     #: At a stop: for the person.
     notice: str = ""
     #: To be published in `BriefingDelivered`, if `confirm` was asked for and there is anything to tell.
@@ -103,8 +101,7 @@ class Brief(Query[Briefing]):
     files: Annotated[tuple[str, ...], Meta(description="Those about to be edited, or just edited")] = ()
     added: Annotated[str, Meta(description="The text that the edit put in, if it is known")] = ""
     deliverable: Annotated[bool, Meta(description="False keeps the text for the next briefing that is")] = True
-    await_page: Annotated[bool, Meta(description="At a stop: wait for the verdict, up to `wait_seconds`")] = False
-    wait_seconds: Annotated[float, Meta(ge=0, le=600)] = 2.0
+    wait_seconds: Annotated[float, Meta(description="How long plugins may take to get ready", ge=0, le=600)] = 0
     confirm: Annotated[bool, Meta(description="It counts as told only once its receipt is published")] = False
     subagent: Annotated[str, Meta(description="The id of a subagent, which hears apart from its parent")] = ""
 
@@ -139,6 +136,59 @@ class ListBriefings(Query[tuple[Briefed, ...]]):
 
     incident: Annotated[str | None, Meta(description="Only those that spoke of this incident")] = None
     limit: Annotated[int, Meta(ge=1, le=500)] = 20
+
+
+StopOutcome = Literal["held", "ready", "unchecked", "nothing changed"]
+NotHeld = Literal["hold_stop is false", "muted", "already held once", "not deliverable"]
+
+
+class Stop(Value):
+    """The record of one stop, held or not."""
+
+    time: float
+    agent: str
+    #: A short hash of its id, as in `Briefed`.
+    conversation: str
+    outcome: StopOutcome
+    #: The latest 100 files in which its changes stood, and how many there were in all.
+    files: tuple[str, ...] = ()
+    file_count: int = 0
+    #: Why it went through, if a note would have held it.
+    not_held: NotHeld | None = None
+    #: What was left unchecked, and why: the first 200.
+    reasons: tuple[str, ...] = ()
+    examined: tuple[str, ...] = ()
+    #: Those that held it, or would have.
+    incidents: tuple[str, ...] = ()
+    told_agent: str = ""
+    told_person: str = ""
+    #: False if there was something to tell, and the hook did not confirm that it had printed it.
+    delivered: bool = True
+    #: How long the stop waited.
+    seconds: float = 0
+
+
+class ListStops(Query[tuple[Stop, ...]]):
+    """List the agents' stops, held or not, latest first."""
+
+    topic = "briefing.stops"
+
+    conversation: Annotated[str | None, Meta(description="Only those with this short id")] = None
+    limit: Annotated[int, Meta(ge=1, le=500)] = 20
+
+
+class StopMissed(Event):
+    """A stop went through without its briefing, which failed or was late."""
+
+    topic = "briefing.stop_missed"
+
+    agent: Agent
+    conversation: Conversation
+    time: float
+    reason: str
+    #: What the person was told instead.
+    notice: str
+    seconds: float
 
 
 class NoteCount(Value):

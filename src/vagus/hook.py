@@ -24,12 +24,20 @@ from vagus.kernel.daemon.places import (
 #: Python's own start takes some of the second.
 SECONDS = 0.75
 RECEIPT_SECONDS = 0.2
+#: A busy daemon gets this long to take up a stop, which could otherwise lose its hold.
+STOP_SECONDS = 3.0
 #: How long after a daemon's launch a prompt waits for it.
 COLD_START_SECONDS = 4.0
 #: A daemon that was launched has this long to come up before another is tried.
 LAUNCH_SECONDS = 15
 #: The daemon's own limits, which spare us from parsing what it would refuse.
 MAX_INPUT_BYTES, MAX_VALUES = 32 * 1024 * 1024, 500_000
+_NOTICE_KEYS = {
+    "claude": b"systemMessage",
+    "codex": b"systemMessage",
+    "gemini": b"systemMessage",
+    "opencode": b"notice",
+}
 
 
 class _Output:
@@ -95,6 +103,10 @@ def _relay(agent: str, output: _Output) -> None:
     state = state_folder(root)
     path = f"/hooks/{agent}?confirm=1" + ("&scope=user" if "--user" in sys.argv else "")
     address = _current_daemon(state)
+    silence = output.silence
+    if _is_stop(hook) and not is_home_folder(root):
+        output.silence = silence or _unchecked_notice(agent, hook)
+        output.allow(STOP_SECONDS)
     if "--late" in sys.argv:
         output.allow(LAUNCH_SECONDS + SECONDS)
         address, path = _await_daemon(state, LAUNCH_SECONDS), f"{path}&start=missed"
@@ -106,7 +118,9 @@ def _relay(agent: str, output: _Output) -> None:
         path += "&start=awaited"
     if address is None:
         raise ConnectionError("the daemon is not running yet")
-    receipt, _, answer = _post(address, path, body, output).partition(b"\n")
+    receipt, is_whole, answer = _post(address, path, body, output).partition(b"\n")
+    if is_whole and not answer:
+        output.silence = silence
     if answer.startswith(b"{") and answer.endswith(b"}"):
         output.print(answer)
         if receipt:  # only now does the briefing count as told
@@ -118,6 +132,18 @@ def _silence(agent: str, body: bytes) -> bytes:
     if agent != "cursor" and b'"cursor_version":' not in body:
         return b""
     return b'{"permission":"allow"}' if b'"preToolUse"' in body or b'"PreToolUse"' in body else b"{}"
+
+
+def _is_stop(hook: dict[str, object]) -> bool:
+    return hook.get("hook_event_name", hook.get("step")) in ("Stop", "stop", "AfterAgent")
+
+
+def _unchecked_notice(agent: str, hook: dict[str, object]) -> bytes:
+    """For a stop that the daemon does not answer, where the agent can show a notice to the person."""
+    is_copilot = agent == "claude" and "timestamp" in hook  # it also runs Claude Code's hooks
+    if agent not in _NOTICE_KEYS or is_copilot or hook.get("interrupted"):
+        return b""
+    return b'{"%s":"vagus: Unchecked: the daemon did not answer. See `vagus doctor`."}' % _NOTICE_KEYS[agent]
 
 
 def _parse(body: bytes) -> dict[str, object]:

@@ -54,5 +54,5 @@ class Agent:
             self.hook("AfterAgentResponse", text=reply)
             return self.hook("Stop", status="completed", loop_count=0).get("followup_message", "")
         output = self.hook("Stop", stop_hook_active=False, last_assistant_message=reply)
-        assert output == {} or output["decision"] == "block"
+        assert output.keys() <= {"systemMessage"} or output["decision"] == "block"
         return output.get("reason", "")

@@ -9,13 +9,14 @@ from starlette.types import Receive, Scope, Send
 
 from vagus import Actor, Refused, codec, route
 from vagus.agents import Hook, HookFormat, ToolCall
-from vagus.bus.topics.briefing import Brief, Briefing, BriefingDelivered, Moment
+from vagus.bus.topics.briefing import Brief, Briefing, BriefingDelivered, Moment, StopMissed
 from vagus.bus.topics.check import DescribeCheck
 from vagus.bus.topics.incidents import ReportCommand
 from vagus.bus.topics.logs import FindExitCode
 from vagus.plugins.agent.agent_hooks.echoes import Echoes
 from vagus.plugins.agent.agent_hooks.events import events_of, outcome_events
 from vagus.plugins.agent.agent_hooks.reading import read_hook
+from vagus.plugins.toolkit.answerers import silent_plugins
 from vagus.plugins.toolkit.usage.rows import is_our_hold
 from vagus.plugins.toolkit.web.replies import json_reply
 
@@ -27,6 +28,8 @@ LARGE_BYTES = 100_000
 LOG_READ_SECONDS, COMMAND_SECONDS, BRIEF_SECONDS = 0.05, 0.12, 0.55
 #: How long a stop waits for a verdict where the app is not checked, and how long its notes may take after that.
 PAGE_SECONDS, PATIENT_NOTES_SECONDS = 2.0, 4.0
+#: Plugins that have only just started need this long to answer.
+COLD_SECONDS = 2.0
 #: How long an agent may take to log a command's exit code.
 LOG_SECONDS = 5.0
 
@@ -78,12 +81,15 @@ class AgentHooks(Actor):
             return json_reply(body_of(None))
         if query.moment != "stop" and "start" not in options:
             return json_reply(body_of(await self.try_ask(query, timeout=BRIEF_SECONDS)))
-        # Plugins that have only just started need longer for their notes, so they get a stop's patience.
-        wait = self._stop_seconds if query.moment == "stop" else 0
-        patient, seconds = replace(query, await_page=True, wait_seconds=wait), wait + PATIENT_NOTES_SECONDS
+        if query.moment == "stop":
+            seconds = self._stop_seconds + PATIENT_NOTES_SECONDS
+            brief = partial(self._brief_stop, replace(query, wait_seconds=self._stop_seconds), timeout=seconds)
+        else:
+            seconds = PATIENT_NOTES_SECONDS
+            brief = partial(self.try_ask, replace(query, wait_seconds=COLD_SECONDS), timeout=seconds)
 
         async def brief_patiently() -> bytes:
-            briefing = await self.try_ask(patient, timeout=seconds)
+            briefing = await brief()
             self._echoes.note(source, hook, self.now())
             return body_of(briefing)
 
@@ -93,6 +99,19 @@ class AgentHooks(Actor):
     async def confirm(self, request: Request) -> Response:
         self.publish(BriefingDelivered(request.path_params["receipt"]))
         return json_reply(b"")
+
+    async def _brief_stop(self, query: Brief, *, timeout: float) -> Briefing | None:
+        """If the briefing fails or is late, the person is told so. If it was switched off, they know."""
+        began = self.now()
+        if briefing := await self.try_ask(query, timeout=timeout):
+            return briefing
+        silent = await silent_plugins(self, query, answered=())
+        if not silent:
+            return None
+        reason, waited = silent[0].reason, round(self.now() - began, 3)
+        notice = f"vagus: Unchecked: {reason}."
+        self.publish(StopMissed(query.agent, query.conversation, began, reason, notice, waited))
+        return Briefing(notice=notice)
 
     async def _learn_budget(self) -> None:
         if setup := await self.try_ask(DescribeCheck(search=False)):

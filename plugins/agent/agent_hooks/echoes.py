@@ -1,6 +1,6 @@
 """One step can arrive twice: through an agent's own hooks and Claude Code's, or a project's and its user's."""
 
-from collections import OrderedDict
+from cachetools import FIFOCache
 
 from vagus.agents import Hook
 
@@ -11,7 +11,7 @@ KEPT_STEPS = 100
 
 class Echoes:
     def __init__(self) -> None:
-        self._seen: OrderedDict[int, tuple[str, float]] = OrderedDict()
+        self._seen: FIFOCache[int, tuple[str, float]] = FIFOCache(KEPT_STEPS)
 
     def is_echo(self, source: str, hook: Hook, now: float) -> bool:
         """`source` says which settings ran the hook. What comes twice by one source has happened twice."""
@@ -19,11 +19,7 @@ class Echoes:
         return first_source != source and now - time < ECHO_SECONDS
 
     def note(self, source: str, hook: Hook, time: float) -> None:
-        key = _key(hook)
-        self._seen[key] = (source, time)
-        self._seen.move_to_end(key)
-        if len(self._seen) > KEPT_STEPS:
-            self._seen.popitem(last=False)
+        self._seen[_key(hook)] = (source, time)
 
 
 def _key(hook: Hook) -> int:

@@ -1,14 +1,15 @@
-from collections import OrderedDict
-from collections.abc import Mapping
+import secrets
+from collections.abc import Callable, Mapping
 from functools import partial
+from sqlite3 import Connection
 
 import trio
+from cachetools import LRUCache
 from msgspec.structs import replace
 
 from vagus import Actor, Flusher, ProjectSafe, Value, answers, codec, on
 from vagus.bus.topics.agent import FileEdited, ToolExchanged
 from vagus.bus.topics.briefing import (
-    BeforeStop,
     Brief,
     Briefed,
     Briefing,
@@ -18,20 +19,23 @@ from vagus.bus.topics.briefing import (
     GatherNotes,
     GetConversation,
     ListBriefings,
+    ListStops,
     Note,
     NoteCount,
+    Stop,
+    StopMissed,
 )
 from vagus.bus.topics.changes import ListChanges
-from vagus.plugins.agent.briefing import rules, store
+from vagus.plugins.agent.briefing import rules, stops, store
 from vagus.plugins.agent.briefing.handovers import Handover, Handovers
+from vagus.plugins.agent.briefing.inquiry import Inquiry
 from vagus.plugins.agent.briefing.memory import Listener
 from vagus.plugins.agent.briefing.outcomes import Outcomes
+from vagus.plugins.toolkit.answerers import RollCall
 from vagus.plugins.toolkit.usage.rows import key_of
 
 #: What the other plugins get, of the 0.55 s that a hook waits for us: first the change tracker, then all for notes.
 CHANGES_SECONDS, GATHER_SECONDS = 0.1, 0.4
-#: A stop that may wait gives them this long instead, since a late answer there would lose a hold.
-PATIENT_SECONDS = 2.0
 #: A hook waits no longer for the disk. The write goes on without it.
 SAVE_SECONDS = 0.03
 KEPT_IN_MEMORY = 50
@@ -56,9 +60,10 @@ class Briefer(Actor):
         self._count_saver = Flusher(self, 1, self._save_counts)
         self._muted = {rules.kind_of(name) for name in self.settings.mute}
         self._also = frozenset(rules.kind_of(name) for name in self.settings.also)
-        self._listeners: OrderedDict[int, Listener] = OrderedDict()
+        self._listeners: LRUCache[int, Listener] = LRUCache(KEPT_IN_MEMORY)
         self._latest: Listener | None = None
         self._handovers = Handovers()
+        self._roll_call = RollCall(self)
 
     def figures(self) -> Mapping[str, float]:
         figures = {"briefings": self._briefings, "characters_injected": self._characters}
@@ -71,6 +76,10 @@ class Briefer(Actor):
     @answers(ListBriefings)
     async def list_briefings(self, query: ListBriefings) -> tuple[Briefed, ...]:
         return await self._store.read(partial(store.briefings, incident=query.incident, limit=query.limit))
+
+    @answers(ListStops)
+    async def list_stops(self, query: ListStops) -> tuple[Stop, ...]:
+        return await self._store.read(partial(store.stops, conversation=query.conversation, limit=query.limit))
 
     @answers(CountNotes)
     def count_notes(self, query: CountNotes) -> tuple[NoteCount, ...]:
@@ -86,36 +95,27 @@ class Briefer(Actor):
     @answers(Brief)
     async def brief(self, query: Brief) -> Briefing:
         listener = await self._listener(query)
-        at_stop = query.moment == "stop"
-        if query.moment == "compacted":
-            listener.memory.forget()
-        if at_stop and not await self._all_are_ready(query, listener):
-            return Briefing(awaits_page=True)
-        offered = await self._gather(query, listener)
-        await self._handovers.wait_for(listener)
-
-        # Nothing is awaited from here until the notes are heard or handed over, so no other hook takes them too.
-        new = rules.unheard(offered if at_stop else [*listener.memory.deferred, *offered], set(listener.memory.heard))
-        new = [note for note in new if note.kind not in self._muted]
-        can_tell = query.deliverable and (self.settings.hold_stop or not at_stop)
-        notes = rules.for_the_agent(new, at_stop=at_stop) if can_tell else []
-        notices = rules.that_fit([note for note in new if note.for_person]) if at_stop else []
-        if not at_stop:
-            listener.memory.defer(new)
-        briefing = Briefing(rules.text_of(notes), at_stop and bool(notes), notice=rules.text_of(notices))
-        handover = Handover(listener, [*notes, *notices], self._record_of(query, notes))
-        if not handover.notes:
-            await self._save(listener)
-        elif query.confirm:
-            briefing = replace(briefing, receipt=self._handovers.add(handover))
-        else:
-            await self._count_as_told(handover)
-        return briefing
+        return await (self._at_stop(query, listener) if query.moment == "stop" else self._in_turn(query, listener))
 
     @on(BriefingDelivered)
     async def delivered(self, event: BriefingDelivered) -> None:
         if handover := self._handovers.confirm(event.receipt):
             await self._count_as_told(handover)
+            if handover.stop:
+                await self._write(partial(store.confirm_stop, id_=handover.stop))
+
+    @on(StopMissed)
+    async def stop_missed(self, event: StopMissed) -> None:
+        stop = Stop(
+            time=event.time,
+            agent=event.agent,
+            conversation=_short_id(event.conversation),
+            outcome="unchecked",
+            reasons=stops.safe([event.reason]),
+            told_person="".join(stops.safe([event.notice])),
+            seconds=event.seconds,
+        )
+        await self._write(partial(store.save_stop, id_=secrets.token_hex(8), stop=stop))
 
     @on(ToolExchanged)
     def tool_used(self, call: ToolExchanged) -> None:
@@ -133,47 +133,107 @@ class Briefer(Actor):
         if id_ not in self._listeners:
             loaded = await self._store.read(partial(store.load, id_=id_))
             self._listeners.setdefault(id_, Listener(id_, query.conversation, loaded, codec.encode(loaded)))
-        self._listeners.move_to_end(id_)
-        if len(self._listeners) > KEPT_IN_MEMORY:
-            self._listeners.popitem(last=False)
         if not query.subagent:
             self._latest = self._listeners[id_]
         return self._listeners[id_]
 
-    async def _all_are_ready(self, query: Brief, listener: Listener) -> bool:
-        wait = query.wait_seconds if query.await_page else 0
-        await self._learn_changes(query, listener)
-        asked = BeforeStop(query.agent, query.conversation, wait, listener.memory.last_edit())
-        return all(await self.ask_all(asked, timeout=wait + CHANGES_SECONDS)) or query.await_page
-
-    async def _learn_changes(self, query: Brief, listener: Listener) -> list[str]:
-        patience = PATIENT_SECONDS if query.await_page else CHANGES_SECONDS
-        listed = await self.try_ask(ListChanges(conversation=query.conversation), timeout=patience)
-        return listener.memory.learn(listed) if listed else []
-
-    async def _gather(self, query: Brief, listener: Listener) -> list[Note]:
-        memory, files = listener.memory, query.files
-        if query.moment == "after_tool":
-            for path in files:
-                memory.edit(path, self.now())
-            files = tuple(dict.fromkeys([*files, *await self._learn_changes(query, listener)]))
-        elif query.moment == "stop":
-            await self._learn_changes(query, listener)
-        edited = {path: first for path, (first, _) in memory.edits.items()}
-        hook = (query.agent, query.conversation, query.moment, query.prompt, files, query.added)
-        asked = GatherNotes(*hook, tuple(listener.prompts), edited, frozenset(memory.heard), self._also)
+    async def _in_turn(self, query: Brief, listener: Listener) -> Briefing:
+        memory = listener.memory
+        if query.moment == "compacted":
+            memory.forget()
+        files = await self._learn_changes(query, listener) if query.moment == "after_tool" else query.files
+        asked = self._notes_query(query, listener, files)
         if query.moment == "prompt":
             listener.prompts.append(query.prompt[:1000])
-        replies = await self.ask_all(asked, timeout=PATIENT_SECONDS if query.await_page else GATHER_SECONDS)
-        return [note for notes in replies for note in notes]
+        replies = await self._roll_call.replies(asked, max(query.wait_seconds, GATHER_SECONDS))
+        await self._handovers.wait_for(listener)
+
+        # Nothing is awaited from here until the notes are heard or handed over, so no other hook takes them too.
+        new = self._new([*memory.deferred, *(note for notes in replies for note in notes)], listener)
+        notes = rules.for_the_agent(new, at_stop=False) if query.deliverable else []
+        memory.defer(new)
+        receipt = await self._hand_over(query, Handover(listener, notes, self._record_of(query, notes)))
+        return Briefing(rules.text_of(notes), receipt=receipt)
+
+    async def _at_stop(self, query: Brief, listener: Listener) -> Briefing:
+        began, memory = self.now(), listener.memory
+        inquiry = Inquiry(self, self._roll_call, query, memory)
+        found = await inquiry.run(partial(self._notes_query, query, listener, query.files))
+        await self._handovers.wait_for(listener)
+
+        # As in a turn, nothing is awaited until the notes are heard or handed over.
+        new = self._new(found.notes, listener)
+        notes = rules.for_the_agent(new, at_stop=True) if query.deliverable and self.settings.hold_stop else []
+        examined, reasons = stops.safe(found.examined), stops.reasons_of(found)
+        unchanged = stops.changed_nothing(found, memory)
+        line = stops.line_of((), ()) if unchanged else stops.line_of(examined, reasons)
+        notices = [note for note in new if note.for_person]
+        if memory.stop(line.text) and line.kind not in self._muted:
+            notices.insert(0, line)
+        notices = rules.that_fit(notices)
+        holding = [note for note in found.notes if rules.holds(note)]
+        not_held = stops.why_not_held(holding, memory.heard, self._muted, hold_stop=self.settings.hold_stop)
+        stop = Stop(
+            time=began,
+            agent=query.agent,
+            conversation=_short_id(query.conversation),
+            outcome=stops.outcome_of(reasons, held=bool(notes), unchanged=unchanged),
+            files=stops.safe(found.edited[-store.KEPT_FILES :]),
+            file_count=len(found.edited),
+            not_held=None if notes else not_held,
+            reasons=reasons[: store.KEPT_REASONS],
+            examined=examined[: store.KEPT_REASONS],
+            incidents=stops.safe(id_ for note in holding for id_ in note.incidents)[: store.KEPT_REASONS],
+            told_agent=rules.text_of(notes),
+            told_person=rules.text_of(notices),
+            seconds=round(self.now() - began, 3),
+        )
+        handover = Handover(listener, [*notes, *notices], self._record_of(query, notes), stop=secrets.token_hex(8))
+        receipt = await self._hand_over(query, handover)
+        await self._write(partial(store.save_stop, id_=handover.stop, stop=replace(stop, delivered=not receipt)))
+        return Briefing(stop.told_agent, bool(notes), stop.told_person, receipt)
+
+    async def _learn_changes(self, query: Brief, listener: Listener) -> tuple[str, ...]:
+        """The files that the tool named, and any others that have changed since the last hook."""
+        for path in query.files:
+            listener.memory.edit(path, self.now())
+        seconds = max(query.wait_seconds, CHANGES_SECONDS)
+        listed = await self.try_ask(ListChanges(conversation=query.conversation), timeout=seconds)
+        return tuple(dict.fromkeys([*query.files, *(listener.memory.learn(listed) if listed else ())]))
+
+    def _notes_query(self, query: Brief, listener: Listener, files: tuple[str, ...]) -> GatherNotes:
+        return GatherNotes(
+            agent=query.agent,
+            conversation=query.conversation,
+            moment=query.moment,
+            prompt=query.prompt,
+            files=files,
+            added=query.added,
+            earlier_prompts=tuple(listener.prompts),
+            edited={path: first for path, (first, _) in listener.memory.edits.items()},
+            heard=frozenset(listener.memory.heard),
+            also=self._also,
+        )
+
+    def _new(self, offered: list[Note], listener: Listener) -> list[Note]:
+        return [note for note in rules.unheard(offered, set(listener.memory.heard)) if note.kind not in self._muted]
 
     def _record_of(self, query: Brief, notes: list[Note]) -> Briefed | None:
         if not notes:
             return None
-        short_id = f"{key_of(query.conversation) % 2**32:08x}"
         incidents = tuple(id_ for note in notes for id_ in note.incidents)
-        hold = query.moment == "stop"
+        short_id, hold = _short_id(query.conversation), query.moment == "stop"
         return Briefed(query.agent, short_id, query.moment, rules.text_of(notes), self.now(), incidents, hold)
+
+    async def _hand_over(self, query: Brief, handover: Handover) -> str:
+        """Returns the receipt, if the hook is to confirm."""
+        if not handover.notes:
+            await self._save(handover.listener)
+        elif query.confirm:
+            return self._handovers.add(handover)
+        else:
+            await self._count_as_told(handover)
+        return ""
 
     async def _count_as_told(self, handover: Handover) -> None:
         handover.listener.memory.hear(handover.notes)
@@ -188,8 +248,15 @@ class Briefer(Actor):
     async def _save(self, listener: Listener, told: Briefed | None = None) -> None:
         if (state := codec.encode(listener.memory)) != listener.stored or told:
             listener.stored = state
-            with trio.move_on_after(SAVE_SECONDS):
-                await self._store.write(partial(store.save, id_=listener.id, conversation=state, told=told))
+            await self._write(partial(store.save, id_=listener.id, conversation=state, told=told))
+
+    async def _write(self, work: Callable[[Connection], None]) -> None:
+        with trio.move_on_after(SAVE_SECONDS):
+            await self._store.write(work)
 
     async def _save_counts(self) -> None:
         await self._store.write(partial(store.save_counts, counts=list(self._outcomes.counts.values())))
+
+
+def _short_id(conversation: str) -> str:
+    return f"{key_of(conversation) % 2**32:08x}"

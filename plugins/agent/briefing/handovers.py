@@ -1,10 +1,10 @@
 """Briefings that a hook has been given, and has yet to confirm."""
 
 import secrets
-from collections import OrderedDict
 from dataclasses import dataclass, field
 
 import trio
+from cachetools import FIFOCache
 
 from vagus.bus.topics.briefing import Briefed, Note
 from vagus.plugins.agent.briefing.memory import Listener
@@ -20,19 +20,19 @@ class Handover:
     notes: list[Note]
     #: None if only the person is told.
     told: Briefed | None
+    #: At a stop, the id of its record.
+    stop: str = ""
     deadline: float = field(default_factory=lambda: trio.current_time() + CONFIRM_SECONDS)
     confirmed: trio.Event = field(default_factory=trio.Event)
 
 
 class Handovers:
     def __init__(self) -> None:
-        self._by_receipt: OrderedDict[str, Handover] = OrderedDict()
+        self._by_receipt: FIFOCache[str, Handover] = FIFOCache(KEPT_HANDOVERS)
 
     def add(self, handover: Handover) -> str:
         receipt = secrets.token_hex(8)
         self._by_receipt[receipt] = handover
-        if len(self._by_receipt) > KEPT_HANDOVERS:
-            self._by_receipt.popitem(last=False)
         return receipt
 
     def confirm(self, receipt: str) -> Handover | None:

@@ -1,7 +1,7 @@
 """What a conversation has heard and edited. Its prompts are never stored."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -13,6 +13,8 @@ KEPT_KEYS = 5000
 KEPT_EDITS = 500
 KEPT_NOTES = 12
 KEPT_PROMPTS = 5
+#: The key of the note that is the person's line at a stop.
+LINE_KEY = "the stop's line"
 
 
 class Conversation(msgspec.Struct):
@@ -24,17 +26,22 @@ class Conversation(msgspec.Struct):
     deferred: list[Note] = []
     #: The tree's revision up to which plugins have been asked about its changes.
     revision: int = 0
+    changed_since_stop: bool = False
+    #: The person's line at its last stop. Empty if there was none, or if it never arrived.
+    last_line: str = ""
 
     def edit(self, path: str, time: float) -> None:
         first, _ = self.edits.pop(path, (time, time))
         self.edits[path] = (first, time)
+        self.changed_since_stop = True
         if len(self.edits) > KEPT_EDITS:
             del self.edits[next(iter(self.edits))]
 
     def learn(self, listed: Changes) -> list[str]:
         """Take in what it really changed, whatever the tool. Returns the files that changed since the last time."""
         for path in listed.undone:
-            self.edits.pop(path, None)
+            if self.edits.pop(path, None):
+                self.changed_since_stop = True
         new = [change for change in reversed(listed.changes) if change.revision > self.revision]
         for change in new:
             self.edit(change.path, change.time)
@@ -48,7 +55,16 @@ class Conversation(msgspec.Struct):
         waiting = {note.key: note for note in (*self.deferred, *notes) if note.keep}
         self.deferred = list(waiting.values())[-KEPT_NOTES:]
 
-    def hear(self, notes: Iterable[Note]) -> None:
+    def stop(self, line: str) -> bool:
+        """It stops. True if the person's line is due, which is remembered only once it is heard."""
+        is_due = self.changed_since_stop or line != self.last_line
+        self.changed_since_stop = False
+        if is_due:
+            self.last_line = ""
+        return is_due and bool(line)
+
+    def hear(self, notes: Sequence[Note]) -> None:
+        self.last_line = next((note.text for note in notes if note.key == LINE_KEY), self.last_line)
         keys = [key for note in notes for key in (note.key, *note.covers)]
         self.heard = list(dict.fromkeys([*self.heard, *keys]))[-KEPT_KEYS:]
         self.deferred = [note for note in self.deferred if note.key not in keys]

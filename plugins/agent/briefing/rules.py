@@ -42,6 +42,10 @@ def that_fit(notes: Sequence[Note]) -> list[Note]:
     return chosen
 
 
+def holds(note: Note) -> bool:
+    return note.hold and not note.for_person and bool(note.text.strip())
+
+
 def for_the_agent(notes: Sequence[Note], *, at_stop: bool) -> list[Note]:
     """An agent that stops, and is not held, reads nothing more."""
     own = [note for note in notes if not note.for_person]

@@ -1,15 +1,20 @@
-"""The conversations, and a record of the briefings."""
+"""The conversations, and a record of the briefings and the stops."""
 
 import json
 from collections.abc import Iterable
 from sqlite3 import Connection
 
+from msgspec.structs import replace
+
 from vagus import codec
-from vagus.bus.topics.briefing import Briefed, NoteCount
+from vagus.bus.topics.briefing import Briefed, NoteCount, Stop
 from vagus.plugins.agent.briefing.memory import Conversation
 
 KEPT_CONVERSATIONS = 200
 KEPT_BRIEFINGS = 1000
+KEPT_STOPS = 500
+#: Of one stop's files, and of its reasons and its other lists.
+KEPT_FILES, KEPT_REASONS = 100, 200
 
 
 def _key_all_that_was_heard(db: Connection) -> None:
@@ -31,6 +36,7 @@ MIGRATIONS = (
     """,
     _key_all_that_was_heard,
     "CREATE TABLE kinds (kind TEXT PRIMARY KEY, said INTEGER, actionable INTEGER, acted_on INTEGER)",
+    "CREATE TABLE stops (id TEXT NOT NULL UNIQUE, conversation TEXT NOT NULL, json BLOB NOT NULL)",
 )
 
 
@@ -66,3 +72,19 @@ def save_counts(db: Connection, counts: Iterable[NoteCount]) -> None:
 def briefings(db: Connection, incident: str | None, limit: int) -> tuple[Briefed, ...]:
     select = "SELECT json FROM briefings WHERE ?1 IS NULL OR instr(incidents, ?1) ORDER BY rowid DESC LIMIT ?2"
     return tuple(codec.decode(stored, Briefed) for (stored,) in db.execute(select, (incident, limit)))
+
+
+def save_stop(db: Connection, id_: str, stop: Stop) -> None:
+    db.execute("INSERT INTO stops VALUES (?, ?, ?)", (id_, stop.conversation, codec.encode(stop)))
+    db.execute(f"DELETE FROM stops WHERE rowid <= last_insert_rowid() - {KEPT_STOPS}")
+
+
+def confirm_stop(db: Connection, id_: str) -> None:
+    if row := db.execute("SELECT json FROM stops WHERE id = ?", (id_,)).fetchone():
+        delivered = replace(codec.decode(row[0], Stop), delivered=True)
+        db.execute("UPDATE stops SET json = ? WHERE id = ?", (codec.encode(delivered), id_))
+
+
+def stops(db: Connection, conversation: str | None, limit: int) -> tuple[Stop, ...]:
+    select = "SELECT json FROM stops WHERE ?1 IS NULL OR conversation = ?1 ORDER BY rowid DESC LIMIT ?2"
+    return tuple(codec.decode(stored, Stop) for (stored,) in db.execute(select, (conversation, limit)))

@@ -5,7 +5,7 @@ import trio
 
 from vagus import Actor, Refused, answers, on
 from vagus.bus.topics.agent import FileEdited, TurnStarted
-from vagus.bus.topics.briefing import BeforeStop
+from vagus.bus.topics.briefing import BeforeStop, Readiness
 from vagus.bus.topics.changes import CallEnded, CallStarted, Change, Changes, ListChanges, MarkTree, TreeChanged
 from vagus.bus.topics.files import FilesChanged
 from vagus.plugins.toolkit.repository.project_files import relative_path
@@ -76,11 +76,11 @@ class ChangeTracker(Actor):
             await self._look([path], event)
 
     @answers(BeforeStop)
-    async def catch_up(self, query: BeforeStop) -> bool:
+    async def catch_up(self, query: BeforeStop) -> Readiness:
         self._calls.turn_over(query.conversation)
         if self._unseen_call and self.now() - self._unseen_call.ended < WATCHER_SECONDS:
             await self._look(None)
-        return True
+        return Readiness(self.plugin_name)
 
     @answers(MarkTree)
     async def mark(self, query: MarkTree) -> int:

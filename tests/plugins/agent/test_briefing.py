@@ -139,8 +139,7 @@ async def test_a_stop_waits_for_a_plugin_that_needs_time(mock_clock):
             return (Note("a", "broken", hold=True),) * self.is_done
 
     async with open_test_kernel("briefing", Checker) as kernel:
-        assert (await kernel.ask(STOP)).awaits_page
-        assert await told(kernel, STOP, await_page=True, wait_seconds=15) == "vagus: broken"
+        assert await told(kernel, STOP, wait_seconds=15) == "vagus: broken"
 
 
 async def test_a_plugins_alert_reaches_the_agent_quoted_while_it_is_fresh(mock_clock):

@@ -39,7 +39,9 @@ def test_garbage_never_fails_the_agent(project, given):
 @pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs SIGSTOP")
 def test_a_hung_daemon_or_an_input_that_never_ends_does_not_hold_it(daemon):
     os.kill(daemon.pid, signal.SIGSTOP)
-    assert daemon.run("claude", program="vagus-hook", stdin=HOOK.replace("SessionStart", "Stop")).stdout == ""
+    assert daemon.run("claude", program="vagus-hook", stdin=HOOK).stdout == ""
+    at_stop = daemon.run("claude", program="vagus-hook", stdin=HOOK.replace("SessionStart", "Stop")).stdout
+    assert json.loads(at_stop) == {"systemMessage": "vagus: Unchecked: the daemon did not answer. See `vagus doctor`."}
     with subprocess.Popen([PROGRAMS / "vagus-hook", "claude"], cwd=daemon.root, stdin=subprocess.PIPE) as hook:
         assert hook.wait(20) == 0
 

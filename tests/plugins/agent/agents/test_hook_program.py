@@ -64,6 +64,35 @@ def test_no_daemon_is_launched_for_a_home_folder_or_by_a_users_hook_in_an_unmark
     assert not Project(home).state.exists() and not project.state.exists()
 
 
+UNANSWERED = "vagus: Unchecked: the daemon did not answer. See `vagus doctor`."
+STOP = {"hook_event_name": "Stop", "session_id": "s"}
+
+
+@pytest.mark.parametrize(
+    ("agent", "payload", "printed"),
+    [
+        ("claude", STOP, {"systemMessage": UNANSWERED}),
+        ("codex", STOP, {"systemMessage": UNANSWERED}),
+        ("gemini", {"hook_event_name": "AfterAgent", "timestamp": "now"}, {"systemMessage": UNANSWERED}),
+        ("opencode", {"step": "stop", "interrupted": False}, {"notice": UNANSWERED}),
+        ("opencode", {"step": "stop", "interrupted": True}, None),
+        ("copilot", STOP, None),
+        ("claude", STOP | {"timestamp": "now"}, None),
+        ("claude", STOP | {"cursor_version": "3"}, {}),
+        ("claude", TOOL, None),
+    ],
+)
+def test_a_stop_that_finds_no_daemon_says_so_where_the_agent_shows_notices(project, agent, payload, printed):
+    project.write({"vagus.toml": ""})
+    make_private_folder(str(project.state))
+    (project.state / LAUNCH_FILE).touch()  # one is on its way, so the hook launches none
+    assert json.loads(hook(project, payload, agent=agent) or "null") == printed
+
+
+def test_a_stop_outside_any_project_says_nothing(project, home):
+    assert hook(project, STOP, cwd=home) == hook(project, STOP, "--user") == ""
+
+
 def test_cursor_gets_its_consent_with_no_daemon(project):
     before_edit = {"hook_event_name": "preToolUse", "cursor_version": "3", "tool_name": "Write"}
     assert hook(project, before_edit, "--user") == '{"permission":"allow"}'
