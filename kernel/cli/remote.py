@@ -1,4 +1,7 @@
-"""Talking to the daemon. Plain sockets, because `http.client` takes longer to import than most answers take."""
+"""Talking to the daemon.
+
+It uses plain sockets. Every command comes this way, and importing httpx2 takes longer than most answers take.
+"""
 
 import io
 import socket

@@ -40,7 +40,7 @@ class Address:
         return head.encode() + body
 
     def post(self, path: str, body: bytes, timeout: float) -> tuple[bool, bytes]:
-        """Whether the daemon said 200, and its reply. For programs that have no time to import `socket`."""
+        """Whether the daemon said 200, and its reply. For programs with no time to import `socket` or httpx2."""
         connection = _socket.socket()
         try:
             connection.settimeout(timeout)

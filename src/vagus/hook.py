@@ -222,6 +222,7 @@ def _await_for_prompt(
 
 
 def _post(address: Address, path: str, body: bytes, output: _Output) -> bytes:
+    """By hand: the agent waits for this program at every tool call, and httpx2 takes many times as long to import."""
     connection = _socket.socket()
     connection.connect(("127.0.0.1", address.port))
     connection.sendall(address.request("POST", path, body))

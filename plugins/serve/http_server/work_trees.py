@@ -3,15 +3,16 @@
 import contextlib
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import h11
 import trio
 from starlette.requests import Request
 from starlette.responses import Response
 
 from vagus import Client, NoAnswerer, Project, Refused
 from vagus.files import root_in_work_tree_of, work_tree_roots
+from vagus.plugins.toolkit.web import http_client
 from vagus.plugins.toolkit.web.listeners import Listener, folder_of_client, listener_on
 
 #: Marks a post that has been passed on, so that it is not passed on again.
@@ -20,9 +21,12 @@ FORWARDED = "x-vagus-forwarded"
 UNKNOWN_SECONDS = 1.0
 #: Long enough to start the other daemon on a busy machine.
 FORWARD_SECONDS = 60.0
+#: Each takes a thread. They have a limit of their own, so that a daemon which hangs cannot take all of ours.
+MOST_FORWARDS = 32
+MAX_REPLY_BYTES = 16 * 1024 * 1024
 
 #: These describe one connection or its body's encoding, or are set again by the gate.
-_NOT_PASSED_ON = (b"connection", b"content-length", b"content-encoding", b"transfer-encoding", b"expect", b"vary")
+_NOT_PASSED_ON = ("connection", "content-length", "content-encoding", "transfer-encoding", "expect", "vary")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class WorkTrees:
         self._servers: dict[int, _Known] = {}
         self._looking = trio.Lock()
         self._starting = trio.CapacityLimiter(1)
+        self._forwarding = trio.CapacityLimiter(MOST_FORWARDS)
 
     async def forward(self, request: Request) -> Response | None:
         """The other daemon's reply, or None if the post is for this tree."""
@@ -46,12 +51,12 @@ class WorkTrees:
         root = await self._tree_of(request)
         if root in (None, self._root):
             return None
-        with contextlib.suppress(OSError, trio.BrokenResourceError, h11.ProtocolError):
-            with trio.move_on_after(FORWARD_SECONDS):
-                address = await trio.to_thread.run_sync(
-                    Client(root).need_daemon, limiter=self._starting, abandon_on_cancel=True
-                )
-                return await _pass_on(request, address.port)
+        with contextlib.suppress(OSError, http_client.NoReply), trio.move_on_after(FORWARD_SECONDS):
+            address = await trio.to_thread.run_sync(
+                Client(root).need_daemon, limiter=self._starting, abandon_on_cancel=True
+            )
+            passing_on = partial(_pass_on, request, await request.body(), address.port)
+            return await trio.to_thread.run_sync(passing_on, limiter=self._forwarding, abandon_on_cancel=True)
         raise NoAnswerer(f"This post is for the work tree {root}, whose daemon does not answer. Try again.")
 
     async def _tree_of(self, request: Request) -> str | None:
@@ -92,27 +97,23 @@ def _port_of(origin: str) -> int:
     return int(port) if port.isdecimal() else 443 if origin.startswith("https") else 80
 
 
-async def _pass_on(request: Request, port: int) -> Response:
-    body = await request.body()
-    target = request.scope["raw_path"] + b"?" + request.scope["query_string"]
-    headers = [*_passed_on(request.headers.raw), (b"content-length", b"%d" % len(body)), (FORWARDED.encode(), b"1")]
-    http = h11.Connection(h11.CLIENT)
-    async with await trio.open_tcp_stream("127.0.0.1", port) as stream:
-        for event in (h11.Request(method="POST", target=target, headers=headers), h11.Data(body), h11.EndOfMessage()):
-            await stream.send_all(http.send(event) or b"")
-        head = h11.Response(status_code=502, headers=[])
-        chunks = []
-        while not isinstance(received := http.next_event(), h11.EndOfMessage | h11.ConnectionClosed):
-            if received is h11.NEED_DATA:
-                http.receive_data(await stream.receive_some())
-            elif isinstance(received, h11.Response):
-                head = received
-            elif isinstance(received, h11.Data):
-                chunks.append(received.data)
-    response = Response(b"".join(chunks), head.status_code)
-    response.raw_headers += _passed_on(list(head.headers))
-    return response
+def _pass_on(request: Request, body: bytes, port: int) -> Response:
+    headers = [(name, value) for name, value in request.headers.raw if _is_passed_on(name.decode("latin-1"))]
+    reply = http_client.send(
+        "POST",
+        f"http://127.0.0.1:{port}",
+        seconds=FORWARD_SECONDS,
+        max_bytes=MAX_REPLY_BYTES,
+        headers=[*headers, (FORWARDED.encode(), b"1")],
+        body=body,
+        # Tidied, the path might lead to another route than the one that the gate admitted it to.
+        target=request.scope["raw_path"] + b"?" + request.scope["query_string"],
+    )
+    if not reply.is_whole:
+        raise http_client.NoReply("the reply was too long or too slow")
+    kept = {name: value for name, value in reply.headers.items() if _is_passed_on(name)}
+    return Response(reply.body, reply.status, kept)
 
 
-def _passed_on(headers: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
-    return [pair for pair in headers if pair[0] not in _NOT_PASSED_ON and not pair[0].startswith(b"access-control-")]
+def _is_passed_on(header: str) -> bool:
+    return header not in _NOT_PASSED_ON and not header.startswith("access-control-")

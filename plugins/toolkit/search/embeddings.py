@@ -15,13 +15,11 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from time import sleep
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 from vagus import VagusError
+from vagus.plugins.toolkit.web import http_client
 from vagus.text import mask_secrets, plain
-
-if TYPE_CHECKING:
-    from urllib.error import HTTPError
 
 Provider = Literal["keyword", "local", "ollama", "openai"]
 Vector: TypeAlias = "array[float]"
@@ -36,6 +34,8 @@ LOCAL_BATCH = 16
 #: Well inside what OpenAI takes in one request, and what Ollama on a laptop answers before the time-out.
 REMOTE_BATCH = 32
 REMOTE_SECONDS = 60.0
+#: Many times a batch of the longest vectors.
+REPLY_BYTES = 64 * 1024 * 1024
 #: OpenAI refuses an input of over 8,192 tokens, and a Chinese character may be two.
 REMOTE_CHARS = 4000
 #: What servers answer to a batch over their limit, and what they answer when it is worth trying again.
@@ -114,19 +114,19 @@ def _ollama_url(given: str) -> str:
 class _Refusal(EmbeddingsUnavailable):
     """An HTTP error, with the reason in its body: ``{"error": {"message": …}}`` or Ollama's ``{"error": …}``."""
 
-    def __init__(self, server: str, response: "HTTPError", key: str) -> None:
-        body = response.read(10_000).decode(errors="replace")
+    def __init__(self, server: str, response: http_client.HttpReply, key: str) -> None:
+        body = response.body[:10_000].decode(errors="replace")
         reason: object = body or response.reason
         with contextlib.suppress(ValueError, AttributeError, RecursionError):
             reason = json.loads(body).get("error") or reason
         if isinstance(reason, dict):
             reason = reason.get("message") or body
         said = mask_secrets(str(reason).replace(key, "[key]") if len(key) > 8 else str(reason))
-        super().__init__(f"{server} answered {response.code}: {plain(said, 300)}")
-        self.status = response.code
-        self.is_passing = response.code in PASSING and "insufficient_quota" not in body
+        super().__init__(f"{server} answered {response.status}: {plain(said, 300)}")
+        self.status = response.status
+        self.is_passing = response.status in PASSING and "insufficient_quota" not in body
         self.pause: float | None = None
-        for header, seconds in (("Retry-After", 1), ("Retry-After-Ms", 0.001)):
+        for header, seconds in (("retry-after", 1), ("retry-after-ms", 0.001)):
             with contextlib.suppress(ValueError):
                 self.pause = max(0, float(response.headers.get(header, "")) * seconds)
 
@@ -164,29 +164,32 @@ class _Endpoint:
         return self._post(texts)
 
     def _post(self, texts: Sequence[str]) -> list[Vector]:
-        import http.client
-        import urllib.error
-        import urllib.request
-
         server = f"{self.provider} at {mask_secrets(self._url)}"
         body = json.dumps({"model": self.model, "input": [text[:REMOTE_CHARS] or " " for text in texts]}).encode()
+        headers = {"Content-Type": "application/json"}
+        if self._key:
+            headers["Authorization"] = f"Bearer {self._key}"
         try:
-            request = urllib.request.Request(self._url, body, {"Content-Type": "application/json"})
-            if self._key:
-                request.add_unredirected_header("Authorization", f"Bearer {self._key}")
-            try:
-                with urllib.request.urlopen(request, timeout=REMOTE_SECONDS) as response:
-                    reply = json.load(response)
-            except urllib.error.HTTPError as refused:
-                with refused:
-                    raise _Refusal(server, refused, self._key) from None
+            response = http_client.send(
+                "POST",
+                self._url,
+                seconds=REMOTE_SECONDS,
+                max_bytes=REPLY_BYTES,
+                headers=headers,
+                body=body,
+                use_proxy=True,
+            )
+        except http_client.NoReply as error:
+            raise EmbeddingsUnavailable(f"{server} failed for {self.model}: {error}") from error
+        if not response.is_success:
+            raise _Refusal(server, response, self._key)
+        try:
+            reply = json.loads(response.body)
             if self.provider == "ollama":
                 rows = reply["embeddings"]
             else:
                 rows = [row["embedding"] for row in sorted(reply["data"], key=lambda row: row.get("index", 0))]
             vectors = [_unit(row) for row in rows]
-        except (OSError, http.client.HTTPException) as error:
-            raise EmbeddingsUnavailable(f"{server} failed for {self.model}: {error}") from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise EmbeddingsUnavailable(f"{server} did not answer with embeddings") from error
         if len(vectors) != len(texts) or len({len(vector) for vector in vectors}) != 1 or not vectors[0]:

@@ -9,9 +9,10 @@ import json
 from functools import cached_property, lru_cache
 from sqlite3 import Connection
 from typing import Any
+from urllib.parse import urlsplit
 
-import vagus
 from vagus import Refused
+from vagus.plugins.toolkit.web import http_client
 
 DOWNLOAD_SECONDS = 30.0
 MAX_BYTES = 32 * 1024 * 1024
@@ -61,23 +62,24 @@ def save(db: Connection, downloaded: bytes) -> None:
 
 def download(url: str | None) -> tuple[bytes, int]:
     """The list, and how many models it prices."""
-    from http.client import HTTPException
-    from urllib.parse import urlsplit
-    from urllib.request import Request, urlopen
-
     from genai_prices.update_prices import DEFAULT_UPDATE_URL
 
     url = url or DEFAULT_UPDATE_URL
     try:
-        with urlopen(
-            Request(url, headers={"User-Agent": f"vagus/{vagus.__version__}"}), None, DOWNLOAD_SECONDS
-        ) as reply:
-            body = reply.read(MAX_BYTES + 1)
-    except (OSError, HTTPException, ValueError) as error:
-        raise Refused(f"{urlsplit(url).hostname} gave no prices ({error}). The present ones stay.") from None
-    if len(body) > MAX_BYTES:
-        raise Refused(f"The price list is over the limit of {MAX_BYTES // 2**20} MB. The present prices stay.")
-    return body, sum(len(provider.models) for provider in _parse(body).providers)
+        reply = http_client.send(
+            "GET", url, seconds=DOWNLOAD_SECONDS, max_bytes=MAX_BYTES, use_proxy=True, follow_redirects=True
+        )
+    except http_client.NoReply as error:
+        raise _no_prices(url, str(error)) from None
+    if not reply.is_success:
+        raise _no_prices(url, f"it answered {reply.status} {reply.reason}")
+    if not reply.is_whole:
+        raise _no_prices(url, f"the list is over the limit of {MAX_BYTES // 2**20} MB or {DOWNLOAD_SECONDS:g} s")
+    return reply.body, sum(len(provider.models) for provider in _parse(reply.body).providers)
+
+
+def _no_prices(url: str, reason: str) -> Refused:
+    return Refused(f"{urlsplit(url).hostname or 'prices_url'} gave no prices ({reason}). The present ones stay.")
 
 
 def _parse(body: bytes) -> Any:

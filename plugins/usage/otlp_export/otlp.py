@@ -1,6 +1,5 @@
 """OTLP/HTTP with JSON: the body of a report, and one attempt to deliver it."""
 
-import base64
 import gzip
 import hashlib
 import hmac
@@ -8,13 +7,14 @@ import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import vagus
 from vagus import codec
 from vagus.bus.topics.usage import UsageReport
 from vagus.plugins.toolkit.formats.outside_json import object_in, text_in
 from vagus.plugins.toolkit.usage.raw_json import object_of
+from vagus.plugins.toolkit.web import http_client
 from vagus.text import counted, mask_secrets, quoted
 
 SIGNATURE_HEADER = "X-Vagus-Signature"
@@ -115,37 +115,24 @@ class Outcome(NamedTuple):
 
 
 def deliver(endpoint: str, payload: bytes, key: str | None, extra: Mapping[str, str]) -> Outcome:
-    """It blocks. No redirect is followed: the data goes where the user said, or nowhere."""
-    import http.client
-
+    """It blocks. No proxy is used and no redirect followed: the data goes where the user said, or nowhere."""
     url = urlsplit(endpoint)
-    headers = {
-        **extra,
-        "Content-Type": "application/json",
-        "Content-Encoding": "gzip",
-        "User-Agent": f"vagus/{vagus.__version__}",
-    }
-    if url.username or url.password:
-        credentials = f"{unquote(url.username or '')}:{unquote(url.password or '')}"
-        headers["Authorization"] = f"Basic {base64.b64encode(credentials.encode()).decode()}"
+    if not url.path.endswith("/v1/metrics"):
+        url = url._replace(path=url.path.rstrip("/") + "/v1/metrics")
+    headers = {**extra, "Content-Type": "application/json", "Content-Encoding": "gzip"}
     if key:
         headers[SIGNATURE_HEADER] = "sha256=" + hmac.new(key.encode(), payload, hashlib.sha256).hexdigest()
-    path = url.path if url.path.endswith("/v1/metrics") else url.path.rstrip("/") + "/v1/metrics"
-    kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-    connection = kind(url.hostname or "", url.port, timeout=REQUEST_SECONDS)
     try:
-        connection.request("POST", path + f"?{url.query}" * bool(url.query), payload, headers)
-        reply = connection.getresponse()
-        said = reply.read(REPLY_BYTES)
-    except (OSError, http.client.HTTPException) as error:
+        reply = http_client.send(
+            "POST", url.geturl(), seconds=REQUEST_SECONDS, max_bytes=REPLY_BYTES, headers=headers, body=payload
+        )
+    except http_client.NoReply as error:
         return Outcome(f"{url.hostname} cannot be reached: {error}", retry=True)
-    finally:
-        connection.close()
-    if 200 <= reply.status < 300:
-        return _partial_success(object_of(said))
-    message = text_in(object_of(said), "message") or _plain_text(said)
+    if reply.is_success:
+        return _partial_success(object_of(reply.body))
+    message = text_in(object_of(reply.body), "message") or _plain_text(reply.body)
     problem = f"{url.hostname} answered {reply.status}{_quotation(message)}"
-    return Outcome(problem, reply.status in RETRYABLE, _wait_in(reply.getheader("Retry-After", "")))
+    return Outcome(problem, reply.status in RETRYABLE, _wait_in(reply.headers.get("retry-after", "")))
 
 
 def _partial_success(said: dict[str, Any]) -> Outcome:
