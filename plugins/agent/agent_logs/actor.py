@@ -2,6 +2,7 @@ import time
 from collections.abc import Iterator
 
 import trio
+from cachetools import FIFOCache
 
 from vagus import Actor, Refused, Sampler, answers
 from vagus.bus.topics.agent import LogsGrew, ReadReplies, Replies
@@ -24,7 +25,7 @@ RETRY_SECONDS = 0.02
 class AgentLogs(Actor):
     async def start(self) -> None:
         self._formats = {agent.name: agent.logs for agent in self.provided("agents") if agent.logs}
-        self._open: dict[tuple[str, str, str], Iterator[LogBatch]] = {}
+        self._open: FIFOCache[tuple[str, str, str], Iterator[LogBatch]] = FIFOCache(KEPT_OPEN)
         self._seen = hash(())  # of no logs
         if self.project.daemon:
             self._looking = Sampler(self, LOOK_SECONDS, self._look)
@@ -43,8 +44,6 @@ class AgentLogs(Actor):
             raise Refused(f"{query.path}: {error.strerror}") from None
         if batch.more:
             self._open[query.path, query.salt, batch.position] = batches
-            if len(self._open) > KEPT_OPEN:
-                del self._open[next(iter(self._open))]
         return batch
 
     @answers(ReadReplies)

@@ -1,6 +1,7 @@
 """Answers `ReportCommand`, by publishing what the output shows."""
 
 import trio
+from cachetools import LRUCache
 
 from vagus import Actor, answers
 from vagus.bus.topics.briefing import GatherNotes, Note
@@ -19,7 +20,7 @@ CARRIED_CHARS = 2000
 class CommandOutput(Actor):
     async def start(self) -> None:
         self._in_turn = trio.StrictFIFOLock()
-        self._unlisted: dict[str, UnlistedFailures] = {}
+        self._unlisted: LRUCache[str, UnlistedFailures] = LRUCache(KEPT_CONVERSATIONS)
 
     @answers(ReportCommand)
     async def report(self, ran: ReportCommand) -> Incidents:
@@ -53,7 +54,4 @@ class CommandOutput(Actor):
         return tuple(notes)
 
     def _unlisted_in(self, conversation: str) -> UnlistedFailures:
-        self._unlisted[conversation] = self._unlisted.pop(conversation, UnlistedFailures())
-        if len(self._unlisted) > KEPT_CONVERSATIONS:
-            del self._unlisted[next(iter(self._unlisted))]
-        return self._unlisted[conversation]
+        return self._unlisted.setdefault(conversation, UnlistedFailures())

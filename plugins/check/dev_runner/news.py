@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import PurePath
 
+from cachetools import FIFOCache
 from msgspec.structs import replace
 
 from vagus import Value
@@ -32,7 +33,7 @@ class Raised(Value):
 class News:
     def __init__(self, command: str, cwd: PurePath, root: PurePath) -> None:
         self._command, self._cwd, self._root = command, cwd, root
-        self._present: dict[object, Raised] = {}
+        self._present: FIFOCache[object, Raised] = FIFOCache(MAX_FAULTS)
         self._reports: dict[tuple[str, object], ProblemsReported] = {}
 
     @property
@@ -52,14 +53,14 @@ class News:
         """Count a fault as present, without reporting it."""
         frame = own_frame(fault)
         file = self._from_cwd(frame.file) if frame else ""
-        self._present.pop(key_of(fault), None)
+        self._present.pop(key_of(fault), None)  # so that it is listed last
         self._present[key_of(fault)] = Raised(run, fault, file)
-        if len(self._present) > MAX_FAULTS:
-            del self._present[next(iter(self._present))]
 
     def forget(self, is_gone: Callable[[Raised], bool]) -> None:
         """Count faults as present no longer, without calling them fixed."""
-        self._present = {key: raised for key, raised in self._present.items() if not is_gone(raised)}
+        for key, raised in list(self._present.items()):
+            if is_gone(raised):
+                del self._present[key]
 
     def withdraw(self, is_outdated: Callable[[ServerFault], bool]) -> None:
         """Drop exceptions that the daemon has yet to be told of."""

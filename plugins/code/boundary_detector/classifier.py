@@ -1,9 +1,12 @@
 """Applies the rules in order: the project's own, then .gitattributes, then the defaults. It blocks: use a thread."""
 
 import os
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from cachetools import FIFOCache
 
 from vagus.bus.topics.code import BoundaryType
 from vagus.plugins.code.boundary_detector import build_folders, contents, names
@@ -13,7 +16,7 @@ from vagus.plugins.code.boundary_detector.verdicts import NO_RULE, Verdict
 from vagus.plugins.toolkit.repository.project_files import ignored_paths
 from vagus.plugins.toolkit.source.files import decode_source, read_bytes
 
-#: About 20 MB.
+#: About 30 MB.
 REMEMBERED_FILES = 100_000
 
 
@@ -31,12 +34,11 @@ class Classifier:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._heads: dict[str, tuple[tuple[int, int], Verdict | None]] = {}
+        self._heads: FIFOCache[str, tuple[tuple[int, int], Verdict | None]] = FIFOCache(REMEMBERED_FILES)
+        self._heads_lock = threading.Lock()  # each query runs in a thread of its own
 
     def classify(self, paths: Sequence[str], rules: Sequence[Rule]) -> list[Verdict]:
         """A verdict for each root-relative path. It need not exist. A folder's path ends in a slash."""
-        if len(self._heads) > REMEMBERED_FILES:
-            self._heads.clear()
         attributes = GitAttributes(self._root)
         known = {"": _Folder()}
         folders = [self._folder(path.rpartition("/")[0], known) for path in paths]
@@ -78,12 +80,15 @@ class Classifier:
         except (OSError, ValueError):
             return None
         version = (status.st_size, status.st_mtime_ns)
-        remembered = self._heads.get(path)
+        with self._heads_lock:
+            remembered = self._heads.get(path)
         if remembered is None or remembered[0] != version:
             head = read_bytes(file, contents.HEAD_BYTES) or b""
             if len(head) == contents.HEAD_BYTES and b"\0" not in head:
                 head = head.rpartition(b"\n")[0] if b"\n" in head[-200:] else head  # do not end in half a character
-            remembered = self._heads[path] = version, contents.generated_by_contents(path, decode_source(head) or "")
+            remembered = version, contents.generated_by_contents(path, decode_source(head) or "")
+            with self._heads_lock:
+                self._heads[path] = remembered
         return remembered[1]
 
     def _folder(self, path: str, known: dict[str, _Folder]) -> _Folder:

@@ -1,11 +1,11 @@
 """Takes candidates in from replies, logs and tools, has them reviewed, and recalls the lessons."""
 
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from functools import partial
 
 import msgspec
 import trio
+from cachetools import FIFOCache
 from msgspec.structs import replace
 
 from vagus import Actor, Cooldown, Job, ProjectSafe, Refused, Value, answers, on
@@ -41,7 +41,8 @@ class ExperienceCollector(Actor):
         self._worker = Worker(self.project, self._store, self.log)
         await self._store.read(self._worker.folder.load)
         self._meanings = Meanings(self, self._worker, self.settings.model) if self.settings.semantic else None
-        self._edited: OrderedDict[str, dict[str, None]] = OrderedDict()
+        self._edited: FIFOCache[str, dict[str, None]] = FIFOCache(KEPT_CONVERSATIONS)
+        self._last_to_edit = ""
         self._reading = Job(self, self._read_logs)
         self._logs_grew = Cooldown(self, LOG_SECONDS, self._reading.request)
 
@@ -57,8 +58,7 @@ class ExperienceCollector(Actor):
     def note_edit(self, event: FileEdited) -> None:
         edits = self._edited.pop(event.conversation, {})
         self._edited[event.conversation] = dict.fromkeys([*edits, event.path][-KEPT_EDITS:])
-        if len(self._edited) > KEPT_CONVERSATIONS:
-            self._edited.popitem(last=False)
+        self._last_to_edit = event.conversation
 
     @on(AgentReplied)
     async def read_reply(self, reply: AgentReplied) -> None:
@@ -157,8 +157,7 @@ class ExperienceCollector(Actor):
 
     async def _filled(self, context: lessons.LessonContext, conversation: str = "") -> lessons.LessonContext:
         """Add what the bus knows. A caller that names no conversation is taken to be in the latest."""
-        latest = next(reversed(self._edited), "")
-        edits = self._edited.get(conversation or latest, {})
+        edits = self._edited.get(conversation or self._last_to_edit, {})
         branch = context.branch or await trio.to_thread.run_sync(self._branch)
         return replace(context, branch=branch, edited_files=context.edited_files or tuple(edits))
 

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 import trio
+from cachetools import TTLCache
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -36,7 +37,7 @@ class Dashboard(Actor):
     """It serves the files and lets a browser in. All that the page shows comes from the public API."""
 
     async def start(self) -> None:
-        self._codes: dict[str, float] = {}
+        self._codes: TTLCache[str, bool] = TTLCache(MOST_LINKS, LINK_SECONDS, timer=trio.current_time)
         self._files = await trio.to_thread.run_sync(
             lambda: {file.name for file in SITE.iterdir() if file.suffix in _TYPES}
         )
@@ -46,7 +47,7 @@ class Dashboard(Actor):
         if not await self._is_enabled():
             raise Refused(_SWITCHED_OFF)
         code = secrets.token_urlsafe(24)
-        self._codes = dict([*self._codes.items(), (code, trio.current_time())][-MOST_LINKS:])
+        self._codes[code] = True
         return DashboardLink(f"http://localhost:{self.project.port}/#code={code}")
 
     @route("GET", "/", access="open", any_user=True)
@@ -65,8 +66,9 @@ class Dashboard(Actor):
         own, door = f"http://{request.headers['host']}", self.kernel.door
         if request.headers.get("origin", own) != own:
             return json_reply({"ok": False, "error": "Only the dashboard's own page may do this."}, 403)
-        made = self._codes.pop(str(codec.decode(await request.body(), dict[str, Any]).get("code")), None)
-        if made is None or trio.current_time() - made > LINK_SECONDS or door is None or not await self._is_enabled():
+        code = str(codec.decode(await request.body(), dict[str, Any]).get("code"))
+        is_valid = self._codes.pop(code, False)
+        if not is_valid or door is None or not await self._is_enabled():
             return json_reply({"ok": False, "error": "This link has been used, or is too old. Run `vagus open`."}, 401)
         return json_reply({"token": door.token})
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from sqlite3 import Connection
 
 import trio
+from cachetools import LRUCache
 from msgspec.structs import replace
 
 from vagus import Actor, AnswerFailed, Event, Flusher, Refused
@@ -54,7 +55,7 @@ class LiveEvents:
         self._buckets: dict[str, _Bucket] = {}
         #: dsh's calls that wait for their result, and each session's model.
         self.pending: rows.Pending = {}
-        self._models: dict[int, str] = {}
+        self._models: LRUCache[int, str] = LRUCache(KEPT_MODELS)
 
     async def take_call(self, event: ToolFinished) -> None:
         end, ms = _milliseconds(event.time), min(rows.count(event.duration_ms + 0.5), MAX_MS)
@@ -88,8 +89,6 @@ class LiveEvents:
         for row in found:
             if row.kind == Kind.OTHER and row.name:
                 self._models[session] = row.name
-                if len(self._models) > KEPT_MODELS:
-                    del self._models[next(iter(self._models))]
         await self._take(found)
 
     def take_count(self, event: Tracked) -> None:

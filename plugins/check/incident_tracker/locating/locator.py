@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from urllib.parse import unquote, urljoin, urlsplit
 
+from cachetools import FIFOCache
 from msgspec.structs import replace
 
 from vagus import Value
@@ -28,6 +29,7 @@ from vagus.plugins.toolkit.source.stacks import path_of_file_url
 from vagus.text import mask_secrets
 
 MAX_FRAMES = 50
+KEPT_ORIGINS = 32
 #: One stack may cause this many downloads; later frames stay as they were reported.
 MAX_SCRIPTS = 12
 #: A longer line was not written by a person, so it is no place to send one.
@@ -94,7 +96,7 @@ class Locator:
         self._scripts = Scripts(sources, downloads)
         self._allows = downloads.allows
         #: The folder that each origin was found to serve. It settles which of two identical files is meant.
-        self._served_from: dict[str, str] = {}
+        self._served_from: FIFOCache[str, str] = FIFOCache(KEPT_ORIGINS)
 
     def trace(self, frames: Sequence[Frame], build: Build, cwd: str = "") -> Traced:
         """Trace frames as they were reported, the innermost first. Relative paths start at ``cwd``."""
@@ -219,8 +221,6 @@ class Locator:
     def _served_file(self, path: str, lines: Sequence[str], origin: str) -> SourceFile | None:
         found = self._sources.resembling(path, lines)
         if len(found) == 1 and origin and found[0].endswith(tail := path.lstrip("/")):
-            if len(self._served_from) > MAX_SCRIPTS:
-                self._served_from.clear()
             self._served_from[origin] = found[0].removesuffix(tail)
         return self._only(found, origin)
 

@@ -8,6 +8,8 @@ import time
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote_plus, unquote_to_bytes, urljoin, urlsplit
 
+from cachetools import LRUCache
+
 from vagus import Refused, Value
 from vagus.plugins.check.incident_tracker.locating import webpack_eval
 from vagus.plugins.check.incident_tracker.locating.dev_server import Download, Downloads, origin_of
@@ -17,8 +19,9 @@ from vagus.plugins.check.shared.guard.client import MAX_BYTES
 from vagus.plugins.toolkit.source.files import decode_source, read_bytes
 from vagus.plugins.toolkit.source.stacks import path_of_file_url
 
-KEPT_SCRIPTS = 64
-KEPT_BYTES = 24 * 1024 * 1024
+KEPT_BYTES = 32 * 1024 * 1024
+#: What a kept script counts as. So 64 are kept at most, and a huge one leaves room for others.
+LEAST_BYTES, MOST_BYTES = KEPT_BYTES // 64, KEPT_BYTES * 3 // 4
 #: How soon a script that could not be loaded is tried again.
 RETRY_SECONDS = 2.0
 #: A page that does not say how fresh its code is may have been rebuilt. Its scripts are checked this seldom.
@@ -65,13 +68,17 @@ class Script:
     traced: dict[str, str] = field(default_factory=dict)
 
 
+def _weight_of(script: Script) -> int:
+    return min(max(script.size, LEAST_BYTES), MOST_BYTES)
+
+
 class Scripts:
     """Loads scripts from allowed origins and from inside the root. Not for two threads at once."""
 
     def __init__(self, sources: Sources, downloads: Downloads) -> None:
         self._sources = sources
         self._downloads = downloads
-        self._kept: dict[str, Script] = {}
+        self._kept: LRUCache[str, Script] = LRUCache(KEPT_BYTES, _weight_of)
 
     def get(self, address: str, build: Build) -> Script:
         """The script at an HTTP, ``file:`` or webpack URL."""
@@ -80,10 +87,6 @@ class Scripts:
         if script is None or (not _is_kept_by_its_page(address, script, build) and self._may_be_stale(script, build)):
             script = self._load(address, build, script)
         self._kept[key] = script
-        while len(self._kept) > 1 and (
-            len(self._kept) > KEPT_SCRIPTS or sum(kept.size for kept in self._kept.values()) > KEPT_BYTES + script.size
-        ):
-            del self._kept[next(iter(self._kept))]
         return script
 
     def _may_be_stale(self, script: Script, build: Build) -> bool:
