@@ -224,31 +224,6 @@ class FindSymbols(Query[Symbols]):
     wait: bool = True
 
 
-class FileLink(Value):
-    """How many resolved calls and mentions lead from one file to another."""
-
-    origin: str
-    target: str
-    calls: int
-    refs: int
-
-
-class FileLinks(Value):
-    """Links between files."""
-
-    links: tuple[FileLink, ...]
-    stale: bool = False
-
-
-class LinkFiles(Query[FileLinks]):
-    """The call graph by file: every link that starts or ends in one of these files."""
-
-    topic = "index.links"
-    time_limit = BUILD_SECONDS
-
-    paths: tuple[str, ...]
-
-
 class FunctionMatch(Value):
     """A function, a piece of a long one, or the lines between two, and how well it matches."""
 

@@ -29,7 +29,9 @@ class Loader:
             return [item for items in self._pluggy.subset_hook_caller(hook, others)() for item in items]
 
     def provided_by(self, manifest: Manifest, kind: Provision) -> list[Any]:
-        wanted = vagus.Agent if kind == "agents" else vagus.Language
+        from vagus.agents import Agent  # only a kernel that loads providers pays for it
+
+        wanted = Agent if kind == "agents" else vagus.Language
         values = self.call(manifest, f"vagus_{kind}")
         with _blamed_on(manifest):
             for value in values:

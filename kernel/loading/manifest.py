@@ -17,6 +17,7 @@ NAME = re.compile(r"[a-z][a-z0-9_]*")
 Provision = Literal["agents", "languages"]
 
 _PATTERN = re.compile(r"[a-z0-9_.*]+")
+_SHORTCUT_FORM = 'Write each shortcut as COMMAND = { json = "TOPIC", text = "TOPIC" }.'
 
 
 class Shortcut(Value, forbid_unknown_fields=True):
@@ -40,10 +41,8 @@ class Manifest(Value):
     asks: tuple[str, ...] = ()
     #: Each command's name and one line of help, so that `vagus --help` imports no plugin.
     commands: dict[str, str] = msgspec.field(default_factory=dict)
-    #: For a command whose options are just the text fields of a query. A topic alone is the one for JSON.
-    shortcuts: dict[str, str | Shortcut] = msgspec.field(default_factory=dict)
-    #: The older way to write a shortcut's ``text``.
-    text_shortcuts: dict[str, str] = msgspec.field(default_factory=dict)
+    #: For a command whose options are just the text fields of a query.
+    shortcuts: dict[str, Shortcut] = msgspec.field(default_factory=dict)
     #: Never started for a single command.
     daemon_only: bool = False
     #: Acts for the outside world, so it gets `self.kernel` and may pass on any message.
@@ -57,9 +56,8 @@ class Manifest(Value):
 
     def shortcut_table(self) -> dict[str, str]:
         """For the daemon's address file: the topic of each ``COMMAND:FORMAT``, and what each command sends."""
-        table = {f"{command}:text": topic for command, topic in self.text_shortcuts.items()}
-        for command, given in self.shortcuts.items():
-            shortcut = Shortcut(json=given) if isinstance(given, str) else given
+        table: dict[str, str] = {}
+        for command, shortcut in self.shortcuts.items():
             parts = {":json": shortcut.json, ":text": shortcut.text, "": ",".join(shortcut.sends)}
             table |= {command + suffix: value for suffix, value in parts.items() if value}
         return table
@@ -96,7 +94,8 @@ def read_manifest(path: Path) -> Manifest:
     try:
         manifest = msgspec.convert(table, Manifest)
     except msgspec.ValidationError as error:
-        raise PluginError(f"{path} is not a valid manifest: {error}. Correct that key.") from None
+        remedy = _SHORTCUT_FORM if "$.shortcuts" in str(error) else "Correct that key."
+        raise PluginError(f"{path} is not a valid manifest: {error}. {remedy}") from None
     _check_names(path, manifest)
     return manifest
 

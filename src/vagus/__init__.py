@@ -18,8 +18,6 @@ _HOMES = {
     "kernel.hosting.gateway": ("Door", "Gateway", "Route"),
     "kernel.hosting.project": ("Project",),
     "kernel.hosting.engine": ("open_kernel",),
-    "kernel.storage.files": ("write_file",),
-    "kernel.loading.agent": ("Agent",),
     "kernel.loading.language": ("Language",),
     "kernel.loading.hookspecs": ("hookimpl",),
     "kernel.actors.jobs": ("Job",),
@@ -65,12 +63,10 @@ if TYPE_CHECKING:
     from vagus.kernel.hosting.threaded_kernel import ThreadedKernel as ThreadedKernel
     from vagus.kernel.hosting.threaded_kernel import start_in_thread as start_in_thread
     from vagus.kernel.hosting.trio_kernel import Kernel as Kernel
-    from vagus.kernel.loading.agent import Agent as Agent
     from vagus.kernel.loading.hookspecs import hookimpl as hookimpl
     from vagus.kernel.loading.language import Language as Language
     from vagus.kernel.loading.settings import ProjectSafe as ProjectSafe
     from vagus.kernel.loading.settings import ProjectSettings as ProjectSettings
-    from vagus.kernel.storage.files import write_file as write_file
     from vagus.kernel.storage.store import Store as Store
 else:
     __all__ = sorted(name for names in _HOMES.values() for name in names)

@@ -88,7 +88,7 @@ def test_commands_http_and_tools_get_the_list_of_replies(project, tmp_path, monk
 
 
 def provider(folder, name, returns, provides='["agents"]'):
-    code = f"from vagus import *\n@hookimpl\ndef vagus_agents():\n    return {returns}\n"
+    code = f"from vagus import *\nfrom vagus.agents import *\n@hookimpl\ndef vagus_agents():\n    return {returns}\n"
     manifest = f'name = "{name}"\napi = 1\nentry = "{name}"\nprovides = {provides}\n'
     write_files(folder, {f"{name}.py": code, f"{name}.toml": manifest})
     return folder / f"{name}.toml"

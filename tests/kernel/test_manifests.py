@@ -150,15 +150,18 @@ def test_a_manifests_version_and_name_are_checked(tmp_path, head, advice):
         read_manifest(tmp_path / "m.toml")
 
 
+def test_a_shortcut_names_a_topic_for_each_format(plugin):
+    manifest = read_manifest(plugin("p", '[shortcuts]\nu = {json = "a.json", text = "a.text"}'))
+    assert manifest.shortcut_table() == {"u:json": "a.json", "u:text": "a.text"}
+
+
 @pytest.mark.parametrize(
-    "keys",
-    [
-        '[shortcuts]\nu = {json = "a.json", text = "a.text"}',
-        '[shortcuts]\nu = "a.json"\n[Text-Shortcuts]\nu = "a.text"',
-    ],
+    ("keys", "advice"),
+    [('[shortcuts]\nu = "a.json"', 'json = "TOPIC"'), ('[text_shortcuts]\nu = "a.text"', "Did you mean shortcuts")],
 )
-def test_the_older_way_to_write_shortcuts_means_the_same(plugin, keys):
-    assert read_manifest(plugin("p", keys)).shortcut_table() == {"u:json": "a.json", "u:text": "a.text"}
+def test_a_shortcut_in_another_form_is_told_the_right_one(plugin, keys, advice):
+    with pytest.raises(PluginError, match=advice):
+        read_manifest(plugin("p", keys))
 
 
 def test_of_two_plugins_with_one_name_the_first_stands(plugin):

@@ -21,12 +21,10 @@ from vagus.bus.topics.graph import (
 )
 from vagus.bus.topics.index import (
     Callee,
-    FileLinks,
     FileMatches,
     FindSymbols,
     FunctionMatches,
     IndexStatus,
-    LinkFiles,
     ListCallees,
     ManageIndex,
     MatchFiles,
@@ -140,12 +138,6 @@ class CodeIndex(Actor):
 
         stale = await self._indexer.catch_up(wait=query.wait)
         return await self.store.read(read)
-
-    @answers(LinkFiles)
-    async def link_files(self, query: LinkFiles) -> FileLinks:
-        return FileLinks(
-            tuple(await self.store.read(partial(symbols.file_links, paths=query.paths))), not self._indexer.is_built
-        )
 
     @answers(TraceCalls)
     async def trace_calls(self, query: TraceCalls) -> CallChain:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from vagus.bus.topics.index import FileLink, Role, Symbol
+from vagus.bus.topics.index import Role, Symbol
 from vagus.plugins.code.code_index.store import KEY_BITS, id_range
 from vagus.plugins.code.shared.chains import FUNCTIONS, MODULE, shown_name
 from vagus.plugins.code.shared.languages import NO_PARSER, Languages
@@ -120,18 +120,3 @@ def unparsed_mentions(db: sqlite3.Connection, root: Path, languages: Languages, 
             reason = "`vagus complexity FILE` says why" if length else "it is larger than 1 MiB, or minified"
             problems[path] = reason if languages.of(path) else NO_PARSER
     return problems
-
-
-def file_links(db: sqlite3.Connection, paths: Iterable[str]) -> list[FileLink]:
-    links = set()
-    for path in paths:
-        for (file,) in db.execute("SELECT id FROM files WHERE path = ?", (path,)).fetchall():
-            for near, far in (("origin", "target"), ("target", "origin")):
-                select = (
-                    f"SELECT path, sum(calls), sum(NOT calls) FROM edges JOIN files ON id = {far} >> {KEY_BITS}"
-                    f" WHERE {near} BETWEEN ? AND ? AND id != ? AND NOT guess GROUP BY id"
-                )
-                for other, calls, refs in db.execute(select, (*id_range(file), file)):
-                    origin, target = (path, other) if near == "origin" else (other, path)
-                    links.add(FileLink(origin, target, calls, refs))
-    return sorted(links, key=lambda link: (link.origin, link.target))

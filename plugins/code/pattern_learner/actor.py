@@ -1,10 +1,11 @@
 import msgspec
 import trio
 
-from vagus import Actor, answers, codec, on, write_file
+from vagus import Actor, answers, codec, on
 from vagus.bus.topics.code import Anomaly, CheckPatterns, LearnedPatterns, LearnPatterns, Pattern, PatternCheck
 from vagus.bus.topics.files import FilesChanged
 from vagus.bus.topics.syntax import ParseFiles, Usage
+from vagus.files import write_file
 from vagus.plugins.code.pattern_learner.conventions import Convention
 from vagus.plugins.code.pattern_learner.learning import learn, pattern_id
 from vagus.plugins.code.shared.features import FEATURE_DISABLED, disabled_message, is_enabled
