@@ -48,7 +48,9 @@ def request(
 ) -> Iterator[io.BufferedReader]:
     """The reply's body, or the error that it names."""
     if not address.port:
-        raise errors.NoAnswerer("The daemon runs without a plugin that listens, so commands cannot reach it.")
+        raise errors.NoAnswerer(
+            "The daemon runs without a plugin that listens, so commands cannot reach it. Switch http_server on."
+        )
     with connect(address, timeout) as connection, connection.makefile("rb") as reply:
         try:
             connection.sendall(address.request(method, path, body))

@@ -6,5 +6,6 @@ import vagus
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.agent.agent_logs.actor import AgentLogs
+    from vagus.plugins.toolkit.needs import warn_without
 
-    return [AgentLogs]
+    return [AgentLogs, warn_without("agents", "agent_logs reads no built-in agent's logs")]

@@ -9,5 +9,9 @@ import vagus
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.check.command_output.actor import CommandOutput
+    from vagus.plugins.toolkit.needs import warn_without
 
-    return [CommandOutput]
+    return [
+        CommandOutput,
+        warn_without("incident_tracker", "the failures that command_output finds become no incidents"),
+    ]

@@ -13,8 +13,14 @@ def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.code.code_index.actor import CodeIndex
     from vagus.plugins.code.code_index.intent import IntentReader
     from vagus.plugins.code.code_index.notes import PromptNotes
+    from vagus.plugins.toolkit.needs import warn_without
 
-    return [CodeIndex, IntentReader, PromptNotes]
+    return [
+        CodeIndex,
+        IntentReader,
+        PromptNotes,
+        warn_without("code_parser", "code_index knows no definitions or calls"),
+    ]
 
 
 @vagus.hookimpl

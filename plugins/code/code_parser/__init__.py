@@ -6,5 +6,6 @@ import vagus
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.code.code_parser.actor import CodeParser
+    from vagus.plugins.toolkit.needs import warn_without
 
-    return [CodeParser]
+    return [CodeParser, warn_without("languages", "code_parser reads no built-in language")]

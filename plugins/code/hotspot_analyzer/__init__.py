@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.code.hotspot_analyzer.actor import HotspotAnalyzer
     from vagus.plugins.code.hotspot_analyzer.notes import PartnerNotes
+    from vagus.plugins.toolkit.needs import warn_without
 
-    return [HotspotAnalyzer, PartnerNotes]
+    return [HotspotAnalyzer, PartnerNotes, warn_without("code_parser", "hotspot_analyzer measures no complexity")]
 
 
 @vagus.hookimpl

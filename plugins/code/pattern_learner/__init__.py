@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.code.pattern_learner.actor import PatternLearner
     from vagus.plugins.code.pattern_learner.notes import PatternNotes
+    from vagus.plugins.toolkit.needs import warn_without
 
-    return [PatternLearner, PatternNotes]
+    return [PatternLearner, PatternNotes, warn_without("code_parser", "pattern_learner finds no conventions")]
 
 
 @vagus.hookimpl

@@ -48,6 +48,8 @@ def init(client: Client, **options: Any) -> None:
     choices = _Choices(**options)
     if choices.user and choices.shared:
         raise Refused("--user writes your own settings, and --shared a team's. Choose one.")
+    if not client.provided("agents"):
+        raise Refused("Plugin agents is switched off, so no agent is known. Set enabled = true under [agents].")
     agents = wiring.choose_agents(client.provided("agents"), choices.names)
     report, edits = (_init_user if choices.user else _init_project)(client, agents, choices)
     client.show({"dry_run": choices.dry_run, **report, "changed": list(edits)}, partial(_init_as_text, edits))

@@ -10,9 +10,10 @@ if TYPE_CHECKING:
 
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.plugins.toolkit.needs import warn_without
     from vagus.plugins.usage.otlp_export.actor import OtlpExport
 
-    return [OtlpExport]
+    return [OtlpExport, warn_without("analytics_collector", "otlp_export has no usage to send")]
 
 
 @vagus.hookimpl
