@@ -3,12 +3,14 @@
 import importlib
 import inspect
 import pkgutil
+import re
 from pathlib import Path
 
 import click
 import msgspec
 
 import vagus
+from tests.support.public_topics import PUBLIC_TOPICS, public_messages, public_values, structs_used
 from vagus.bus.messages import reply_type
 from vagus.kernel.actors.wiring import read_wiring
 from vagus.kernel.cli.main import cli
@@ -19,6 +21,7 @@ from vagus.kernel.loading.manifest import Manifest
 from vagus.kernel.loading.settings import ProjectSettings
 
 LISTING = Path(__file__).parent / "data/public_surface.txt"
+ROOT = Path(__file__).parents[1]
 
 
 def parameters(function):
@@ -51,7 +54,9 @@ def commands(command=cli, path="vagus"):
 
 
 def messages():
-    for kind in built_in_types():
+    for kind in public_values():
+        yield " ".join(["value", f"{kind.__module__}.{kind.__name__}", *kind.__struct_encode_fields__])
+    for kind in public_messages():
         yield f"topic {kind.topic} {kind.__module__}.{kind.__name__}"
         yield from (f"field {kind.topic} {name}" for name in kind.__struct_encode_fields__)
         if issubclass(kind, vagus.Query):
@@ -79,7 +84,40 @@ def surface():
 
 def test_the_public_surface_is_the_listed_one():
     listed, offered = set(LISTING.read_text("utf-8").splitlines()), surface()
-    # A function may gain parameters after those that it had.
+    # A function may gain parameters, and a value fields, after those that it had.
     gone = [line for line in listed - offered if not any(one.startswith(f"{line} ") for one in offered)]
     assert sorted(gone) == [], "this breaks programs that use it"
     assert sorted(offered - listed) == [], f"if it is meant to be public for good, add it to {LISTING.name}"
+
+
+def written_manual():
+    pages = [ROOT / "README.md", *(page for page in ROOT.glob("docs/*.md") if page.name != "topics.md")]
+    examples = [file for file in ROOT.glob("examples/**/*") if file.suffix in (".py", ".toml")]
+    code = [file.read_text("utf-8") for file in (*examples, ROOT / "kernel/cli/scaffold.py")]
+    for page in pages:
+        code += re.findall(r"(?s)```.*?```|`[^`]+`", page.read_text("utf-8"))
+    return "\n".join(code)
+
+
+def test_every_message_that_the_manual_names_is_public():
+    manual = written_manual()
+    names, topics = set(re.findall(r"\w+", manual)), set(re.findall(r"\w+(?:\.\w+)+", manual))
+    named = {kind.topic for kind in built_in_types() if kind.topic in topics or kind.__name__ in names}
+    assert "problems.reported" in named
+    assert sorted(named - set(PUBLIC_TOPICS)) == [], "add it to tests/support/public_topics.py"
+
+
+def test_every_class_that_the_manual_imports_is_public():
+    shown = {(kind.__module__, kind.__name__) for kind in structs_used()}
+    imports = re.findall(r"from (vagus\.bus\.topics\.\w+) import (\([^)]*\)|.*)", written_manual())
+    imported = {(module, name) for module, names in imports for name in re.findall(r"\w+", names)}
+    assert imported and sorted(imported - shown) == []
+
+
+def test_every_mcp_tool_is_public():
+    tools = {kind.topic for kind in built_in_types() if issubclass(kind, vagus.Query) and kind.agent_tool}
+    assert sorted(tools - set(PUBLIC_TOPICS)) == []
+
+
+def test_a_message_inside_a_public_one_is_public():
+    assert structs_used() - public_values() == set(public_messages())

@@ -1,32 +1,29 @@
 """The parts of the docs that come from the code. `make reference` writes them, and a test keeps them current."""
 
 import inspect
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import msgspec
 
-from tests.support.project import PROGRAMS
-from vagus import Event, Query, Value, codec
+from tests.support.public_topics import public_messages, public_values
+from vagus import Query, codec
 from vagus.bus.messages import reply_type
-from vagus.kernel.loading.catalog import built_in_types
 
 DOCS = Path(__file__).parents[2] / "docs"
 
 OPENING = """\
 # Topics
 
-The built-in messages, generated from the types in `bus/topics/` by `make reference`. Import a class from the module
-that its section names. Fields are in the order of the constructor's arguments, each with its limits and default.
-A query's time limit is 30 s unless it says otherwise. [The graph](#who-talks-to-whom) is at the end.
+The messages for hosts and plugin authors, generated from the types in `bus/topics/` by `make reference`. Import a class
+from the module that its section names. Fields are in the order of the constructor's arguments, each with its limits and
+default. A query's time limit is 30 s unless it says otherwise.
 """
-GRAPH_OPENING = """\
+CLOSING = """\
 ## Who talks to whom
 
-The output of `vagus plugins graph`, which reads the manifests. Solid arrows are events, and dotted ones queries.
-
+Topics that are not on this page are wiring between built-in plugins, and may change in any release.
+`vagus plugins graph` draws every topic from the manifests, as a Mermaid graph.
 """
 
 
@@ -77,9 +74,8 @@ def meaning_of(kind):
     return " ".join(inspect.cleandoc(kind.__doc__ or "").split()).replace("``", "`").replace("|", r"\|")
 
 
-def values_in(module):
-    kinds = [kind for kind in vars(sys.modules[module]).values() if inspect.isclass(kind) and issubclass(kind, Value)]
-    return [kind for kind in kinds if kind.__module__ == module and not issubclass(kind, Event | Query)]
+def in_written_order(values, module):
+    return [kind for kind in vars(sys.modules[module]).values() if inspect.isclass(kind) and kind in values]
 
 
 def row(kind):
@@ -92,27 +88,22 @@ def row(kind):
     return f"| `{kind.topic}`<br>`{kind.__name__}` | {'<br>'.join(notes)} | {meaning_of(kind)} | {fields_of(kind)} |"
 
 
+def section(module, messages, values):
+    summary = sys.modules[module].__doc__.partition("\n")[0].replace("``", "`")
+    head = f"## `{module}`\n\n{summary}\n\n| Topic and class | Kind | Meaning | Fields |\n|---|---|---|---|\n"
+    rows = [row(kind) for kind in messages if kind.__module__ == module]
+    for kind in in_written_order({kind for kind in values if kind.__module__ == module}, module):
+        rows.append(f"| `{kind.__name__}` | value | {meaning_of(kind)} | {fields_of(kind)} |")
+    return head + "\n".join(rows) + "\n"
+
+
 def topic_reference():
-    kinds, parts = built_in_types(), [OPENING]
-    for module in sorted({kind.__module__ for kind in kinds}):
-        rows = [row(kind) for kind in sorted(kinds, key=lambda kind: kind.topic) if kind.__module__ == module]
-        summary = sys.modules[module].__doc__.partition("\n")[0].replace("``", "`")
-        head = f"## `{module}`\n\n{summary}\n\n| Topic and class | Kind | Meaning | Fields |\n|---|---|---|---|\n"
-        rows += [
-            f"| `{kind.__name__}` | value | {meaning_of(kind)} | {fields_of(kind)} |" for kind in values_in(module)
-        ]
-        parts.append(head + "\n".join(rows) + "\n")
-    return "\n".join(parts)
+    messages, values = public_messages(), public_values()
+    modules = sorted({kind.__module__ for kind in (*messages, *values)})
+    return "\n".join([OPENING, *(section(module, messages, values) for module in modules), CLOSING])
 
 
-def plugin_graph():
-    with tempfile.TemporaryDirectory() as folder:
-        command = [PROGRAMS / "vagus", "plugins", "graph", "--project-root", folder]
-        graph = subprocess.check_output(command, env={"VAGUS_HOME": folder}, encoding="utf-8")
-    return f"{GRAPH_OPENING}```mermaid\n{graph}```\n"
-
-
-PAGES = {"topics.md": lambda: f"{topic_reference()}\n{plugin_graph()}"}
+PAGES = {"topics.md": topic_reference}
 
 if __name__ == "__main__":
     for name, make in PAGES.items():
