@@ -14,31 +14,22 @@ _HEADER = re.compile(r"(?:Chunk ID: .*\n)?(?:Wall time: .*\n)?(?:Exit code:|Proc
 
 class _Arguments(Value):
     command: str | list[str] = ""
-    cmd: str = ""
-    input: str = ""
 
 
-class _Status(Value):
-    exit_code: int | None = None
-
-
-class _Result(_Status, rename={"is_error": "isError"}):
+class _Result(Value, rename={"is_error": "isError"}):
     output: str = ""
-    stdout: str = ""
-    stderr: str = ""
-    metadata: _Status = _Status()
+    exit_code: int | None = None
     is_error: bool = False
 
 
 def read(body: bytes) -> Hook:
     given = codec.decode(body, Payload)
-    arguments, result = shaped(given.tool_input, _Arguments), shaped(given.tool_response, _Result)
-    words = arguments.command or arguments.cmd or arguments.input or shaped(given.tool_input, str)
+    words, result = shaped(given.tool_input, _Arguments).command, shaped(given.tool_response, _Result)
     text = words if isinstance(words, str) else "\n".join(words)
     command = text if given.tool_name in SHELL_TOOLS else ""
     patch = text if given.tool_name == "apply_patch" or "apply_patch" in command[:200] else ""
-    output = "\n".join(filter(None, [shaped(given.tool_response, str), result.output, result.stdout, result.stderr]))
-    code = _exit_code(result, output, has_log=bool(given.transcript_path))
+    output = shaped(given.tool_response, str) or result.output
+    code = _exit_code(result, output)
     call = ToolCall(
         given.tool_name,
         given.tool_use_id,
@@ -54,9 +45,9 @@ def read(body: bytes) -> Hook:
     return replace(hook, carries_context=hook.step != "before_tool")
 
 
-def _exit_code(result: _Result, output: str, *, has_log: bool) -> int | None:
+def _exit_code(result: _Result, output: str) -> int | None:
     """A command's output usually comes bare. A first line with no time beside it may be the command's own."""
     header = _HEADER.match(output)
-    if header and (not has_log or "Wall time: " in output[:200]):
+    if header and "Wall time: " in output[:200]:
         return int(header[1])
-    return result.metadata.exit_code if result.exit_code is None else result.exit_code
+    return result.exit_code
