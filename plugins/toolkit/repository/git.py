@@ -3,6 +3,8 @@
 A repository's own configuration can name programs for git to start. `run_git` turns off those that ``log``,
 ``ls-files``, ``rev-parse``, ``cat-file`` and ``check-*`` can reach. Do not use it for ``status``, ``blame`` or a
 ``diff`` against the work tree: those run the repository's clean filters, which have no off switch.
+
+It also overrides the settings and variables that change what these commands and ``grep`` find, or how they print it.
 """
 
 import os
@@ -21,14 +23,27 @@ TIME_LIMIT_SECONDS = 120.0
 _SAFE_SETTINGS = (
     "core.fsmonitor=false",
     f"core.hooksPath={os.devnull}",
-    "core.quotePath=false",
     "protocol.allow=never",
     "log.showSignature=false",
+)
+_PLAIN_SETTINGS = (
+    "core.quotePath=false",
+    f"core.attributesFile={os.devnull}",  # it can call any file binary, which `grep -I` then skips
+    "submodule.recurse=false",  # `grep --untracked` fails with it
+    "grep.patternType=basic",
+    "grep.lineNumber=false",
+    "grep.column=false",
+    "grep.fullName=false",
+    "grep.fallbackToNoIndex=false",
+    f"diff.orderFile={os.devnull}",  # `log` fails if the file is missing
+    "diff.ignoreSubmodules=none",
     "log.showRoot=true",
     "log.follow=false",
     "diff.renameLimit=2000",
     "i18n.logOutputEncoding=UTF-8",
     "color.ui=never",
+    "color.grep=never",  # these two win over color.ui
+    "color.diff=never",
 )
 _SAFE_ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
@@ -38,8 +53,9 @@ _SAFE_ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "",
     "LC_ALL": "C",
 }
-# Set when we were started from a git hook. They would point git at another repository than the one asked for.
-_INHERITED_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+# Git's other variables point it at another repository, as in a git hook, or change how it reads a path.
+_INHERITED_VARIABLES = ("GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES", "GIT_DISCOVERY_ACROSS_FILESYSTEM")
+_NO_REPOSITORY = ("not a git repository", "detected dubious ownership", "unsafe repository")
 
 _LOG_OPTIONS = (
     *("--no-merges", "--name-status", "--relative", "--no-ext-diff", "--no-textconv", "-z"),
@@ -49,6 +65,10 @@ _LOG_OPTIONS = (
 
 class GitError(VagusError):
     """Git is missing, the folder is no repository, or a command failed. The message is git's own."""
+
+
+class NoRepository(GitError):
+    """Nothing went wrong: git is not installed, or has no repository here that it is willing to read."""
 
 
 class Repository(Value):
@@ -78,9 +98,9 @@ def run_git(folder: Path, *arguments: str, stdin: bytes = b"", ok: tuple[int, ..
     program = shutil.which("git")
     # On Windows the search starts in the current folder, which may be the project.
     if program is None or not os.path.isabs(program):
-        raise GitError("git is not installed")
-    environment = {name: value for name, value in os.environ.items() if name not in _INHERITED_LOCATIONS}
-    settings = [part for setting in _SAFE_SETTINGS for part in ("-c", setting)]
+        raise NoRepository("git is not installed")
+    environment = {name: value for name, value in os.environ.items() if _is_inherited(name)}
+    settings = [part for setting in (*_SAFE_SETTINGS, *_PLAIN_SETTINGS) for part in ("-c", setting)]
     try:
         done = subprocess.run(
             [program, "--no-pager", "-C", str(folder), *settings, *arguments],
@@ -93,8 +113,10 @@ def run_git(folder: Path, *arguments: str, stdin: bytes = b"", ok: tuple[int, ..
     except (OSError, subprocess.TimeoutExpired) as error:
         raise GitError(f"git {arguments[0]} did not finish: {error}") from error
     if done.returncode not in ok:
-        reason = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
-        raise GitError(reason or f"git {arguments[0]} failed with status {done.returncode}")
+        reason = _reason_in(done.stderr) or f"git {arguments[0]} failed with status {done.returncode}"
+        if reason.startswith(_NO_REPOSITORY) or not _has_git_folder(folder):
+            raise NoRepository(reason)
+        raise GitError(reason)
     return done.stdout
 
 
@@ -148,6 +170,20 @@ def differs_from_head(folder: Path, path: str) -> bool:
         return True
     present = read_bytes(folder / path, MAX_SOURCE_BYTES)
     return present is None or present.replace(b"\r\n", b"\n") != committed.replace(b"\r\n", b"\n")
+
+
+def _is_inherited(variable: str) -> bool:
+    return not variable.startswith("GIT_") or variable.startswith(_INHERITED_VARIABLES)
+
+
+def _reason_in(stderr: bytes) -> str:
+    """Warnings may come before it."""
+    lines = stderr.decode(errors="replace").strip().split("\n")
+    return next((line.removeprefix("fatal: ") for line in lines if line.startswith("fatal: ")), lines[0])
+
+
+def _has_git_folder(folder: Path) -> bool:
+    return any(os.path.lexists(above / ".git") for above in (folder, *folder.absolute().parents))
 
 
 def _follow_renames(log: str, shallow_commits: frozenset[str]) -> Iterator[Commit]:

@@ -2,16 +2,17 @@
 
 import os
 import re
-import stat
 import time
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from functools import lru_cache
+from itertools import islice, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vagus import Refused, Value
 from vagus.files import is_home_folder
-from vagus.plugins.toolkit.repository.git import GitError, run_git
+from vagus.plugins.toolkit.repository.git import GitError, NoRepository, run_git
+from vagus.plugins.toolkit.repository.stamps import stamps_of
 from vagus.plugins.toolkit.source.files import read_bytes, read_source
 
 if TYPE_CHECKING:
@@ -26,8 +27,8 @@ SKIPPED_FOLDERS = frozenset(
 #: More than all but the largest repositories hold. `VAGUS_MAX_FILES` gives another limit.
 MAX_FILES = 100_000
 
-_INDEX_ENTRY = re.compile(r"(\d{6}) [0-9a-f]{40,} \d\t")
-_SUBMODULE_MODE = "160000"
+_SUBMODULE_ENTRY = re.compile(r"\x00160000 [0-9a-f]{40,} \d\t([^\x00]*)")
+_INDEX_ENTRY = re.compile(r"\x00\d{6} [0-9a-f]{40,} \d\t")
 
 _IgnoreRules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
@@ -44,13 +45,17 @@ def list_files(root: Path) -> list[ProjectFile]:
     """Every file that is tracked, or new and not ignored, by path, including those of submodules.
 
     Symbolic links, deleted files and nested work trees are left out, so no file is listed twice or from outside.
-    Raises `Refused` for a home folder, and past `MAX_FILES`.
+    Raises `Refused` for a home folder, past `MAX_FILES`, and if git fails in its repository.
     """
     refuse_home_folder(root)
     given = os.environ.get("VAGUS_MAX_FILES", str(MAX_FILES)).strip()
     if not given.isdecimal():
         raise Refused(f"VAGUS_MAX_FILES must be a whole number, not {given!r}.")
-    paths = list(islice(_list(root, ""), int(given) + 1))
+    try:
+        paths = list(islice(_list(root, ""), int(given) + 1))
+    except GitError as error:
+        # Walking the folders instead would miss tracked files that .gitignore matches, as if they had been deleted.
+        raise Refused(f"git could not list the files of {root} ({error}). Run `git status` there.") from error
     if len(paths) > int(given):
         raise Refused(
             f"{root} holds more than {int(given):,} files, so its code is not read. "
@@ -60,8 +65,8 @@ def list_files(root: Path) -> list[ProjectFile]:
 
 
 def submodules_of(root: Path) -> list[str]:
-    """The submodules that are checked out, at any depth. Each path ends in a slash."""
-    names = _git_names(root) if os.path.exists(root / ".gitmodules") else []
+    """The submodules that are checked out, at any depth. Each path ends in a slash. Raises `GitError`."""
+    names = _git_names(root) if os.path.exists(root / ".gitmodules") else ()
     folders = [name for name in names if name.endswith("/") and _is_nested_repository(root / name)]
     return [folder + inner for folder in folders for inner in ["", *submodules_of(root / folder)]]
 
@@ -74,9 +79,7 @@ def refuse_home_folder(root: Path) -> None:
 
 def stat_files(root: Path, paths: Iterable[str]) -> Iterator[ProjectFile]:
     """Those of ``paths`` that are regular files, reached through no symbolic link."""
-    for path, status in _statuses(root, paths):
-        if stat.S_ISREG(status.st_mode):
-            yield ProjectFile(path, status.st_size, status.st_mtime_ns)
+    return starmap(ProjectFile, stamps_of(str(root), list(paths)))
 
 
 def is_settled(file: ProjectFile) -> bool:
@@ -141,38 +144,22 @@ def _list(folder: Path, prefix: str) -> Iterator[str]:
             yield from _list(folder / name, f"{prefix}{name.rstrip('/')}/")
 
 
-def _git_names(folder: Path) -> list[str]:
+def _git_names(folder: Path) -> tuple[str, ...]:
     """The name of a nested repository ends in a slash."""
     skipped = [f"--exclude={name}/" for name in sorted(SKIPPED_FOLDERS)]
     try:
         output = run_git(folder, "ls-files", "-z", "--stage", "--others", "--exclude-standard", *skipped)
-    except GitError:
-        return []
-    names = []
-    for line in os.fsdecode(output).split("\0"):
-        tracked = _INDEX_ENTRY.match(line)
-        name = line[tracked.end() :] if tracked else line
-        names.append(f"{name}/" if tracked and tracked[1] == _SUBMODULE_MODE else name)
-    return [name for name in dict.fromkeys(names) if name.strip("./")]  # a file in conflict is listed for each side
+    except NoRepository:
+        return ()
+    return _names_in(output)
 
 
-def _statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
-    real_folders = {"": True}
-
-    def is_real(folder: str) -> bool:
-        if folder not in real_folders:
-            above, _, name = folder.rpartition("/")
-            real_folders[folder] = name != ".." and is_real(above) and not os.path.islink(f"{root}/{folder}")
-        return real_folders[folder]
-
-    top = f"{root}/"
-    for path in paths:
-        try:
-            path.encode()  # a name that is not Unicode fits in no JSON answer or database
-            if is_real(path.rpartition("/")[0]):
-                yield path, os.lstat(top + path)
-        except (OSError, ValueError):
-            continue
+@lru_cache(maxsize=1)  # from one look to the next, the listing is usually the same
+def _names_in(output: bytes) -> tuple[str, ...]:
+    listing = _SUBMODULE_ENTRY.sub("\0\\1/", "\0" + os.fsdecode(output))
+    names = _INDEX_ENTRY.sub("\0", listing).split("\0")
+    # A file in conflict is listed for each side.
+    return tuple(name for name in dict.fromkeys(names) if name.strip("./"))
 
 
 def _walk(top: Path, prefix: str, inner: str, rules: _IgnoreRules) -> Iterator[str]:
