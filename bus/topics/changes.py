@@ -56,7 +56,7 @@ class TreeChanged(Event):
 
 
 class MarkTree(Query[int]):
-    """Look at the disk now, and get the tree's revision."""
+    """Look at the disk now, and get the tree's revision. Refused, with the reason, if its files cannot be listed."""
 
     topic = "changes.mark"
 
@@ -84,6 +84,7 @@ class Change(Value):
     first_time: float
     conversations: tuple[str, ...]
     #: With `detail`: the lines that were written, numbered as in the newer text. A removal marks the line after it.
+    #: An added file has all its lines here.
     lines: tuple[int, ...] = ()
     #: With `detail`: a unified diff, masked for secrets and cut at 4,000 characters. Empty if a text is not known.
     diff: str = ""
@@ -119,4 +120,4 @@ class ListChanges(Query[Changes]):
     before: Annotated[float | None, Meta(description="Only versions written up to this time")] = None
     conversation: Annotated[str | None, Meta(description="Only what this conversation changed")] = None
     paths: Annotated[tuple[str, ...], Meta(description="Only these files")] = ()
-    detail: Annotated[bool, Meta(description="Add lines, diff and cosmetic, for the latest 100 files")] = False
+    detail: Annotated[bool, Meta(description="Add lines, hunks, diff and cosmetic, for 100 files at most")] = False

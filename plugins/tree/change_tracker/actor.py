@@ -1,15 +1,16 @@
+import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 import trio
 
-from vagus import Actor, Refused, answers, on
+from vagus import Actor, AnswerFailed, Job, Refused, answers, on
 from vagus.bus.topics.agent import FileEdited, TurnStarted
-from vagus.bus.topics.briefing import BeforeStop
-from vagus.bus.topics.changes import CallEnded, CallStarted, Change, Changes, ListChanges, MarkTree, TreeChanged
+from vagus.bus.topics.briefing import BeforeStop, Readiness
+from vagus.bus.topics.changes import CallEnded, CallStarted, Changes, ListChanges, MarkTree, TreeChanged
 from vagus.bus.topics.files import FilesChanged
 from vagus.plugins.toolkit.repository.project_files import relative_path
-from vagus.plugins.tree.change_tracker import disk, history, store
+from vagus.plugins.tree.change_tracker import disk, history, listing, store
 from vagus.plugins.tree.change_tracker.authors import Author, Call, assign, author_of
 from vagus.plugins.tree.change_tracker.calls import Calls
 from vagus.plugins.tree.change_tracker.details import Details
@@ -20,18 +21,24 @@ from vagus.plugins.tree.change_tracker.tree import Tree
 REPORT_SECONDS = 10.0
 #: By this long after a call, the watcher has reported what it wrote. A sooner stop looks at the disk itself.
 WATCHER_SECONDS = 3.0
-MOST_DETAILS = 100
+#: Without a watcher, the queries that follow a call wait this long for the look that finds what it wrote.
+QUICK_LOOK_SECONDS = 0.5
+#: Queries wait for handlers, so a handler reads at most this many files. More are left to a look at the whole tree.
+MOST_HANDLED_PATHS = 200
+#: Of a bulk change, only so many files are published as edits. Thousands would overflow the subscribers' mailboxes.
+MOST_ANNOUNCED = 200
 
 
 class ChangeTracker(Actor):
-    handler_time_limit = 300.0  # the first look reads every file
-
     async def start(self) -> None:
         kept = await self.open_store(store.MIGRATIONS)
-        self._tree = Tree(self.project.root, kept, *await kept.read(store.load))
+        self._tree = Tree(self.project.root, kept, await kept.read(store.load))
         self._details = Details(self, kept)
         self._calls = Calls(self.project.root)
-        self._looking = trio.Lock()
+        self._whole_look = Job(self, self._look_at_all)
+        self._first_asked: float | None = None
+        #: Why the whole tree cannot be looked at, such as its size.
+        self._refusal = ""
         self._is_watched = False
         self._unseen_call: Call | None = None
         self._announced: set[FileEdited] = set()
@@ -42,13 +49,16 @@ class ChangeTracker(Actor):
     @on(FilesChanged)
     async def files_changed(self, event: FilesChanged) -> None:
         self._is_watched = True
-        await self._look(None if event.rescan else self._inside([change.path for change in event.changes]))
+        if event.rescan:
+            self._request_whole_look()
+        else:
+            await self._look_at([change.path for change in event.changes])
 
     @on(CallStarted)
     async def call_started(self, event: CallStarted) -> None:
-        await self._calls.start(event)
         if not self._is_watched:
-            await self._look(None)
+            self._request_whole_look()
+        await self._calls.start(event)
 
     @on(CallEnded)
     async def call_ended(self, event: CallEnded) -> None:
@@ -56,11 +66,16 @@ class ChangeTracker(Actor):
             return
         self._unseen_call = call
         since = call.started - history.TICK_SECONDS
-        await self._announce(self._find_authors([one for one in self._tree.versions if one.time >= since]))
+        explained = self._find_authors([one for one in self._tree.versions if one.time >= since])
+        self._announce(explained)
+        await self._tree.save_authors(explained)
+        await self._tree.share_losses(call.conversation, since)
+        if written := [path for path in call.reach.named if self._written_at(path) >= since]:
+            await self._look_at(written)  # ahead of the watcher, in time for this hook's briefing
         if not self._is_watched:
-            await self._look(None)
-        elif written := [path for path in call.reach.named if self._written_at(path) >= since]:
-            await self._look(written)  # ahead of the watcher, in time for this hook's briefing
+            self._request_whole_look()
+            with trio.move_on_after(QUICK_LOOK_SECONDS), suppress(AnswerFailed):  # the job reports its own failure
+                await self._whole_look.wait()
 
     @on(TurnStarted)
     def turn_started(self, event: TurnStarted) -> None:
@@ -72,78 +87,121 @@ class ChangeTracker(Actor):
             self._announced.remove(event)
             return
         self._calls.heard_from(event.conversation, event.time)
-        for path in self._inside([event.path]):
-            await self._look([path], event)
+        await self._look_at([event.path], event)
 
     @answers(BeforeStop)
-    async def catch_up(self, query: BeforeStop) -> bool:
+    async def catch_up(self, query: BeforeStop) -> Readiness | bool:
         self._calls.turn_over(query.conversation)
-        if self._unseen_call and self.now() - self._unseen_call.ended < WATCHER_SECONDS:
-            await self._look(None)
+        if self._unseen_call:
+            if self.now() - self._unseen_call.ended < WATCHER_SECONDS:
+                self._request_whole_look()
+            if self._whole_look.running:
+                await self._whole_look.wait()
+        if self._refusal and self._may_have_edited(query):
+            return Readiness(self.plugin_name, unchecked=(listing.refusal_clause(self._refusal),))
         return True
 
     @answers(MarkTree)
     async def mark(self, query: MarkTree) -> int:
-        await self._look(None)
-        if self._tree.refusal:
-            raise Refused(self._tree.refusal)
+        # A look that has begun may have passed a file that was saved since, so it is the next one that is shared.
+        self._request_whole_look()
+        await self._whole_look.wait()
+        if self._refusal:
+            raise Refused(self._refusal)
         return self._tree.revision
 
     @answers(ListChanges)
     async def list_changes(self, query: ListChanges) -> Changes:
-        revision = self._tree.revision
-        changes: list[Change] = []
-        undone = []
-        for span in history.spans(self._tree.versions, query):
-            change = None if span.is_undone else span.as_change()
-            if change and (span.is_shared or (query.detail and len(changes) < MOST_DETAILS)):
-                change = await self._details.of(span)
-            if change:
-                changes.append(change)
-            else:
-                undone.append(span.all[0].path)
-        return Changes(tuple(changes), revision, tuple(undone))
+        return await listing.list_changes(query, self._tree, self._details, self._refusal)
 
-    async def _look(self, paths: Collection[str] | None, editor: FileEdited | None = None) -> None:
-        """With an `editor`, the one file of `paths` is its work."""
-        async with self._looking:
-            if self._tree.refusal and paths is not None:
+    def _request_whole_look(self) -> None:
+        self._first_asked = self._first_asked or time.time()  # compared with files' times, so the real clock
+        self._whole_look.request()
+
+    async def _look_at_all(self) -> None:
+        """The disk is read without the lock, so that edits are recorded meanwhile."""
+        tree, call = self._tree, self._unseen_call
+        async with tree.lock:
+            known = tree.files.copy()
+        try:
+            found = await tree.look_at_all(known, self._first_asked or 0)
+        except Refused as refusal:
+            self._refusal = str(refusal)
+            return
+        async with tree.lock:
+            self._refusal = ""
+            tree.forget_overtaken(found, known)
+            new = tree.take(found)
+            self._publish_new(new)
+            await tree.save_look(found, new, is_whole=True)
+        if self._unseen_call is call:
+            self._unseen_call = None
+
+    async def _look_at(self, given: list[str], editor: FileEdited | None = None) -> None:
+        """With an `editor`, the one file given is its work."""
+        if len(given) > MOST_HANDLED_PATHS:
+            self._request_whole_look()
+            return
+        if not (paths := self._inside(given)):
+            return
+        tree = self._tree
+        if self._first_asked is None and not tree.has_baseline:
+            self._request_whole_look()
+        async with tree.lock:
+            try:
+                found = await tree.look_at(paths)
+            except Refused as refusal:
+                self._refusal = str(refusal)
                 return
-            if paths is None:
-                self._unseen_call = None
-            new = await self._tree.look(paths)
-            if editor and paths:
-                new += await self._credit(editor, *paths, new=new)
-            await self._announce(self._find_authors(new), also_save=new)
-            if new:
-                self.publish(TreeChanged(self._tree.revision, tuple(dict.fromkeys(one.path for one in new))))
+            new = tree.take(found)
+            credited = []
+            if editor:
+                new += await self._missed_version(editor, *paths)
+                credited = self._credit(editor, *paths, new=new)
+            self._publish_new(new)
+            await tree.save_look(found, [*new, *credited])
 
-    async def _credit(self, editor: FileEdited, path: str, *, new: list[Version]) -> list[Version]:
-        """Give a file's latest version to the tool that reported it. Returns that version if we had missed it."""
-        latest, missed = self._tree.latest(path), []
+    async def _missed_version(self, editor: FileEdited, path: str) -> list[Version]:
+        """The first look may have taken an edit for the way that things were."""
+        if path not in self._tree.files or self._tree.latest(path):
+            return []
         written = self._written_at(path)
-        if latest is None and path in self._tree.files and abs(editor.time - written) < REPORT_SECONDS:
-            missed = await self._tree.missed_version(path, written)
-            latest = self._tree.latest(path)
-        is_recent = latest is not None and (latest in new or abs(editor.time - latest.time) < REPORT_SECONDS)
-        if latest and is_recent and assign(latest, Author(Claim.REPORTED, editor.agent, editor.conversation)):
-            await self._tree.save([latest])
-        return missed
+        return await self._tree.missed_version(path, written) if abs(editor.time - written) < REPORT_SECONDS else []
+
+    def _credit(self, editor: FileEdited, path: str, *, new: list[Version]) -> list[Version]:
+        """Give a file's latest version to the tool that reported it. Returns that version if its author changed."""
+        if (latest := self._tree.latest(path)) is None:
+            return []
+        is_recent = latest in new or abs(editor.time - latest.time) < REPORT_SECONDS
+        author = Author(Claim.REPORTED, editor.agent, editor.conversation)
+        return [latest] if is_recent and assign(latest, author) else []
+
+    def _publish_new(self, new: list[Version]) -> None:
+        if new:
+            self._announce(self._find_authors(new))
+            self.publish(TreeChanged(self._tree.revision, tuple(dict.fromkeys(one.path for one in new))))
 
     def _find_authors(self, versions: list[Version]) -> list[Version]:
         """Returns those whose author changed."""
-        calls = self._calls.recent
+        earliest = min((one.time for one in versions), default=0)
+        calls = [call for call in self._calls.recent if call.ended >= earliest]
         return [one for one in versions if assign(one, author_of(one, calls))]
 
-    async def _announce(self, explained: list[Version], also_save: Collection[Version] = ()) -> None:
+    def _announce(self, explained: Collection[Version]) -> None:
         """Publish what shell commands wrote, as editing tools' hooks do for theirs."""
-        for one in explained:
+        for one in sorted(explained, key=lambda one: -one.claim)[:MOST_ANNOUNCED]:
             if one.agent and one.conversation:
                 edited = FileEdited(one.agent, one.conversation, one.path, one.time, one.attribution == "timing")
                 self._announced.add(edited)
                 self.publish(edited)
-        if explained or also_save:
-            await self._tree.save([*explained, *also_save])
+
+    def _may_have_edited(self, query: BeforeStop) -> bool:
+        """In a tree that was refused, what a command wrote is not known."""
+        if query.edited or query.last_edit is not None:
+            return True
+        if any(call.conversation == query.conversation for call in self._calls.recent):
+            return True
+        return any(one.conversation == query.conversation for one in self._tree.versions)
 
     def _inside(self, paths: list[str]) -> list[str]:
         """Any plugin or host may have published them."""

@@ -1,9 +1,10 @@
 """Pairs the start of each tool call with its end."""
 
-from collections import OrderedDict, deque
+from collections import deque
 from pathlib import Path
 
 import trio
+from cachetools import FIFOCache, LRUCache
 
 from vagus.bus.topics.changes import CallEnded, CallStarted
 from vagus.plugins.tree.change_tracker.authors import Call
@@ -22,9 +23,9 @@ LONGEST_SECONDS = 600.0
 class Calls:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._started: OrderedDict[tuple[str, str], CallStarted] = OrderedDict()
-        self._running: dict[tuple[str, str], Call] = {}
-        self._last_heard: OrderedDict[str, float] = OrderedDict()
+        self._started: FIFOCache[tuple[str, str], CallStarted] = FIFOCache(KEPT_CALLS)
+        self._running: FIFOCache[tuple[str, str], Call] = FIFOCache(KEPT_CALLS)
+        self._last_heard: LRUCache[str, float] = LRUCache(KEPT_CALLS)
         #: The watcher reports a call's work a little after it ends.
         self._ended: deque[Call] = deque(maxlen=KEPT_CALLS)
 
@@ -38,18 +39,14 @@ class Calls:
         self._started[key] = event
         latest_end = event.time + LONGEST_SECONDS
         self._running[key] = Call(event.agent, event.conversation, reach, event.time, latest_end, has_ended=False)
-        if len(self._started) > KEPT_CALLS:
-            self._running.pop(self._started.popitem(last=False)[0], None)
 
     def turn_over(self, conversation: str) -> None:
         """Its calls that have not ended by now were refused or interrupted."""
-        self._running = {key: call for key, call in self._running.items() if call.conversation != conversation}
+        for key in [key for key, call in self._running.items() if call.conversation == conversation]:
+            del self._running[key]
 
     def heard_from(self, conversation: str, time: float) -> None:
-        self._last_heard.pop(conversation, None)
         self._last_heard[conversation] = time
-        if len(self._last_heard) > KEPT_CALLS:
-            self._last_heard.popitem(last=False)
 
     async def end(self, event: CallEnded) -> Call | None:
         """None if the call cannot have written anything."""

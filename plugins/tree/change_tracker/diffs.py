@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 
 from vagus.text import cut
@@ -57,12 +57,18 @@ def unified(old: list[str], new: list[str], found: list[Hunk]) -> str:
     return cut("\n".join(lines), MAX_DIFF_CHARS)
 
 
-def only_those_of(steps: Iterable[tuple[list[str], list[str]]], old: list[str], new: list[str]) -> list[Hunk]:
-    """The differences between `old` and `new` that the steps, each a text before and after, account for."""
+def net_lines(before: list[str], after: list[str]) -> dict[str, int]:
+    """How many times each line was added, or below zero, removed."""
+    net = Counter(after)
+    net.subtract(before)
+    return {line: count for line, count in net.items() if count}
+
+
+def only_those_of(steps: Iterable[Mapping[str, int]], old: list[str], new: list[str]) -> list[Hunk]:
+    """The differences between `old` and `new` that the steps, each given by its `net_lines`, account for."""
     net: Counter[str] = Counter()
-    for before, after in steps:
-        net.update(after)
-        net.subtract(before)
+    for step in steps:
+        net.update(step)
     own = []
     for removed, added in hunks(old, new):
         own_removed = [at for at in removed if net[old[at]] < 0]

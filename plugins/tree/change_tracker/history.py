@@ -52,6 +52,10 @@ class Span(msgspec.Struct, frozen=True):
     all: tuple[Version, ...]
 
     @property
+    def path(self) -> str:
+        return self.all[0].path
+
+    @property
     def before(self) -> str:
         return self.all[0].before
 
@@ -67,6 +71,16 @@ class Span(msgspec.Struct, frozen=True):
     @property
     def is_undone(self) -> bool:
         return self.before == self.after
+
+    @property
+    def steps(self) -> tuple[tuple[str, str], ...]:
+        """The digests before and after each unbroken run of the versions asked about."""
+        steps: list[tuple[str, str]] = []
+        for one in self.asked:
+            is_continued = bool(steps) and steps[-1][1] == one.before
+            before = steps.pop()[0] if is_continued else one.before
+            steps.append((before, one.after))
+        return tuple(steps)
 
     def as_change(self) -> Change:
         first, last = self.asked[0], self.asked[-1]
@@ -88,7 +102,10 @@ class Span(msgspec.Struct, frozen=True):
 def spans(versions: Iterable[Version], query: ListChanges) -> list[Span]:
     """The span of each file that the query selects, the latest first."""
     by_path: dict[str, list[Version]] = {}
+    paths = frozenset(query.paths)
     for version in versions:
+        if paths and version.path not in paths:
+            continue
         matters = version.path in by_path or query.conversation in (None, version.conversation)
         if matters and _is_in_range(version, query):
             by_path.setdefault(version.path, []).append(version)
@@ -105,7 +122,6 @@ def _is_in_range(version: Version, query: ListChanges) -> bool:
         and version.time > query.after
         and (query.until is None or version.revision <= query.until)
         and (query.before is None or version.time <= query.before)
-        and (not query.paths or version.path in query.paths)
     )
 
 
@@ -113,12 +129,18 @@ def _without_detours(versions: list[Version], conversation: str | None) -> tuple
     """Leave out each run of versions that led back to where it began. If nothing is left, that run is the span."""
     kept: list[Version] = []
     detour = versions
+    place_of: dict[str, int] = {}  # of the first kept version that starts from each digest
     for version in versions:
+        place_of.setdefault(version.before, len(kept))
         kept.append(version)
-        start = next((at for at, earlier in enumerate(kept) if earlier.before == version.after), None)
-        if start is not None:
-            if any(conversation in (None, one.conversation) for one in kept[start:]):
-                detour = kept[start:]
-            del kept[start:]
+        start = place_of.get(version.after)
+        if start is None:
+            continue
+        if any(conversation in (None, one.conversation) for one in kept[start:]):
+            detour = kept[start:]
+        while len(kept) > start:
+            digest = kept.pop().before
+            if place_of[digest] == len(kept):
+                del place_of[digest]
     first_asked = next((at for at, one in enumerate(kept) if conversation in (None, one.conversation)), None)
     return tuple(detour if first_asked is None else kept[first_asked:])

@@ -1,13 +1,17 @@
-"""The files as last seen, their recent versions, and the masked texts that git does not hold."""
+"""The files as last seen, their recent versions, and the masked texts that git does not hold.
 
-from collections.abc import Iterable, Mapping
+Many rows go in and out as one JSON text. Row by row, the thread would wait for the interpreter's lock at each.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
 from sqlite3 import Connection
 
-from vagus import codec
+import msgspec
+
+from vagus import Value, codec
 from vagus.plugins.tree.change_tracker.disk import FileState
 from vagus.plugins.tree.change_tracker.history import Version
-
-KEPT_VERSIONS = 5000
+from vagus.plugins.tree.change_tracker.retention import Loss, LossKey
 
 MIGRATIONS = (
     """
@@ -16,19 +20,54 @@ MIGRATIONS = (
     CREATE TABLE versions (revision INTEGER PRIMARY KEY, before TEXT NOT NULL, json BLOB NOT NULL);
     CREATE TABLE texts (digest TEXT PRIMARY KEY, compressed BLOB NOT NULL);
     """,
+    """
+    CREATE TABLE baseline (taken INTEGER PRIMARY KEY);
+    INSERT INTO baseline SELECT 1 WHERE EXISTS (SELECT * FROM files) OR EXISTS (SELECT * FROM versions);
+    CREATE TABLE losses (kind TEXT, name TEXT, revision INTEGER NOT NULL, time REAL NOT NULL, PRIMARY KEY (kind, name))
+        WITHOUT ROWID;
+    INSERT INTO losses SELECT 'conversation', '', revision - 1, json_extract(CAST(json AS TEXT), '$[2]') FROM versions
+        WHERE revision > 1 AND revision = (SELECT min(revision) FROM versions);
+    """,
 )
 
 
-def load(db: Connection) -> tuple[dict[str, FileState], list[Version]]:
-    files = {path: FileState(*state) for path, *state in db.execute("SELECT * FROM files")}
-    return files, [codec.decode(one, Version) for (one,) in db.execute("SELECT json FROM versions ORDER BY revision")]
+class Stored(Value):
+    files: dict[str, FileState]
+    versions: list[Version]
+    losses: dict[LossKey, Loss]
+    #: The first look has ended, so `files` has them all.
+    has_baseline: bool
+
+
+def load(db: Connection) -> Stored:
+    [files] = db.execute(
+        "SELECT json_group_object(path, json_array(size, mtime_ns, digest, settled)) FROM files"
+    ).fetchone()
+    versions = db.execute("SELECT json FROM versions ORDER BY revision")
+    losses = db.execute("SELECT * FROM losses")
+    return Stored(
+        files=msgspec.json.decode(files, type=dict[str, FileState], strict=False),
+        versions=[codec.decode(one, Version) for (one,) in versions],
+        losses={(kind, name): Loss(revision, time) for kind, name, revision, time in losses},
+        has_baseline=db.execute("SELECT * FROM baseline").fetchone() is not None,
+    )
 
 
 def save_files(db: Connection, states: Mapping[str, FileState | None], texts: Mapping[str, bytes]) -> None:
-    rows = [(path, one.size, one.mtime_ns, one.digest, one.settled) for path, one in states.items() if one]
-    db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?)", rows)
-    db.executemany("DELETE FROM files WHERE path = ?", [(path,) for path, one in states.items() if one is None])
+    db.execute(
+        """INSERT OR REPLACE INTO files
+        SELECT key, json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
+            json_extract(value, '$[3]')
+        FROM json_each(?) WHERE type != 'null'""",
+        (_json(states),),
+    )
+    gone = [path for path, state in states.items() if state is None]
+    db.execute("DELETE FROM files WHERE path IN (SELECT value FROM json_each(?))", (_json(gone),))
     db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?)", texts.items())
+
+
+def save_baseline(db: Connection) -> None:
+    db.execute("INSERT OR IGNORE INTO baseline VALUES (1)")
 
 
 def save_versions(db: Connection, versions: Iterable[Version]) -> None:
@@ -36,11 +75,28 @@ def save_versions(db: Connection, versions: Iterable[Version]) -> None:
     db.executemany("INSERT OR REPLACE INTO versions VALUES (?, ?, ?)", rows)
 
 
-def prune(db: Connection) -> None:
-    db.execute(f"DELETE FROM versions WHERE revision <= (SELECT max(revision) FROM versions) - {KEPT_VERSIONS}")
-    db.execute("DELETE FROM texts WHERE digest NOT IN (SELECT digest FROM files UNION SELECT before FROM versions)")
+def save_losses(db: Connection, losses: Mapping[LossKey, Loss]) -> None:
+    rows = [(*key, loss.revision, loss.time) for key, loss in losses.items()]
+    db.executemany("INSERT OR REPLACE INTO losses VALUES (?, ?, ?, ?)", rows)
 
 
-def text_of(db: Connection, digest: str) -> bytes | None:
-    row = db.execute("SELECT compressed FROM texts WHERE digest = ?", (digest,)).fetchone()
-    return row[0] if row else None
+def prune(db: Connection, dropped: Iterable[Version], losses: Mapping[LossKey, Loss]) -> None:
+    """Delete those versions, and the texts that nothing needs any more."""
+    revisions = [one.revision for one in dropped]
+    db.execute("DELETE FROM versions WHERE revision IN (SELECT value FROM json_each(?))", (_json(revisions),))
+    save_losses(db, losses)
+    db.execute(
+        """DELETE FROM texts WHERE digest NOT IN (
+            SELECT digest FROM files
+            UNION ALL SELECT before FROM versions
+            UNION ALL SELECT json_extract(CAST(json AS TEXT), '$[4]') FROM versions
+        )"""
+    )
+
+
+def texts_of(db: Connection, digests: Collection[str]) -> dict[str, bytes]:
+    return dict(db.execute("SELECT * FROM texts WHERE digest IN (SELECT value FROM json_each(?))", (_json(digests),)))
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,77 +1,15 @@
-"""Who changed what. Files have real time stamps, so the calls here carry real times too."""
+"""Who changed what."""
 
-import subprocess
 import time
-from contextlib import asynccontextmanager
 
 import pytest
 
+from tests.plugins.tree.tracked import CART, FILES, open_tree
 from tests.support.project import commit, write_files
 from vagus.bus.topics.agent import FileEdited, TurnStarted
-from vagus.bus.topics.briefing import BeforeStop
-from vagus.bus.topics.changes import CallEnded, CallStarted, ListChanges, MarkTree, TreeChanged
+from vagus.bus.topics.changes import CallEnded, CallStarted, Hunk, ListChanges, MarkTree, TreeChanged
 from vagus.bus.topics.files import FileChange, FilesChanged
-from vagus.testing import open_test_kernel
-
-CART = "def total(cart):\n    return sum(cart)\n\n\ndef count(cart):\n    return len(cart)\n"
-FILES = {"cart.py": CART, "src/我的 tax.js": "export const rate = 1;\n", ".gitignore": "build/\n"}
-
-
-def tick():
-    time.sleep(0.03)  # file times come from a coarse clock
-
-
-class Tree:
-    def __init__(self, kernel, root):
-        self.kernel, self.root = kernel, root
-
-    async def tell(self, event):
-        self.kernel.publish(event)
-        await self.kernel.settle()
-
-    def run(self, command):
-        subprocess.run(command, shell=True, cwd=self.root, check=True, capture_output=True)
-
-    async def start(self, who, command):
-        tick()
-        await self.tell(CallStarted("claude", who, "", time.time(), command))
-
-    async def end(self, who, command, **fields):
-        await self.tell(CallEnded("claude", who, "", time.time(), command, **fields))
-        tick()
-
-    async def shell(self, who, command):
-        await self.start(who, command)
-        self.run(command)
-        await self.end(who, command)
-
-    async def replace(self, old, new, who=None, name="cart.py"):
-        file = self.root / name
-        file.write_text(file.read_text().replace(old, new))
-        await self.tell(FileEdited("claude", who, name, time.time()) if who else FilesChanged((FileChange(name),)))
-
-    async def changes(self, who=None, **fields):
-        listed = await self.kernel.ask(ListChanges(conversation=who, detail=True, **fields))
-        return {change.path: change for change in listed.changes}
-
-    async def stop(self, who):
-        await self.kernel.ask_all(BeforeStop("claude", who, wait=5))
-        return await self.changes(who)
-
-
-@asynccontextmanager
-async def open_tree(root, state=None):
-    async with open_test_kernel("change_tracker", root=root, state=state, start_time=time.time()) as kernel:
-        tree = Tree(kernel, root)
-        await tree.tell(FilesChanged(rescan=True))
-        yield tree
-        assert kernel.dead_letters == []
-
-
-@pytest.fixture
-def root(tmp_path):
-    commit(tmp_path / "shop", FILES)
-    return tmp_path / "shop"
+from vagus.plugins.tree.change_tracker import disk
 
 
 @pytest.mark.parametrize("has_git", [True, False])
@@ -260,3 +198,60 @@ async def test_a_command_is_read_from_the_folder_in_which_it_began(mock_clock, r
         tree.run(command)
         await tree.end("a", command, cwd=str(root / "src"))
         assert (await tree.changes("a"))["src/new.js"].attribution == "named"
+
+
+async def test_hunks_say_where_lines_were_added_replaced_and_removed(mock_clock, root):
+    write_files(root, {"list.txt": "a\nb\nc\nd\ne\nf\n"})
+    async with open_tree(root) as tree:
+        await tree.replace("a\nb\nc\nd\ne\n", "new\na\nB\nB2\nc\nd\n", "a", "list.txt")
+        change = (await tree.changes("a"))["list.txt"]
+        assert change.hunks == (Hunk(1, 0, 1, 1), Hunk(2, 1, 3, 2), Hunk(5, 1, 7, 0))
+        assert change.lines == (1, 3, 4, 7)
+
+
+async def test_in_a_shared_file_each_has_its_own_hunks_numbered_as_the_file_is_now(mock_clock, root):
+    async with open_tree(root) as tree:
+        await tree.replace("len", "size", "a")
+        await tree.replace("def total", "import os\nimport re\ndef total", "b")
+        of_a, of_b = Hunk(6, 1, 8, 1), Hunk(1, 0, 1, 2)
+        found = [(await tree.changes(who))["cart.py"].hunks for who in ("a", "b", None)]
+        assert found == [(of_a,), (of_b,), (of_b, of_a)]
+
+
+@pytest.mark.parametrize("editor", ["a", "b", None])
+async def test_an_added_file_has_all_its_lines_whoever_edits_it_next(mock_clock, root, editor):
+    async with open_tree(root) as tree:
+        await tree.write({"new.py": "x = 1\n\ny = 2\n"}, "a")
+        await tree.replace("y = 2", "y = 3", editor, "new.py")
+        change = (await tree.changes("a"))["new.py"]
+        assert (change.kind, change.lines, change.hunks) == ("added", (1, 2, 3), (Hunk(1, 0, 1, 3),))
+
+
+@pytest.mark.parametrize("detail", [True, False])
+async def test_a_persons_save_after_many_edits_takes_few_texts_to_compare(mock_clock, root, monkeypatch, detail):
+    read, lines_of = [], disk.lines_of
+    monkeypatch.setattr(
+        disk, "lines_of", lambda root, digests, kept: read.extend(digests) or lines_of(root, digests, kept)
+    )
+    async with open_tree(root) as tree:
+        for number in range(500):
+            await tree.write({"cart.py": CART.replace("sum(cart)", f"sum(cart) + {number}")}, "a")
+        await tree.replace("len", "size")
+        [change] = (await tree.listed(conversation="a", detail=detail)).changes
+        assert change.lines == ((2,) if detail else ())
+        assert len(read) <= 3
+
+
+async def test_turns_in_a_shared_file_are_compared_only_once(mock_clock, root, monkeypatch):
+    async with open_tree(root) as tree:
+        for _ in range(20):
+            await tree.replace("sum(", "sum(1 + ", "a")
+            await tree.replace("len(", "len(1 + ")
+        await tree.changes("a")
+        read, lines_of = [], disk.lines_of
+        monkeypatch.setattr(
+            disk, "lines_of", lambda root, digests, kept: read.extend(digests) or lines_of(root, digests, kept)
+        )
+        await tree.replace("len(", "len(2 + ")
+        assert (await tree.changes("a"))["cart.py"].lines == (2,)
+        assert len(read) <= 2
