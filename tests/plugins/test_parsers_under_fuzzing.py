@@ -16,7 +16,7 @@ from vagus.bus import codec
 from vagus.bus.topics.logs import ReadLog
 from vagus.plugins.agent.agent_logs.reading import read_batches
 from vagus.plugins.agent.agents import vagus_agents
-from vagus.plugins.check.incident_tracker.locating.source_maps import SourceMap
+from vagus.plugins.check.shared.source_maps import SourceMap
 from vagus.plugins.lessons.experience_collector.comments import find_comments
 from vagus.plugins.lessons.experience_collector.evaluation import evaluate
 from vagus.plugins.lessons.experience_collector.lesson_file import parse_lesson, write_lesson

@@ -9,10 +9,8 @@ from msgspec.structs import replace
 
 from vagus import Value
 from vagus.bus.topics.incidents import Frame, Location
-from vagus.plugins.check.incident_tracker.locating import webpack_eval
 from vagus.plugins.check.incident_tracker.locating.dev_server import Downloads, origin_of
 from vagus.plugins.check.incident_tracker.locating.scripts import Build, Script, Scripts
-from vagus.plugins.check.incident_tracker.locating.source_maps import Original
 from vagus.plugins.check.incident_tracker.locating.sources import (
     SourceFile,
     Sources,
@@ -24,6 +22,8 @@ from vagus.plugins.check.incident_tracker.locating.sources import (
     lines_with,
     split_lines,
 )
+from vagus.plugins.check.shared import webpack_eval
+from vagus.plugins.check.shared.source_maps import Original
 from vagus.plugins.toolkit.source.stacks import path_of_file_url
 from vagus.text import mask_secrets
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, unquote_plus, unquote_to_bytes, urljoin, urlsplit
 
 from vagus import Refused, Value
-from vagus.plugins.check.incident_tracker.locating import webpack_eval
 from vagus.plugins.check.incident_tracker.locating.dev_server import Download, Downloads, origin_of
-from vagus.plugins.check.incident_tracker.locating.source_maps import SourceMap
 from vagus.plugins.check.incident_tracker.locating.sources import Sources, split_lines
+from vagus.plugins.check.shared import webpack_eval
 from vagus.plugins.check.shared.guard.client import MAX_BYTES
+from vagus.plugins.check.shared.source_maps import SourceMap
 from vagus.plugins.toolkit.source.files import decode_source, read_bytes
 from vagus.plugins.toolkit.source.stacks import path_of_file_url
 
