@@ -3,7 +3,7 @@
 import re
 from fnmatch import fnmatchcase
 from typing import Literal
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from vagus import Value
 from vagus.plugins.check.shared.guard import urls
@@ -77,7 +77,7 @@ class Guard(Value):
     def lists_host(self, url: str) -> bool:
         if not (endpoint := urls.endpoint_of(url)):
             return False
-        names = (urlsplit(url).hostname or "", urlsplit(url).netloc.lower(), endpoint)
+        names = (urls.split(url).hostname or "", urls.split(url).netloc.lower(), endpoint)
         return any(name == host or fnmatchcase(name, host) for host in self.host_patterns() for name in names)
 
     def host_patterns(self) -> list[str]:
@@ -99,18 +99,18 @@ class Guard(Value):
         return "skip" if self._skips(*texts) else "harmful" if reads_as_harmful(*texts) else None
 
     def effect_of(self, url: str) -> Effect | None:
-        return effect_of(url, self.routes)
+        return effect_of(url, self.routes) if urls.is_valid(url) else None
 
     def is_known_page(self, url: str) -> bool:
         """Whether the address alone shows that it is a page: by its handler, its template or an earlier visit."""
         effect, names = self.effect_of(url), urls.segments_of(url)
-        if effect in ("redirects", "writes"):
+        if effect in ("redirects", "writes") or not urls.is_valid(url):
             return False
         if key_of(url) in self.followed or (effect == "renders" and self._takes_no_order(url)):
             return True
         if urls.arguments_of(url) or reads_as_an_order(url):
             return False
-        if key_of(urlsplit(url).path) in self.followed:
+        if key_of(urls.split(url).path) in self.followed:
             return True
         if not names or _PLAIN_PAGE.search(names[-1]):
             return True
@@ -125,7 +125,7 @@ class Guard(Value):
             return False
         name = names[-1].lower().partition(".")[0]
         has_template = any(one in self.templates for one in (name, name.rstrip("s"), f"{name.rstrip('s')}_detail"))
-        listing, _, last = urlsplit(url).path.rstrip("/").rpartition("/")
+        listing, _, last = urls.split(url).path.rstrip("/").rpartition("/")
         is_in_a_list = urls.is_identifier(last) and self.effect_of(listing) == "renders"
         return reads_as_a_view(names[-1]) or has_template or is_in_a_list
 
@@ -146,7 +146,7 @@ class Guard(Value):
 
     def _against_address(self, request: Request) -> Refusal | None:
         """A file's name says what it holds, so DeleteButton.jsx and trash.svg load, and `skip` breaks no bundle."""
-        url, path = request.url, urlsplit(request.url).path
+        url, path = request.url, urls.split(request.url).path
         is_read = request.method in READING_METHODS and request.kind != "page"
         if is_read and request.kind != "data" and _names_code(request):
             return None
@@ -154,7 +154,7 @@ class Guard(Value):
         if self._skips(place, place.removeprefix("/#"), urls.origin_of(url) + place):
             return "skip"
         is_file = is_read and (_CODE_FILE.search(path) or _STATIC_FILE.search(path))
-        return "harmful" if reads_as_harmful(unquote(urlsplit(url).query) if is_file else place) else None
+        return "harmful" if reads_as_harmful(unquote(urls.split(url).query) if is_file else place) else None
 
     def _against_page(self, url: str, *, is_judged: bool) -> Refusal | None:
         if self.shows_an_act(url):
@@ -162,7 +162,7 @@ class Guard(Value):
         return None if is_judged or self.is_known_page(url) else "unproven"
 
     def _may_write(self, request: Request) -> bool:
-        url, path = request.url, urlsplit(request.url).path
+        url, path = request.url, urls.split(request.url).path
         if request.method not in READING_METHODS:
             return True
         effect = self.effect_of(url)
@@ -193,7 +193,7 @@ class Guard(Value):
         if request.method in READING_METHODS and key_of(url) in self.acted:
             return "acts"
         is_declared = any(route.changes_account for route in routes_of(url, self.routes))
-        sent = request.body or unquote(urlsplit(url).query)
+        sent = request.body or unquote(urls.split(url).query)
         is_account = is_account_request(url, sent, is_declared=is_declared, is_signed_in=self.is_signed_in)
         return "account" if is_account else None
 
@@ -211,20 +211,20 @@ def key_of(url: str) -> str:
 
 def _names_a_file(request: Request) -> bool:
     """A picture's name may be in the query, as for a server that resizes it."""
-    path = urlsplit(request.url).path
+    path = urls.split(request.url).path
     names = [path, urls.target_of(request.url)] if request.kind == "file" else [path]
     is_static = any(map(_STATIC_FILE.search, names)) and not reads_as_an_order(request.url)
     return request.kind != "page" and (is_static or _names_code(request))
 
 
 def _names_code(request: Request) -> bool:
-    path = urlsplit(request.url).path
+    path = urls.split(request.url).path
     return bool(_CODE_FILE.search(path) or (request.kind == "code" and _ANY_FILE.search(path)))
 
 
 def _carries_a_subject(request: Request) -> bool:
     """Whether a press tells an unknown handler what to work on: a typed value, a record, or its row."""
-    url, path = request.url, urlsplit(request.url).path.rstrip("/")
+    url, path = request.url, urls.split(request.url).path.rstrip("/")
     # A query that is nothing but the typed text is a search.
     values = [value for name, value in urls.arguments_of(url) if value or not name.startswith(MADE_UP)]
     if any(MADE_UP in part for part in (*urls.segments_of(url), *values)):

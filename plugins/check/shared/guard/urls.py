@@ -1,7 +1,7 @@
-"""The parts of a URL that the guard judges by. No I/O."""
+"""The parts of a URL that the guard judges by. A page can hold any text as a URL, so nothing here raises. No I/O."""
 
 import re
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urljoin, urlsplit
 
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 
@@ -20,13 +20,31 @@ _VIEW_PARAMETER = re.compile(
 )
 
 
+def is_valid(url: str) -> bool:
+    """Whether Python can take it apart. It cannot take ``https://[your-domain]/`` or ``http://host:port/``."""
+    try:
+        _ = urlsplit(url).port
+        url.encode()
+    except ValueError:
+        return False
+    return True
+
+
+def split(url: str) -> SplitResult:
+    """All the parts of an invalid URL are empty."""
+    return urlsplit(url if is_valid(url) else "")
+
+
+def join(base: str, reference: str) -> str:
+    """Empty if there is no valid URL to be made of them."""
+    joined = urljoin(base, reference) if is_valid(base) and is_valid(reference) else ""
+    return joined if is_valid(joined) else ""
+
+
 def endpoint_of(url: str) -> str:
     """``host:port``, with one name for all that end in localhost. Empty for a URL that could be read in two ways."""
-    try:
-        parts = urlsplit(url)
-        host, port = parts.hostname or "", parts.port or _DEFAULT_PORTS.get(parts.scheme)
-    except ValueError:
-        return ""
+    parts = split(url)
+    host, port = parts.hostname or "", parts.port or _DEFAULT_PORTS.get(parts.scheme)
     if not host or not port or _AMBIGUOUS.search(url.partition("://")[2].partition("/")[0]):
         return ""
     if host.rstrip(".").rpartition(".")[2] == "localhost":
@@ -49,12 +67,12 @@ def addresses_of(host: str) -> tuple[str, ...]:
 
 def origin_of(url: str) -> str:
     """Empty for what is no URL of a server."""
-    return f"{urlsplit(url).scheme}://{urlsplit(url).netloc}" if endpoint_of(url) else ""
+    return f"{split(url).scheme}://{split(url).netloc}" if endpoint_of(url) else ""
 
 
 def place_of(url: str) -> str:
     """A URL without its origin, so that it holds on whichever port the app is served tomorrow."""
-    parts = urlsplit(url)
+    parts = split(url)
     is_route = parts.fragment.startswith(("/", "!")) and parts.fragment != "/"
     return (parts.path or "/") + (f"?{parts.query}" if parts.query else "") + (f"#{parts.fragment}" if is_route else "")
 
@@ -75,11 +93,11 @@ def family_of(place: str) -> str:
 
 
 def segments_of(url: str) -> list[str]:
-    return [unquote(part) for part in urlsplit(url).path.split("/") if part]
+    return [unquote(part) for part in split(url).path.split("/") if part]
 
 
 def parameters_of(url: str) -> list[tuple[str, str]]:
-    return parse_qsl(urlsplit(url).query, keep_blank_values=True)
+    return parse_qsl(split(url).query, keep_blank_values=True)
 
 
 def arguments_of(url: str) -> list[tuple[str, str]]:
