@@ -7,8 +7,9 @@ and the rest is left to loops that run in C.
 import bisect
 from array import array
 from collections import Counter
+from collections.abc import Iterator
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from vagus import Refused, Value, codec
 from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in
@@ -35,6 +36,32 @@ class Original(Value):
     content: str | None = None
     #: The map lists the source as somebody else's code.
     ignored: bool = False
+
+
+class Segment(NamedTuple):
+    """A place in the generated code, and the one in a source that it came from. Lines and columns start at 0."""
+
+    line: int
+    column: int
+    source_line: int
+    source_column: int
+
+
+class Source:
+    """One of the files that a map's code was made from."""
+
+    def __init__(self, owner: "_PlainMap", index: int, name: str, offset: tuple[int, int]) -> None:
+        self._owner, self._index, self._offset = owner, index, offset
+        #: As in `Original`.
+        self.name = name
+        self.content = owner.content_of(index)
+
+    def segments(self) -> list[Segment]:
+        """Empty if the map is broken."""
+        try:
+            return list(self._owner.segments_of(self._index, self._offset))
+        except Refused:
+            return []
 
 
 class _Steps(dict[str, _Step]):
@@ -70,18 +97,42 @@ class _PlainMap:
         columns, sources, lines, source_columns, has_source = self._line(line)
         # A position in the indentation lies before every segment, and means the line's first.
         at = 0 if column is None else max(0, bisect.bisect_right(columns, column) - 1)
-        name = self._item("sources", sources[at])
-        if not has_source[at] or not isinstance(name, str) or lines[at] < 0:
+        name = self._name_of(sources[at])
+        if not has_source[at] or name is None or lines[at] < 0:
             return None
-        root, content = text_in(self._document, "sourceRoot"), self._item("sourcesContent", sources[at])
         ignored = self._document.get("ignoreList", self._document.get("x_google_ignoreList"))
         return Original(
-            source=codec.well_formed(f"{root.removesuffix('/')}/{name}" if root and "://" not in name else name),
+            source=name,
             line=lines[at] + 1,
             column=max(0, source_columns[at]) + 1,
-            content=content if isinstance(content, str) else None,
+            content=self.content_of(sources[at]),
             ignored=isinstance(ignored, list) and sources[at] in ignored,
         )
+
+    def sources(self, offset: tuple[int, int]) -> Iterator[Source]:
+        names = self._document.get("sources")
+        for index in range(len(names) if isinstance(names, list) else 0):
+            if name := self._name_of(index):
+                yield Source(self, index, name, offset)
+
+    def segments_of(self, wanted: int, offset: tuple[int, int]) -> Iterator[Segment]:
+        for line, text in enumerate(self._lines):
+            if not text.strip(","):
+                continue
+            shift = 0 if line else offset[1]
+            for column, source, source_line, source_column, has_source in zip(*self._line(line), strict=True):
+                if has_source and source == wanted and min(column, source_line, source_column) >= 0:
+                    yield Segment(line + offset[0], column + shift, source_line, source_column)
+
+    def content_of(self, index: int) -> str | None:
+        content = self._item("sourcesContent", index)
+        return content if isinstance(content, str) else None
+
+    def _name_of(self, index: int) -> str | None:
+        name, root = self._item("sources", index), text_in(self._document, "sourceRoot")
+        if not isinstance(name, str):
+            return None
+        return codec.well_formed(f"{root.removesuffix('/')}/{name}" if root and "://" not in name else name)
 
     def _item(self, key: str, index: int) -> Any:
         items = self._document.get(key)
@@ -126,12 +177,19 @@ class _IndexMap:
         at = bisect.bisect_right(self._offsets, (line, column or 0)) - 1
         if at < 0 or self._depth >= MAX_NESTING:
             return None
-        if at not in self._maps:
-            self._maps[at] = _read(object_in(self._sections[at], "map"), self._depth + 1)
         first_line, first_column = self._offsets[at]
         if line == first_line and column is not None:
             column -= first_column
-        return self._maps[at].find(line - first_line, column)
+        return self._section(at).find(line - first_line, column)
+
+    def sources(self, offset: tuple[int, int]) -> Iterator[Source]:
+        for at, (line, column) in enumerate(self._offsets if self._depth < MAX_NESTING else ()):
+            yield from self._section(at).sources((offset[0] + line, column if line else offset[1] + column))
+
+    def _section(self, at: int) -> "_PlainMap | _IndexMap":
+        if at not in self._maps:
+            self._maps[at] = _read(object_in(self._sections[at], "map"), self._depth + 1)
+        return self._maps[at]
 
 
 def _read(document: dict[str, Any], depth: int) -> _PlainMap | _IndexMap:
@@ -148,6 +206,9 @@ class SourceMap:
         if not isinstance(document, dict) or not ("mappings" in document or "sections" in document):
             raise Refused("This is not a source map")
         self._map = _read(document, 0)
+
+    def sources(self) -> list[Source]:
+        return list(self._map.sources((0, 0)))
 
     def find(self, line: int, column: int | None) -> Original | None:
         """The origin of a position as stacks give it, starting at 1. None if it has none, or the map is broken."""
