@@ -62,8 +62,12 @@ class FileCoverage(Value):
     ran: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()
     #: For a script in `Visit.lines_of`: the lines of its source that ran, and those that did not.
+    #: A line is in both if its start ran, and a function or a statement's branch on it did not.
     ran_lines: tuple[LineRange, ...] = ()
     skipped_lines: tuple[LineRange, ...] = ()
+    #: The key in `Visit.lines_of` that those lines belong to. A file that is served under no name of its own, as a
+    #: template is, has this as its `file` too.
+    source: str = ""
 
 
 class ShownLink(Link, kw_only=True):
@@ -138,9 +142,10 @@ class Outcome(Value):
     errors: tuple[dict[str, Any], ...] = ()
     replies: tuple[Reply, ...] = ()
     blocked: tuple[Blocked, ...] = ()
-    #: The requests for data, as method and URL, that had no answer when the visit ended.
+    #: The requests for data, as method and URL, that had no answer when the visit ended. If a part of the view is
+    #: empty, also those whose answer had only begun.
     unanswered: tuple[tuple[str, str], ...] = ()
-    #: The stack of a page that no longer answered, or an empty one if that could not be had.
+    #: The stack of a page that computed without end, or an empty one if that could not be had.
     hang: str | None = None
     view: View = View()
     #: By the names that the server gives the files.

@@ -17,6 +17,7 @@ import psutil
 from msgspec.structs import replace
 from playwright.async_api import Error, async_playwright
 
+from vagus.plugins.check.browser_probe.browser.encoding import encode_outcome
 from vagus.plugins.check.browser_probe.browser.launching import NoBrowserStarts
 from vagus.plugins.check.browser_probe.browser.tabs import Tabs
 from vagus.plugins.check.browser_probe.programs import clear_away
@@ -80,7 +81,7 @@ async def _answer(tabs: Tabs, drivers: list[psutil.Process], visit: Visit) -> No
     if outcome.failure and not _are_alive(drivers):
         return  # the end of this process answers, so that the second try goes to a new one
     with contextlib.suppress(BrokenPipeError):
-        sys.stdout.buffer.write(msgspec.json.encode(replace(outcome, number=visit.number)) + b"\n")
+        sys.stdout.buffer.write(encode_outcome(replace(outcome, number=visit.number)) + b"\n")
         sys.stdout.buffer.flush()
 
 

@@ -5,9 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from vagus.plugins.check.browser_probe.visits import FileCoverage
+from vagus.plugins.check.shared.guard import urls
 
 Script = Mapping[str, Any]
 #: Where each module of a bundle starts, and its path, in order.
@@ -24,7 +25,11 @@ _WEBPACK_GETTER = "() => (/* binding */ )"
 
 
 def own_scripts(scripts: Iterable[Script]) -> list[Script]:
-    return [one for one in scripts if one["url"].startswith(("http", "webpack")) and not _LIBRARY.search(one["url"])]
+    return [one for one in scripts if is_own(one)]
+
+
+def is_own(script: Script) -> bool:
+    return script["url"].startswith(("http", "webpack")) and not _LIBRARY.search(script["url"])
 
 
 def is_next_chunk(script: Script) -> bool:
@@ -32,8 +37,12 @@ def is_next_chunk(script: Script) -> bool:
 
 
 def turbopack_modules(source: str) -> Modules:
-    counted_as_v8_does = _ASTRAL.sub("  ", source)
-    return [(found.end(), found[1]) for found in _TURBOPACK_MODULE.finditer(counted_as_v8_does)]
+    return [(found.end(), found[1]) for found in _TURBOPACK_MODULE.finditer(in_utf16_units(source))]
+
+
+def in_utf16_units(text: str) -> str:
+    """With two characters for each that V8 and source maps count as two."""
+    return _ASTRAL.sub("\ufffd\ufffd", text)
 
 
 def by_file(scripts: Iterable[Script], chunks: Mapping[str, Modules]) -> tuple[FileCoverage, ...]:
@@ -55,7 +64,7 @@ def _functions(script: Script, modules: Modules | None) -> Iterator[tuple[str, s
     wrappers = [(name, span) for name, span in spans if name.startswith(("./", "../"))]
     wrapped = [(span["startOffset"], name) for name, span in wrappers]
     runtime_start = max((span["endOffset"] for _, span in wrappers), default=float("inf"))
-    modules = modules or sorted(wrapped) or [(0, _path_of(script["url"]))]
+    modules = modules or sorted(wrapped) or [(0, served_name(script["url"]))]
     starts, entered = [start for start, _ in modules], set()
     for name, span in sorted(spans, key=lambda pair: pair[1]["startOffset"]):
         place = bisect.bisect_right(starts, span["startOffset"]) - 1
@@ -71,6 +80,6 @@ def _functions(script: Script, modules: Modules | None) -> Iterator[tuple[str, s
         yield modules[place][1].partition("?")[0], None if is_top else name, span["count"] > 0
 
 
-def _path_of(url: str) -> str:
+def served_name(url: str) -> str:
     found = _WEBPACK_PATH.search(url) if url.startswith("webpack") else None
-    return unquote(found[1] if found else urlsplit(url).path)
+    return unquote(found[1] if found else urls.split(url).path)

@@ -8,7 +8,6 @@ import base64
 import contextlib
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
 
 import psutil
 from msgspec.structs import replace
@@ -77,7 +76,7 @@ class Gate:
     def is_for_daemon(self, url: str) -> bool:
         """What an app's own tag or SDK would report is dropped."""
         is_local = urls.host_of(url) in urls.LOOPBACK_HOSTS
-        return is_local and (urls.port_of(url) == self._daemon_port or urlsplit(url).path == "/vagus.js")
+        return is_local and (urls.port_of(url) == self._daemon_port or urls.split(url).path == "/vagus.js")
 
     def guard_of_sockets(self) -> Guard:
         """All visits under way know the same servers."""
@@ -86,7 +85,7 @@ class Gate:
     def allows_socket(self, url: str, method: str) -> bool:
         """`method` is GET for opening a WebSocket, and SEND for a message. Any thread may ask."""
         visits = list(self._visits)
-        visits = [one for one in visits if urlsplit(url).path in one.sockets] or visits
+        visits = [one for one in visits if urls.split(url).path in one.sockets] or visits
         refusal = next(filter(None, (one.against(Request(url, method)) for one in visits)), None)
         for one in visits if refusal and not _leads_nowhere(url) else ():
             one.traffic.blocked.append(Blocked(refusal or "hosts", method, url, "websocket"))
@@ -115,7 +114,7 @@ class Gate:
     async def _let_through(self, paused: dict[str, Any], visiting: Visiting) -> None:
         request, visit = paused["request"], visiting.visit
         if visiting.cause == "load" and paused["resourceType"] not in _FILES:
-            visiting.loaded.add(urlsplit(request["url"]).path.rstrip("/"))
+            visiting.loaded.add(urls.split(request["url"]).path.rstrip("/"))
         if visit.guard.is_own(request["url"]) or not visit.guard.is_signed_in:
             await self._send("Fetch.continueRequest", requestId=paused["requestId"])
             return

@@ -3,11 +3,11 @@
 import json
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from playwright.async_api import Browser, Error, Playwright
 
 from vagus.plugins.check.browser_probe.visits import Launch
+from vagus.plugins.check.shared.guard import urls
 
 #: Without these, each load gets a new process or frame, at twice the CPU time. The second line repeats Playwright's
 #: own list, which this one replaces.
@@ -35,7 +35,7 @@ class NoBrowserStarts(Exception):
 
 def confining_flags(hosts: list[str]) -> list[str]:
     """Behind the gate, a second fence: no other host resolves, not even an IP address."""
-    named = [urlsplit(f"//{host}").hostname for host in hosts]
+    named = [urls.split(f"//{host}").hostname for host in hosts]
     excluded = "".join(f", EXCLUDE {host}" for host in (*_LOOPBACK, *named) if host)
     return [
         f"--host-resolver-rules=MAP * ~NOTFOUND{excluded}",

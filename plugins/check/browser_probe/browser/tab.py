@@ -7,22 +7,24 @@ import random
 import time
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 import msgspec
+from cachetools import TTLCache
 from msgspec.structs import replace
 from playwright.async_api import Browser, CDPSession, Error, Page
 
 from vagus.bus.topics.browser import Action
-from vagus.plugins.check.browser_probe.browser import coverage
+from vagus.plugins.check.browser_probe.browser.debugger import Debugger
 from vagus.plugins.check.browser_probe.browser.gate import Gate, Visiting
 from vagus.plugins.check.browser_probe.browser.pressing import Found, against_pressing, cause_of
+from vagus.plugins.check.browser_probe.browser.profiler import Profiler
 from vagus.plugins.check.browser_probe.browser.sessions import session_of, set_cookies, storage_script
 from vagus.plugins.check.browser_probe.browser.traffic import Traffic
+from vagus.plugins.check.browser_probe.browser.watchdog import Hung, Watchdog
 from vagus.plugins.check.browser_probe.journeys import name_of_step
-from vagus.plugins.check.browser_probe.visits import Blocked, FileCoverage, Launch, Outcome, View, Visit
-from vagus.plugins.check.shared.guard.rules import MADE_UP, Request
-from vagus.plugins.check.shared.guard.urls import origin_of, place_of
+from vagus.plugins.check.browser_probe.visits import Blocked, Launch, Outcome, View, Visit
+from vagus.plugins.check.shared.guard.rules import MADE_UP
+from vagus.plugins.check.shared.guard.urls import origin_of, place_of, split
 
 SCRIPTS = Path(__file__).with_name("script")
 
@@ -34,8 +36,15 @@ PATIENT_QUIET_SECONDS = 0.3
 #: A page that polls or animates never settles. It is left this long after its code has loaded.
 RESTLESS_SECONDS = 1.5
 BUSY_SECONDS = 6.0
-#: A page whose main thread does not answer for this long is in an endless loop.
-HANG_SECONDS = 4.0
+#: One look at a page takes no longer than this, unless the page is kept from running. The excess does not count
+#: towards the two limits above, or a busy machine would cut a page short.
+LOOK_SECONDS = 0.5
+#: A page in an endless loop does not finish its loads. After this long without progress, it is asked if it is alive.
+STALLED_SECONDS = 2.0
+PARKING_SECONDS = 4.0
+#: A path that was taken for a stream is given another chance after this long, and by each patient visit.
+STREAM_SECONDS = 60.0
+MOST_STREAMS = 256
 #: Time for a click's late response, before the page script is asked whether the control is dead.
 RESPONSE_SECONDS = 1.0
 POLL_SECONDS = 0.02
@@ -49,22 +58,18 @@ def _scripts(*names: str) -> str:
     return "".join(f"(() => {{\n{(SCRIPTS / f'{name}.js').read_text('utf-8')}}})();\n" for name in names)
 
 
-class _Hung(Exception):
-    pass
-
-
 class Tab:
     def __init__(self, page: Page, cdp: CDPSession, gate: Gate, main_frame: str) -> None:
         self._page, self._cdp, self._gate, self._main_frame = page, cdp, gate, main_frame
-        self._streams: set[str] = set()
-        self._chunks: dict[tuple[str, str], coverage.Modules] = {}
+        self._streams: TTLCache[str, None] = TTLCache(MOST_STREAMS, STREAM_SECONDS)
+        self._watchdog, self._debugger = Watchdog(cdp), Debugger(cdp)
+        self._profiler = Profiler(page, cdp, self._debugger, self._watchdog)
         self._traffic = Traffic(gate.is_for_daemon, self._streams)
         self._records: list[tuple[str, dict[str, Any]]] = []
-        self._script_urls: dict[str, str] = {}
         self._visit = Visit("")
         self._visiting = Visiting(self._visit, self._traffic, main_frame)
         self._pressed_at = ""
-        self._is_hung = False
+        self._is_stuck = False
 
     @classmethod
     async def open(cls, browser: Browser, gate: Gate, launch: Launch) -> Self:
@@ -79,19 +84,19 @@ class Tab:
         context.on("page", lambda popup: popup.close())
         page.on("request", lambda request: tab._traffic.started(request))
         page.on("response", lambda response: tab._traffic.answered(response))
-        page.on("requestfinished", lambda request: tab._traffic.ended(request))
-        page.on("requestfailed", lambda request: tab._traffic.ended(request))
-        page.on("websocket", lambda socket: tab._visiting.sockets.add(urlsplit(socket.url).path))
+        page.on("requestfinished", lambda request: tab._traffic.finished(request))
+        page.on("requestfailed", lambda request: tab._traffic.failed(request))
+        page.on("websocket", lambda socket: tab._visiting.sockets.add(split(socket.url).path))
         tab._cdp.on("Page.frameNavigated", tab._navigated)
         tab._cdp.on("Page.navigatedWithinDocument", tab._routed)
         tab._cdp.on("Page.frameAttached", lambda event: tab._visiting.frames.add(event["frameId"]))
-        tab._cdp.on("Debugger.scriptParsed", lambda one: tab._script_urls.update({one["scriptId"]: one["url"]}))
         await tab._cdp.send("Page.enable")
-        await tab._cdp.send("Profiler.enable")
-        await tab._cdp.send("Profiler.startPreciseCoverage", {"callCount": True, "detailed": False})
+        await tab._watchdog.enable()
         return tab
 
     async def visit(self, visit: Visit) -> Outcome:
+        if visit.patient:
+            self._streams.clear()
         self._visit, self._traffic, self._records = visit, Traffic(self._gate.is_for_daemon, self._streams), []
         self._visiting = Visiting(visit, self._traffic, self._main_frame)
         self._gate.enter(self._visiting)
@@ -105,13 +110,17 @@ class Tab:
                 if responded is not None:
                     outcome = replace(outcome, steps=(*outcome.steps, step), responded=responded)
             outcome = await self._look(outcome)
-        except _Hung:
-            self._is_hung = True
-            outcome = replace(outcome, hang=await self._where_hung())
+        except Hung:
+            self._is_stuck = True
+            outcome = replace(outcome, hang=await self._debugger.stack() if visit.patient else "")
+        except TimeoutError as error:
+            self._is_stuck = True
+            failure = str(error) or "the page did not load in time"
+            outcome = replace(outcome, failure=failure, unanswered=tuple(dict.fromkeys(self._traffic.pending())))
         return replace(
             outcome,
             errors=tuple(record for route, record in self._records if route == "errors"),
-            replies=await self._traffic.replies(),
+            replies=await self._traffic.replies.read(is_page_stuck=self._is_stuck),
             blocked=tuple(dict.fromkeys(self._traffic.blocked)),
             etags=self._traffic.etags,
         )
@@ -119,11 +128,10 @@ class Tab:
     async def park(self) -> bool:
         """Leave the app, or its page would run each hot update. False if the tab is of no more use."""
         try:
-            if not self._is_hung:
+            if not self._is_stuck:
                 with contextlib.suppress(Error, TimeoutError):
-                    async with asyncio.timeout(HANG_SECONDS):
-                        if self._visit.patient:
-                            await self._cdp.send("Debugger.disable")
+                    async with asyncio.timeout(PARKING_SECONDS):
+                        await self._debugger.disable()
                         await self._page.goto("about:blank", wait_until="commit")
                     return True
             with contextlib.suppress(Error):
@@ -137,10 +145,9 @@ class Tab:
         storage = "local_storage,indexeddb,service_workers,cache_storage,file_systems"
         await cdp.send("Storage.clearDataForOrigin", {"origin": origin_of(visit.url), "storageTypes": storage})
         await set_cookies(self._page.context, visit.session)
-        if visit.patient:
-            self._script_urls.clear()
-            await cdp.send("Debugger.enable")
-        await cdp.send("Profiler.takePreciseCoverage")  # what the last page ran as it was left
+        if visit.patient or visit.lines_of:
+            await self._answer(self._debugger.enable())
+        await self._answer(self._profiler.start(visit))
         source = storage_script(visit.url, visit.session)
         seeding = await cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": source})
         try:
@@ -155,24 +162,34 @@ class Tab:
 
     async def _settle(self) -> None:
         quiet = PATIENT_QUIET_SECONDS if self._visit.patient else QUIET_SECONDS
-        began = code_loaded = time.monotonic()
+        began = looked = time.monotonic()
+        since_code_loaded = 0.0
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            now, traffic = time.monotonic(), self._traffic
+            now = time.monotonic()
             if now - began > LOAD_SECONDS:
                 raise TimeoutError
-            if traffic.is_loading_code():
-                code_loaded = now
-                if now - traffic.stirred > HANG_SECONDS and not traffic.is_navigating():
-                    await self._probe("changes()")  # a page in an endless loop does not finish its loads
-            elif traffic.is_busy() or now - traffic.stirred < quiet / 2:
-                if now - code_loaded > (RESTLESS_SECONDS if traffic.is_endless() else BUSY_SECONDS):
-                    return
-            elif await self._probe(f"settled({quiet * 1000}, {(now - code_loaded > RESTLESS_SECONDS):d})"):
-                if not traffic.is_busy() and time.monotonic() - traffic.stirred >= quiet:
-                    return
-            elif now - code_loaded > BUSY_SECONDS:
+            since_code_loaded += min(now - looked, LOOK_SECONDS)
+            looked = now
+            if self._traffic.is_loading_code():
+                since_code_loaded = 0.0
+                if now - self._traffic.stirred > STALLED_SECONDS and not self._traffic.is_navigating():
+                    await self._probe("changes()")
+            elif await self._has_waited_enough(quiet, since_code_loaded):
                 return
+
+    async def _has_waited_enough(self, quiet: float, waited: float) -> bool:
+        """If that is so before the page has its data, some request is pending, and the outcome will name it."""
+        traffic = self._traffic
+        is_busy = traffic.is_busy()
+        if is_busy or time.monotonic() - traffic.stirred < quiet / 2:
+            if traffic.is_endless():
+                return waited > RESTLESS_SECONDS
+            return is_busy and waited > BUSY_SECONDS
+        state = await self._probe(f"settled({quiet * 1000}, {(waited > RESTLESS_SECONDS):d})")
+        if state == "settled":
+            return not traffic.is_busy() and time.monotonic() - traffic.stirred >= quiet
+        return state != "starting" and waited > BUSY_SECONDS and not traffic.is_loading_code()
 
     async def _take(self, step: Action, made_up: str) -> bool | None:
         """Whether the page responded. None if the control is not there, or is not to be pressed."""
@@ -183,6 +200,7 @@ class Tab:
         if refusal := against_pressing(self._visit.guard, found):
             self._traffic.blocked.append(Blocked(refusal, name_of_step(step), found.page, "control"))
             return None
+        await self._answer(self._profiler.keep_sources())
         self._traffic.step, self._visiting.cause, self._pressed_at = step.key, cause_of(found), found.page
         options = {"madeUp": made_up, "exact": self._visit.exact, "isLast": step is self._visit.steps[-1]}
         aim = await self._probe(f"prepare({given}, {json.dumps(options)})")
@@ -202,10 +220,15 @@ class Tab:
     async def _look(self, outcome: Outcome) -> Outcome:
         if outcome.steps and not outcome.responded and self._visit.patient:
             await asyncio.sleep(RESPONSE_SECONDS)
-        view = await self._probe("view()")
+            await self._settle()
+        # An answer that comes while the page is being read is too late to be in the view.
+        pending, unanswered = self._traffic.pending(), self._traffic.unanswered()
+        view = await self._view()
+        missing = pending + self._traffic.pending() if view.empty else unanswered
         clicks = [record for route, record in self._records if route == "behaviors"]
         dead = bool(clicks) and clicks[-1].get("type") == "dead_click" and not outcome.responded
-        outcome = replace(outcome, dead=dead, view=msgspec.convert(view or {}, View), coverage=await self._coverage())
+        coverage = await self._profiler.take(self._traffic)
+        outcome = replace(outcome, dead=dead, view=view, unanswered=tuple(dict.fromkeys(missing)), coverage=coverage)
         with contextlib.suppress(Error):  # an error page has no storage
             outcome = replace(outcome, session=await self._answer(session_of(self._page)))
         if self._visit.patient:
@@ -214,21 +237,12 @@ class Tab:
                 outcome = replace(outcome, screenshot=picture)
         return outcome
 
-    async def _coverage(self) -> tuple[FileCoverage, ...]:
-        scripts = coverage.own_scripts((await self._answer(self._cdp.send("Profiler.takePreciseCoverage")))["result"])
-        chunks = {one["url"]: await self._modules_of(one["url"]) for one in scripts if coverage.is_next_chunk(one)}
-        covered = coverage.by_file(scripts, chunks)
-        return (*covered, *map(FileCoverage, sorted(self._traffic.assets - {one.file for one in covered})))
-
-    async def _modules_of(self, url: str) -> coverage.Modules:
-        if origin_of(url) != origin_of(self._visit.url) or self._visit.guard.against(Request(url, kind="file")):
-            return []
-        key = url, self._traffic.etag_of(url)
-        if key not in self._chunks or not key[1]:
-            reply = await self._page.request.get(url, max_redirects=0)
-            self._chunks[key] = coverage.turbopack_modules(await reply.text())
-            await reply.dispose()
-        return self._chunks[key]
+    async def _view(self) -> View:
+        view = await self._probe("view()")
+        if view is None:  # another page has just taken its place
+            await self._settle()
+            view = await self._probe("view()")
+        return msgspec.convert(view or {}, View)
 
     async def _probe(self, call: str) -> Any:
         """None if the page was replaced meanwhile. The answer comes as JSON text, which is quicker."""
@@ -241,35 +255,7 @@ class Tab:
         return json.loads(text)
 
     async def _answer(self, request: Any) -> Any:
-        waiting = asyncio.ensure_future(request)
-        for _ in range(round(LOAD_SECONDS / HANG_SECONDS)):
-            # While the browser waits for the next page, it keeps every command waiting too.
-            is_navigating = self._traffic.is_navigating()
-            if (await asyncio.wait([waiting], timeout=HANG_SECONDS))[0]:
-                return waiting.result()
-            if not is_navigating and not self._traffic.is_navigating():
-                waiting.cancel()
-                raise _Hung
-        waiting.cancel()
-        raise TimeoutError
-
-    async def _where_hung(self) -> str:
-        if not self._visit.patient:
-            return ""
-        paused: asyncio.Future[dict[str, Any]] = asyncio.get_running_loop().create_future()
-        self._cdp.once("Debugger.paused", paused.set_result)
-        try:
-            async with asyncio.timeout(1):
-                await self._cdp.send("Debugger.pause")
-                frames = (await paused)["callFrames"]
-        except (Error, TimeoutError):
-            return ""
-        return "\n".join(map(self._stack_line, frames[:30]))
-
-    def _stack_line(self, frame: dict[str, Any]) -> str:
-        at = frame["location"]
-        place = f"{self._script_urls.get(at['scriptId'], '')}:{at['lineNumber'] + 1}:{at['columnNumber'] + 1}"
-        return f"    at {frame['functionName']} ({place})" if frame["functionName"] else f"    at {place}"
+        return await self._watchdog.answer(request)
 
     def _record(self, route: str, text: str) -> None:
         if len(self._records) < MOST_ERRORS:

@@ -1,44 +1,47 @@
 """The requests of one visit: which are still awaited, what was answered, and what the guards stopped."""
 
-import asyncio
-import contextlib
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
-from urllib.parse import urljoin, urlsplit
+from collections.abc import Callable, MutableMapping
 
 from msgspec.structs import replace
-from playwright.async_api import Error, Request, Response
+from playwright.async_api import Request, Response
 
-from vagus.plugins.check.browser_probe.visits import ENDLESS_REPEATS, Blocked, Reply
+from vagus.plugins.check.browser_probe.browser.replies import Replies
+from vagus.plugins.check.browser_probe.visits import ENDLESS_REPEATS, Blocked
+from vagus.plugins.check.shared.guard import urls
 
 #: A script's request that takes longer is taken for a long poll or a stream, and no longer awaited.
 SLOW_REQUEST_SECONDS = 5.0
 #: The page never hears that a shared worker's script has arrived.
 WORKER_SECONDS = 1.0
-MOST_REPLIES = 300
-MAX_BODY = 400_000
+#: A path that has answered this often in a visit is polled, so one of its requests may always be under way.
+POLLED_ANSWERS = 3
 
 #: What a dev server's own client asks for. It is guarded like the rest, but says nothing of the app.
 _DEV_SERVER_PATH = re.compile(r"/__(?:nextjs|vite|open-in|webpack)|\.hot-update\.|[?&]__debugger__=|/sockjs-node/")
 _CODE = ("document", "script", "stylesheet")
 _DATA = ("xhr", "fetch")
+#: A request that the page gave up, or whose answer the browser withheld, did not lack one.
+_NO_ANSWER = re.compile(r"ERR_(?:CONNECTION|EMPTY_RESPONSE|TIMED_OUT|SOCKET|NETWORK|ADDRESS|NAME_NOT)")
 
 
 class Traffic:
-    def __init__(self, is_for_daemon: Callable[[str], bool], streams: set[str]) -> None:
+    def __init__(self, is_for_daemon: Callable[[str], bool], streams: MutableMapping[str, None]) -> None:
         self._is_for_daemon = is_for_daemon
         #: The gate and the page each tell of a request, in either order. These are by method and URL.
         self._stopped: dict[tuple[str, str], Blocked] = {}
         self._started: dict[tuple[str, str], Request] = {}
-        #: The paths of the requests that never ended, in this visit or an earlier one.
+        #: The addresses, without their queries, whose last request never ended, in this visit or an earlier one.
         self._streams = streams
+        #: The requests that have not ended, by whether their answer has begun; and since when some are awaited.
+        self._open: dict[Request, bool] = {}
         self._awaited: dict[Request, float] = {}
-        self._unanswered: set[Request] = set()
+        self._dropped: list[Request] = []
+        self._answers: Counter[str] = Counter()
         self._repeats: Counter[str] = Counter()
-        self._failed: dict[int, Response] = {}
-        self._replies: list[Reply] = []
+        self.replies = Replies()
         self.blocked: list[Blocked] = []
         self.etags: dict[str, str] = {}
         self.assets: set[str] = set()
@@ -55,10 +58,11 @@ class Traffic:
         self._started[request.method, url] = request
         if blocked := self._stopped.pop((request.method, url), None):
             self._note_blocked(blocked, request)
-        elif kind in (*_CODE, *_DATA, "image") and urlsplit(url).path not in self._streams:
-            self._awaited[request] = self.stirred = time.monotonic()
-            self._unanswered.add(request)
+        elif kind in (*_CODE, *_DATA, "image"):
+            self._open[request] = False
             self._repeats[url] += 1
+            if kind in _CODE or _address_of(request) not in self._streams:
+                self._awaited[request] = self.stirred = time.monotonic()
 
     def stopped(self, blocked: Blocked, is_ours: bool) -> None:
         """The gate has stopped a request. If it cannot tell whose it is, that is known once the page tells of it."""
@@ -70,11 +74,11 @@ class Traffic:
             self._note_blocked(blocked, request)
         elif is_ours:
             self.blocked.append(blocked)
-        if request not in self._awaited:
+        if request not in self._open:
             self._stopped[key] = blocked
-        for one in [one for one in self._awaited if (one.method, one.url) == key]:
+        for one in [one for one in self._open if (one.method, one.url) == key]:
             self._repeats[one.url] -= 1
-            self.ended(one)
+            self._close(one)
 
     def _note_blocked(self, blocked: Blocked, request: Request) -> None:
         while request.redirected_from:
@@ -82,45 +86,64 @@ class Traffic:
         self.blocked.append(replace(blocked, asked=request.url))
 
     def answered(self, response: Response) -> None:
-        request, path = response.request, urlsplit(response.url).path
-        if request not in self._awaited:
+        request, path = response.request, urls.split(response.url).path
+        if request not in self._open:
             return
-        self._unanswered.discard(request)
+        self._open[request] = True
         self.assets.add(path)
         if request.resource_type == "script" and (etag := response.headers.get("etag")):
             self.etags[path] = etag
-        if request.resource_type in ("document", *_DATA) and len(self._replies) < MOST_REPLIES:
-            is_page = request.resource_type == "document" and request.frame.parent_frame is None
-            if response.status >= 400:
-                self._failed[len(self._replies)] = response
-            location = response.headers.get("location", "")
-            reply = Reply(request.method, response.url, response.status, is_page, self.step)
-            with contextlib.suppress(ValueError):
-                reply = replace(reply, location=location and urljoin(response.url, location))
-            self._replies.append(reply)
+        if request.resource_type in ("document", *_DATA):
+            self.replies.add(response, self.step)
         if "event-stream" in response.headers.get("content-type", ""):
-            self.ended(request)
+            self.finished(request)
 
-    def ended(self, request: Request) -> None:
-        self._unanswered.discard(request)
+    def finished(self, request: Request) -> None:
+        self.replies.arrived(request)
+        if request in self._open:
+            self._streams.pop(_address_of(request), None)
+            self._answers[_address_of(request)] += 1
+            self._close(request)
+
+    def failed(self, request: Request) -> None:
+        if self._open.get(request) is False and _NO_ANSWER.search(request.failure or ""):
+            self._dropped.append(request)
+        self._close(request)
+
+    def _close(self, request: Request) -> None:
+        self._open.pop(request, None)
         if self._awaited.pop(request, None) is not None:
             self.stirred = time.monotonic()
 
     def page_left(self) -> None:
         """A new document has replaced the one whose requests were awaited."""
-        self._awaited = {one: began for one, began in self._awaited.items() if one.resource_type == "document"}
+        self._open = {one: has_begun for one, has_begun in self._open.items() if one.resource_type == "document"}
+        self._awaited = {one: began for one, began in self._awaited.items() if one in self._open}
+
+    def pending(self) -> list[tuple[str, str]]:
+        """The method and URL of each request for data whose answer is not all there."""
+        return _for_data([*self._dropped, *self._open])
+
+    def unanswered(self) -> list[tuple[str, str]]:
+        """Those of them whose answer has not even begun, less a poll that just happens to be under way."""
+        silent = [one for one, has_begun in self._open.items() if not has_begun and not self._is_polling(one)]
+        return _for_data([*self._dropped, *silent])
+
+    def _is_polling(self, request: Request) -> bool:
+        is_awaited_data = request.resource_type in _DATA and request in self._awaited
+        return is_awaited_data and self._answers[_address_of(request)] >= POLLED_ANSWERS
 
     def is_loading_code(self) -> bool:
         return any(request.resource_type in _CODE and not _starts_a_worker(request) for request in self._awaited)
 
     def is_navigating(self) -> bool:
-        return any(request.resource_type == "document" for request in self._unanswered)
+        return any(one.resource_type == "document" and not has_begun for one, has_begun in self._open.items())
 
     def is_endless(self) -> bool:
-        return len(self._replies) >= MOST_REPLIES or any(count >= ENDLESS_REPEATS for count in self._repeats.values())
+        return self.replies.is_full() or any(count >= ENDLESS_REPEATS for count in self._repeats.values())
 
     def etag_of(self, url: str) -> str:
-        return self.etags.get(urlsplit(url).path, "")
+        return self.etags.get(urls.split(url).path, "")
 
     def is_busy(self) -> bool:
         for request, began in list(self._awaited.items()):
@@ -128,16 +151,17 @@ class Traffic:
             if _starts_a_worker(request) and waited > WORKER_SECONDS:
                 del self._awaited[request]
             elif request.resource_type not in _CODE and waited > SLOW_REQUEST_SECONDS:
-                self._streams.add(urlsplit(request.url).path)
+                self._streams[_address_of(request)] = None
                 del self._awaited[request]
         return bool(self._awaited)
 
-    async def replies(self) -> tuple[Reply, ...]:
-        for place, response in list(self._failed.items())[:5]:
-            with contextlib.suppress(Error, TimeoutError):  # a body goes with its page
-                body = (await asyncio.wait_for(response.body(), 1)).decode(errors="replace")
-                self._replies[place] = replace(self._replies[place], body=body[:MAX_BODY])
-        return tuple(self._replies)
+
+def _address_of(request: Request) -> str:
+    return request.url.partition("?")[0]
+
+
+def _for_data(requests: list[Request]) -> list[tuple[str, str]]:
+    return [(one.method, one.url) for one in requests if one.resource_type in ("document", *_DATA)]
 
 
 def _starts_a_worker(request: Request) -> bool:

@@ -157,4 +157,4 @@ const find = (step) => {
   return { ...known, ...probe.describeForm(found), is_marked: probe.isMarked(found), is_in_row: !!found.closest(probe.ROW) };
 };
 
-Object.assign(page.__vagusProbe, { view, find, formOf, isShown, TYPABLE });
+Object.assign(page.__vagusProbe, { view, find, formOf, isShown, showsSomething, TYPABLE });

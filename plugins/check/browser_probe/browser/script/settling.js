@@ -42,17 +42,30 @@ const awaitsHydration = () => {
   return (nuxt && !nuxt.__vue_app__) || !!document.querySelector("astro-island[ssr][client=load]");
 };
 
+/** On a busy machine a timer can be overdue and not have fired. It has once a later one has. */
+const forgetFiredTimers = async () => {
+  const overdue = [...timersDue].filter(([, due]) => due < now() - 10);
+  if (overdue.length) await new Promise((resolve) => later(resolve, 1));
+  for (const [timer] of overdue) timersDue.delete(timer);
+};
+
 /**
  * @param {number} quietMs
  * @param {boolean} isRestless it has gone on changing for so long that its changes no longer count
+ * @returns {Promise<"settled" | "waiting" | "starting">} `starting`: it is not ready for use, and is still computing
  */
 const settled = async (quietMs, isRestless) => {
   const left = isRestless ? 0 : Math.max(changedAt + quietMs, ...timersDue.values()) - now();
   if (left > 0) await new Promise((resolve) => later(resolve, Math.min(left, 200)));
-  await new Promise((resolve) => whenIdle(resolve, { timeout: 200 }));
-  for (const [timer, due] of timersDue) if (due < now() - 10) timersDue.delete(timer);
-  if (document.readyState === "loading" || (awaitsHydration() && !page.__vagusProbe.hasErrors())) return false;
-  return isRestless || (!timersDue.size && now() - changedAt >= quietMs);
+  /** @type {IdleDeadline} */
+  const { didTimeout: isComputing } = await new Promise((resolve) => whenIdle(resolve, { timeout: 200 }));
+  await forgetFiredTimers();
+  if (document.readyState === "loading") return isComputing ? "starting" : "waiting";
+  if (!page.__vagusProbe.hasErrors()) {
+    if (awaitsHydration()) return isComputing ? "starting" : "waiting";
+    if (isComputing && document.body && !page.__vagusProbe.showsSomething(document.body)) return "starting";
+  }
+  return isRestless || (!timersDue.size && now() - changedAt >= quietMs) ? "settled" : "waiting";
 };
 
 Object.assign(page.__vagusProbe, { settled, changes: () => changes });

@@ -1,0 +1,43 @@
+import json
+
+import pytest
+
+from vagus.plugins.check.browser_probe.browser.shapes import shape_of_json
+
+
+def shape(value):
+    return shape_of_json(json.dumps(value).encode())
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({"name": "Ada", "fee": 1}, {"fee": 2.5, "name": "Ben"}),
+        ([1, "a"], ["b", "c", 2]),
+        ({"17": {"a": 1}}, {"18": {"a": 2}, "19": {"a": 3}}),
+        ({"2024-01-31": 1}, {"2025-02-01T10:00:00Z": 2}),
+        ({"f47ac10b-58cc-4372-a567-0e02b2c3d479": 1}, {"cus_9s6XKzkNRiz8i3": 1}),
+    ],
+)
+def test_other_values_of_the_same_kinds_have_the_same_shape(one, other):
+    assert shape(one) == shape(other) != ""
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({"name": "Ada"}, {"name": None}),
+        ({"name": "Ada"}, {"title": "Ada"}),
+        ({"address1": ""}, {"address2": ""}),
+        ({"a": 1}, {"a": True}),
+        ([], [1]),
+        ([{"a": 1}], [{"a": 1}, {}]),
+    ],
+)
+def test_other_keys_or_types_have_another_shape(one, other):
+    assert shape(one) != shape(other)
+
+
+@pytest.mark.parametrize("body", [b"", b"<html>", b"\xff\xfe\xfd", b"[" * 100_000], ids=range(4))
+def test_what_is_not_json_has_no_shape(body):
+    assert shape_of_json(body) == ""

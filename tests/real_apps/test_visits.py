@@ -1,0 +1,221 @@
+"""What the browser's process says of slow pages, missing answers, JSON and odd URLs."""
+
+import asyncio
+import json
+import threading
+import time
+from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+from playwright.async_api import async_playwright
+
+from tests.support.visits import launch_in, open_browser, open_site, renderers_below, step_named, visit_to
+from vagus.plugins.check.browser_probe.browser import tab, traffic, watchdog
+from vagus.plugins.check.browser_probe.browser.tabs import Tabs
+from vagus.plugins.check.shared.guard.rules import Guard
+from vagus.plugins.check.shared.guard.urls import endpoint_of
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with open_browser(tmp_path_factory.mktemp("home")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def site():
+    with open_site() as opened:
+        yield opened
+
+
+@pytest.fixture
+def visit_here(tmp_path, monkeypatch):
+    """Makes visits in this process, where the limits can be shortened."""
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with asyncio.Runner() as runner:
+        playwright = runner.run(async_playwright().start())
+        tabs = Tabs(playwright, launch_in(tmp_path))
+        yield lambda url, **fields: runner.run(tabs.visit(visit_to(url, **fields)))
+        runner.run(tabs.close())
+        runner.run(playwright.stop())
+
+
+def never(request):
+    request.never_reply()
+
+
+@contextmanager
+def stopped(processes):
+    try:
+        for process in processes:
+            with suppress(psutil.Error):
+                process.suspend()
+        yield
+    finally:
+        for process in processes:
+            with suppress(psutil.Error):
+                process.resume()
+
+
+def test_a_request_is_unanswered_until_its_path_answers_and_is_then_awaited_again(visit_here, site, monkeypatch):
+    shown = threading.Event()
+    site.pages = {
+        "/": "<p>Books</p><script>fetch('/books.json').then(() => fetch('/then.json'))</script>",
+        "/books.json": never,
+        "/then.json": "[]",
+        "/waits": "<p>Books</p><script>fetch('/books.json').then((one) => one.json()).then(() => fetch('/shown'))"
+        "</script><script src='/late.js'></script>",
+        "/shown": lambda request: (shown.set(), request.reply("")),
+        "/late.js": lambda request: (shown.wait(60), request.reply("")),
+    }
+    with monkeypatch.context() as patch:
+        patch.setattr(traffic, "SLOW_REQUEST_SECONDS", 0.2)
+        given_up = visit_here(site.url)
+    not_awaited = visit_here(site.url)
+    assert given_up.unanswered == not_awaited.unanswered == (("GET", f"{site.url}/books.json"),)
+
+    site.pages["/books.json"] = "[]"
+    assert visit_here(f"{site.url}/waits").unanswered == ()
+
+    site.pages["/books.json"] = lambda request: (time.sleep(0.7), request.reply("[]"))
+    awaited = visit_here(site.url)
+    assert awaited.unanswered == ()
+    assert awaited.replies[-1].url.endswith("/then.json")
+
+
+def test_a_form_that_gets_no_answer_is_named(visit_here, site, monkeypatch):
+    site.pages = {
+        "/": """<form method=post action=/notes></form><button>Save</button><script>
+            document.querySelector("button").onclick = () => {
+              import("/never.js"); // so that the page is not being asked anything when its time is up
+              setTimeout(() => document.forms[0].submit(), 500);
+            };
+        </script>""",
+        "/never.js": never,
+    }
+    save = step_named(visit_here(site.url), "Save")
+    site.pages["/notes"] = lambda request: (monkeypatch.setattr(tab, "LOAD_SECONDS", 0), request.never_reply())
+    outcome = visit_here(site.url, steps=(save,))
+    assert outcome.failure
+    assert (outcome.unanswered, outcome.hang) == ((("POST", f"{site.url}/notes"),), None)
+
+
+def test_half_an_answer_is_none_if_the_view_is_blank(visit_here, site, monkeypatch):
+    monkeypatch.setattr(traffic, "SLOW_REQUEST_SECONDS", 0.5)
+    site.pages = {
+        "/": "<div id=root></div><script>fetch('/a.json').then((one) => one.json())</script>",
+        "/a.json": lambda request: (request.reply("[1,"), request.never_reply()),
+    }
+    assert visit_here(site.url).unanswered == (("GET", f"{site.url}/a.json"),)
+
+
+def test_a_dropped_request_is_unanswered_but_not_a_stream_or_one_that_was_blocked_or_aborted(browser, site):
+    site.pages = {
+        "/": """<p>News</p><script>
+            fetch('/events'); fetch('/dropped').catch(() => {}); fetch('/notes', { method: 'POST' });
+            const leaving = new AbortController();
+            fetch('/never', { signal: leaving.signal }).catch(() => {}); leaving.abort();
+        </script>""",
+        "/events": lambda request: (request.reply("\n", Content_Type="text/event-stream"), request.never_reply()),
+        "/dropped": lambda request: None,
+        "/never": never,
+    }
+    outcome = browser.visit(site.url, guard=Guard(own=frozenset([endpoint_of(site.url)])))
+    assert outcome.unanswered == (("GET", f"{site.url}/dropped"),)
+
+
+def test_json_has_a_shape_also_if_its_page_is_then_left(browser, site):
+    site.pages = {
+        "/": """<script>Promise.all(['a', 'b', 'c', 'none'].map((name) => fetch(`/${name}.json`).then((r) => r.text())))
+            </script><a href=/next.html id=next>Next</a>""",
+        "/next.html": "Next",
+        "/a.json": json.dumps({"name": "Ada"}),
+        "/b.json": json.dumps({"name": "Ben"}),
+        "/c.json": json.dumps({"name": None}),
+    }
+    link = browser.visit(site.url).view.links[0].action
+    guard = Guard(own=frozenset([endpoint_of(site.url)]), followed=frozenset(["/next.html"]))
+    outcome = browser.visit(site.url, steps=(link,), guard=guard)
+    shapes = {urlsplit(reply.url).path: reply.shape for reply in outcome.replies}
+    assert "" != shapes["/a.json"] == shapes["/b.json"] != shapes["/c.json"] != ""
+    assert shapes["/"] == shapes["/none.json"] == shapes["/next.html"] == ""
+
+
+def test_an_endless_loop_is_a_hang(browser, site):
+    site.pages = {"/": "<script src=/spin.js></script>", "/spin.js": "function spin() { while (true); }\nspin();"}
+    assert "/spin.js:1:" in browser.visit(site.url, patient=True).hang
+
+
+def test_a_page_that_computes_for_long_but_yields_is_no_hang(browser, site):
+    site.pages = {
+        "/": """<p></p><script>
+            const compute = (times) => {
+              for (const end = Date.now() + 2000; Date.now() < end; );
+              if (times > 1) setTimeout(compute, 1, times - 1);
+              else document.write("<button>Done</button>");
+            };
+            compute(3);
+        </script>"""
+    }
+    outcome = browser.visit(site.url)
+    assert outcome.hang is None
+    assert step_named(outcome, "Done")
+
+
+STARVED = """<div id=root></div><script>
+    const show = (left) => left ? setTimeout(show, 100, left - 1) : root.innerHTML = "<button>Done</button>";
+    fetch("/starve").then(() => show(3));
+</script>"""
+
+
+def test_a_page_that_is_kept_from_running_is_neither_hung_nor_blank(browser, site):
+    def starve(request):
+        request.reply("")
+        request.connection.shutdown(1)
+        time.sleep(0.1)
+        with stopped(browser.renderers()):
+            time.sleep(tab.BUSY_SECONDS + 0.5)
+
+    site.pages = {"/": STARVED, "/starve": starve}
+    outcome = browser.visit(site.url)
+    assert outcome.hang is None
+    assert "#root" in outcome.view.filled or outcome.unanswered
+
+
+def test_a_page_that_never_gets_to_run_is_too_slow_and_not_hung(visit_here, site, monkeypatch):
+    def starve(request):
+        with stopped(renderers_below(psutil.Process())):
+            monkeypatch.setattr(watchdog, "ANSWER_SECONDS", 1)
+            monkeypatch.setattr(traffic, "SLOW_REQUEST_SECONDS", 0)
+            request.never_reply()
+
+    site.pages = {"/": STARVED, "/starve": starve}
+    outcome = visit_here(site.url)
+    site.closing.set()
+    assert (outcome.failure, outcome.hang) == ("the page was too slow to answer", None)
+
+
+def test_no_invalid_url_and_no_half_character_reaches_the_daemon(browser, site):
+    odd = ["https://[your-domain]/docs", "http://localhost:port/", "http://[::1", "http://a:99999/", "http://a℀b/"]
+    site.pages = {
+        "/": f"""<body><a href=/about>About</a><button>Go</button><script>
+            for (const url of [...{json.dumps(odd)}, "http://", "http://[\\ud800"]) {{
+              Object.assign(document.body.appendChild(document.createElement("a")), {{ href: url, text: "\\ud83d" }});
+              fetch(url).catch(() => {{}});
+            }}
+            fetch("/moved").catch(() => {{}});
+            localStorage.half = "\\ud83d";
+            throw Error("\\ud83d");
+        </script>""",
+        "/moved": lambda request: request.reply("", 201, Location="http://localhost:port/"),
+        "/about": "About",
+    }
+    outcome = browser.visit(site.url)
+    links = [link.url for link in outcome.view.links]
+    assert f"{site.url}/about" in links
+    assert outcome.errors
+    for url in [*links, *(one.location for one in outcome.replies), *(one.url for one in outcome.blocked)]:
+        assert urlsplit(url).port != 0
+    assert browser.visit(site.url, steps=(outcome.view.links[0].action,)).view.url
