@@ -7,13 +7,19 @@ from vagus.testing import open_test_kernel
 
 NEEDS = [
     ("agent_logs", "agents"),
+    ("app_check", "change_tracker"),
+    ("app_check", "incident_tracker"),
+    ("browser_probe", "page_script"),
+    ("change_tracker", "code_parser"),
     ("code_index", "code_parser"),
     ("code_parser", "languages"),
     ("command_output", "incident_tracker"),
     ("dsh_api", "analytics_collector"),
     ("hotspot_analyzer", "code_parser"),
+    ("incident_tracker", "change_tracker"),
     ("otlp_export", "analytics_collector"),
     ("pattern_learner", "code_parser"),
+    ("sentry_ingest", "incident_tracker"),
 ]
 
 
@@ -33,8 +39,8 @@ async def test_a_plugin_brings_what_it_needs(mock_clock, plugin, needed):
 @pytest.mark.parametrize(("plugin", "needed"), NEEDS)
 async def test_a_plugin_warns_when_what_it_needs_is_switched_off(mock_clock, plugin, needed):
     async with open_test_kernel(plugin, settings={needed: {"enabled": False}}) as kernel:
-        [warning] = kernel.status().warnings
-    assert warning.startswith(f"Plugin {needed} is switched off") and plugin in warning
+        [warning] = [one for one in kernel.status().warnings if plugin in one]
+    assert warning.startswith(f"Plugin {needed} is switched off")
 
 
 def test_init_says_that_the_agents_are_switched_off(project):

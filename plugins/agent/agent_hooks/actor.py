@@ -9,8 +9,8 @@ from starlette.types import Receive, Scope, Send
 
 from vagus import Actor, Refused, codec, route
 from vagus.agents import Hook, HookFormat, ToolCall
-from vagus.bus.topics.check import GetBudget
 from vagus.bus.topics.briefing import Brief, Briefing, BriefingDelivered, Moment, StopMissed
+from vagus.bus.topics.check import GetBudget
 from vagus.bus.topics.incidents import ReportCommand
 from vagus.bus.topics.logs import FindExitCode
 from vagus.plugins.agent.agent_hooks.echoes import Echoes

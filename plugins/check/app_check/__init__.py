@@ -14,8 +14,13 @@ if TYPE_CHECKING:
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.check.app_check.actor import AppCheck
+    from vagus.plugins.toolkit.needs import warn_without
 
-    return [AppCheck]
+    return [
+        AppCheck,
+        warn_without("change_tracker", "app_check gives no verdict"),
+        warn_without("incident_tracker", "app_check gives no verdict"),
+    ]
 
 
 @vagus.hookimpl

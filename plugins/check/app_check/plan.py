@@ -1,5 +1,6 @@
 """One check from start to end: learn what changed, ask each probe what that touches, and try what is due."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import trio
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from vagus import Actor, Store, Value, codec
 from vagus.bus.topics.changes import ListChanges, MarkTree
-from vagus.bus.topics.findings import RecordFindings
+from vagus.bus.topics.findings import Finding, RecordFindings
 from vagus.bus.topics.probes import CheckOptions, ListSubjects, Subjects, TrySubject
 from vagus.plugins.check.app_check import probes, store
 from vagus.plugins.check.app_check.changes import TreeAt
@@ -62,10 +63,10 @@ class Plan:
                 await self._save()
 
     async def _list_subjects(self, request: Request, *, is_first_round: bool) -> None:
-        revision = await self._owner.ask(MarkTree(), timeout=LOOK_SECONDS)
         tree = self.tree
-        if tree is None or tree.revision != revision:
-            tree = await TreeAt.read(self._owner, revision)
+        if tree is None or self.is_behind:
+            tree = await TreeAt.read(self._owner, await self._owner.ask(MarkTree(), timeout=LOOK_SECONDS))
+        revision = tree.revision
         position = self._position_within(revision)
         changes = await tree.to_rerun_since(position.revision)
         loaded = self.schedule.loaded_files() if changes else set()
@@ -153,12 +154,15 @@ class Plan:
         changes = ChangesSince(recent=self.tree.recent)
         if before and has_problems:
             changes = await self.tree.since_each({at for one in tries for at in before.earlier_revisions(one.run)})
-        match compare(before, tries, changes, self.schedule.findings_beside(entry) if has_problems else {}):
+        elsewhere = self.schedule.findings_beside(entry) if has_problems else {}
+        match compare(before, tries, changes, elsewhere):
             case TryAgain(times):
                 self.schedule.wanted[entry.key] = times
             case Obstructed(reason):
                 self.schedule.settle(entry, before, reason)
-            case Compared() as compared if _is_news(before, compared.after) and await self._is_overtaken(run):
+            case Compared() as compared if _is_news(before, compared.after, elsewhere) and await self._is_overtaken(
+                run
+            ):
                 del self.schedule.tries[entry.key]  # it may have run a mix of old and new code
                 self.schedule.wanted.pop(entry.key, None)
                 self.code_changed(run.revision + 1)
@@ -224,13 +228,16 @@ def _may_be_mended(entry: Entry) -> bool:
     return any(one.standing in ("new", "undecided") and one.outcome is None for one in entry.findings)
 
 
-def _is_news(before: History | None, after: History) -> bool:
-    """Whether a problem has come, gone or changed its standing, or a failure is said to persist."""
-    standings = [
-        {(one.finding.fingerprint, one.finding.standing, one.finding.shown) for one in tracked}
-        for tracked in (before.tracked if before else (), after.tracked)
-    ]
-    return standings[0] != standings[1] or after.failure is not None
+def _is_news(before: History | None, after: History, elsewhere: Mapping[str, Finding]) -> bool:
+    """Whether a problem has come, gone or changed its standing, unless another subject has shown the same."""
+    then, now = _shown_in(before), _shown_in(after)
+    known = {(one.fingerprint, one.standing) for one in elsewhere.values() if one.shown}
+    return bool(then - now or now - then - known)
+
+
+def _shown_in(history: History | None) -> set[tuple[str, str]]:
+    findings = [one.finding for one in history.tracked] if history else []
+    return {(one.fingerprint, one.standing) for one in findings if one.shown and one.standing != "symptom"}
 
 
 def _dated(history: History, revision: int) -> History:

@@ -6,5 +6,6 @@ import vagus
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.check.browser_probe.actor import BrowserProbe
+    from vagus.plugins.toolkit.needs import warn_without
 
-    return [BrowserProbe]
+    return [BrowserProbe, warn_without("page_script", "browser_probe cannot try the app")]

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from vagus.plugins.check.shared.files import kind_of
-from vagus.plugins.toolkit.repository.git import GitError, run_git
+from vagus.plugins.toolkit.repository.git import NoRepository, run_git
 
 
 def declares(root: Path, name: str) -> bool:
@@ -17,7 +17,7 @@ def declares(root: Path, name: str) -> bool:
 
 def _is_found(root: Path, *search: str) -> bool:
     try:
-        found = run_git(root, "grep", "--no-recurse-submodules", "-l", "-z", "-I", "-E", *search, ok=(0, 1))
-    except GitError:
+        found = run_git(root, "grep", "-l", "-z", "-I", "-E", *search, ok=(0, 1))
+    except NoRepository:
         return False
     return any(kind_of(path) == "code" for path in found.decode(errors="replace").split("\0"))

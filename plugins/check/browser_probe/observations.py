@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from vagus.bus.topics.probes import Coverage, LineRange, Observation
 from vagus.plugins.check.browser_probe import limits, server_code
@@ -12,7 +11,7 @@ from vagus.plugins.check.browser_probe.runs import ServedFiles
 from vagus.plugins.check.browser_probe.site_map import SiteMap
 from vagus.plugins.check.browser_probe.visits import FileCoverage, Outcome
 from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, TEMPLATES, suffix_of
-from vagus.plugins.check.shared.guard.urls import shape_of
+from vagus.plugins.check.shared.guard.urls import shape_of, split
 from vagus.plugins.check.shared.reach import ServerCode
 
 _LAST_LINE = 10**9
@@ -26,7 +25,7 @@ class ChangedCode(NamedTuple):
 
 
 def unanswered_in(outcome: Outcome) -> frozenset[str]:
-    return frozenset(f"{method} {shape_of(urlsplit(url).path)}" for method, url in outcome.unanswered)
+    return frozenset(f"{method} {shape_of(split(url).path)}" for method, url in outcome.unanswered)
 
 
 def observation_of(
@@ -72,7 +71,7 @@ def _coverage(outcome: Outcome, site: SiteMap, code: ChangedCode, answered: Sequ
     in_page: dict[str, Coverage] = {}
     # A script is also listed as a file that was fetched, which says less.
     for served in sorted(outcome.coverage, key=lambda one: bool(one.ran_lines or one.skipped_lines)):
-        if path := code.files.find(served.file):
+        if path := served.source or code.files.find(served.file):
             in_page[path] = _in_page(path, served)
     yield from in_page.values()
     served_code = {path: parts for path, parts in code.on_server.items() if path not in site.stale}
@@ -89,7 +88,7 @@ def _in_page(path: str, served: FileCoverage) -> Coverage:
         return Coverage(path, loaded_only=suffix in SCRIPTS | COMPONENTS)
     if suffix in TEMPLATES:  # its markup was shown, and only its scripts can have been left out
         return Coverage(path, ran=_all_but(served.skipped_lines) + served.ran_lines, skipped=served.skipped_lines)
-    return Coverage(path, ran=_with_continuations(served.ran_lines, served.skipped_lines), skipped=served.skipped_lines)
+    return Coverage(path, ran=served.ran_lines, skipped=served.skipped_lines)
 
 
 def _all_but(ranges: Sequence[LineRange]) -> tuple[LineRange, ...]:
@@ -99,10 +98,3 @@ def _all_but(ranges: Sequence[LineRange]) -> tuple[LineRange, ...]:
             gaps.append((start, first - 1))
         start = max(start, last + 1)
     return (*gaps, (start, _LAST_LINE))
-
-
-def _with_continuations(ran: Sequence[LineRange], skipped: Sequence[LineRange]) -> tuple[LineRange, ...]:
-    """A line that maps to no code of its own, such as static markup, goes with the line before it."""
-    unmapped = _all_but([*ran, *skipped])
-    idle_ends = {last for _, last in skipped}
-    return (*ran, *(gap for gap in unmapped if ran and gap[0] - 1 not in idle_ends))

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from vagus.plugins.check.browser_probe.journeys import Limit, Offers, Run
 from vagus.plugins.check.browser_probe.problems import Reading, foreign_scripts, route_of
 from vagus.plugins.check.browser_probe.visits import Control, FileCoverage, Outcome, Reply
+from vagus.plugins.check.shared.files import TEMPLATES, suffix_of
 from vagus.plugins.check.shared.guard.links import judge_links
 from vagus.plugins.check.shared.guard.rules import Guard, Request, key_of
 from vagus.plugins.check.shared.guard.urls import origin_of, place_of, segments_of, shape_of
@@ -98,7 +99,9 @@ def _sends_back(reply: Reply, outcome: Outcome) -> bool:
 def _coverage(outcome: Outcome, files: ServedFiles) -> Iterator[FileCoverage]:
     found: dict[str, FileCoverage] = {}
     for served in outcome.coverage:
-        if path := files.find(served.file):
+        # A template is listed only while it is being watched, so the list does not say which pages use it.
+        is_template = served.file == served.source and suffix_of(served.file) in TEMPLATES
+        if not is_template and (path := files.find(served.file)):
             before = found.get(path, FileCoverage(path))
             found[path] = FileCoverage(path, before.ran + served.ran, before.skipped + served.skipped)
     yield from found.values()

@@ -11,8 +11,9 @@ if TYPE_CHECKING:
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.check.incident_tracker.actor import IncidentTracker
+    from vagus.plugins.toolkit.needs import warn_without
 
-    return [IncidentTracker]
+    return [IncidentTracker, warn_without("change_tracker", "incident_tracker blames no change and holds no stop")]
 
 
 @vagus.hookimpl

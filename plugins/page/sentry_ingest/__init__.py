@@ -6,5 +6,6 @@ import vagus
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
     from vagus.plugins.page.sentry_ingest.actor import SentryIngest
+    from vagus.plugins.toolkit.needs import warn_without
 
-    return [SentryIngest]
+    return [SentryIngest, warn_without("incident_tracker", "sentry_ingest refuses what SDKs send")]

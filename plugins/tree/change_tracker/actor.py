@@ -11,7 +11,7 @@ from vagus.bus.topics.changes import CallEnded, CallStarted, Changes, ListChange
 from vagus.bus.topics.files import FilesChanged
 from vagus.plugins.toolkit.repository.project_files import relative_path
 from vagus.plugins.tree.change_tracker import disk, history, listing, store
-from vagus.plugins.tree.change_tracker.authors import Author, Call, assign, author_of
+from vagus.plugins.tree.change_tracker.authors import Author, assign, author_of
 from vagus.plugins.tree.change_tracker.calls import Calls
 from vagus.plugins.tree.change_tracker.details import Details
 from vagus.plugins.tree.change_tracker.history import Claim, Version
@@ -19,8 +19,6 @@ from vagus.plugins.tree.change_tracker.tree import Tree
 
 #: An editing tool's hook follows its write within this long. An older version is not its work.
 REPORT_SECONDS = 10.0
-#: By this long after a call, the watcher has reported what it wrote. A sooner stop looks at the disk itself.
-WATCHER_SECONDS = 3.0
 #: Without a watcher, the queries that follow a call wait this long for the look that finds what it wrote.
 QUICK_LOOK_SECONDS = 0.5
 #: Queries wait for handlers, so a handler reads at most this many files. More are left to a look at the whole tree.
@@ -40,7 +38,6 @@ class ChangeTracker(Actor):
         #: Why the whole tree cannot be looked at, such as its size.
         self._refusal = ""
         self._is_watched = False
-        self._unseen_call: Call | None = None
         self._announced: set[FileEdited] = set()
 
     def figures(self) -> Mapping[str, float]:
@@ -64,7 +61,6 @@ class ChangeTracker(Actor):
     async def call_ended(self, event: CallEnded) -> None:
         if (call := await self._calls.end(event)) is None:
             return
-        self._unseen_call = call
         since = call.started - history.TICK_SECONDS
         explained = self._find_authors([one for one in self._tree.versions if one.time >= since])
         self._announce(explained)
@@ -90,16 +86,11 @@ class ChangeTracker(Actor):
         await self._look_at([event.path], event)
 
     @answers(BeforeStop)
-    async def catch_up(self, query: BeforeStop) -> Readiness | bool:
+    def before_stop(self, query: BeforeStop) -> Readiness:
         self._calls.turn_over(query.conversation)
-        if self._unseen_call:
-            if self.now() - self._unseen_call.ended < WATCHER_SECONDS:
-                self._request_whole_look()
-            if self._whole_look.running:
-                await self._whole_look.wait()
         if self._refusal and self._may_have_edited(query):
             return Readiness(self.plugin_name, unchecked=(listing.refusal_clause(self._refusal),))
-        return True
+        return Readiness(self.plugin_name)
 
     @answers(MarkTree)
     async def mark(self, query: MarkTree) -> int:
@@ -120,7 +111,7 @@ class ChangeTracker(Actor):
 
     async def _look_at_all(self) -> None:
         """The disk is read without the lock, so that edits are recorded meanwhile."""
-        tree, call = self._tree, self._unseen_call
+        tree = self._tree
         async with tree.lock:
             known = tree.files.copy()
         try:
@@ -134,8 +125,6 @@ class ChangeTracker(Actor):
             new = tree.take(found)
             self._publish_new(new)
             await tree.save_look(found, new, is_whole=True)
-        if self._unseen_call is call:
-            self._unseen_call = None
 
     async def _look_at(self, given: list[str], editor: FileEdited | None = None) -> None:
         """With an `editor`, the one file given is its work."""

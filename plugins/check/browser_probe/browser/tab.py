@@ -21,10 +21,10 @@ from vagus.plugins.check.browser_probe.browser.profiler import Profiler
 from vagus.plugins.check.browser_probe.browser.sessions import session_of, set_cookies, storage_script
 from vagus.plugins.check.browser_probe.browser.traffic import Traffic
 from vagus.plugins.check.browser_probe.browser.watchdog import Hung, Watchdog
-from vagus.plugins.check.shared.steps import name_of_step
 from vagus.plugins.check.browser_probe.visits import Blocked, Launch, Outcome, View, Visit
 from vagus.plugins.check.shared.guard.rules import MADE_UP
 from vagus.plugins.check.shared.guard.urls import origin_of, place_of, split
+from vagus.plugins.check.shared.steps import name_of_step
 
 SCRIPTS = Path(__file__).with_name("script")
 

@@ -1,4 +1,4 @@
-"""Closes what was only overheard, by the runs that follow it: a source's next list, and what a page or a server does."""
+"""Closes what was only overheard, by what follows it: a source's next list, or a page's or a server's next run."""
 
 import contextlib
 from collections.abc import Sequence
