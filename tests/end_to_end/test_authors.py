@@ -1,5 +1,6 @@
 """A file changes during an agent's command: from its hooks to the stop, the terminal and the dashboard."""
 
+import json
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -36,8 +37,9 @@ def break_the_view(shop):
 
 def report_the_error(shop):
     shop.ask("changes.mark")
-    error = {"message": "KeyError: 'usd'", "frames": [{"file": "views.py", "line": 2, "function": "cart"}]}
-    shop.ask("incidents.report_server", errors=[error])
+    raised = {"type": "KeyError", "stacktrace": {"frames": [{"filename": "views.py", "lineno": 2, "function": "cart"}]}}
+    envelope = "\n".join(map(json.dumps, [{}, {"type": "event"}, {"exception": {"values": [raised]}}]))
+    shop.http.post("/stream", content=envelope).raise_for_status()
     return eventually(lambda: [one for one in shop.json("incidents")["incidents"] if one["edit"]])[0]
 
 

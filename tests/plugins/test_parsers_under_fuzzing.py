@@ -98,8 +98,8 @@ EVENT = {
 @given(damaged({}, {"type": "event"}, EVENT, {"type": "attachment", "length": 2}, b"ab\n"))
 def test_envelopes(data):
     with contextlib.suppress(Refused):
-        report = read_envelope(data)
-        assert codec.decode(codec.encode(report), type(report)) == report
+        for report in read_envelope(data, {}):
+            assert codec.decode(codec.encode(report), type(report)) == report
 
 
 @QUICK

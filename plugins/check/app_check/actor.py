@@ -45,6 +45,7 @@ COMMAND_BUDGETS, TOOL_BUDGETS = 8, 3
 LONGEST_WAIT_SECONDS = 140.0
 #: Of a stop's wait, this much is kept for putting the verdict together.
 VERDICT_SECONDS = 0.4
+SEEN_BY_THE_CHECK = ListIncidents(checked=True, limit=200)
 
 
 class AppCheck(Actor):
@@ -123,7 +124,7 @@ class AppCheck(Actor):
             return None
         if await self._has_changed_since(verdict.revision):
             verdict = verdicts.outdated(verdict)
-        return verdicts.with_incidents(verdict, await self._incidents())
+        return verdicts.with_incidents(verdict, (await self.ask(SEEN_BY_THE_CHECK)).incidents)
 
     @answers(ReadScreenshot)
     async def read_screenshot(self, query: ReadScreenshot) -> str:
@@ -163,11 +164,13 @@ class AppCheck(Actor):
         began, requests, self._requests = self.now(), self._requests or [Request()], []
         for request in requests:
             await self._plan.check(request)
+        await self.ask(SEEN_BY_THE_CHECK)  # without the incidents there is no verdict
         plan = self._plan
         assert plan.tree and plan.position
         self._has_seen_the_disk = True
         entries = list(plan.schedule.offered())
         examination = verdicts.examine(plan.listings, entries, plan.position, await self._changed_code())
+        examination = replace(examination, changed=tuple(change.path for change in plan.tree.recent))
         if plan.tree.gap:
             examination = replace(examination, files=(*examination.files, Unchecked(None, plan.tree.gap)))
         self._examination = examination
@@ -206,7 +209,9 @@ class AppCheck(Actor):
         await self._store.write(partial(store.save_verdict, verdict=self._verdict))
 
     async def _incidents(self) -> tuple[Incident, ...]:
-        return (await self.ask(ListIncidents(checked=True, limit=200))).incidents
+        """If the tracker does not answer, the check has failed for that, and says so."""
+        listed = await self.try_ask(SEEN_BY_THE_CHECK)
+        return listed.incidents if listed else ()
 
     async def _has_changed_since(self, revision: int) -> bool:
         """Files may have changed while no daemon ran. If that cannot be told, they may have too."""

@@ -123,7 +123,8 @@ class _Comparison:
         judged = [self._judge_absence(one) for one in absent if one.finding.standing != "symptom"]
         still_open = [one for one in judged if one.finding.outcome in (None, "not_reached")]
         is_good = not any(one.finding.standing in ("new", "undecided") for one in shown)
-        good = self._run.without_coverage() if is_good else self._before and self._before.good
+        good_before = self._before.good if self._before else None
+        good = self._run.without_coverage() if is_good else good_before
         told = [one.finding for one in (*shown, *judged) if one.finding.standing != "symptom"]
         problems = {one.fingerprint: self._seen(one.fingerprint).problem for one in told if one.shown}
         return Compared(History(self._run, good, (*shown, *still_open)), tuple(told), problems)
@@ -212,10 +213,10 @@ class _Comparison:
         return Tracked(
             finding=finding,
             run=run.without_coverage(),
-            kind=problem.kind,
+            kind="server" if (problem.status or 0) >= 500 else problem.kind,
             place=place,
             route=mask_secrets(problem.route),
-            step=mask_secrets(problem.step),
+            step=_step_behind(problem, run),
             was_watched=place is not None and place.file in watched,
             is_missing_package=problem.kind == "compile" and is_missing_package(problem.message),
         )
@@ -244,6 +245,14 @@ class _Comparison:
             return True
         failures = [one for one in self._findings.values() if one.standing in ("new", "undecided")]
         return any(one.first_bad > tracked.run.revision or one.fingerprint not in self._earlier for one in failures)
+
+
+def _step_behind(problem: Problem, run: Run) -> str:
+    """A page may know a step by another key, as when a click on a checkbox is recorded as an edit."""
+    keys = [step.key for step in run.observation.steps]
+    if not (problem.step and keys):
+        return ""
+    return mask_secrets(problem.step) if mask_secrets(problem.step) in keys else keys[-1]
 
 
 def _read_other_data(earlier: Run, later: Run) -> bool:

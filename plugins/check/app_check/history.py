@@ -43,6 +43,7 @@ class Try(Value):
     run: Run
     #: By their fingerprints.
     seen: dict[str, Seen] = {}
+    picture: bytes = b""
 
 
 class Tracked(Value, omit_defaults=True):

@@ -133,11 +133,11 @@ class Plan:
             if not entry.due:
                 continue
             was_suspect = entry.key in self.schedule.tries
-            made, picture = await probes.try_subject(self._owner, entry, self._query_for(entry, again=was_suspect))
+            made = await probes.try_subject(self._owner, entry, self._query_for(entry, again=was_suspect))
             async with comparing:
                 if entry.due:  # another try of it may have settled it
                     self.schedule.tries.setdefault(entry.key, []).append(made)
-                    await self._compare(entry, made.run, picture)
+                    await self._compare(entry, made.run)
             if entry.key in self.schedule.tries and not was_suspect:
                 queue.clear()  # so that a problem is confirmed within the budget, however much else is due
 
@@ -147,7 +147,7 @@ class Plan:
         files = dict.fromkeys([*failed_in, *(change.path for change in self.tree.recent)])
         return TrySubject(entry.probe, entry.subject.id, self.tree.revision, again, tuple(files))
 
-    async def _compare(self, entry: Entry, run: Run, picture: bytes) -> None:
+    async def _compare(self, entry: Entry, run: Run) -> None:
         assert self.tree
         before, tries = entry.history, self.schedule.tries[entry.key]
         has_problems = any(one.seen for one in tries) or bool(before and before.tracked)
@@ -160,16 +160,14 @@ class Plan:
                 self.schedule.wanted[entry.key] = times
             case Obstructed(reason):
                 self.schedule.settle(entry, before, reason)
-            case Compared() as compared if _is_news(before, compared.after, elsewhere) and await self._is_overtaken(
-                run
-            ):
+            case Compared(after) if _is_news(before, after, elsewhere) and await self._is_overtaken(run):
                 del self.schedule.tries[entry.key]  # it may have run a mix of old and new code
                 self.schedule.wanted.pop(entry.key, None)
                 self.code_changed(run.revision + 1)
             case Compared() as compared:
                 await self._record(entry, compared, ran=True)
                 self.schedule.settle(entry, compared.after)
-                await self._keep_picture(entry, picture)
+                await self._keep_picture(entry, max((one.picture for one in tries), key=len))
 
     async def _is_overtaken(self, run: Run) -> bool:
         """The watcher reports a save some time after it, so this looks at the disk."""

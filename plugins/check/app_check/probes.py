@@ -25,8 +25,7 @@ async def list_subjects(asker: Actor, query: ListSubjects) -> list[Subjects]:
     return listings + [Subjects(one.plugin, obstacle=one.reason) for one in silent]
 
 
-async def try_subject(asker: Actor, entry: Entry, query: TrySubject) -> tuple[Try, bytes]:
-    """The try, and its picture if it has one."""
+async def try_subject(asker: Actor, entry: Entry, query: TrySubject) -> Try:
     started = asker.now()
     observation = next(filter(None, await asker.ask_all(query)), None)
     if observation is None:
@@ -38,7 +37,7 @@ async def try_subject(asker: Actor, entry: Entry, query: TrySubject) -> tuple[Tr
         if not found.noise:
             seen.setdefault(fingerprint_of(problem), Seen(problem, found.places))
     run = Run(query.revision, started, entry.subject.conditions, _masked_observation(observation))
-    return Try(run, seen), observation.picture
+    return Try(run, seen, observation.picture)
 
 
 def _masked_listing(listing: Subjects) -> Subjects:

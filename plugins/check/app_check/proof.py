@@ -51,15 +51,14 @@ def _by_lines(place: Place, covered: Coverage, hunks: Sequence[Hunk]) -> Proof:
         return _SAME_STEPS
     name = f"{place.function}()" if place.function else "the code that failed"
     # A function's first and last lines run when it is declared.
-    has_a_body = place.last_line - place.first_line >= 2
-    first, last = (place.first_line + 1, place.last_line - 1) if has_a_body else (place.line, place.line)
-    lines = {*_lines_now(first, last, hunks), *_lines_now(place.line, place.line, hunks)}
+    body = _lines_now(place.first_line, place.last_line, hunks)[1:-1] if place.first_line else ()
+    lines = {*body, *_lines_now(place.line, place.line, hunks)}
     if not lines:
         return Proof("verified", f"{name} is gone") if covered.ran else NOT_REACHED
-    is_at_top_level = not place.first_line
-    if any(has_run(covered, line) or (is_at_top_level and is_within(line, covered.ran)) for line in lines):
-        return Proof("verified", f"{name} ran again")
-    return NOT_REACHED
+    has_run_again = any(has_run(covered, line) for line in lines)
+    if not place.first_line:  # at the top level, a line may also declare a handler that has not run
+        has_run_again |= any(is_within(line, covered.ran) for line in lines)
+    return Proof("verified", f"{name} ran again") if has_run_again else NOT_REACHED
 
 
 def _lines_now(first: int, last: int, hunks: Sequence[Hunk]) -> range:

@@ -28,7 +28,8 @@ class Examination(Value):
     #: Why there can be no `ok`, for the project as a whole and for single files.
     obstacles: tuple[str, ...] = ()
     files: tuple[Unchecked, ...] = ()
-    #: The changed files whose lines have all run.
+    #: The files that have really changed, and those of them whose changed lines have all run.
+    changed: tuple[str, ...] = ()
     examined: tuple[str, ...] = ()
     #: What the probes leave out whatever has changed. It does not stand in the way of `ok`.
     left_out: tuple[str, ...] = ()
@@ -49,8 +50,8 @@ def examine(
 ) -> Examination:
     applying = [listing for listing in listings if listing.applies]
     if not applying:
-        reasons = tuple(listing.obstacle for listing in listings if listing.obstacle)
-        return Examination(applies=False, obstacles=reasons or (NO_PROBE,), revision=position.revision)
+        why_not = tuple(listing.obstacle for listing in listings if listing.obstacle)
+        return Examination(applies=False, obstacles=why_not or (NO_PROBE,), revision=position.revision)
     working = [listing for listing in applying if listing.subjects]
     entries = [entry for entry in entries if entry.probe in {listing.probe for listing in working}]
     noun = " or ".join(dict.fromkeys(listing.noun for listing in working or applying))
@@ -132,13 +133,14 @@ def readiness(
     if not (examination.applies and edited):
         return Readiness(plugin)
     undecided = [_why_undecided(one) for one in incidents if one.undecided]
-    own = [f"{plain(one.file)}: {one.reason}" for one in examination.files if one.file in edited]
-    ran = sum(one.result != "not_run" for one in examination.results)
+    own = [f"{plain(one.file)}: {one.reason}" for one in examination.files if one.file and one.file in edited]
+    has_changed = any(path in edited for path in examination.changed)
+    ran = sum(one.result != "not_run" for one in examination.results) if has_changed else 0
     said = [f"{counted(ran, examination.noun)} ran"] if ran else []
     if ran and (files := sum(path in edited for path in examination.examined)):
         said.append(f"covering the changes to {counted(files, 'file')}")
     if problems := sum(bool(one.confirmed) and not one.baseline for one in incidents):
-        said.append(f"with {counted(problems, 'new problem')} open")
+        said.append(f"{counted(problems, 'new problem')} still open")
     return Readiness(plugin, (*examination.obstacles, *undecided, *own), ", ".join(said))
 
 

@@ -30,7 +30,8 @@ _NOT_SIGNED_IN = (401, 403)
 #: No made-up value explains these.
 _NO_SUCH_ROUTE = (404, 405)
 _MISSING_GLOBAL = re.compile(r"([\w$]+) is not defined|(?:window|globalThis)\.([\w$]+)\S* is not a")
-_BLANK = "The page has gone blank"
+_BLANK, _DEAD, _HUNG = "The page has gone blank", "did nothing when clicked", "The page stopped responding"
+_AFTER_WAITING = re.compile(f"{_BLANK}|{_DEAD}|{_HUNG}")
 #: All that a page shows of a module that does not compile, unless the dev server tells it more.
 _FAILED_LOAD = re.compile(rf"{SCRIPT_NOT_LOADED}|^{_BLANK}")
 
@@ -81,7 +82,7 @@ class Reader(Value):
 
     def _problems(self, journey: Journey, outcome: Outcome) -> Iterator[Problem]:
         if outcome.hang is not None:
-            yield Problem("The page stopped responding, as in an endless loop", kind="runtime", stack=outcome.hang)
+            yield Problem(f"{_HUNG}, as in an endless loop", kind="runtime", stack=outcome.hang)
         for record in outcome.errors:
             with suppress(Refused):
                 error = read_record("errors", record)
@@ -153,6 +154,11 @@ def foreign_scripts(outcome: Outcome) -> frozenset[str]:
     return frozenset(one.url.partition("?")[0] for one in outcome.blocked if one.kind == "script")
 
 
+def is_judged_by_waiting(journey: Journey) -> bool:
+    """Whether its last run found a blank page, a dead control or a loop."""
+    return journey.last is not None and any(map(_AFTER_WAITING.search, journey.last.problems))
+
+
 def needs_a_longer_look(journey: Journey, outcome: Outcome, reading: Reading) -> bool:
     """A control is dead only if it stays so, and a first run that lost a connection may have missed what came next."""
     if journey.good is None:
@@ -174,7 +180,7 @@ def _lost_since(good: Run, journey: Journey, outcome: Outcome) -> Iterator[Probl
         yield Problem(_BLANK, kind="render", step=step.key if step else "", symptom=True)
     elif step and _seems_dead(journey, outcome) and outcome.dead:
         control = f'{step.tag} "{step.name}"' if step.name else step.selector
-        yield Problem(f"{control} did nothing when clicked", kind="dead_click", step=step.key, symptom=True)
+        yield Problem(f"{control} {_DEAD}", kind="dead_click", step=step.key, symptom=True)
 
 
 def _is_a_refusal(problem: Problem) -> bool:

@@ -19,7 +19,7 @@ from vagus.plugins.check.browser_probe import limits, observations
 from vagus.plugins.check.browser_probe.declarations import declares
 from vagus.plugins.check.browser_probe.driver import Driver
 from vagus.plugins.check.browser_probe.journeys import Journey, Limit, Run
-from vagus.plugins.check.browser_probe.problems import Reader, Reading, needs_a_longer_look
+from vagus.plugins.check.browser_probe.problems import Reader, Reading, is_judged_by_waiting, needs_a_longer_look
 from vagus.plugins.check.browser_probe.runs import ServedFiles, acts_in, run_of
 from vagus.plugins.check.browser_probe.servers import Permit, Server, Servers
 from vagus.plugins.check.browser_probe.site_map import SiteMap
@@ -52,6 +52,7 @@ class Snapshot:
     #: Vite may tell only one tab of a compile error.
     compile_errors: dict[str, Problem] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
+    pictured: set[str] = field(default_factory=set)
     has_signed_up_again: bool = False
 
 
@@ -71,14 +72,18 @@ class Visitor:
 
     async def observe(self, journey: Journey, query: TrySubject) -> Observation:
         lines_of = await trio.to_thread.run_sync(self._texts_of, query.files)
-        outcome, reading, guard = await self._visit(journey, lines_of, patient=query.again)
+        # One longer look gives the picture. More are needed only for what is judged by waiting.
+        patient = query.again and (journey.id not in self.snapshot.pictured or is_judged_by_waiting(journey))
+        if patient:
+            self.snapshot.pictured.add(journey.id)
+        outcome, reading, guard = await self._visit(journey, lines_of, patient=patient)
         if self._has_acted(journey, outcome, guard):
             return Observation(limits=("acts",))
-        if not (outcome.failure or query.again) and needs_a_longer_look(journey, outcome, reading):
+        if not (outcome.failure or patient) and needs_a_longer_look(journey, outcome, reading):
             outcome, reading, guard = await self._visit(journey, lines_of, patient=True)
         if self._has_lost_session(journey, reading, guard):
             await self._sign_up_again()
-            outcome, reading, guard = await self._visit(journey, lines_of, patient=query.again)
+            outcome, reading, guard = await self._visit(journey, lines_of, patient=patient)
         if outcome.failure:
             return Observation(obstacle=limits.reasons_for([Limit("failure", outcome.failure)])[0])
         if outages := reading.outages():

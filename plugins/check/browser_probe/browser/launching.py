@@ -42,6 +42,8 @@ def confining_flags(hosts: list[str]) -> list[str]:
         "--webrtc-ip-handling-policy=disable_non_proxied_udp",
         "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
         "--disable-quic",
+        # Code from the cache counts no blocks, and its stacks can name the wrong line.
+        "--v8-cache-options=none",
         *_LEAN_FLAGS,
     ]
 

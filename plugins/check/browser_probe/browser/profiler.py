@@ -14,6 +14,7 @@ from vagus.plugins.check.browser_probe.browser.coverage import Script
 from vagus.plugins.check.browser_probe.browser.debugger import Debugger
 from vagus.plugins.check.browser_probe.browser.lines import tracing
 from vagus.plugins.check.browser_probe.browser.lines.blocks import Lines
+from vagus.plugins.check.browser_probe.browser.lines.unmapped import import_lines
 from vagus.plugins.check.browser_probe.browser.traffic import Traffic
 from vagus.plugins.check.browser_probe.browser.watchdog import Watchdog
 from vagus.plugins.check.browser_probe.visits import FileCoverage, Visit
@@ -62,6 +63,7 @@ class Profiler:
         for path, (name, lines) in (await self._lines_in(scripts)).items():
             is_free = name in files and not files[name].source
             entry = files[name] if is_free else FileCoverage(path)
+            lines.add_imports(import_lines(self._visit.lines_of[path]))
             files[entry.file] = replace(entry, source=path, ran_lines=lines.ran(), skipped_lines=lines.skipped())
         return tuple(files.values())
 

@@ -51,7 +51,7 @@ class ChangeLog:
     async def by_author(self, query: ListChanges) -> list[Change]:
         found = []
         for change in await self.all(query):
-            parts = []
+            parts: list[Change] = []
             for conversation in change.conversations if change.mixed else ():
                 parts += await self.all(replace(query, conversation=conversation, paths=(change.path,)))
             found += blame.by_author(change, parts) if parts else [change]

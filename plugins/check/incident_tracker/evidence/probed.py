@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from vagus import Actor
 from vagus.bus.topics.changes import ListChanges
 from vagus.bus.topics.findings import Finding, RecordFindings
+from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.probes import Observation
 from vagus.plugins.check.incident_tracker.cases import Case, Window
 from vagus.plugins.check.incident_tracker.evidence import reports
@@ -18,7 +19,7 @@ from vagus.plugins.check.shared.evidence import can_cause, is_within
 
 #: The check waits for this within its own budget.
 BLAME_SECONDS = 20.0
-_BEST_FIRST = ("verified", "not_recurred", "not_reached")
+_BEST_FIRST: tuple[Outcome, ...] = ("verified", "not_recurred", "not_reached")
 
 
 class Probed:

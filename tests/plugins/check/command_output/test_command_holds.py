@@ -3,7 +3,7 @@
 import pytest
 
 from tests.plugins.check.command_output.test_command_output import sample
-from tests.plugins.check.incident_tracker.shop import FILES, open_shop
+from tests.plugins.check.shop import FILES, open_shop
 from tests.support.project import commit
 from vagus.bus.topics.changes import MarkTree
 from vagus.bus.topics.incidents import ReportCommand

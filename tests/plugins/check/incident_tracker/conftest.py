@@ -1,6 +1,6 @@
 import pytest
 
-from tests.plugins.check.incident_tracker.shop import FILES, open_shop
+from tests.plugins.check.shop import FILES, open_shop
 from tests.support.project import commit
 
 

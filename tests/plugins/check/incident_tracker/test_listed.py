@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.plugins.check.incident_tracker.shop import FILES, open_shop
+from tests.plugins.check.shop import FILES, open_shop
 from tests.support.plugins import pip_install
 from tests.support.project import commit
 from vagus.bus.topics.problems import Problem

@@ -5,10 +5,10 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from tests.plugins.check.incident_tracker.shop import BROKEN, FILES, NO_PRICE, SAFE, open_shop
+from tests.plugins.check.shop import BROKEN, FILES, NO_PRICE, SAFE, open_shop
 from tests.support.project import commit
 from vagus.bus.topics.browser import ErrorsRecorded
-from vagus.bus.topics.incidents import Frame, ReportServer, ServerError
+from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.incident_tracker import ledger
 
@@ -42,7 +42,7 @@ async def test_only_a_fault_holds_the_stop(shop, report, is_held):
 async def test_a_dead_click_and_a_logged_line_are_told_and_hold_nothing(shop):
     await shop.edit("app/views.py", "eur", "usd")
     await shop.click("dead_click")
-    await shop.kernel.ask(ReportServer((ServerError("the queue is down", IN_THE_VIEW, logged=True),)))
+    await shop.report("sdk", Problem("the queue is down", kind="server", frames=IN_THE_VIEW, logged=True))
     assert await shop.stop() == "" and "2 new problems" in await shop.told()
 
 
@@ -109,7 +109,8 @@ async def test_a_page_a_servers_output_and_an_sdk_report_one_incident(shop, orde
         if source == "page":
             await shop.throw("GET /api/cart failed with status 500", kind="request")
         elif source == "sdk":
-            await shop.kernel.ask(ReportServer((ServerError("KeyError: 'eur'", IN_THE_VIEW, "shop.cart"),)))
+            problem = Problem("KeyError: 'eur'", kind="server", frames=IN_THE_VIEW, route="shop.cart")
+            await shop.report("sdk", problem, complete=False)
         else:
             problem = Problem("builtins.KeyError: 'eur'", kind="server", frames=IN_THE_VIEW, route="GET /api/cart")
             await shop.report("dev_server", problem, complete=False)
@@ -175,15 +176,18 @@ async def test_blame_and_its_diff_outlast_a_restart(tmp_path):
         assert BROKEN in (await shop.detail()).blamed[0].diff and await shop.stop()
 
 
-async def test_without_the_change_tracker_the_edits_that_were_published_are_blamed(tmp_path):
-    commit(tmp_path, FILES)
-    async with open_shop(tmp_path.resolve(), ["incident_tracker", "briefing"]) as shop:
-        await shop.edit("src/cart.js", SAFE, BROKEN)
-        await shop.throw()
-        assert "You edited this file" in await shop.stop()
-        await shop.edit("src/cart.js", BROKEN, SAFE)
-        await shop.click()
-        assert await shop.state() == ("fixed", "not_recurred")
+async def test_a_problem_whose_cause_was_reverted_is_no_news_to_the_next_conversation(shop):
+    await shop.edit("src/theme.js", "red", "blue")
+    await shop.throw()
+    assert "1 new problem" in await shop.told("second")
+    await shop.edit("src/theme.js", "blue", "red")
+    assert await shop.told("third") == await shop.stop() == "" and await shop.state() == ("edited", None)
+
+
+async def test_an_occurrence_that_is_sent_again_counts_once(shop):
+    for id_ in ("a", "b", "a"):
+        await shop.report("sdk", Problem("KeyError", kind="server", frames=IN_THE_VIEW, id=id_), complete=False)
+    assert (await shop.only()).count == 2
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.plugins.check.incident_tracker.shop import PAY, open_shop
+from tests.plugins.check.shop import PAY, open_shop
 from tests.support.project import commit, write_files
 from vagus import codec
 from vagus.bus.topics.browser import Action, ErrorsRecorded, Page, PageError, Trigger

@@ -6,7 +6,7 @@ import sys
 import brotli
 import pytest
 
-from tests.plugins.check.incident_tracker.shop import NO_PRICE
+from tests.plugins.check.shop import NO_PRICE
 from tests.support.project import commit, eventually
 from vagus.plugins.page.sentry_ingest.envelopes import read_envelope
 
@@ -62,6 +62,10 @@ def test_a_dsn_a_group_logs_brotli_and_large_attachments(daemon):
     assert daemon.http.post("/stream", content=b"nonsense", headers={"Content-Encoding": "br"}).status_code == 400
 
 
+def problems_in(body, traces=None):
+    return [problem for report in read_envelope(body, {} if traces is None else traces) for problem in report.problems]
+
+
 @pytest.mark.parametrize(
     ("links", "messages"),
     [
@@ -73,7 +77,7 @@ def test_a_dsn_a_group_logs_brotli_and_large_attachments(daemon):
 def test_a_group_stands_for_its_members_and_not_for_its_causes(links, messages):
     inner = [{"type": name, "mechanism": {"parent_id": parent, "source": source}} for name, parent, source in links]
     outer = {"type": "Outer", "mechanism": {"exception_id": 0, "is_exception_group": True}}
-    errors = read_envelope(envelope(event_id="e", exception={"values": [*inner, outer]})).errors
+    errors = problems_in(envelope(event_id="e", exception={"values": [*inner, outer]}))
     assert [error.message for error in errors] == messages and len({error.id for error in errors}) == len(messages)
 
 
@@ -86,18 +90,20 @@ async def test_frames_are_placed_by_module_in_app_and_app_urls(shop):
         None: raised({"filename": "views.py", "module": "flask.views"}, message="D"),
     }
     for file, report in reports.items():
-        [found] = (await shop.kernel.ask(read_envelope(report))).incidents
+        [problem] = problems_in(report)
+        await shop.report("sdk", problem, complete=False)
+        [found] = [one for one in await shop.incidents() if one.message == problem.message]
         assert (found.location and found.location.file) == file
 
 
 @pytest.mark.parametrize("page_first", [True, False])
 async def test_a_browser_sdks_error_is_the_pages_incident(shop, page_first):
-    report = read_envelope(
+    [problem] = problems_in(
         raised({"filename": "app:///src/cart.js"}, platform="javascript", message=f"Error: {NO_PRICE}")
     )
     if page_first:
         await shop.throw()
-    await shop.kernel.ask(report)
+    await shop.report("sdk", problem, complete=False)
     assert (await shop.only()).kind == "runtime"
     if not page_first:
         await shop.throw()
@@ -112,10 +118,10 @@ def test_the_log_line_of_a_requests_error_is_not_a_second_error():
 
     traces = {}
     read_envelope(raised(transaction="cart", contexts={"trace": {"trace_id": "one"}}), traces)
-    errors = read_envelope(envelope("log", items=[log("one"), log("two")]), traces).errors
+    errors = problems_in(envelope("log", items=[log("one"), log("two")]), traces)
     assert [error.message for error in errors] == ["Exception in two"]
 
 
 def test_an_edge_runtime_is_a_server():
-    report = read_envelope(raised(platform="javascript", contexts={"runtime": {"name": "vercel-edge"}}))
-    assert report.errors[0].kind == "server"
+    [problem] = problems_in(raised(platform="javascript", contexts={"runtime": {"name": "vercel-edge"}}))
+    assert problem.kind == "server"

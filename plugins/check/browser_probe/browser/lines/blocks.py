@@ -36,6 +36,11 @@ class Lines:
             state = _State.SKIPPED if point.offset is None else _State(states[point.offset])
             self._states[point] = max(state, self._states.get(point, _State.UNKNOWN))
 
+    def add_imports(self, lines: Iterable[int]) -> None:
+        """A bundler leaves no code of them in the module. They have done their work once it is loaded."""
+        known = {point.line for point in self._states}
+        self._states |= {Point(line, 0, 0): _State.RAN for line in lines if line not in known}
+
     def ran(self) -> tuple[LineRange, ...]:
         return _ranges(line for line, (start, _) in self._by_line().items() if start == _State.RAN)
 

@@ -9,6 +9,7 @@ from vagus.plugins.check.browser_probe.browser.lines.points import Point, blank,
 from vagus.plugins.check.shared.webpack_eval import EXACT_TOKENS, MOST_TOKENS
 
 _IMPORT = re.compile(r"""^[ \t]*(?:import|export)\b(?:([\w$\s{},*]*?)\bfrom)?\s*["'][^"'\n]*["'];?""", re.MULTILINE)
+_EXPORT_LIST = re.compile(r"^export\s*\{[^}]*\}", re.MULTILINE)
 #: What a dev server rewrites within a line.
 _REWRITTEN = re.compile(r"\bimport\b|\bprocess\.env\b")
 #: What a bundler drops or renames, beside the imported names.
@@ -16,6 +17,14 @@ _DROPPED = re.compile(r"</[\w.]*>|\bexport\s*\{[^}]*\}|\bexport(?:\s+default)?\b
 _BUNDLERS_OWN = re.compile(r"[\w$]*(?:__webpack|__WEBPACK)[\w$]*|^/\* harmony (?:import|export).*", re.MULTILINE)
 #: Names and operators, but not the signs that markup and types are written with.
 _TOKEN = re.compile(r"[\w$]+|[=!]==?|[<>]=|(?<= )[<>/](?= )|&&|\|\||\?\?|[-+*%!]")
+
+
+def import_lines(text: str) -> Iterator[int]:
+    """The lines that only import or export names."""
+    bare = without_comments(text)
+    for found in (*_IMPORT.finditer(bare), *_EXPORT_LIST.finditer(bare)):
+        first = bare.count("\n", 0, found.start()) + 1
+        yield from range(first, first + found[0].count("\n") + 1)
 
 
 def served_points(code: str, text: str) -> list[Point]:

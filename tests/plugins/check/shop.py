@@ -21,7 +21,7 @@ from vagus.bus.topics.browser import (
 )
 from vagus.bus.topics.changes import CallEnded, CallStarted, MarkTree
 from vagus.bus.topics.incidents import InspectIncident, ListIncidents
-from vagus.bus.topics.problems import FileCoverage, Journey, Problem, ProblemsReported
+from vagus.bus.topics.problems import Problem, ProblemsReported
 
 FILES = {
     "src/cart.js": "export function total(cart) {\n  return cart.items[0]?.price;\n}\n",
@@ -34,7 +34,6 @@ SAFE, BROKEN = "[0]?.price", "[0].price"
 NO_PRICE = "TypeError: Cannot read properties of undefined (reading 'price')"
 URL = "http://localhost:1/cart"
 PAY = Action("click", "#pay", "button", "Pay", key="click #pay")
-ALL_RAN = (FileCoverage("src/cart.js", ("total",)), FileCoverage("src/page.js", ("show",)))
 
 _serial = itertools.count()
 
@@ -43,36 +42,41 @@ _serial = itertools.count()
 async def open_shop(root, plugins=("incident_tracker", "change_tracker", "briefing"), state=None):
     async with vagus.open_kernel(root, plugins=plugins, state=state) as kernel:
         shop = Shop(root, kernel)
-        if "change_tracker" in plugins:
-            shop.checked = await kernel.ask(MarkTree())
+        await kernel.ask(MarkTree())
         yield shop
 
 
 class Shop:
     def __init__(self, root, kernel):
         self.root, self.kernel = root, kernel
-        self.checked = None
 
-    async def edit(self, path, old, new, by="ada"):
-        """`by` is a conversation, or None for a person."""
-        file = self.root / path
-        assert old in file.read_text()
-        text, before = file.read_text().replace(old, new), time.time()
+    def now(self):
+        return time.time()
+
+    async def save(self, file, text):
+        before = time.time()
         file.write_text(text)
         while file.stat().st_mtime <= before:  # files' times come from a coarser clock
             await trio.sleep(0.002)
             file.write_text(text)
+
+    async def edit(self, path, old, new, by="ada"):
+        """`by` is a conversation, or None for a person."""
+        file = self.root / path
+        text = file.read_text() if file.exists() else ""
+        assert old in text
+        file.parent.mkdir(parents=True, exist_ok=True)
+        await self.save(file, text.replace(old, new))
         if by:
-            self.kernel.publish(FileEdited("claude", by, path, time.time()))
-        if self.checked is not None:
-            await self.kernel.ask(MarkTree())
+            self.kernel.publish(FileEdited("claude", by, path, self.now()))
+        await self.kernel.ask(MarkTree())
         await self.incidents()
 
     @asynccontextmanager
     async def running(self, command, by="ada"):
-        self.kernel.publish(CallStarted("claude", by, "", time.time(), command))
+        self.kernel.publish(CallStarted("claude", by, "", self.now(), command))
         yield
-        self.kernel.publish(CallEnded("claude", by, "", time.time(), command))
+        self.kernel.publish(CallEnded("claude", by, "", self.now(), command))
         await self.kernel.ask(MarkTree())
 
     def stack(self, *places):
@@ -80,7 +84,7 @@ class Shop:
         return "\n".join(f"    at {name} ({self.root / path}:{line}:3)" for name, path, line in places)
 
     def page(self):
-        return Page(f"page{next(_serial)}", URL, time.time() * 1000)
+        return Page(f"page{next(_serial)}", URL, self.now() * 1000)
 
     def error(self, message=NO_PRICE, trigger="action", stack=None, page=None, **fields):
         stack = self.stack() if stack is None else stack
@@ -112,18 +116,7 @@ class Shop:
         await self.incidents()
 
     def problem(self, message=NO_PRICE, **fields):
-        return Problem(
-            message, **{"kind": "runtime", "stack": self.stack(), "step": PAY.key, "confirmed": True, **fields}
-        )
-
-    async def check(self, *problems, coverage=ALL_RAN, steps=(PAY,), routes=("GET /cart",), complete=True, **fields):
-        """The check makes its journey through the cart."""
-        previous, self.checked = self.checked, await self.kernel.ask(MarkTree())
-        times = {"started": time.time(), "ended": time.time(), **fields}
-        journey = Journey(
-            URL, steps, revision=self.checked, previous=previous, coverage=coverage, routes=routes, **times
-        )
-        await self.report("app_check", *problems, scope=(), run="cart", complete=complete, journey=journey)
+        return Problem(message, **{"kind": "runtime", "stack": self.stack(), "step": PAY.key, **fields})
 
     async def report(self, source, *problems, **fields):
         self.kernel.publish(ProblemsReported(source, problems, **fields))
@@ -148,6 +141,6 @@ class Shop:
 
     async def stop(self, conversation="ada"):
         """Why the stop is held; empty if it is not."""
-        briefing = await self.kernel.ask(Brief("claude", conversation, "stop", await_page=True, wait_seconds=0))
+        briefing = await self.kernel.ask(Brief("claude", conversation, "stop"))
         assert briefing.hold == bool(briefing.text)
         return briefing.text
