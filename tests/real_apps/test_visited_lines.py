@@ -301,3 +301,13 @@ def test_a_map_is_fetched_only_if_the_guard_allows_it(browser, site):
     outcome = browser.visit(site.url, lines_of=files, guard=Guard(own=frozenset([endpoint_of(site.url)])))
     assert "/logout" not in site.asked
     assert not any(one.ran_lines for one in outcome.coverage)
+
+
+def test_lines_are_known_of_a_script_that_the_browser_has_run_often_from_its_cache(browser):
+    script = f"function light() {{\n  document.title = 'lit';\n}}\nlight();\n// {'padding ' * 500}\n"
+    with open_site() as site:
+        site.pages = {"/": "<p>Lamp</p><script src=/lamp.js></script>", "/lamp.js": script}
+        site.headers = {"Cache_Control": "max-age=600"}
+        for lines_of in [{}, {}, {}, {"lamp.js": script}] * 2:
+            outcome = browser.visit(f"{site.url}/", lines_of=lines_of)
+            assert not lines_of or any(first <= 2 <= last for one in outcome.coverage for first, last in one.ran_lines)

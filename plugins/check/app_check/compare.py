@@ -11,7 +11,7 @@ from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.app_check.history import History, Run, Seen, Tracked, Try
 from vagus.plugins.check.app_check.proof import NOT_REACHED, Proof, proof_of
 from vagus.plugins.check.app_check.symptoms import causes_among
-from vagus.plugins.check.shared.evidence import Evidence, weigh
+from vagus.plugins.check.shared.evidence import TOOL_KINDS, Evidence, weigh
 from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.check.shared.fingerprints import is_missing_package
 from vagus.text import mask_secrets
@@ -230,7 +230,9 @@ class _Comparison:
             return _concluded(tracked, Proof("not_recurred", f"it has not shown in {FLAKY_ABSENCES} runs"))
         if self._may_be_hidden(tracked):
             return tracked
-        changes = [one for one in self._changes.between(tracked.run, self._run) if kind_of(one.path) != "inert"]
+        changes = self._changes.between(tracked.run, self._run)
+        if tracked.kind not in TOOL_KINDS:  # a tool may read any file, but a document mends no app
+            changes = [change for change in changes if kind_of(change.path) != "inert"]
         if changes or tracked.is_missing_package:
             return _concluded(tracked, proof_of(tracked, after, changes))
         if _read_other_data(tracked.run, self._run):

@@ -119,6 +119,7 @@ class Visitor:
             writes_last_with=permit.lasts_with,
             exact=journey.is_a_persons,
             patient=patient,
+            revision=self.snapshot.revision,
             lines_of=lines_of,
         )
         outcome = await self.driver.visit(self.launch, visit)

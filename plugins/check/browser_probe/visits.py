@@ -51,6 +51,8 @@ class Visit(Value):
     #: Open a window and wait for a person to close it.
     sign_in: bool = False
     number: int = 0
+    #: The tree's. What the browser has cached at another revision is not used.
+    revision: int = 0
     #: The text of each file whose lines matter, by its path from the root.
     lines_of: dict[str, str] = {}
 

@@ -155,7 +155,7 @@ async def test_a_tree_of_too_many_files_is_refused_and_an_editors_stop_is_unchec
         assert (await tree.listed(conversation="a")).gap == reason
         unchecked = [Readiness("change_tracker", (reason,))]
         answers = [await tree.kernel.ask_all(BeforeStop("claude", who)) for who in ("a", "b", "reader")]
-        assert answers == [unchecked, unchecked, [True]]
+        assert answers == [unchecked, unchecked, [Readiness("change_tracker")]]
 
         monkeypatch.delenv("VAGUS_MAX_FILES")
         await tree.kernel.ask(MarkTree())

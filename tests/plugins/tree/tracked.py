@@ -63,6 +63,7 @@ class Tree:
         return {change.path: change for change in listed.changes}
 
     async def stop(self, who):
+        await self.kernel.ask(MarkTree())
         await self.kernel.ask_all(BeforeStop("claude", who, wait=5))
         return await self.changes(who)
 

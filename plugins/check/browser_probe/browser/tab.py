@@ -69,6 +69,7 @@ class Tab:
         self._visit = Visit("")
         self._visiting = Visiting(self._visit, self._traffic, main_frame)
         self._pressed_at = ""
+        self._cached_at: int | None = None
         self._is_stuck = False
 
     @classmethod
@@ -145,6 +146,9 @@ class Tab:
         storage = "local_storage,indexeddb,service_workers,cache_storage,file_systems"
         await cdp.send("Storage.clearDataForOrigin", {"origin": origin_of(visit.url), "storageTypes": storage})
         await set_cookies(self._page.context, visit.session)
+        if self._cached_at not in (None, visit.revision):
+            await self._clear_caches()
+        self._cached_at = visit.revision
         if visit.patient or visit.lines_of:
             await self._answer(self._debugger.enable())
         await self._answer(self._profiler.start(visit))
@@ -159,6 +163,12 @@ class Tab:
         finally:
             await self._answer(cdp.send("Page.removeScriptToEvaluateOnNewDocument", seeding))
         await self._settle()
+
+    async def _clear_caches(self) -> None:
+        """Without cache headers, as from Django, a browser keeps a script for a tenth of its age and does not ask."""
+        await self._cdp.send("Network.clearBrowserCache")
+        for is_disabled in (True, False):  # this empties the renderer's own cache
+            await self._cdp.send("Network.setCacheDisabled", {"cacheDisabled": is_disabled})
 
     async def _settle(self) -> None:
         quiet = PATIENT_QUIET_SECONDS if self._visit.patient else QUIET_SECONDS

@@ -58,7 +58,7 @@ const journeyLine = (journey) =>
   h(
     "li.row",
     { "data-key": journey.id },
-    badge(journey.result),
+    badge(journey.result === "not_run" ? "skipped" : journey.result),
     h("span.mono", {}, journey.name),
     journey.screenshot && h("button", { click: acting(enlarging(journey)) }, t("Screenshot")),
   );
@@ -102,13 +102,14 @@ const evidenceOf = async (last) => {
   );
   const pictured = journeys.filter((one) => one.screenshot).slice(0, SHOWN_FAILURES);
   const thumbnails = (await Promise.all(pictured.map((one) => thumbnail(last.time, one)))).filter(Boolean);
-  const counts = ["passed", "failed", "limited"].map(
+  const counts = ["passed", "failed", "limited", "not_run"].map(
     (result) => journeys.filter((one) => one.result === result).length,
   );
-  const summary = h("summary", {}, t("Journeys: {0} passed, {1} failed, {2} cut short", ...counts));
+  const summary = h("summary", {}, t("Journeys: {0} passed, {1} failed, {2} cut short, {3} not run again", ...counts));
   return [
     part("New problems", shortList(last.problems.map(problemLine))),
     thumbnails.length > 0 && h("div.thumbnails", {}, thumbnails),
+    part("Flaky", shortList(last.flaky.map(problemLine))),
     part("Not checked", shortList(last.unchecked.map(uncheckedLine))),
     last.baseline.length > 0 &&
       h(

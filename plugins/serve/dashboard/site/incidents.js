@@ -44,6 +44,8 @@ const summaryOf = (one) => [
     badge(one.status),
     one.noise && badge("noise"),
     one.baseline && badge("baseline"),
+    one.flaky && badge("flaky"),
+    one.undecided && badge("undecided"),
     h("code", {}, idOf(one)),
     `×${number(one.count)} · ${moment(one.last_seen)}`,
   ),

@@ -1,8 +1,17 @@
+import os
+
 import pytest
 
 from tests.plugins.check.app_check.scripted import open_checked_shop
 from tests.plugins.check.shop import FILES
 from tests.support.project import commit
+from vagus.plugins.tree.change_tracker import disk
+
+
+@pytest.fixture(autouse=True)
+def files_keep_the_time_that_they_are_given(monkeypatch):
+    """A file's change of status is always dated by the real clock."""
+    monkeypatch.setattr(disk, "written_at", os.path.getmtime)
 
 
 @pytest.fixture

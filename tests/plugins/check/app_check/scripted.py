@@ -18,8 +18,6 @@ from vagus.testing import open_test_kernel
 EVERY_LINE = ((1, 99),)
 ALL_RAN = (Coverage("src/cart.js", EVERY_LINE), Coverage("src/page.js", EVERY_LINE))
 PROBE = "scripted"
-#: The mock clock starts in the past, since the change tracker believes no file to be from the future.
-HEAD_START = 3000
 
 
 def seen(*problems, coverage=ALL_RAN, steps=(PAY,), routes=("GET /cart",), **fields):
@@ -74,7 +72,7 @@ async def open_checked_shop(root, *more, script=None, state=None, settings=None)
     script = script or Script()
     plugins = ("app_check", "briefing", script.actor(), *more)
     settings = {"browser_probe": {"enabled": False}, **(settings or {})}
-    options = {"root": root, "state": state, "settings": settings, "start_time": time.time() - HEAD_START}
+    options = {"root": root, "state": state, "settings": settings, "start_time": time.time()}
     async with open_test_kernel(*plugins, **options) as kernel:
         await kernel.ask_all(MarkTree())
         yield CheckedShop(root, kernel, script)
