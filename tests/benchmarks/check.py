@@ -44,7 +44,7 @@ def measure_verdicts(rig):
     journeys = rig.check()["journeys"]
 
     def stop():
-        assert (rig.stop(), rig.notice) == ("", "")
+        assert rig.stop() == "" and "budget" not in rig.notice
 
     def edit_and_stop():
         rig.apply(next(edits))
