@@ -58,6 +58,8 @@ class Finding(Value, omit_defaults=True):
     last_good: int | None = None
     first_bad: int = 0
     last_bad: int = 0
+    #: Of the changes after the last good run, those up to this revision were said not to touch the subject.
+    untouched_until: int = 0
     #: The first bad run read other data than the last good one.
     other_inputs: bool = False
 

@@ -45,7 +45,7 @@ COMMAND_BUDGETS, TOOL_BUDGETS = 8, 3
 LONGEST_WAIT_SECONDS = 140.0
 #: Of a stop's wait, this much is kept for putting the verdict together.
 VERDICT_SECONDS = 0.4
-SEEN_BY_THE_CHECK = ListIncidents(checked=True, limit=200)
+SEEN_BY_THE_CHECK = ListIncidents(checked=True, limit=20_000)
 
 
 class AppCheck(Actor):
@@ -68,7 +68,7 @@ class AppCheck(Actor):
     def tree_changed(self, event: TreeChanged) -> None:
         loaded = self._plan.schedule.loaded_files()
         kinds = {kind_of(path, loaded) for path in event.paths}
-        if kinds <= {"inert"}:
+        if kinds.isdisjoint(("code", "style")):  # the app itself may have written the rest, so they wait for a stop
             return
         self._changed_at = self.now()
         if "code" in kinds:

@@ -30,7 +30,10 @@ class TreeAt:
         listed = await owner.ask(ListChanges(until=revision, after=now - AGENTS_SECONDS, detail=True))
         changes = [one for one in listed.changes if one.conversations or one.time > now - OTHERS_SECONDS]
         recent = tuple(without_checkouts([change for change in changes if not change.cosmetic]))
-        return cls(owner, revision, recent, now - AGENTS_SECONDS, listed.gap)
+        # That a large merge of some hours ago was not compared line by line is no longer a gap.
+        without_lines = [change for change in listed.changes if change.kind != "deleted" and not change.lines]
+        is_past = bool(without_lines) and all(change.lines or change.kind == "deleted" for change in recent)
+        return cls(owner, revision, recent, now - AGENTS_SECONDS, "" if is_past else listed.gap)
 
     async def since(self, revision: int) -> tuple[Change, ...]:
         if revision >= self.revision:

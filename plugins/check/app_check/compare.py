@@ -9,10 +9,10 @@ from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Standing
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.app_check.history import History, Run, Seen, Tracked, Try
-from vagus.plugins.check.app_check.proof import NOT_REACHED, Proof, proof_of
+from vagus.plugins.check.app_check.proof import NOT_REACHED, Proof, has_passed_the_line, proof_of
 from vagus.plugins.check.app_check.symptoms import causes_among
-from vagus.plugins.check.shared.evidence import TOOL_KINDS, Evidence, weigh
-from vagus.plugins.check.shared.files import kind_of
+from vagus.plugins.check.shared.evidence import TOOL_KINDS, Evidence, Fault, can_cause, weigh
+from vagus.plugins.check.shared.files import is_others_data
 from vagus.plugins.check.shared.fingerprints import is_missing_package
 from vagus.text import mask_secrets
 
@@ -23,6 +23,8 @@ TRIES_WITH_EVIDENCE, TRIES_WITHOUT = 2, 7
 MOST_OBSTRUCTED, MOST_TRIES = 3, 12
 #: A flaky problem is forgotten when it has not shown in this many runs.
 FLAKY_ABSENCES = 10
+
+_EXCEPTIONS = ("runtime", "unhandled_rejection", "render")
 
 
 class ChangesSince(Value):
@@ -99,8 +101,8 @@ class _Comparison:
         has_passed = not all(causes)
         short: dict[str, int] = {}
         for key in unknown:
-            times_shown = sum(key in found for found in causes)
-            if not times_shown:
+            times_shown = sum(key in one.seen for one in self._tries)
+            if not any(key in found for found in causes):
                 self._stand(key, "symptom")
             elif has_passed:
                 self._stand(key, "flaky")
@@ -114,7 +116,7 @@ class _Comparison:
         if worth_trying and not is_last_try:
             return min(short[key] for key in worth_trying)
         for key in short:
-            self._stand(key, "symptom" if is_confirmed else "flaky")
+            self._stand(key, "symptom" if is_confirmed else "undecided")
         return 0
 
     def result(self) -> Compared:
@@ -122,20 +124,38 @@ class _Comparison:
         absent = [one for key, one in self._earlier.items() if key not in self._shown]
         judged = [self._judge_absence(one) for one in absent if one.finding.standing != "symptom"]
         still_open = [one for one in judged if one.finding.outcome in (None, "not_reached")]
-        is_good = not any(one.finding.standing in ("new", "undecided") for one in shown)
+        is_good = (
+            not any(one.finding.standing in ("new", "undecided") for one in shown) and not self._is_newly_limited()
+        )
         good_before = self._before.good if self._before else None
         good = self._run.without_coverage() if is_good else good_before
         told = [one.finding for one in (*shown, *judged) if one.finding.standing != "symptom"]
         problems = {one.fingerprint: self._seen(one.fingerprint).problem for one in told if one.shown}
         return Compared(History(self._run, good, (*shown, *still_open)), tuple(told), problems)
 
+    def _is_newly_limited(self) -> bool:
+        return self._before is not None and not _limits_of(self._run) <= _limits_of(self._before.last)
+
     def _last_good_run(self) -> Run | None:
         """The last run that would have shown a problem that is there now."""
-        if self._before is None:
+        before = self._before
+        if before is None:
             return None
-        failures = [one.finding for one in self._before.tracked if one.finding.standing in ("new", "undecided")]
-        has_one_gone = any(one.shown and one.fingerprint not in self._shown for one in failures)
-        return self._before.good if has_one_gone else self._before.last
+        gone = [one for one in before.tracked if one.finding.shown and one.finding.fingerprint not in self._shown]
+        if any(map(self._was_old_and_in_the_way, gone)):
+            return None
+        had_failed = any(one.finding.standing in ("new", "undecided") for one in gone)
+        passing_limits = _limits_of(before.last) - _limits_of(before.good) - _limits_of(self._run)
+        good = before.good if had_failed or passing_limits else before.last
+        # A request that it waited for in vain has now been answered, so it never got this far.
+        return None if _limits_of(good) & set(self._run.observation.routes) else good
+
+    def _was_old_and_in_the_way(self, tracked: Tracked) -> bool:
+        """Whether it was an old exception that has been fixed. No run has yet got past it."""
+        if tracked.finding.standing != "old" or tracked.kind not in _EXCEPTIONS or not tracked.was_watched:
+            return False
+        changes = self._changes.between(tracked.run, self._run)
+        return bool(changes) and proof_of(tracked, self._run.observation, changes).outcome == "verified"
 
     def _known(self, key: str) -> Finding | None:
         """The finding for a problem that needs no second try."""
@@ -197,6 +217,7 @@ class _Comparison:
             last_good=good.revision_before(run) if good else None,
             first_bad=run.revision,
             last_bad=run.revision,
+            untouched_until=self._before.untouched_until if self._before and good is self._before.last else 0,
             other_inputs=good is not None and _read_other_data(good, run),
         )
 
@@ -228,25 +249,38 @@ class _Comparison:
             if tracked.absences + 1 < FLAKY_ABSENCES:
                 return replace(tracked, absences=tracked.absences + 1)
             return _concluded(tracked, Proof("not_recurred", f"it has not shown in {FLAKY_ABSENCES} runs"))
-        if self._may_be_hidden(tracked):
+        changes = self._possible_fixes(tracked)
+        if self._is_hidden_by_a_problem(tracked):
             return tracked
-        changes = self._changes.between(tracked.run, self._run)
-        if tracked.kind not in TOOL_KINDS:  # a tool may read any file, but a document mends no app
-            changes = [change for change in changes if kind_of(change.path) != "inert"]
-        if changes or tracked.is_missing_package:
+        if self._is_hidden_by_a_limit(tracked) and not has_passed_the_line(tracked, after, changes):
+            return tracked
+        if tracked.is_missing_package or not all(map(is_others_data, changes)):
             return _concluded(tracked, proof_of(tracked, after, changes))
-        if _read_other_data(tracked.run, self._run):
+        if changes or _read_other_data(tracked.run, self._run):
             return _concluded(tracked, Proof("not_recurred", "no code changed, but the data that it read did"))
         if finding.outcome == "not_reached":
             return tracked
         return replace(tracked, finding=replace(finding, standing="flaky"))
 
-    def _may_be_hidden(self, tracked: Tracked) -> bool:
-        """By a limit or by a problem that the run which showed it did not have."""
-        if not set(self._run.observation.limits) <= set(tracked.run.observation.limits):
-            return True
+    def _possible_fixes(self, tracked: Tracked) -> list[Change]:
+        places = (tracked.place,) if tracked.place else ()
+        fault = Fault(tracked.kind, "", places, coverage=self._run.observation.coverage)
+        changes = self._changes.between(tracked.run, self._run)
+        # A tool may read any file.
+        return [change for change in changes if tracked.kind in TOOL_KINDS or can_cause(change.path, fault)]
+
+    def _is_hidden_by_a_limit(self, tracked: Tracked) -> bool:
+        usual = _limits_of(tracked.run) | _limits_of(self._before.good if self._before else None)
+        return not _limits_of(self._run) <= usual
+
+    def _is_hidden_by_a_problem(self, tracked: Tracked) -> bool:
+        """By one that the run which showed it did not have."""
         failures = [one for one in self._findings.values() if one.standing in ("new", "undecided")]
         return any(one.first_bad > tracked.run.revision or one.fingerprint not in self._earlier for one in failures)
+
+
+def _limits_of(run: Run | None) -> set[str]:
+    return {*run.observation.limits, run.observation.cut_short} - {""} if run else set()
 
 
 def _step_behind(problem: Problem, run: Run) -> str:

@@ -73,6 +73,8 @@ class History(Value, omit_defaults=True):
     #: The last run under the same conditions that showed no problem that was, or may have been, new.
     good: Run | None = None
     tracked: tuple[Tracked, ...] = ()
+    #: The probe has said of every change since the last run, up to this revision, that it does not touch the subject.
+    untouched_until: int = 0
 
     @property
     def failure(self) -> Tracked | None:

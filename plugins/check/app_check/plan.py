@@ -10,13 +10,14 @@ from vagus import Actor, Store, Value, codec
 from vagus.bus.topics.changes import ListChanges, MarkTree
 from vagus.bus.topics.findings import Finding, RecordFindings
 from vagus.bus.topics.probes import CheckOptions, ListSubjects, Subjects, TrySubject
-from vagus.plugins.check.app_check import probes, store
+from vagus.plugins.check.app_check import store
 from vagus.plugins.check.app_check.changes import TreeAt
 from vagus.plugins.check.app_check.compare import ChangesSince, Compared, Obstructed, TryAgain, compare, retire
 from vagus.plugins.check.app_check.history import History, Run
+from vagus.plugins.check.app_check.probes import Probes
 from vagus.plugins.check.app_check.schedule import Entry, Schedule
 from vagus.plugins.check.app_check.store import Position
-from vagus.plugins.check.shared.files import kind_of, outdates_results
+from vagus.plugins.check.shared.files import is_others_data, kind_of, outdates_results
 
 #: A check that is asked for this soon after a change is about that change. Any other tries every subject.
 JUST_NOW_SECONDS = 120.0
@@ -34,6 +35,7 @@ class Request(Value):
 class Plan:
     def __init__(self, owner: Actor, kept: Store, schedule: Schedule, position: Position | None) -> None:
         self._owner, self._store = owner, kept
+        self._probes = Probes(owner)
         self.schedule = schedule
         self.position = position
         #: As of the last round.
@@ -79,8 +81,8 @@ class Plan:
 
         failing = self.schedule.failing()
         query = ListSubjects(revision, changes, tree.recent, failing, is_first_round, request.options)
-        self.listings, self.tree = await probes.list_subjects(self._owner, query), tree
-        is_changed = any(kind_of(change.path, loaded) != "inert" for change in changes)
+        self.listings, self.tree = await self._probes.list_subjects(query), tree
+        is_changed = any(kind_of(one.path, loaded) != "inert" and not is_others_data(one) for one in changes)
         for listing in self.listings:
             await self._take_listing(listing, is_changed=is_changed)
         self.position = replace(position, revision=revision)
@@ -115,6 +117,8 @@ class Plan:
                 await self._record(entry, retire(entry.history), ran=False)
         if is_changed:
             schedule.make_due(entry for entry in schedule.offered(listing.probe) if _may_be_mended(entry))
+        assert self.tree
+        schedule.note_untouched(listing.probe, self.tree.revision)
 
     def _next_rounds(self) -> list[tuple[Subjects, list[Entry]]]:
         rounds = [(one, self.schedule.next_round(one.probe)) for one in self.listings if one.subjects]
@@ -133,7 +137,7 @@ class Plan:
             if not entry.due:
                 continue
             was_suspect = entry.key in self.schedule.tries
-            made = await probes.try_subject(self._owner, entry, self._query_for(entry, again=was_suspect))
+            made = await self._probes.try_subject(entry, await self._query_for(entry, again=was_suspect))
             async with comparing:
                 if entry.due:  # another try of it may have settled it
                     self.schedule.tries.setdefault(entry.key, []).append(made)
@@ -141,10 +145,12 @@ class Plan:
             if entry.key in self.schedule.tries and not was_suspect:
                 queue.clear()  # so that a problem is confirmed within the budget, however much else is due
 
-    def _query_for(self, entry: Entry, *, again: bool) -> TrySubject:
+    async def _query_for(self, entry: Entry, *, again: bool) -> TrySubject:
         assert self.tree
         failed_in = [one.place.file for one in (entry.history.tracked if entry.history else ()) if one.place]
-        files = dict.fromkeys([*failed_in, *(change.path for change in self.tree.recent)])
+        # Which of the changes since its last run have run matters only for blame.
+        suspects = await self.tree.since(entry.history.last.revision) if entry.history and again else ()
+        files = dict.fromkeys([*failed_in, *(change.path for change in (*self.tree.recent, *suspects) if change.lines)])
         return TrySubject(entry.probe, entry.subject.id, self.tree.revision, again, tuple(files))
 
     async def _compare(self, entry: Entry, run: Run) -> None:

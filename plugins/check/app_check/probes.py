@@ -1,6 +1,7 @@
 """Asks the probes. Whatever a probe says is masked and cut here, and one that does not answer is named."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -10,8 +11,8 @@ from vagus.bus.topics.findings import LocateProblems
 from vagus.bus.topics.probes import ListSubjects, Observation, Subject, Subjects, TrySubject
 from vagus.plugins.check.app_check.history import Run, Seen, Try
 from vagus.plugins.check.app_check.schedule import Entry
-from vagus.plugins.check.shared.fingerprints import fingerprint_of
-from vagus.plugins.toolkit.answerers import silent_plugins
+from vagus.plugins.check.shared.fingerprints import fingerprint_of, short_hash
+from vagus.plugins.toolkit.answerers import NO_ANSWER, silent_plugins
 from vagus.text import cut, mask_secrets
 
 #: Of one try.
@@ -19,25 +20,35 @@ MOST_PROBLEMS = 200
 MAX_TEXT = 600
 
 
-async def list_subjects(asker: Actor, query: ListSubjects) -> list[Subjects]:
-    listings = [_masked_listing(listing) for listing in await asker.ask_all(query)]
-    silent = await silent_plugins(asker, query, [listing.probe for listing in listings])
-    return listings + [Subjects(one.plugin, obstacle=one.reason) for one in silent]
+class Probes:
+    def __init__(self, asker: Actor) -> None:
+        self._asker = asker
+        #: A subject's id may hold a secret, so only a stand-in for that is stored. These are the real ones.
+        self._ids: dict[str, str] = {}
+
+    async def list_subjects(self, query: ListSubjects) -> list[Subjects]:
+        listings = await self._asker.ask_all(query)
+        self._ids = {_safe_id(subject.id): subject.id for listing in listings for subject in listing.subjects}
+        silent = await silent_plugins(self._asker, query, [listing.probe for listing in listings])
+        return [*map(_masked_listing, listings), *(Subjects(one.plugin, obstacle=one.reason) for one in silent)]
+
+    async def try_subject(self, entry: Entry, query: TrySubject) -> Try:
+        asker, started = self._asker, self._asker.now()
+        observation = next(filter(None, await asker.ask_all(replace(query, subject=self._ids[query.subject]))), None)
+        if observation is None:
+            observation = Observation(obstacle=f"the plugin {entry.probe} {NO_ANSWER}")
+        problems = observation.problems[:MOST_PROBLEMS]
+        located = await asker.ask(LocateProblems(problems, entry.subject.url, started)) if problems else ()
+        seen: dict[str, Seen] = {}
+        for problem, found in zip(problems, located, strict=True):
+            if not found.noise:
+                seen.setdefault(fingerprint_of(problem), Seen(problem, found.places))
+        run = Run(query.revision, started, entry.subject.conditions, _masked_observation(observation))
+        return Try(run, seen, observation.picture)
 
 
-async def try_subject(asker: Actor, entry: Entry, query: TrySubject) -> Try:
-    started = asker.now()
-    observation = next(filter(None, await asker.ask_all(query)), None)
-    if observation is None:
-        observation = Observation(obstacle=f"the plugin {entry.probe} failed or did not answer in time")
-    problems = observation.problems[:MOST_PROBLEMS]
-    located = await asker.ask(LocateProblems(problems, entry.subject.url, started)) if problems else ()
-    seen: dict[str, Seen] = {}
-    for problem, found in zip(problems, located, strict=True):
-        if not found.noise:
-            seen.setdefault(fingerprint_of(problem), Seen(problem, found.places))
-    run = Run(query.revision, started, entry.subject.conditions, _masked_observation(observation))
-    return Try(run, seen, observation.picture)
+def _safe_id(id_: str) -> str:
+    return id_ if _masked(id_) == id_ else f"{_masked(id_)} {short_hash(id_)}"
 
 
 def _masked_listing(listing: Subjects) -> Subjects:
@@ -51,7 +62,8 @@ def _masked_listing(listing: Subjects) -> Subjects:
 
 
 def _masked_subject(subject: Subject) -> Subject:
-    return replace(subject, name=_masked(subject.name), url=_masked(subject.url))
+    after = tuple(map(_safe_id, subject.after))
+    return replace(subject, id=_safe_id(subject.id), after=after, name=_masked(subject.name), url=_masked(subject.url))
 
 
 def _masked_observation(observation: Observation) -> Observation:
@@ -79,6 +91,7 @@ def _all_masked(texts: Sequence[str]) -> tuple[str, ...]:
     return tuple(map(_masked, texts))
 
 
+@lru_cache(maxsize=4096)  # each listing gives the same texts again
 def _masked(text: str) -> str:
     # Cut generously first: a secret that is cut in two would no longer be recognised.
     return cut(mask_secrets(text[: 8 * MAX_TEXT]), MAX_TEXT) if text else ""

@@ -8,6 +8,7 @@ from vagus.bus.topics.findings import Place
 from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.probes import Coverage, Observation
 from vagus.plugins.check.app_check.history import Tracked
+from vagus.plugins.check.shared.diff_words import sides_of
 from vagus.plugins.check.shared.evidence import has_run, is_within
 
 
@@ -28,7 +29,8 @@ def proof_of(tracked: Tracked, after: Observation, changes: Sequence[Change]) ->
     if change and change.kind == "deleted":
         return Proof("verified", f"{change.path} is gone")
     if tracked.kind == "compile":
-        return Proof("verified", "it compiles")
+        is_left_out = tracked.was_watched and change is None and _coverage_of(place, after) is None
+        return NOT_REACHED if is_left_out else Proof("verified", "it compiles")
     if tracked.route in after.routes:
         return Proof("verified", f"{tracked.route} was answered")
     if tracked.route and tracked.kind == "server":
@@ -37,15 +39,32 @@ def proof_of(tracked: Tracked, after: Observation, changes: Sequence[Change]) ->
         return NOT_REACHED
     if place is None or not tracked.was_watched:
         return _SAME_STEPS
-    covered = next((one for one in after.coverage if one.file == place.file and not one.inferred), None)
+    covered = _coverage_of(place, after)
     if covered is None:
         return NOT_REACHED
     if covered.loaded_only or (change and not change.hunks):
         return Proof("not_recurred", f"{place.file} was loaded, though what ran of it is not known")
-    return _by_lines(place, covered, change.hunks if change else ())
+    return _by_lines(place, covered, change.hunks if change else (), has_moved=_has_moved(place, changes))
 
 
-def _by_lines(place: Place, covered: Coverage, hunks: Sequence[Hunk]) -> Proof:
+def has_passed_the_line(tracked: Tracked, after: Observation, changes: Sequence[Change]) -> bool:
+    """Whether a run that was stopped on its way got past the very line that had failed."""
+    place, covered = tracked.place, _coverage_of(tracked.place, after)
+    if place is None or covered is None or not covered.ran:
+        return False
+    hunks = next((change.hunks for change in changes if change.path == place.file), ())
+    return any(has_run(covered, line) for line in _lines_now(place.line, place.line, hunks))
+
+
+def _coverage_of(place: Place | None, after: Observation) -> Coverage | None:
+    return next((one for one in after.coverage if place and one.file == place.file and not one.inferred), None)
+
+
+def _has_moved(place: Place, changes: Sequence[Change]) -> bool:
+    return any(line.strip() == place.code for change in changes for line in sides_of(change)[1])
+
+
+def _by_lines(place: Place, covered: Coverage, hunks: Sequence[Hunk], *, has_moved: bool) -> Proof:
     """A fix may skip the line that failed, as a guard does, so it is enough that its function ran."""
     if not (covered.ran or covered.skipped):
         return _SAME_STEPS
@@ -54,7 +73,7 @@ def _by_lines(place: Place, covered: Coverage, hunks: Sequence[Hunk]) -> Proof:
     body = _lines_now(place.first_line, place.last_line, hunks)[1:-1] if place.first_line else ()
     lines = {*body, *_lines_now(place.line, place.line, hunks)}
     if not lines:
-        return Proof("verified", f"{name} is gone") if covered.ran else NOT_REACHED
+        return Proof("verified", f"{name} is gone") if covered.ran and not has_moved else NOT_REACHED
     has_run_again = any(has_run(covered, line) for line in lines)
     if not place.first_line:  # at the top level, a line may also declare a handler that has not run
         has_run_again |= any(is_within(line, covered.ran) for line in lines)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from vagus.bus.topics.findings import Finding, Standing
 from vagus.bus.topics.probes import Subject, Subjects
@@ -106,6 +107,11 @@ class Schedule:
             self.unsaved.add(entry.key)
         self._prune()
         return retired
+
+    def note_untouched(self, probe: str, revision: int) -> None:
+        for entry in self.offered(probe):
+            if entry.history and not (entry.due or entry.obstacle):
+                entry.history = replace(entry.history, untouched_until=revision)
 
     def next_round(self, probe: str) -> list[Entry]:
         """What to try, in order. A problem is confirmed before anything else, and a failure is tried first."""

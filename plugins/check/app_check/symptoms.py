@@ -13,13 +13,18 @@ _CAUSES_FIRST = ("compile", "server", "request", "exception", "render", "other",
 def causes_among(problems: Mapping[str, Problem], established: Mapping[str, Problem]) -> list[str]:
     """The fingerprints of those problems of one run that are not mere effects of another.
 
-    `established` are the run's other problems, which are already known to be new.
+    `established` are the run's other problems, which are already known to be new. What comes later than those is
+    another mistake, unless nothing compiles.
     """
     from_tools = [key for key, problem in problems.items() if problem.kind in TOOL_KINDS]
-    in_app = {key: one for key, one in {**established, **problems}.items() if one.kind not in TOOL_KINDS}
+    in_app = {key: one for key, one in problems.items() if one.kind not in TOOL_KINDS}
+    if any(problem.kind == "compile" for problem in established.values()):
+        in_app = {key: one for key, one in in_app.items() if one.kind == "compile"}
+    elif established:
+        in_app = {key: one for key, one in in_app.items() if not one.symptom}
     has_stack = any(problem.stack for problem in in_app.values())
     ranks = {key: _CAUSES_FIRST.index(_class_of(problem, has_stack=has_stack)) for key, problem in in_app.items()}
-    likeliest = [key for key in problems if key in ranks and ranks[key] == min(ranks.values())]
+    likeliest = [key for key in ranks if ranks[key] == min(ranks.values())]
     return [*from_tools, *likeliest[:1]]
 
 

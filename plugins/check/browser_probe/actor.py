@@ -162,8 +162,8 @@ class BrowserProbe(Actor):
         return len(session.cookies) + len(session.local_storage) + len(session.session_storage)
 
     async def _open_app(self, query: ListSubjects) -> App | None:
-        changed_at = max((change.time for change in query.changes), default=0) if self._app else 0
-        wait_until = min(changed_at, self.now()) + RESTART_SECONDS
+        changed_at = max((change.time for change in (*query.changes, *query.recent)), default=0)
+        wait_until = min(changed_at, self.now()) + RESTART_SECONDS if self._app else 0
         server = await self._access.find_server(query.options, wait_until=wait_until)
         if server is None:
             self._app = None

@@ -9,7 +9,7 @@ from vagus.plugins.check.browser_probe.journeys import CUT_SHORT, Journey, Limit
 from vagus.plugins.check.browser_probe.problems import Reading, route_of
 from vagus.plugins.check.browser_probe.runs import ServedFiles
 from vagus.plugins.check.browser_probe.site_map import SiteMap
-from vagus.plugins.check.browser_probe.visits import FileCoverage, Outcome
+from vagus.plugins.check.browser_probe.visits import FileCoverage, Outcome, Reply
 from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, TEMPLATES, suffix_of
 from vagus.plugins.check.shared.guard.urls import shape_of, split
 from vagus.plugins.check.shared.reach import ServerCode
@@ -35,7 +35,7 @@ def observation_of(
     return Observation(
         problems=tuple(reading.problems.values()),
         coverage=tuple(_coverage(outcome, site, code, _answered(outcome, origin))),
-        limits=tuple(sorted({f"{limit.obstacle} {limit.what}" for limit in hiding})),
+        limits=tuple(sorted({*(limit.what for limit in hiding), *_left_open(outcome, origin)})),
         cut_short=next(iter(limits.reasons_for(_what_stopped_it(journey, hiding, site))), ""),
         stale=dict(site.stale),
         inputs={f"{reply.method} {reply.url}": reply.shape for reply in outcome.replies if reply.shape},
@@ -43,6 +43,11 @@ def observation_of(
         routes=run.routes,
         picture=outcome.screenshot,
     )
+
+
+def _left_open(outcome: Outcome, origin: str) -> list[str]:
+    """Worded as in `routes`, so that a later run in which one is answered is seen to have got further."""
+    return [route_of(Reply(method, url, 0, is_page=False), origin) for method, url in outcome.unanswered]
 
 
 def _may_hide_a_problem(limit: Limit, run: Run, reading: Reading) -> bool:

@@ -9,7 +9,7 @@ from vagus.bus.topics.syntax import Outline
 from vagus.plugins.check.browser_probe.journeys import Journey
 from vagus.plugins.check.browser_probe.server_code import is_requested
 from vagus.plugins.check.browser_probe.visits import FileCoverage
-from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, kind_of, suffix_of
+from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, is_others_data, kind_of, suffix_of
 from vagus.plugins.check.shared.reach import ServerCode
 
 _IMPORT_OR_BLANK = re.compile(r"\s*(?:import\b.*|//.*|/?\*.*)?")
@@ -62,8 +62,7 @@ def _may_reach_any_page(change: Change, *, is_beside_known_files: bool) -> bool:
     if change.kind == "added" and suffix_of(change.path) in SCRIPTS | COMPONENTS:
         # A new module runs only if a file that imports it has changed too.
         return kind == "code" and not is_beside_known_files
-    # An app may write its own data, and would then be checked without end.
-    return kind == "code" or (kind == "data" and bool(change.conversations))
+    return kind in ("code", "data") and not is_others_data(change)
 
 
 def _by_one(journeys: Collection[Journey], edit: Edit, renders_on_server: bool) -> list[Journey] | None:

@@ -36,7 +36,8 @@ class Window(Value, omit_defaults=True):
     before: float | None = None
     #: The page had not loaded what was changed after this.
     loaded: float | None = None
-    #: As `Finding.other_inputs`.
+    #: As in `Finding`.
+    untouched_until: int = 0
     other_inputs: bool = False
     #: It is only a guess, so only a file that the error itself points to can be blamed.
     direct_only: bool = False
@@ -125,7 +126,8 @@ class Case(msgspec.Struct, omit_defaults=True):
 
     @property
     def has_new_finding(self) -> bool:
-        return any(finding.standing == "new" for finding in self.findings.values())
+        """One that has not been shown to be fixed."""
+        return any(one.standing == "new" and one.outcome in (None, "not_reached") for one in self.findings.values())
 
     def is_blamed_on(self, change: Change) -> bool:
         """A page can hear of a change just before the file's own time, so that the cause looks like a later change."""

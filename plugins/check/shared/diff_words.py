@@ -21,6 +21,8 @@ _PHRASE = r"(?:[^\W_]|[ .,!?:'’…，。！？-])*"
 #: It starts as a sentence or a label does, which keys, selectors, SQL and constants do not.
 _SENTENCE = rf"(?:[A-Z][a-z]|[A-Z] [a-z]|[^\x00-\x7f]){_PHRASE}"
 _QUOTED_SENTENCE = re.compile(rf'"{_SENTENCE}"' + "|'" + _SENTENCE.replace("'", "") + "'")
+#: One word in quotes may as well be a key or a state, unless its line shows it.
+_SHOWS_TEXT = re.compile(r"(?i)(?:text|textContent|label|title|placeholder|caption|heading|alt)[\"']?\s*[:=]")
 _TEXT_IN_MARKUP = re.compile(rf"(?<=[\w\"'}}]>){_PHRASE}(?=</?\w)|^\s*{_SENTENCE}$")
 _MARKUP = TEMPLATES | COMPONENTS | {".jsx", ".tsx"}
 
@@ -65,5 +67,6 @@ def _defined_in(lines: list[str]) -> set[str]:
 
 
 def _without_prose(line: str, *, is_markup: bool) -> str:
-    line = _QUOTED_SENTENCE.sub('""', line)
+    shows_text = bool(_SHOWS_TEXT.search(line))
+    line = _QUOTED_SENTENCE.sub(lambda found: '""' if shows_text or " " in found[0] else found[0], line)
     return _TEXT_IN_MARKUP.sub("", line) if is_markup else line

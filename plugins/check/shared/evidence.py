@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from enum import IntEnum
+from enum import IntEnum, auto
 
 from vagus import Value
 from vagus.bus.topics.changes import Change
@@ -23,20 +23,22 @@ _PROPERTY_OF_NOTHING = re.compile(r"\((?:reading|setting) '.*?'\)")
 class Evidence(IntEnum):
     """From the weakest to the strongest."""
 
-    #: It cannot be the cause: its lines did not run, or it changed only words that people read.
-    CLEARED = 0
-    POSSIBLE = 1
-    RAN = 2
+    #: It cannot be the cause, as when its lines did not run.
+    CLEARED = auto()
+    #: It only rewords labels, which is no ground for blame. A program may still compare them.
+    WORDING = auto()
+    POSSIBLE = auto()
+    RAN = auto()
     #: The message names its file, or a word that it wrote or removed.
-    MENTIONED = 3
+    MENTIONED = auto()
     #: It changed a function further up the stack, or the one that failed.
-    CALLER = 4
-    FUNCTION = 5
+    CALLER = auto()
+    FUNCTION = auto()
     #: It took away a name that the failing line or the message uses, or wrote the address that failed.
-    NAME = 6
+    NAME = auto()
     #: It wrote a line further up the stack, or the one that failed.
-    CALLING_LINE = 7
-    LINE = 8
+    CALLING_LINE = auto()
+    LINE = auto()
 
     @property
     def is_direct(self) -> bool:
@@ -58,14 +60,16 @@ class Fault(Value, omit_defaults=True):
 def weigh(change: Change, fault: Fault) -> Evidence:
     """The change's lines and the fault's must be those of one text."""
     failing, callers = fault.places[:1], fault.places[1:]
-    if _wrote(change, failing) or (fault.kind == "compile" and points_to(fault, change.path)):
+    if fault.kind == "compile" and points_to(fault, change.path):
+        return Evidence.LINE
+    if fault.kind not in TOOL_KINDS and diff_words.changes_only_prose(change):
+        return min(Evidence.WORDING, _by_what_ran(change, fault))
+    if _wrote(change, failing):
         return Evidence.LINE
     if _wrote(change, callers):
         return Evidence.CALLING_LINE
     if _removed_a_used_name(change, fault) or _wrote_the_address(change, fault.route):
         return Evidence.NAME
-    if fault.kind not in TOOL_KINDS and diff_words.changes_only_prose(change):
-        return Evidence.CLEARED
     if _changed_function_of(change, failing):
         return Evidence.FUNCTION
     if _changed_function_of(change, callers):
@@ -121,7 +125,9 @@ def _was_passed_by(change: Change, covered: Coverage) -> bool:
 
 
 def _wrote(change: Change, places: Iterable[Place]) -> bool:
-    return any(place.file == change.path and place.line in change.lines for place in places)
+    """A removal marks the line after it, and did not write that."""
+    marks = {hunk.new_start for hunk in change.hunks if not hunk.new_count}
+    return any(place.file == change.path and place.line in set(change.lines) - marks for place in places)
 
 
 def _changed_function_of(change: Change, places: Iterable[Place]) -> bool:

@@ -14,9 +14,24 @@ SCRIPTS = frozenset({".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx
 COMPONENTS = frozenset({".vue", ".svelte"})
 TEMPLATES = frozenset(
     {".html", ".htm", ".jinja", ".jinja2", ".j2", ".njk", ".ejs", ".hbs", ".pug", ".erb", ".twig", ".heex", ".astro"}
+    | {
+        ".cshtml",
+        ".razor",
+        ".liquid",
+        ".tmpl",
+        ".tpl",
+        ".gohtml",
+        ".jsp",
+        ".ftl",
+        ".haml",
+        ".slim",
+        ".mustache",
+        ".eex",
+    }
 )
 _PROGRAMS = frozenset(
     {".py", ".rb", ".php", ".go", ".rs", ".java", ".kt", ".scala", ".clj", ".cs", ".ex", ".exs", ".c", ".cpp", ".swift"}
+    | {".cc", ".h", ".hpp", ".lua", ".dart", ".groovy", ".pl", ".hs", ".fs", ".erl", ".elm", ".coffee", ".zig", ".nim"}
 )
 _STYLES = frozenset({".css", ".scss", ".sass", ".less", ".styl"})
 _DATA = frozenset({".json", ".yaml", ".yml", ".toml", ".sql", ".graphql", ".gql", ".mdx", ".ini", ".csv"})
@@ -27,7 +42,7 @@ _INERT = re.compile(
 )
 _TOOLING = re.compile(
     r"(?:^|/)(?:tests?|spec|__tests__|__mocks__|e2e)/|[._](?:test|spec|stories)\.\w+\Z|\.d\.[cm]?ts\Z"
-    r"|(?:^|/)(?:test_\w+|tests|conftest|setup)\.py\Z|(?:^|/)\.(?!env)|lock\.(?:json|yaml)\Z"
+    r"|(?:^|/)(?:test_\w+|tests|conftest)\.py\Z|^setup\.py\Z|(?:^|/)\.(?!env|server/|client/)|lock\.(?:json|yaml)\Z"
     r"|(?:eslint|prettier|jest|vitest|playwright|cypress)\.config\."
 )
 #: So many files that no conversation added are a checkout or a new project: where work starts, and no change to it.
@@ -56,12 +71,14 @@ def kind_of(path: str, loaded: Container[str] = ()) -> FileKind:
 
 def outdates_results(change: Change, loaded: Container[str]) -> bool:
     """Whether what ran before a change may run otherwise after it."""
-    kind = kind_of(change.path, loaded)
-    if change.cosmetic:
+    if change.cosmetic or is_others_data(change):
         return False
-    if kind == "data":  # an app may write its own, and would then be checked without end
-        return bool(change.conversations)
-    return kind in ("code", "style") or change.path in loaded
+    return kind_of(change.path, loaded) in ("code", "style", "data") or change.path in loaded
+
+
+def is_others_data(change: Change) -> bool:
+    """An app may write its own data, and would be checked without end if that counted as a change to it."""
+    return kind_of(change.path) == "data" and not change.conversations
 
 
 def without_checkouts(changes: Sequence[Change]) -> list[Change]:

@@ -158,12 +158,12 @@ class ChangeTracker(Actor):
         return await self._tree.missed_version(path, written) if abs(editor.time - written) < REPORT_SECONDS else []
 
     def _credit(self, editor: FileEdited, path: str, *, new: list[Version]) -> list[Version]:
-        """Give a file's latest version to the tool that reported it. Returns that version if its author changed."""
+        """Give a file's latest version to the tool that reported it. Returns those whose author changed."""
         if (latest := self._tree.latest(path)) is None:
             return []
         is_recent = latest in new or abs(editor.time - latest.time) < REPORT_SECONDS
         author = Author(Claim.REPORTED, editor.agent, editor.conversation)
-        return [latest] if is_recent and assign(latest, author) else []
+        return [one for one in self._tree.last_save(path) if is_recent and assign(one, author)]
 
     def _publish_new(self, new: list[Version]) -> None:
         if new:

@@ -197,3 +197,6 @@ def _texts(contents: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]
 def _masked(data: bytes) -> str | None:
     text = decode_source(data) if len(data) <= MAX_TEXT_BYTES else None
     return None if text is None else mask_source(text)
+
+
+EMPTY = _digest(b"")

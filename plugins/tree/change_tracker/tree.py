@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -14,6 +15,8 @@ from vagus.plugins.tree.change_tracker.history import ABSENT, UNKNOWN, Version
 
 #: Old versions and their texts are dropped once in this many revisions.
 PRUNE_EVERY = 500
+#: A file that was empty for longer was emptied on purpose.
+SAVE_SECONDS = 1.0
 
 
 class Tree:
@@ -35,6 +38,12 @@ class Tree:
 
     def latest(self, path: str) -> Version | None:
         return next((one for one in reversed(self.versions) if one.path == path), None)
+
+    def last_save(self, path: str) -> list[Version]:
+        """A save empties a file and then fills it, and a look may come in between."""
+        latest = list(islice((one for one in reversed(self.versions) if one.path == path), 2))
+        was_seen_empty = len(latest) == 2 and latest[1].after == disk.EMPTY
+        return latest if was_seen_empty and latest[0].time - latest[1].time < SAVE_SECONDS else latest[:1]
 
     async def look_at(self, paths: Collection[str]) -> Differences:
         look = disk.look_at if self.has_baseline else disk.look_early_at

@@ -255,3 +255,13 @@ async def test_turns_in_a_shared_file_are_compared_only_once(mock_clock, root, m
         await tree.replace("len(", "len(2 + ")
         assert (await tree.changes("a"))["cart.py"].lines == (2,)
         assert len(read) <= 2
+
+
+async def test_a_file_that_is_seen_empty_in_the_middle_of_a_save_has_one_author_and_only_its_changed_line(
+    mock_clock, root
+):
+    async with open_tree(root) as tree:
+        text = (root / "cart.py").read_text()
+        await tree.write({"cart.py": ""})
+        await tree.write({"cart.py": text.replace("len", "size")}, who="a")
+        assert (await tree.changes("a"))["cart.py"].lines == (6,) and not (await tree.changes())["cart.py"].mixed

@@ -9,7 +9,7 @@ from vagus.bus.topics.changes import Change
 from vagus.plugins.check.incident_tracker.cases import Window
 from vagus.plugins.check.shared.authorship import is_handwritten_code
 from vagus.plugins.check.shared.evidence import Evidence, Fault, points_to, weigh
-from vagus.plugins.check.shared.files import kind_of, without_checkouts
+from vagus.plugins.check.shared.files import is_others_data, kind_of, without_checkouts
 
 
 class Suspect(Value):
@@ -40,7 +40,7 @@ def suspects(fault: Fault, window: Window, changes: Sequence[Change]) -> list[Su
     changes = [one for one in changes if one.path not in window.outputs]
     if window.until is None:
         changes = without_checkouts(changes)
-    has_other_data = any(kind_of(one.path) == "data" and not one.conversations for one in changes)
+    has_other_data = any(map(is_others_data, changes))
     found = [Suspect(change, weigh(change, fault)) for change in changes]
     found = [one for one in found if _is_enough(one, fault, window, has_other_data=has_other_data)]
     return sorted(found, key=lambda one: (-one.evidence, not points_to(fault, one.change.path), -one.change.time))
@@ -64,7 +64,9 @@ def _is_enough(suspect: Suspect, fault: Fault, window: Window, *, has_other_data
     path = suspect.change.path
     if suspect.evidence.is_direct:
         return True
-    if suspect.evidence == Evidence.CLEARED or (window.direct_only and not points_to(fault, path)):
+    if suspect.evidence <= Evidence.WORDING or (window.direct_only and not points_to(fault, path)):
+        return False
+    if suspect.evidence == Evidence.POSSIBLE and suspect.change.revision <= window.untouched_until:
         return False
     # Other data explain a failure as well as code that merely ran. A server's code may be what changed that data.
     is_watched = any(covered.file == path and not covered.inferred for covered in fault.coverage)

@@ -50,7 +50,10 @@ class Probed:
 
     def _start_blame(self, case: Case, sighting: Sighting, finding: Finding, run: RecordFindings) -> None:
         """The window and the evidence are those of the first bad run, and later runs leave them as they are."""
-        window = Window(finding.last_good or 0, finding.first_bad, other_inputs=finding.other_inputs)
+        window = Window(finding.last_good or 0, finding.first_bad)
+        window = replace(window, untouched_until=finding.untouched_until, other_inputs=finding.other_inputs)
+        # It was fixed in this subject, and has stayed open because another has always had it.
+        case.regressions += any(one.standing == "new" for one in case.findings.values())
         case.windows = (replace(window, after=run.recent_since) if finding.last_good is None else window,)
         fault = sighting.fault if sighting.fault.places or not case.fault.places else case.fault
         case.fault = replace(fault, coverage=run.observation.coverage if run.observation else ())

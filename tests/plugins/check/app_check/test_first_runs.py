@@ -92,17 +92,29 @@ async def test_a_later_mistake_is_held_beside_an_undecided_problem(mock_clock, s
     assert "price" in await shop.stop() and await shop.stop("bob") == ""
 
 
-@pytest.mark.parametrize(
-    ("edit", "store"),
-    [
-        (("Your cart", "Your basket"), Coverage("src/store.js", EVERY_LINE)),
-        (("items: []", "items: null"), Coverage("src/store.js", skipped=EVERY_LINE)),
-    ],
-    ids=["a label", "code that did not run"],
-)
-async def test_a_change_that_cannot_be_the_cause_leaves_a_problem_old(mock_clock, shop, edit, store):
-    await shop.edit("src/store.js", *edit)
-    assert len((await shop.check(shop.problem(), coverage=(*ALL_RAN, store))).baseline) == 1
+async def test_a_change_that_did_not_run_leaves_a_problem_old(mock_clock, shop):
+    await shop.edit("src/store.js", "items: []", "items: null")
+    coverage = (*ALL_RAN, Coverage("src/store.js", skipped=EVERY_LINE))
+    assert len((await shop.check(shop.problem(), coverage=coverage)).baseline) == 1
+
+
+async def test_a_reworded_label_does_not_make_a_problem_old(mock_clock, shop):
+    await shop.edit("src/store.js", "Your cart", "Your basket")
+    assert (await shop.check(shop.problem(), coverage=WITH_STORE)).verdict == "unchecked"
+
+
+async def test_what_an_old_exception_stood_in_front_of_is_not_blamed_on_its_fix(mock_clock, shop):
+    await shop.check(shop.problem())
+    await shop.edit("src/cart.js", SAFE, "[0]?.cost")
+    shop.shows(shop.problem("ReferenceError: mail is not defined", stack=shop.stack(("send", "src/theme.js", 1))))
+    assert await shop.stop() == "" and "no earlier run shows" in shop.notice
+
+
+async def test_a_first_run_that_waited_in_vain_is_no_good_run_for_one_that_got_its_answer(mock_clock, shop):
+    await shop.check(limits=("GET /cart",), routes=())
+    await shop.edit("src/page.js", "show", "draw")
+    shop.shows(shop.problem())
+    assert await shop.stop() == "" and "no earlier run shows" in shop.notice
 
 
 async def test_a_checkout_is_no_change(mock_clock, shop):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 import trio
 
-from tests.plugins.check.app_check.scripted import Script, open_checked_shop, reasons, results, seen
+from tests.plugins.check.app_check.scripted import Script, in_turn, open_checked_shop, reasons, results, seen
 from tests.plugins.check.shop import BROKEN, SAFE
 from tests.support.project import commit
 from vagus import Actor, answers
@@ -13,6 +13,7 @@ from vagus.bus.topics.briefing import ListStops
 from vagus.bus.topics.changes import MarkTree
 from vagus.bus.topics.incidents import DismissIncident
 from vagus.bus.topics.probes import ListSubjects, Subject, Subjects, TrySubject
+from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.app_check import plan
 from vagus.plugins.tree.change_tracker import listing
 
@@ -179,8 +180,49 @@ async def test_subjects_run_in_their_order_and_one_that_is_not_ready_is_named(ro
 async def test_no_secret_of_a_probes_is_stored_or_told(root, tmp_path, mock_clock):
     secret = "sk-ant-api03-" + "Zx9Qw8Er7T" * 5
     async with open_checked_shop(root, state=tmp_path / "state") as shop:
+        shop.script.subjects[f"GET /?key={secret}"] = seen()
         shop.script.fields["cart"] = {"name": f"/cart?key={secret}"}
         problem = shop.problem(f"Bad key {secret}", route=f"GET /{secret}", step=secret)
         verdict = await shop.check(problem, routes=(f"GET /{secret}",), limits=(secret,), inputs={secret: "a"})
     stored = b"".join(file.read_bytes() for file in (tmp_path / "state").rglob("*.sqlite*"))
     assert b"Bad key" in stored and secret.encode() not in stored and secret not in repr(verdict)
+
+
+async def test_a_dismissed_problem_hides_no_later_exception(mock_clock, shop):
+    missing = shop.problem("GET /logo.json failed with status 404", kind="request", status=404)
+    await shop.edit("src/page.js", "show", "draw", by="bob")
+    [problem] = (await shop.check(missing)).problems
+    await shop.kernel.ask(DismissIncident(problem.id))
+    await shop.edit("src/cart.js", SAFE, BROKEN)
+    shop.shows(missing, shop.problem())
+    assert "price" in await shop.stop()
+
+
+async def test_two_errors_that_race_are_not_flaky_if_every_try_fails(mock_clock, shop):
+    errors = shop.problem(), shop.problem("TypeError: cart.pay is not a function")
+    shop.script.subjects["cart"] = in_turn(seen(*errors), seen(*reversed(errors)))
+    await shop.edit("src/page.js", "show", "draw")
+    assert await shop.stop() and (await shop.last_verdict()).flaky == ()
+
+
+async def test_many_old_problems_do_not_crowd_out_a_new_one(mock_clock, unchecked_shop):
+    shop = unchecked_shop
+    for name in ("src/page.js", "src/theme.js"):
+        shop.shows(*(Problem(f"No member {'x' * number}", name, 1) for number in range(110)), subject=name)
+    await shop.check()
+    await shop.edit("src/cart.js", SAFE, BROKEN)
+    assert (await shop.check(shop.problem())).verdict == "broken"
+
+
+@pytest.mark.parametrize("path", ["Pages/Cart.cshtml", "app/.server/db.ts", "app/views/setup.py"])
+async def test_code_with_an_unusual_name_needs_a_run_too(mock_clock, shop, path):
+    await shop.edit(path, "", "charge(1)\n")
+    assert await shop.stop() == "" and f"Unchecked: {path}" in shop.notice
+
+
+async def test_data_that_the_app_writes_does_not_have_a_failure_tried_again(mock_clock, shop):
+    shop.script.reads["cart"] = ["src/cart.js"]
+    await shop.edit("src/cart.js", SAFE, BROKEN)
+    await shop.check(shop.problem())
+    await shop.edit("visits.json", "", "[1]", by=None)
+    assert await shop.stop() and len(shop.script.tried) == 2

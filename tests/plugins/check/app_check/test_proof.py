@@ -122,7 +122,11 @@ NO_FUNCTION = (
 @pytest.mark.parametrize(
     ("edit", "run", "state"),
     [
-        (("src/cart.js", BROKEN, SAFE), {"limits": ("POST /pay",)}, ("edited", None)),
+        (("src/cart.js", BROKEN, SAFE), {"limits": ("POST /pay",), "coverage": TOTAL_SKIPPED}, ("edited", None)),
+        (("src/cart.js", BROKEN, SAFE), {"cut_short": "no answer", "coverage": TOTAL_SKIPPED}, ("edited", None)),
+        (("src/cart.js", BROKEN, SAFE), {"limits": ("POST /pay",)}, ("fixed", "verified")),
+        (("carts.json", "", "[]", None), {}, ("fixed", "not_recurred")),
+        (("tests/cart.test.js", "", "test();"), {}, ("open", None)),
         (("src/page.js", "total(cart)", "0"), {"coverage": TOTAL_SKIPPED}, ("edited", "not_reached")),
         (("src/page.js", "total(cart)", "0"), {"coverage": ALL_RAN[1:]}, ("edited", "not_reached")),
         (("src/page.js", "show", "hide"), {"steps": ()}, ("edited", "not_reached")),
@@ -132,7 +136,10 @@ NO_FUNCTION = (
         (NO_FUNCTION, {"coverage": (Coverage("src/cart.js", ((1, 1),)),)}, ("fixed", "verified")),
         (GUARD, {"coverage": (Coverage("src/cart.js", loaded_only=True),)}, ("fixed", "not_recurred")),
     ],
-    ids=["limited", "not called", "not loaded", "no control", "its caller", "a guard", "renamed", "gone", "no lines"],
+    ids=[
+        *("limited", "cut short", "limited after the line", "only data", "only a test"),
+        *("not called", "not loaded", "no control", "its caller", "a guard", "renamed", "gone", "no lines"),
+    ],
 )
 async def test_only_a_run_of_the_function_that_failed_verifies_a_fix(mock_clock, shop, edit, run, state):
     await break_the_cart(shop)
@@ -259,3 +266,24 @@ async def test_a_server_that_restarts_late_has_its_edit_blamed_and_its_fix_belie
     await shop.check(failed, routes=(), stale={"app/views.py": 1})
     await shop.check()
     assert await shop.state() == ("fixed", "verified")
+
+
+async def test_a_file_that_is_merely_no_longer_loaded_does_not_compile_for_that(mock_clock, shop):
+    await shop.edit("src/cart.js", "return", "return =")
+    await shop.check(Problem("Unexpected token", "src/cart.js", 2, kind="compile"))
+    await shop.edit("src/page.js", "total(cart)", "0")
+    await shop.check(coverage=ALL_RAN[1:])
+    assert await shop.state() == ("edited", "not_reached")
+
+
+async def test_a_second_break_has_its_own_blame_where_another_page_keeps_the_incident_open(mock_clock, unchecked_shop):
+    shop = unchecked_shop
+    shop.shows(shop.problem(), subject="about")
+    await shop.check()
+    await shop.edit("src/page.js", "total(cart)", "total(empty)")
+    await shop.check(shop.problem())
+    await shop.edit("src/page.js", "total(empty)", "total(full)")
+    await shop.check()
+    await shop.edit("src/page.js", "total(full)", "total(none)", by="bob")
+    await shop.check(shop.problem())
+    assert await shop.stop() == "" and await shop.stop("bob")

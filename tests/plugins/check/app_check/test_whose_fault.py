@@ -182,3 +182,39 @@ async def test_a_comment_that_fails_a_linter_which_passed_earlier_holds(mock_clo
     await shop.edit("app/views.py", "['eur']", "['eur']  #why")
     await run(shop, Problem("E262", "app/views.py", 2, kind="command", part="app/views.py"), source="ruff")
     assert "from ruff, which passed earlier" in await shop.stop()
+
+
+async def test_a_run_that_was_cut_short_is_not_the_last_good_one(mock_clock, shop):
+    await shop.edit("src/cart.js", SAFE, BROKEN)
+    await shop.check(cut_short="GET /api/cart was never answered")
+    await shop.edit("src/page.js", "show", "draw", by="bob")
+    await shop.check(shop.problem())
+    assert await shop.stop("bob") == "" and await shop.stop()
+
+
+@pytest.mark.parametrize("edit", [("Total so far", "Sum so far"), ("  log(cart);\n", "")], ids=["a label", "a removal"])
+async def test_a_harmless_touch_of_the_failing_line_does_not_outrank_the_renamed_key(mock_clock, shop, edit):
+    await shop.edit("src/store.js", "", STORE, by=None)
+    await shop.edit("src/cart.js", "  return", '  log(cart);\n  return "Total so far" +', by=None)
+    await shop.check()
+    await shop.edit("src/store.js", "items", "entries", by="bob")
+    await shop.edit("src/cart.js", *edit)
+    await shop.check(shop.problem(stack=shop.stack(("total", "src/cart.js", 3 if edit[1] else 2))))
+    assert await shop.stop() == "" and await shop.stop("bob")
+
+
+async def test_one_capitalised_word_is_a_value_and_no_label(mock_clock, shop):
+    await shop.edit("src/theme.js", "red", "Basic", by=None)
+    await shop.check()
+    await shop.edit("src/theme.js", "Basic", "Starter")
+    await shop.check(shop.problem())
+    assert "You edited src/theme.js" in await shop.stop()
+
+
+async def test_an_earlier_change_that_did_not_touch_the_subject_shares_no_blame(mock_clock, shop):
+    shop.script.reads["cart"] = ["src/page.js"]
+    await shop.edit("app/views.py", "eur", "usd", by="bob")
+    await shop.run_check()
+    await shop.edit("src/page.js", "show", "draw")
+    await shop.check(shop.problem(stack=shop.stack(IN_TOTAL)))
+    assert await shop.stop("bob") == "" and await shop.stop()
