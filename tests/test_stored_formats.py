@@ -65,3 +65,11 @@ def test_changes_and_the_checks_records_open_whole(stored, project, home):
     assert (change["path"], change["agent"]) == ("src/tax.ts", "claude") and "+export const rate" in change["diff"]
     assert project.ask("check.verdict")["verdict"] == "unchecked"
     assert project.ask("check.describe", search=False)["writes"]
+
+
+@pytest.mark.parametrize("stored", FORMATS[3:], ids=lambda folder: folder.name)
+def test_observations_and_stops_open_whole(stored, project, home):
+    serve_stored(stored, project, home)
+    [check] = [plugin for plugin in project.json("status")["plugins"] if plugin["name"] == "app_check"]
+    assert check["figures"] == {"subjects": 1}
+    assert [stop["outcome"] for stop in project.ask("briefing.stops")] == ["nothing changed"]

@@ -219,3 +219,14 @@ def test_no_invalid_url_and_no_half_character_reaches_the_daemon(browser, site):
     for url in [*links, *(one.location for one in outcome.replies), *(one.url for one in outcome.blocked)]:
         assert urlsplit(url).port != 0
     assert browser.visit(site.url, steps=(outcome.view.links[0].action,)).view.url
+
+
+def test_a_short_answer_that_the_page_never_reads_is_not_waited_out(visit_here, site, monkeypatch):
+    monkeypatch.setattr(traffic, "SLOW_REQUEST_SECONDS", 600)
+    monkeypatch.setattr(tab, "BUSY_SECONDS", 600)
+    site.pages = {
+        "/": "<p>Sent</p><script>window.kept = fetch('/count')</script>",
+        "/count": lambda handler: handler.reply("done", Content_Length="4", Cache_Control="no-store"),
+    }
+    outcome = visit_here(site.url)
+    assert (outcome.failure, outcome.unanswered) == ("", ())

@@ -75,6 +75,12 @@ class App:
             touched += await self._affected(await self._await_serving(guard, query))
         self._add_peoples_journeys(guard)
         site.discover()
+        is_explored = all(journey.last or journey.id in snapshot.tried for journey in site.journeys.values())
+        if snapshot.has_stored_data and is_explored:
+            # What its forms stored may show on any page, and what that sets off is no fault of a later change.
+            snapshot.has_stored_data = False
+            pages = [one for one in site.journeys.values() if one.last and not one.steps]
+            site.start_afresh(page for page in pages if page.first_revision == query.revision)
         origins = self._origins()
         return Subjects(
             probe=name,

@@ -119,7 +119,9 @@ def _offers(outcome: Outcome, origin: str, guard: Guard) -> tuple[Offers, list[L
         else:
             places.append(place_of(link.url))
             links.append((Control(link.action, ()), link.label))
-    for control in view.controls:
+    # The controls of an error page are a debugger's, and not the app's.
+    is_error_page = any(reply.status >= 500 for reply in [one for one in outcome.replies if one.is_page][-1:])
+    for control in () if is_error_page else view.controls:
         if refusal := guard.against_words(*control.words):
             refused.append(Limit(refusal, name_of_step(control.action)))
         else:

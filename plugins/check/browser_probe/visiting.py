@@ -52,7 +52,11 @@ class Snapshot:
     #: Vite may tell only one tab of a compile error.
     compile_errors: dict[str, Problem] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
+    #: The ids of the journeys that have been tried, and of those that have had a longer look.
+    tried: set[str] = field(default_factory=set)
     pictured: set[str] = field(default_factory=set)
+    #: A form has been sent for the first time.
+    has_stored_data: bool = False
     has_signed_up_again: bool = False
 
 
@@ -71,6 +75,7 @@ class Visitor:
     etags: dict[str, tuple[str, str]]
 
     async def observe(self, journey: Journey, query: TrySubject) -> Observation:
+        self.snapshot.tried.add(journey.id)
         lines_of = await trio.to_thread.run_sync(self._texts_of, query.files)
         # One longer look gives the picture. More are needed only for what is judged by waiting.
         patient = query.again and (journey.id not in self.snapshot.pictured or is_judged_by_waiting(journey))
@@ -162,10 +167,7 @@ class Visitor:
 
     def _remember(self, journey: Journey, run: Run, outcome: Outcome) -> None:
         revision = self.snapshot.revision
-        if run.wrote and not journey.has_written:
-            # What its form stored may show on any page, and what that sets off is no fault of a later change.
-            pages = [one for one in self.site.journeys.values() if one.last and not one.steps]
-            self.site.start_afresh(page for page in pages if page.first_revision == revision)
+        self.snapshot.has_stored_data |= run.wrote and not journey.has_written
         if journey.last is None:
             journey.first_revision = revision
         journey.last, journey.revision = run, revision

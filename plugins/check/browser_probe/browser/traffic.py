@@ -14,6 +14,8 @@ from vagus.plugins.check.shared.guard import urls
 
 #: A script's request that takes longer is taken for a long poll or a stream, and no longer awaited.
 SLOW_REQUEST_SECONDS = 5.0
+#: A short body comes with its headers. If the page does not read it, the request may still never be said to end.
+SHORT_BODY_BYTES, UNREAD_SECONDS = 64_000, 0.5
 #: The page never hears that a shared worker's script has arrived.
 WORKER_SECONDS = 1.0
 #: A path that has answered this often in a visit is polled, so one of its requests may always be under way.
@@ -38,6 +40,8 @@ class Traffic:
         #: The requests that have not ended, by whether their answer has begun; and since when some are awaited.
         self._open: dict[Request, bool] = {}
         self._awaited: dict[Request, float] = {}
+        #: When the headers of each short body came.
+        self._short: dict[Request, float] = {}
         self._dropped: list[Request] = []
         self._answers: Counter[str] = Counter()
         self._repeats: Counter[str] = Counter()
@@ -95,6 +99,9 @@ class Traffic:
             self.etags[path] = etag
         if request.resource_type in ("document", *_DATA):
             self.replies.add(response, self.step)
+        length = response.headers.get("content-length", "")
+        if request.resource_type == "fetch" and length.isdecimal() and int(length) <= SHORT_BODY_BYTES:
+            self._short[request] = time.monotonic()
         if "event-stream" in response.headers.get("content-type", ""):
             self.finished(request)
 
@@ -147,8 +154,9 @@ class Traffic:
 
     def is_busy(self) -> bool:
         for request, began in list(self._awaited.items()):
-            waited = time.monotonic() - began
-            if _starts_a_worker(request) and waited > WORKER_SECONDS:
+            now = time.monotonic()
+            waited, is_unread = now - began, now - self._short.get(request, now) > UNREAD_SECONDS
+            if is_unread or (_starts_a_worker(request) and waited > WORKER_SECONDS):
                 del self._awaited[request]
             elif request.resource_type not in _CODE and waited > SLOW_REQUEST_SECONDS:
                 self._streams[_address_of(request)] = None
