@@ -60,6 +60,8 @@ class MarkTree(Query[int]):
 
     topic = "changes.mark"
 
+    paths: Annotated[tuple[str, ...] | None, Meta(description="Look only at these files; all by default")] = None
+
 
 class Hunk(Value, array_like=True):
     """Some lines that replaced others. If there are none on a side, its start is the line after the gap."""

@@ -59,7 +59,6 @@ class AppCheck(Actor):
         self._requests: list[Request] = []
         self._examination = Examination()
         self._wanted_at = self._searched_at = self._changed_at = float("-inf")
-        self._has_seen_the_disk = False
 
     def figures(self) -> Mapping[str, float]:
         return {"subjects": sum(1 for _ in self._plan.schedule.offered())}
@@ -167,7 +166,6 @@ class AppCheck(Actor):
         await self.ask(SEEN_BY_THE_CHECK)  # without the incidents there is no verdict
         plan = self._plan
         assert plan.tree and plan.position
-        self._has_seen_the_disk = True
         entries = list(plan.schedule.offered())
         examination = verdicts.examine(plan.listings, entries, plan.position, await self._changed_code())
         examination = replace(examination, changed=tuple(change.path for change in plan.tree.recent))
@@ -215,9 +213,9 @@ class AppCheck(Actor):
 
     async def _has_changed_since(self, revision: int) -> bool:
         """Files may have changed while no daemon ran. If that cannot be told, they may have too."""
-        if not self._has_seen_the_disk and await self.try_ask(MarkTree()) is None:
+        if not self._plan.has_seen_the_disk and await self.try_ask(MarkTree()) is None:
             return True
-        self._has_seen_the_disk = True
+        self._plan.has_seen_the_disk = True
         later = await self.try_ask(ListChanges(revision, detail=True))
         if later is None or later.revision < revision:
             return True

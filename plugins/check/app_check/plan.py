@@ -41,6 +41,8 @@ class Plan:
         #: As of the last round.
         self.tree: TreeAt | None = None
         self.listings: list[Subjects] = []
+        #: Files may have changed while no daemon ran.
+        self.has_seen_the_disk = False
         self._newest = 0
 
     @property
@@ -67,7 +69,11 @@ class Plan:
     async def _list_subjects(self, request: Request, *, is_first_round: bool) -> None:
         tree = self.tree
         if tree is None or self.is_behind:
-            tree = await TreeAt.read(self._owner, await self._owner.ask(MarkTree(), timeout=LOOK_SECONDS))
+            # A stop has just had the disk looked at, and otherwise the watcher has been there since the first look.
+            looks_at_all = not self.has_seen_the_disk or (is_first_round and request.asked_at)
+            mark = MarkTree(None if looks_at_all else ())
+            tree = await TreeAt.read(self._owner, await self._owner.ask(mark, timeout=LOOK_SECONDS))
+            self.has_seen_the_disk = True
         revision = tree.revision
         position = self._position_within(revision)
         changes = await tree.to_rerun_since(position.revision)
@@ -147,10 +153,15 @@ class Plan:
 
     async def _query_for(self, entry: Entry, *, again: bool) -> TrySubject:
         assert self.tree
-        failed_in = [one.place.file for one in (entry.history.tracked if entry.history else ()) if one.place]
-        # Which of the changes since its last run have run matters only for blame.
-        suspects = await self.tree.since(entry.history.last.revision) if entry.history and again else ()
-        files = dict.fromkeys([*failed_in, *(change.path for change in (*self.tree.recent, *suspects) if change.lines)])
+        changes = list(self.tree.recent)
+        tracked = [(one.place.file, one.finding) for one in entry.history.tracked if one.place] if entry.history else []
+        changed = {change.path for change in changes}
+        failed_in = [path for path, finding in tracked if finding.standing == "new" or path in changed]
+        if entry.history and again:  # which of these have run matters for blame
+            changes += await self.tree.since(entry.history.last.revision)
+        elif entry.history:  # watching lines makes a try slower
+            changes = [change for change in changes if not self.schedule.has_run(change)]
+        files = dict.fromkeys([*failed_in, *(change.path for change in changes if change.lines)])
         return TrySubject(entry.probe, entry.subject.id, self.tree.revision, again, tuple(files))
 
     async def _compare(self, entry: Entry, run: Run) -> None:
@@ -176,11 +187,14 @@ class Plan:
                 await self._keep_picture(entry, max((one.picture for one in tries), key=len))
 
     async def _is_overtaken(self, run: Run) -> bool:
-        """The watcher reports a save some time after it, so this looks at the disk."""
-        if await self._owner.ask(MarkTree(), timeout=LOOK_SECONDS) == run.revision:
+        """The watcher reports a save some time after it, so this looks at the files that are likeliest to matter."""
+        assert self.tree
+        in_use = {covered.file for covered in run.observation.coverage}
+        paths = tuple(in_use | {change.path for change in self.tree.recent})
+        if await self._owner.ask(MarkTree(paths), timeout=LOOK_SECONDS) == run.revision:
             return False
         later = await self._owner.ask(ListChanges(run.revision, detail=True))
-        loaded = self.schedule.loaded_files() | {covered.file for covered in run.observation.coverage}
+        loaded = self.schedule.loaded_files() | in_use
         return any(outdates_results(change, loaded) for change in later.changes)
 
     async def _record(self, entry: Entry, compared: Compared, *, ran: bool) -> None:

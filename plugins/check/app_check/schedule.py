@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from msgspec.structs import replace
 
+from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Standing
 from vagus.bus.topics.probes import Subject, Subjects
 from vagus.plugins.check.app_check.history import History, Try
+from vagus.plugins.check.shared.evidence import is_within
 
 #: A subject that is no longer on offer may come back, and then has its earlier runs. This many are kept.
 KEPT_RETIRED = 200
@@ -64,6 +66,14 @@ class Schedule:
         runs = [entry.history.last for entry in self.offered() if entry.history]
         coverage = [covered for run in runs for covered in run.observation.coverage]
         return {covered.file for covered in coverage if covered.ran or not covered.skipped}
+
+    def has_run(self, change: Change) -> bool:
+        """Whether a subject that is not due again has watched a change, and skipped none of its lines."""
+        runs = [entry.history.last for entry in self.offered() if entry.history and not (entry.due or entry.obstacle)]
+        current = [run.observation for run in runs if run.revision >= change.revision and not run.observation.cut_short]
+        coverage = [one for seen in current for one in seen.coverage if one.file == change.path and not one.inferred]
+        watched = [one for one in coverage if any(is_within(line, one.ran) for line in change.lines)]
+        return any(not any(is_within(line, one.skipped) for line in change.lines) for one in watched)
 
     def findings_beside(self, entry: Entry) -> dict[str, Finding]:
         others = [one for one in self.entries.values() if one.probe == entry.probe and one is not entry]

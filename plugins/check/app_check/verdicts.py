@@ -42,7 +42,8 @@ class Examination(Value):
 
 
 def spent_budget(seconds: float) -> str:
-    return f"the budget of {seconds:g} s was spent before the check ended. [app_check] budget_seconds raises it"
+    shown = round(seconds) if seconds > 2 else round(seconds, 2)
+    return f"the budget of {shown:g} s was spent before the check ended. [app_check] budget_seconds raises it"
 
 
 def examine(

@@ -94,9 +94,12 @@ class ChangeTracker(Actor):
 
     @answers(MarkTree)
     async def mark(self, query: MarkTree) -> int:
-        # A look that has begun may have passed a file that was saved since, so it is the next one that is shared.
-        self._request_whole_look()
-        await self._whole_look.wait()
+        if query.paths is not None and len(query.paths) <= MOST_HANDLED_PATHS:
+            await self._look_at(list(query.paths))
+        else:
+            # A look that has begun may have passed a file that was saved since, so it is the next one that is shared.
+            self._request_whole_look()
+            await self._whole_look.wait()
         if self._refusal:
             raise Refused(self._refusal)
         return self._tree.revision

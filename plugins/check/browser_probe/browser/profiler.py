@@ -14,12 +14,14 @@ from vagus.plugins.check.browser_probe.browser.coverage import Script
 from vagus.plugins.check.browser_probe.browser.debugger import Debugger
 from vagus.plugins.check.browser_probe.browser.lines import tracing
 from vagus.plugins.check.browser_probe.browser.lines.blocks import Lines
-from vagus.plugins.check.browser_probe.browser.lines.unmapped import import_lines
+from vagus.plugins.check.browser_probe.browser.lines.unmapped import import_lines, text_lines
 from vagus.plugins.check.browser_probe.browser.traffic import Traffic
 from vagus.plugins.check.browser_probe.browser.watchdog import Watchdog
 from vagus.plugins.check.browser_probe.visits import FileCoverage, Visit
 from vagus.plugins.check.shared.guard import urls
 from vagus.plugins.check.shared.guard.rules import Request
+
+_WITH_MARKUP = (".jsx", ".tsx", ".js", ".vue", ".svelte")
 
 KEPT_CHUNKS = 256
 KEPT_CHARACTERS = 16_000_000
@@ -64,6 +66,7 @@ class Profiler:
             is_free = name in files and not files[name].source
             entry = files[name] if is_free else FileCoverage(path)
             lines.add_imports(import_lines(self._visit.lines_of[path]))
+            lines.add_text(text_lines(self._visit.lines_of[path]) if path.endswith(_WITH_MARKUP) else ())
             files[entry.file] = replace(entry, source=path, ran_lines=lines.ran(), skipped_lines=lines.skipped())
         return tuple(files.values())
 

@@ -39,7 +39,8 @@ class Script:
         #: By subject, further fields of its `Subject`; and those of the listing.
         self.fields, self.listing = {}, {}
         self.seconds = 0.1
-        self.tried = []
+        #: For each try: its subject, and the files whose lines were asked for.
+        self.tried, self.watched = [], []
 
     def actor(script):
         class Scripted(Actor):
@@ -52,6 +53,7 @@ class Script:
                 if query.probe != PROBE:
                     return None
                 script.tried.append(query.subject)
+                script.watched.append(query.files)
                 await trio.sleep(script.seconds)
                 given = script.subjects[query.subject]
                 given = given() if callable(given) else given

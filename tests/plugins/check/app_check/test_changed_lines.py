@@ -112,3 +112,12 @@ async def test_a_subject_that_did_not_run_again_is_not_listed_as_passed(mock_clo
     verdict = await shop.check(coverage=ALL_RAN)
     assert (verdict.verdict, results(verdict)) == ("ok", {"cart": "passed", "about": "not_run"})
     assert results(await shop.run_check()) == {"cart": "passed", "about": "passed"}
+
+
+async def test_lines_are_watched_only_until_one_subject_has_run_them(mock_clock, unchecked_shop):
+    shop = unchecked_shop
+    shop.script.subjects = {"about": seen(coverage=()), "cart": seen(), "pay": seen()}
+    await shop.check()
+    await shop.edit("src/cart.js", "?.price", "?.cost")
+    assert (await shop.run_check()).verdict == "ok"
+    assert shop.script.watched[3:] == [("src/cart.js",), ("src/cart.js",), ()]

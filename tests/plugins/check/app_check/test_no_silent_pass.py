@@ -55,7 +55,7 @@ async def test_a_spent_budget_is_said_and_the_problem_holds_the_next_stop(mock_c
     shop.script.seconds = 10
     await shop.edit("src/cart.js", SAFE, BROKEN)
     shop.shows(shop.problem())
-    assert await shop.stop() == "" and "the budget of 14.6 s was spent" in shop.notice
+    assert await shop.stop() == "" and "the budget of 15 s was spent" in shop.notice
     verdict = await shop.last_verdict()
     assert (verdict.verdict, results(verdict)) == ("unchecked", {"cart": "not_run"})
     assert "src/cart.js:2" in await shop.stop()

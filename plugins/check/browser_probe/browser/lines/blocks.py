@@ -41,6 +41,14 @@ class Lines:
         known = {point.line for point in self._states}
         self._states |= {Point(line, 0, 0): _State.RAN for line in lines if line not in known}
 
+    def add_text(self, lines: Iterable[int]) -> None:
+        """A line of a component's plain text may map to no code. It was shown if the line before it began to run."""
+        starts = {line: start for line, (start, _) in self._by_line().items()}
+        for line in lines:
+            before = max((known for known in starts if known <= line), default=line)
+            if before < line:
+                self._states[Point(line, 0, 0)] = starts[before]
+
     def ran(self) -> tuple[LineRange, ...]:
         return _ranges(line for line, (start, _) in self._by_line().items() if start == _State.RAN)
 

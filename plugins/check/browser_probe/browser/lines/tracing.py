@@ -24,6 +24,7 @@ from vagus.plugins.check.shared.source_maps import Source, SourceMap
 
 KEPT_MAP_BYTES = 16_000_000
 KEPT_TRACES = 128
+KEPT_SCRIPTS = 16
 
 #: What bundlers put before a path: a scheme with a namespace, the project's root, and steps up from the output.
 _PREFIX = re.compile(r"^(?:webpack[\w-]*://[^/]*|\w+://[^/]*)?(?:\.{0,2}/|\[project\]/|@fs/|\([\w-]+\)/)*")
@@ -42,6 +43,13 @@ class _Map(NamedTuple):
     size: int
 
 
+def _by_content(script: Script, *rest: object) -> object:
+    """A bundle with its inline map has megabytes, and each visit loads it again."""
+    given = [tuple(one.items()) if isinstance(one, Mapping) else one for one in rest]
+    return script["hash"], script["url"], _is_inline(script), hash(tuple(given))
+
+
+@cached(LRUCache(KEPT_TRACES), key=_by_content)
 def may_hold(script: Script, files: Mapping[str, str]) -> bool:
     """Whether its source is worth asking for. `script` is what `Debugger.scriptParsed` gave, here and below."""
     if not files:
@@ -66,6 +74,7 @@ def external_map_of(script: Script, source: str, files: Mapping[str, str]) -> st
     return urls.join(script["url"], reference)
 
 
+@cached(LRUCache(KEPT_SCRIPTS), key=_by_content, lock=threading.Lock())
 def trace(script: Script, source: str, external_map: bytes | None, files: Mapping[str, str]) -> list[Trace]:
     code, map_data = coverage.in_utf16_units(source), external_map or _inline_map_of(script)
     modules = coverage.turbopack_modules(source) if coverage.is_next_chunk(script) else []

@@ -9,6 +9,7 @@ from vagus.plugins.check.browser_probe.browser.lines.points import Point, blank,
 from vagus.plugins.check.shared.webpack_eval import EXACT_TOKENS, MOST_TOKENS
 
 _IMPORT = re.compile(r"""^[ \t]*(?:import|export)\b(?:([\w$\s{},*]*?)\bfrom)?\s*["'][^"'\n]*["'];?""", re.MULTILINE)
+_WORDS = re.compile(r"\s*\w[^=(){}<>\[\]`;]*")
 _EXPORT_LIST = re.compile(r"^export\s*\{[^}]*\}", re.MULTILINE)
 #: What a dev server rewrites within a line.
 _REWRITTEN = re.compile(r"\bimport\b|\bprocess\.env\b")
@@ -25,6 +26,11 @@ def import_lines(text: str) -> Iterator[int]:
     for found in (*_IMPORT.finditer(bare), *_EXPORT_LIST.finditer(bare)):
         first = bare.count("\n", 0, found.start()) + 1
         yield from range(first, first + found[0].count("\n") + 1)
+
+
+def text_lines(text: str) -> Iterator[int]:
+    """The lines that hold only words."""
+    return (number for number, line in enumerate(without_comments(text).split("\n"), 1) if _WORDS.fullmatch(line))
 
 
 def served_points(code: str, text: str) -> list[Point]:
