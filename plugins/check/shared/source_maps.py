@@ -119,6 +119,9 @@ class _PlainMap:
         for line, text in enumerate(self._lines):
             if not text.strip(","):
                 continue
+            is_of_one_source = not any(self._steps[segment][1] for segment in text.split(",") if segment)
+            if is_of_one_source and self._start_of(line)[0] != wanted:
+                continue
             shift = 0 if line else offset[1]
             for column, source, source_line, source_column, has_source in zip(*self._line(line), strict=True):
                 if has_source and source == wanted and min(column, source_line, source_column) >= 0:

@@ -74,7 +74,7 @@ def external_map_of(script: Script, source: str, files: Mapping[str, str]) -> st
     return urls.join(script["url"], reference)
 
 
-@cached(LRUCache(KEPT_SCRIPTS), key=_by_content, lock=threading.Lock())
+@cached(LRUCache(KEPT_SCRIPTS), key=_by_content, condition=threading.Condition())  # a second tab waits for the first
 def trace(script: Script, source: str, external_map: bytes | None, files: Mapping[str, str]) -> list[Trace]:
     code, map_data = coverage.in_utf16_units(source), external_map or _inline_map_of(script)
     modules = coverage.turbopack_modules(source) if coverage.is_next_chunk(script) else []
