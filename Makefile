@@ -2,7 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+# The tests often wait, so three keep two cores busy.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal
 # The tests start hundreds of processes, and each would compile vagus anew.
 unexport PYTHONDONTWRITEBYTECODE
 
