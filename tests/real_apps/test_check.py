@@ -197,3 +197,10 @@ def test_the_dashboard_shows_the_verdict_the_failed_step_the_blamed_diff_and_the
         board.stop()
         expect(page.locator(".proof.verified")).to_contain_text("count() ran again")
         expect(page.locator("[data-key='Not checked']")).to_contain_text("print.js: no journey loaded it")
+
+
+def test_without_the_page_script_the_stop_says_which_plugin_is_off(open_board, monkeypatch):
+    monkeypatch.setenv("VAGUS_PAGE_SCRIPT__ENABLED", "false")
+    board = open_board()
+    board.apply(MISTAKE)
+    assert board.stop() == "" and "plugin page_script is switched off" in board.notice

@@ -89,7 +89,7 @@ class Servers:
     @property
     def left_alone(self) -> dict[int, str]:
         """The ports that are open in the tree's folder and are not its servers, and why."""
-        return self._ownership.doubted
+        return self._ownership.left_alone
 
     def note_running(self, server: DevServer) -> None:
         others = {id_: other for id_, other in self.running.items() if id_ != server.id}

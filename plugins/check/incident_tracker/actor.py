@@ -27,7 +27,7 @@ from vagus.bus.topics.incidents import (
     SaveIncidents,
 )
 from vagus.bus.topics.problems import ProblemsReported
-from vagus.plugins.check.incident_tracker import details, store
+from vagus.plugins.check.incident_tracker import details, listing, store
 from vagus.plugins.check.incident_tracker.cases import Case
 from vagus.plugins.check.incident_tracker.evidence import reports
 from vagus.plugins.check.incident_tracker.evidence.causes import Causes
@@ -151,7 +151,8 @@ class IncidentTracker(Actor):
 
     @answers(ListIncidents)
     def list_incidents(self, query: ListIncidents) -> Incidents:
-        return replace(self._ledger.select(query), durable=self._archive.durable)
+        listed = listing.select(self._ledger.cases, query, self._ledger.revision)
+        return replace(listed, durable=self._archive.durable)
 
     @answers(LocateRecords)
     def locate_records(self, query: LocateRecords) -> dict[str, Location]:
@@ -160,7 +161,7 @@ class IncidentTracker(Actor):
 
     @answers(DismissIncident)
     async def dismiss(self, query: DismissIncident) -> Incident:
-        case = self._ledger.case_of(query.id)
+        case = listing.case_of(self._ledger.cases, query.id)
         if query.undo:
             self._ledger.restore(case, self.now())
         else:
@@ -171,7 +172,7 @@ class IncidentTracker(Actor):
 
     @answers(InspectIncident)
     async def inspect(self, query: InspectIncident) -> IncidentDetail:
-        case = self._ledger.case_of(query.id)
+        case = listing.case_of(self._ledger.cases, query.id)
         parts = await details.gather_parts(self, self._sources, case, query.wait)
         evidence, diffs = await self._archive.read(case.id)
         actions = case.actions or evidence.actions

@@ -78,7 +78,9 @@ def _author(edit: Edit) -> str:
 def _status(incident: Incident) -> str:
     if incident.noise:
         return "noise"
-    return "baseline" if incident.baseline and incident.status == "open" else incident.status
+    standings = {"baseline": incident.baseline, "flaky": incident.flaky, "undecided": incident.undecided}
+    standing = next((name for name, applies in standings.items() if applies), None)
+    return standing if standing and incident.status == "open" else incident.status
 
 
 def _list_as_text(terminal: "Terminal", found: Incidents) -> None:

@@ -3,11 +3,10 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from vagus import Refused
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding
 from vagus.bus.topics.incidents import (
@@ -15,8 +14,6 @@ from vagus.bus.topics.incidents import (
     FileDiff,
     Incident,
     IncidentChanged,
-    Incidents,
-    ListIncidents,
     Outcome,
     Status,
     Transition,
@@ -32,7 +29,7 @@ from vagus.plugins.check.incident_tracker.evidence.reports import (
     Listed,
     Report,
 )
-from vagus.plugins.check.incident_tracker.life_cycle import ACTIVE, NEXT, Step
+from vagus.plugins.check.incident_tracker.life_cycle import NEXT, Step
 from vagus.plugins.check.incident_tracker.locating.sightings import Sighting
 from vagus.plugins.check.incident_tracker.locating.sources import SourceFile, follow_line
 from vagus.plugins.check.shared.evidence import points_to
@@ -47,8 +44,6 @@ KEPT_SUSPECTS = 20
 KEPT_DIFFS = 3
 #: A change within so many lines is named by its first.
 SMALL_EDIT_LINES = 5
-
-_RANK = {status: rank for rank, status in enumerate((*ACTIVE, "fixed", "dismissed"))}
 
 Kept = TypeVar("Kept")
 
@@ -175,28 +170,6 @@ class Ledger:
     def forget(self, case: Case) -> None:
         self.cases.remove(case)
         self.forgotten.add(case.id)
-
-    def case_of(self, start: str) -> Case:
-        """The incident whose id starts so."""
-        start, cases = start.strip().lower(), self.cases.by_id
-        found = [start] if start in cases else [id_ for id_ in cases if start and id_.startswith(start)]
-        if len(found) != 1:
-            problem = f"{len(found)} incidents have ids that start with" if found else "No incident has the id"
-            raise Refused(f"{problem} {start[:40]!r}. `vagus incidents --all` lists them.")
-        return cases[found[0]]
-
-    def select(self, query: ListIncidents) -> Incidents:
-        """One page of the list."""
-        statuses = query.status or (get_args(Status) if query.all else ACTIVE)
-        everything = [case.incident for case in self.cases.by_id.values()]
-        found = [one for one in everything if one.revision > query.after_revision and one.status in statuses]
-        if query.checked:
-            found = [one for one in found if one.confirmed or one.flaky or one.undecided]
-        if words := query.text.casefold().split():
-            found = [one for one in found if _holds(one, words)]
-        page = heapq.nsmallest(query.offset + query.limit, found, key=_rank)[query.offset :]
-        counts = dict.fromkeys(get_args(Status), 0) | Counter(incident.status for incident in everything)
-        return Incidents(tuple(page), len(found), counts, self.revision)
 
     def watched_files(self, under: Sequence[str] | None = None) -> list[str]:
         """The files that incidents are in: all, or those at or below some paths."""
@@ -393,14 +366,3 @@ def _diffs_of(changes: Sequence[Change]) -> tuple[FileDiff, ...]:
 
 def _latest(entries: dict[str, Kept], count: int) -> dict[str, Kept]:
     return entries if len(entries) <= count else dict(list(entries.items())[-count:])
-
-
-def _holds(incident: Incident, words: Sequence[str]) -> bool:
-    place = incident.location
-    where = f"{place.file}:{place.line} {place.function or ''}" if place else ""
-    text = f"{incident.id} {incident.message} {where} {incident.url or ''}".casefold()
-    return all(word in text for word in words)
-
-
-def _rank(incident: Incident) -> tuple[bool, int, float]:
-    return incident.noise, _RANK[incident.status], -incident.last_seen

@@ -54,8 +54,6 @@ class Spot(Value):
     ordinal: int
     #: The digest of the source that ran. It differs from the file's if the file changed since.
     ran: str
-    #: The last name that the stack gives its function, as coverage has it; empty for an anonymous one.
-    function: str = ""
 
 
 class Traced(Value):
@@ -144,7 +142,7 @@ class Locator:
         for frame in frames:
             try:
                 step = self._step(frame, load, cwd)
-                steps.append(replace(step, spot=step.spot and replace(step.spot, function=_last_name(frame.function))))
+                steps.append(step)
             except ValueError:  # a URL too broken to take apart
                 steps.append(_foreign(frame))
         return steps

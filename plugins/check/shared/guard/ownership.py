@@ -54,22 +54,22 @@ class Ownership:
         self._asked: dict[Listener, bool] = {}
         self._all: list[Listener] = []
         #: The ports of processes that work in the tree and are left alone, and why.
-        self.doubted: dict[int, str] = {}
+        self.left_alone: dict[int, str] = {}
 
     def survey(self, runners: Collection[int]) -> list[Listener]:
         """This tree's listeners, the oldest first. `runners` are the processes of `vagus run`."""
-        self._all, self.doubted, own = all_listeners(), {}, []
+        self._all, self.left_alone, own = all_listeners(), {}, []
         self._asked = {one: self._asked[one] for one in self._all if one in self._asked}
         for listener in self._all:
             is_under_a_run = any(map(listener.descends_from, runners))
             if listener.pid == os.getpid() or not (is_under_a_run or self._may_be_ours(listener)):
                 continue
             if self._forwarders.forwards(listener):
-                self.doubted[listener.port] = FORWARDED
+                self.left_alone[listener.port] = FORWARDED
             elif is_under_a_run or self._runs_our_code(listener) or self._has_shown_our_files(listener):
                 own.append(listener)
             else:
-                self.doubted[listener.port] = UNPROVEN
+                self.left_alone[listener.port] = UNPROVEN
         return own
 
     def listener_at(self, url: str) -> Listener | None:

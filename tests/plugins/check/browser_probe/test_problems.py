@@ -2,10 +2,13 @@
 
 import pytest
 
+from vagus.bus.topics.browser import Action
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.browser_probe.journeys import Journey, Run
 from vagus.plugins.check.browser_probe.problems import Reader
-from vagus.plugins.check.browser_probe.visits import Outcome, View
+from vagus.plugins.check.browser_probe.runs import ServedFiles, run_of
+from vagus.plugins.check.browser_probe.visits import Control, Outcome, Reply, View
+from vagus.plugins.check.shared.guard.rules import Guard
 
 ORIGIN = "http://localhost:5173"
 NO_IMPORT = {"no import": Problem("no import", kind="compile")}
@@ -43,3 +46,10 @@ def test_another_tabs_compile_error_is_no_problem_of_a_page_that_loaded():
 def test_a_page_that_still_waits_for_its_data_has_not_gone_blank():
     assert list(read(FAILED_LOADS[0]).problems) == ["The page has gone blank"]
     assert read(FAILED_LOADS[0], unanswered=["GET /api/books"]).problems == {}
+
+
+@pytest.mark.parametrize(("status", "controls"), [(200, 1), (500, 0)])
+def test_the_controls_of_an_error_page_are_not_offered(status, controls):
+    view = View(f"{ORIGIN}/", controls=(Control(Action(name="Open a shell"), ()),))
+    outcome = Outcome(replies=(Reply("GET", f"{ORIGIN}/", status, is_page=True),), view=view)
+    assert len(run_of(outcome, read(outcome), ORIGIN, Guard(), ServedFiles((), "")).offers.controls) == controls

@@ -36,7 +36,7 @@ def start(project):
 def survey(project, runners=()):
     ownership = Ownership(project.root, Guard())
     own = ownership.survey(runners)
-    return {one.port: ownership.endpoints_of(one, own) for one in own}, ownership.doubted
+    return {one.port: ownership.endpoints_of(one, own) for one in own}, ownership.left_alone
 
 
 @pytest.mark.parametrize("is_under_a_run", [False, True])
@@ -44,8 +44,8 @@ def test_a_forwarder_is_no_server_even_as_the_trees_own_script(project, start, i
     project.write({"scripts/db.py": FORWARDER})
     with library_api() as far:
         port = start("scripts/db.py", "PORT", far.server_port)
-        own, doubted = survey(project, [os.getpid()] * is_under_a_run)
-        assert (port in own, doubted[port], far.requests) == (False, FORWARDED, [])
+        own, left_alone = survey(project, [os.getpid()] * is_under_a_run)
+        assert (port in own, left_alone[port], far.requests) == (False, FORWARDED, [])
 
 
 def test_the_connections_of_a_servers_other_programs_make_it_no_forwarder(project, start):
@@ -66,8 +66,8 @@ def test_a_script_that_only_passes_requests_on_is_sent_none(project, start, is_u
     project.write({"scripts/staging.py": GATEWAY})
     with library_api() as far:
         port = start("scripts/staging.py", "PORT", far.url)
-        own, doubted = survey(project, [os.getpid()] * is_under_a_run)
-        assert (port in own, doubted[port], far.requests) == (False, FORWARDED, [])
+        own, left_alone = survey(project, [os.getpid()] * is_under_a_run)
+        assert (port in own, left_alone[port], far.requests) == (False, FORWARDED, [])
 
 
 def test_a_program_that_is_given_another_servers_url_is_not_asked_for_files(project, start, tmp_path):
@@ -80,8 +80,8 @@ def test_a_frameworks_server_is_not_the_trees_if_it_is_given_another_folders_app
         (folder / "app.py").write_text("import flask\napp = flask.Flask(__name__)\n")
     ours = start("-m", "flask", "run", "--port", "PORT")
     theirs = start("-m", "flask", "--app", tmp_path / "app.py", "run", "--port", "PORT")
-    own, doubted = survey(project)
-    assert (list(own), doubted) == ([ours], {theirs: UNPROVEN})
+    own, left_alone = survey(project)
+    assert (list(own), left_alone) == ([ours], {theirs: UNPROVEN})
 
 
 def test_a_file_server_is_the_trees_only_if_it_serves_its_files(project, start, tmp_path):

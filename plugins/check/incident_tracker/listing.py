@@ -1,0 +1,48 @@
+"""Finds incidents for whoever asks. No I/O."""
+
+import heapq
+from collections import Counter
+from collections.abc import Sequence
+from typing import get_args
+
+from vagus import Refused
+from vagus.bus.topics.incidents import Incident, Incidents, ListIncidents, Status
+from vagus.plugins.check.incident_tracker.cases import Case, Cases
+from vagus.plugins.check.incident_tracker.life_cycle import ACTIVE
+
+_RANK = {status: rank for rank, status in enumerate((*ACTIVE, "fixed", "dismissed"))}
+
+
+def case_of(cases: Cases, start: str) -> Case:
+    """The incident whose id starts so."""
+    start, by_id = start.strip().lower(), cases.by_id
+    found = [start] if start in by_id else [id_ for id_ in by_id if start and id_.startswith(start)]
+    if len(found) != 1:
+        problem = f"{len(found)} incidents have ids that start with" if found else "No incident has the id"
+        raise Refused(f"{problem} {start[:40]!r}. `vagus incidents --all` lists them.")
+    return by_id[found[0]]
+
+
+def select(cases: Cases, query: ListIncidents, revision: int) -> Incidents:
+    """One page of the list."""
+    statuses = query.status or (get_args(Status) if query.all else ACTIVE)
+    everything = [case.incident for case in cases.by_id.values()]
+    found = [one for one in everything if one.revision > query.after_revision and one.status in statuses]
+    if query.checked:
+        found = [one for one in found if one.confirmed or one.flaky or one.undecided]
+    if words := query.text.casefold().split():
+        found = [one for one in found if _has_words(one, words)]
+    page = heapq.nsmallest(query.offset + query.limit, found, key=_rank)[query.offset :]
+    counts = dict.fromkeys(get_args(Status), 0) | Counter(incident.status for incident in everything)
+    return Incidents(tuple(page), len(found), counts, revision)
+
+
+def _has_words(incident: Incident, words: Sequence[str]) -> bool:
+    place = incident.location
+    where = f"{place.file}:{place.line} {place.function or ''}" if place else ""
+    text = f"{incident.id} {incident.message} {where} {incident.url or ''}".casefold()
+    return all(word in text for word in words)
+
+
+def _rank(incident: Incident) -> tuple[bool, int, float]:
+    return incident.noise, _RANK[incident.status], -incident.last_seen
