@@ -156,12 +156,13 @@ class Causes:
         return culprits
 
     async def _behind_a_problem(self, case: Case, conversation: str, log: ChangeLog) -> Hold | None:
-        if case.blamed_at != self.revision:
+        may_be_undone = conversation in case.culprits and case.blamed_at != self.revision
+        if case.blamed_at is None or may_be_undone:
             await self._find(case, log)
         if conversation not in case.culprits:
             return None
         last_bad = max((one.last_bad for one in case.findings.values() if one.shown), default=None)
-        if last_bad is None or last_bad < self.revision:
+        if last_bad != self.revision:
             since_seen = ListChanges(after=case.code_at) if last_bad is None else ListChanges(last_bad)
             if holds.may_be_fixed(case, await log.real(since_seen), self.checked_at):
                 return None

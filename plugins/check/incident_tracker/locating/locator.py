@@ -141,8 +141,7 @@ class Locator:
         steps = []
         for frame in frames:
             try:
-                step = self._step(frame, load, cwd)
-                steps.append(step)
+                steps.append(self._step(frame, load, cwd))
             except ValueError:  # a URL too broken to take apart
                 steps.append(_foreign(frame))
         return steps

@@ -226,3 +226,13 @@ async def test_data_that_the_app_writes_does_not_have_a_failure_tried_again(mock
     await shop.check(shop.problem())
     await shop.edit("visits.json", "", "[1]", by=None)
     assert await shop.stop() and len(shop.script.tried) == 2
+
+
+async def test_an_untried_fix_holds_nothing_after_a_restart(root, tmp_path, mock_clock):
+    async with open_checked_shop(root, state=tmp_path / "state") as shop:
+        await shop.edit("src/cart.js", SAFE, BROKEN)
+        await shop.check(shop.problem())
+        await shop.edit("src/cart.js", BROKEN, "?.[0]?.price")
+    async with open_checked_shop(root, state=tmp_path / "state") as shop:
+        shop.script.subjects, shop.script.listing = {}, {"obstacle": "no dev server was found"}
+        assert await shop.stop() == "" and "no dev server" in shop.notice
