@@ -12,6 +12,8 @@ from tests.support.apps import NEXT_RUNTIME, link_packages
 from tests.support.project import PROGRAMS, eventually
 
 PATIENCE = 20
+#: On a busy machine, Next.js and SvelteKit take longer than that for their first page.
+FIRST_COMPILE_SECONDS = 120
 VITE = "node node_modules/vite/bin/vite.js --host 127.0.0.1 --port PORT"
 MODULES = {"package.json": '{"type": "module"}'}
 
@@ -124,6 +126,7 @@ def run_server(project, monkeypatch, name, files):
     try:
         (url,) = eventually(urls, PATIENCE)
         assert url.endswith(f":{port}")
+        eventually(status, FIRST_COMPILE_SECONDS)
         yield status
     finally:
         runner.terminate()

@@ -7,7 +7,7 @@ import pytest
 from tests.real_apps.changes import HARMLESS, MISTAKES
 from tests.real_apps.rig import open_library
 
-#: How many of each app's mistakes, and of its harmless changes, are tried. All of them take 8 minutes on two cores.
+#: How many of each app's mistakes, and of its harmless changes, are tried.
 MOST = int(os.environ.get("CHANGES_PER_APP", 100))
 WITH_WRITES = ("run", "--writes", "--")
 #: How each server is started. The slowest come first, for parallel runs.
