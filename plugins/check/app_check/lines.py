@@ -7,10 +7,10 @@ from vagus.bus.topics.changes import Change
 from vagus.bus.topics.probes import Coverage, Observation
 from vagus.bus.topics.syntax import Outline
 from vagus.plugins.check.shared.evidence import has_run
+from vagus.plugins.check.shared.phrases import first_few
 from vagus.plugins.check.shared.runnable import runnable_lines
 from vagus.text import plain
 
-MOST_NAMED = 3
 #: A removal leaves no line to run. The code this near to the gap stands for it.
 NEAR_LINES = 3
 
@@ -68,6 +68,4 @@ def _named(idle: Sequence[int], outline: Outline, coverage: Sequence[Coverage]) 
         body = range(function.line + 1, function.end_line)
         was_entered = any(has_run(covered, inner) for covered in coverage for inner in body)
         names.setdefault(function, f"line {line}, in {name}" if was_entered else name)
-    shown = list(names.values())
-    rest = f" and {len(shown) - MOST_NAMED} more" if len(shown) > MOST_NAMED else ""
-    return ", ".join(shown[:MOST_NAMED]) + rest
+    return first_few(list(names.values()))

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from vagus.plugins.check.browser_probe.journeys import CUT_SHORT, Limit, Obstacle
 from vagus.plugins.check.browser_probe.site_map import SiteMap
 from vagus.plugins.check.shared.guard.urls import shape_of
+from vagus.plugins.check.shared.phrases import MOST_NAMED, first_few
 from vagus.text import mask_secrets, plain
 
 NO_SERVER = "no dev server of this project was found. Start yours with `vagus run -- COMMAND`, or set [app_check] url"
 NO_BROWSER = "no browser was found. Install Chrome, Chromium or Edge, or name one in [app_check] browser"
 NOT_RESTARTED = "the server has not restarted since it changed, so it runs the old code or does not use this file"
-MOST_NAMED = 3
 
 #: Any code may lie behind these.
 _HIDE_CODE: tuple[Obstacle, ...] = (*CUT_SHORT, "acts", "unproven")
@@ -83,6 +83,4 @@ def _walls(site: SiteMap) -> list[Limit]:
 
 
 def _listed(names: Iterable[str]) -> str:
-    shown = [plain(mask_secrets(name), 200) for name in sorted(names)]
-    rest = f" and {len(shown) - MOST_NAMED} more" if len(shown) > MOST_NAMED else ""
-    return ", ".join(shown[:MOST_NAMED]) + rest
+    return first_few([plain(mask_secrets(name), 200) for name in sorted(names)])
