@@ -9,7 +9,8 @@ from vagus.bus.topics.syntax import Outline
 from vagus.plugins.check.browser_probe.journeys import Journey
 from vagus.plugins.check.browser_probe.server_code import is_requested
 from vagus.plugins.check.browser_probe.visits import FileCoverage
-from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, is_others_data, kind_of, suffix_of
+from vagus.plugins.check.shared.diff_words import has_whole_diff, sides_of
+from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, TEMPLATES, is_others_data, kind_of, suffix_of
 from vagus.plugins.check.shared.reach import ServerCode
 
 _IMPORT_OR_BLANK = re.compile(r"\s*(?:import\b.*|//.*|/?\*.*)?")
@@ -23,13 +24,16 @@ class Edit(Value):
     functions: frozenset[tuple[str, ...]] = frozenset()
     #: It changes what a module does as it loads, such as a constant. Any page that loads it may be affected.
     at_top_level: bool = True
+    #: Empty unless the requests that lead to its lines are all that it can affect.
     on_server: tuple[ServerCode, ...] = ()
 
 
 def edit_of(change: Change, outline: Outline | None, text: str, on_server: Sequence[ServerCode]) -> Edit:
+    lines = text.split("\n")
+    if _may_remove_a_route(change, outline or Outline(), lines, on_server):
+        on_server = ()
     if outline is None or not change.lines:
         return Edit(change, on_server=tuple(on_server))
-    lines = text.split("\n")
     functions: set[tuple[str, ...]] = set()
     outside: list[str] = []
     for number in change.lines:
@@ -54,6 +58,32 @@ def affected(journeys: Collection[Journey], edits: Sequence[Edit], *, renders_on
 
 def coverage_of(journey: Journey, path: str) -> Iterator[FileCoverage]:
     return (covered for run in journey.runs for covered in run.coverage if covered.file == path)
+
+
+def _may_remove_a_route(
+    change: Change, outline: Outline, lines: Sequence[str], on_server: Sequence[ServerCode]
+) -> bool:
+    """The new text shows nothing of what led to a route or function that is gone, or has another name now.
+
+    So all that was removed must have been in the body of a function that is still there.
+    """
+    places = [hunk.new_start for hunk in change.hunks if hunk.old_count]
+    if not places or suffix_of(change.path) in COMPONENTS | TEMPLATES:
+        return False
+    if not has_whole_diff(change) or any(code.declares_a_route for code in on_server):
+        return True
+    removed = [line for line in sides_of(change)[0] if line.strip()]
+    for place in places:
+        first = max((one.line for one in outline.functions if one.line <= place <= one.end_line), default=None)
+        if first is None or first > len(lines):
+            return True
+        if any(_indent_of(line) <= _indent_of(lines[first - 1]) for line in removed):
+            return True
+    return False
+
+
+def _indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _may_reach_any_page(change: Change, *, is_beside_known_files: bool) -> bool:

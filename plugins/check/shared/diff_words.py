@@ -31,6 +31,11 @@ def words_in(text: str) -> set[str]:
     return set(_WORD.findall(text))
 
 
+def has_whole_diff(change: Change) -> bool:
+    """A long diff is cut."""
+    return not change.diff.endswith("…")
+
+
 def sides_of(change: Change) -> tuple[list[str], list[str]]:
     """The lines that it removed, and those that it added."""
     lines = change.diff.split("\n")
@@ -45,21 +50,16 @@ def changed_words(change: Change) -> set[str]:
 def removed_definitions(change: Change) -> set[str]:
     """The names that the removed lines defined, and the added ones do not."""
     removed, added = sides_of(change)
-    return _defined_in(removed) - _defined_in(added) if _is_whole(change) else set()
+    return _defined_in(removed) - _defined_in(added) if has_whole_diff(change) else set()
 
 
 def changes_only_prose(change: Change) -> bool:
     """Whether it only rewords labels and sentences."""
-    if not change.diff or change.kind != "changed" or not _is_whole(change):
+    if not change.diff or change.kind != "changed" or not has_whole_diff(change):
         return False
     is_markup = suffix_of(change.path) in _MARKUP
     removed, added = ([_without_prose(line, is_markup=is_markup) for line in side] for side in sides_of(change))
     return removed == added
-
-
-def _is_whole(change: Change) -> bool:
-    """A long diff is cut."""
-    return not change.diff.endswith("…")
 
 
 def _defined_in(lines: list[str]) -> set[str]:

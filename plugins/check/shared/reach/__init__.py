@@ -8,10 +8,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from vagus import Value
 from vagus.bus.topics.changes import Change
 from vagus.plugins.check.shared.guard.source import AppSource
-from vagus.plugins.check.shared.reach.graph import Graph, Requests
+from vagus.plugins.check.shared.reach.graph import Graph
 from vagus.plugins.check.shared.reach.modules import Modules, Outlines
 from vagus.plugins.check.shared.reach.outline import Block
 from vagus.plugins.check.shared.reach.places import SIGNS
@@ -33,6 +35,8 @@ class ServerCode(Value):
     example: str = ""
     #: They run when the server loads the app, and the file is shown to be part of it.
     at_start: bool = False
+    #: They hand code to the framework.
+    declares_a_route: bool = False
 
 
 class Reach:
@@ -63,7 +67,7 @@ def _groups(change: Change, modules: Modules, graph: Graph) -> list[ServerCode]:
     module = modules.outline(change.path).module
     is_a_template = change.path in modules.templates or change.path.endswith(COMPONENTS)
     holders = {line: block for block in _outermost_first(module) for line in range(block.first, block.last + 1)}
-    groups: dict[tuple[str, Requests, bool], list[int]] = defaultdict(list)
+    groups: dict[ServerCode, list[int]] = defaultdict(list)
     for line in dict.fromkeys(change.lines):
         block = holders.get(line, module)
         name = _name_of(block) or (change.path.rpartition("/")[2] if is_a_template else "")
@@ -71,11 +75,16 @@ def _groups(change: Change, modules: Modules, graph: Graph) -> list[ServerCode]:
         if not name and all(one.gate.methods for one in block.outwards()):
             loading = graph.requests_loading(module)
             requests = loading if loading.regexes else requests
-        groups[name, requests, _runs_at_start(block, graph)].append(line)
-    return [
-        ServerCode(tuple(lines), function=name, requests=found.regexes, example=found.example, at_start=at_start)
-        for (name, found, at_start), lines in groups.items()
-    ]
+        kind = ServerCode(
+            lines=(),
+            function=name,
+            requests=requests.regexes,
+            example=requests.example,
+            at_start=_runs_at_start(block, graph),
+            declares_a_route=block.kind == "registration",
+        )
+        groups[kind].append(line)
+    return [replace(kind, lines=tuple(lines)) for kind, lines in groups.items()]
 
 
 def _outermost_first(module: Block) -> list[Block]:
