@@ -50,6 +50,8 @@ class Subjects(Value):
     left_out: tuple[str, ...] = ()
     #: For a changed file that it may not have run: why, or what would run it.
     hints: dict[str, str] = {}
+    #: As `Observation.stale`. It has yet to say what the later changes of these files touch.
+    stale: dict[str, int] = {}
     #: How many subjects it can try at once.
     parallel: Annotated[int, Meta(ge=1, le=64)] = 1
     #: It wants each change checked at once, even while no agent is at work.

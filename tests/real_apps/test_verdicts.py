@@ -91,9 +91,12 @@ def test_django_holds_a_script_that_throws_beside_a_templates_edit_and_no_page_t
     link = ("templates/base.html", '  <a href="/history/">History</a>\n', "")
     route = ("urls.py", '    path("history/", views.history),\n', "")
     assert not club.try_harmless(Change("a page removed with its link", [route, link]))
-    club.begin()
+
+
+def test_a_page_removed_without_its_link_is_held_though_django_is_slow_to_restart(club):
+    club.members.with_name("slow").touch()
     club.apply(one("a page removed without its link", "urls.py", '    path("rules/", views.rules),\n', ""))
-    assert "GET /rules/ failed with status 404" in club.stop()
+    assert "GET /rules/ failed with status 404" in club.stop(), club.notice
 
 
 def test_a_servers_function_counts_only_if_an_answered_request_reaches_it(club):

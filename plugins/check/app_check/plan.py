@@ -124,7 +124,7 @@ class Plan:
         if is_changed:
             schedule.make_due(entry for entry in schedule.offered(listing.probe) if _may_be_mended(entry))
         assert self.tree
-        schedule.note_untouched(listing.probe, self.tree.revision)
+        schedule.note_untouched(listing.probe, min([self.tree.revision, *listing.stale.values()]))
 
     def _next_rounds(self) -> list[tuple[Subjects, list[Entry]]]:
         rounds = [(one, self.schedule.next_round(one.probe)) for one in self.listings if one.subjects]

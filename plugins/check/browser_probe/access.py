@@ -1,6 +1,7 @@
 """What a visit needs before it can start: a server of this tree, a browser, and the guard's leave."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
 
 import trio
@@ -10,6 +11,7 @@ from vagus.bus.topics.browser import GetPageScript
 from vagus.bus.topics.probes import CheckOptions
 from vagus.plugins.check.browser_probe.programs import can_have_a_sandbox, find_browsers
 from vagus.plugins.check.browser_probe.servers import Permit, Server, Servers
+from vagus.plugins.check.browser_probe.serving import is_starting_again
 from vagus.plugins.check.browser_probe.store import WRITES, Records
 from vagus.plugins.check.browser_probe.visits import Launch
 from vagus.plugins.check.shared.guard.rules import Guard
@@ -34,11 +36,7 @@ class Access:
         """A URL that somebody named stays the choice for as long as its server runs."""
         for choice in [options] if options.url else dict.fromkeys([self._chosen, CheckOptions()]):
             find = functools.partial(self._find, choice.url or self._settings.url, is_typed=choice.by_person)
-            server = await trio.to_thread.run_sync(find, abandon_on_cancel=True)
-            while server is None and self._owner.now() < wait_until:
-                await trio.sleep(POLL_SECONDS)
-                server = await trio.to_thread.run_sync(find, abandon_on_cancel=True)
-            if server:
+            if server := await self._search(find, wait_until):
                 self._chosen = CheckOptions(choice.url, choice.by_person)
                 return server
         return None
@@ -64,6 +62,15 @@ class Access:
         """`writes` is the leave for this one check."""
         writes = writes or await self._may_always_write()
         return await trio.to_thread.run_sync(functools.partial(self.servers.permit, guard, server, writes=writes))
+
+    async def _search(self, find: Callable[[], Server | None], wait_until: float) -> Server | None:
+        known = self.servers.listeners
+        while True:
+            may_come = self._owner.now() < wait_until or await is_starting_again(known, self.servers.failed_at)
+            server = await trio.to_thread.run_sync(find, abandon_on_cancel=True)
+            if server or not may_come:
+                return server
+            await trio.sleep(POLL_SECONDS)
 
     async def _may_always_write(self) -> bool:
         return self._settings.writes or bool(await self._records.get(WRITES, bool))

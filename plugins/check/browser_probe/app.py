@@ -89,6 +89,7 @@ class App:
             obstacle=limits.why_walled_off(site),
             left_out=tuple(limits.left_out(site)),
             hints=self._hints(snapshot),
+            stale=dict(site.stale),
             parallel=TABS,
             eager=bool(self.access.servers.running),
             origins=origins,
@@ -131,7 +132,8 @@ class App:
         changes = [one for one in changes if kind_of(one.path, loaded) in ("code", "style", "data")]
         await serving.await_scripts(guard, self.server.origin, changes, self.etags)
         unseen = [one for one in changes if one.path not in loaded and one.path not in self._page_only()]
-        unserved = await serving.await_restarts(guard, unseen, self.access.servers.listeners)
+        servers = self.access.servers
+        unserved = await serving.await_restarts(guard, unseen, servers.listeners, lambda: servers.failed_at)
         site.stale = {one.path: site.stale.get(one.path, one.revision - 1) for one in changes if one.path in unserved}
         return [change for change in changes if change.path not in unserved]
 

@@ -91,6 +91,11 @@ class Servers:
         """The ports that are open in the tree's folder and are not its servers, and why."""
         return self._ownership.left_alone
 
+    @property
+    def failed_at(self) -> float:
+        """When a server under `vagus run` last printed an error that still stands."""
+        return max((fault.time for run in self.running.values() for fault in run.faults), default=0)
+
     def note_running(self, server: DevServer) -> None:
         others = {id_: other for id_, other in self.running.items() if id_ != server.id}
         self.running = others if server.state == "exited" else {**self.running, server.id: server}

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import trio
 
@@ -19,6 +19,8 @@ WATCHER_SECONDS = 0.3
 REBUILD_SECONDS = 2.0
 #: Reloaders poll once a second, and then start the server again. One that takes longer is found by a later call.
 RESTART_SECONDS = 5.0
+#: A new process that has yet to open its port is waited for longer, since a large app on a busy machine loads slowly.
+STARTING_SECONDS = 30.0
 COMEBACK_SECONDS = 10.0
 #: For a restarted server whose first page is in `skip`.
 UNASKED_SECONDS = 1.0
@@ -39,7 +41,15 @@ async def await_scripts(
             await trio.sleep(POLL_SECONDS)
 
 
-async def await_restarts(guard: Guard, changes: Sequence[Change], listeners: Sequence[Listener]) -> list[str]:
+async def is_starting_again(listeners: Sequence[Listener], failed_at: float) -> bool:
+    """Whether a server that has closed its port is on its way back. Django's stays alive if its app does not load."""
+    started = await trio.to_thread.run_sync(workers.start_of_successor, listeners)
+    return started is not None and started > failed_at and time.time() - started < STARTING_SECONDS
+
+
+async def await_restarts(
+    guard: Guard, changes: Sequence[Change], listeners: Sequence[Listener], failed_at: Callable[[], float]
+) -> list[str]:
     """Wait for the servers that load code only as they start. Returns the files that are not shown to be served."""
     needed = await trio.to_thread.run_sync(lambda: [runtimes.must_restart(one.path, listeners) for one in changes])
     unserved = {change.path for change, servers in zip(changes, needed, strict=True) if servers is None}
@@ -49,11 +59,13 @@ async def await_restarts(guard: Guard, changes: Sequence[Change], listeners: Seq
             by_process[pid].append(change)
     for pid, waiting in by_process.items():
         ports = [one for one in listeners if one.pid == pid]
-        unserved.update(change.path for change in await _await_restart(guard, waiting, ports))
+        unserved.update(change.path for change in await _await_restart(guard, waiting, ports, failed_at))
     return [change.path for change in changes if change.path in unserved]
 
 
-async def _await_restart(guard: Guard, changes: Sequence[Change], ports: Sequence[Listener]) -> Sequence[Change]:
+async def _await_restart(
+    guard: Guard, changes: Sequence[Change], ports: Sequence[Listener], failed_at: Callable[[], float]
+) -> Sequence[Change]:
     """Returns the changes that one server does not run."""
 
     def look() -> tuple[list[workers.Worker], list[Change]]:
@@ -61,8 +73,9 @@ async def _await_restart(guard: Guard, changes: Sequence[Change], ports: Sequenc
         return found, [one for one in changes if not workers.have_loaded(found, one.path, one.time)]
 
     while True:
+        is_starting = await is_starting_again(ports, failed_at())
         asked, stale = await trio.to_thread.run_sync(look)
-        if any(0 <= time.time() - change.time < RESTART_SECONDS for change in stale):
+        if any(is_starting or 0 <= time.time() - change.time < RESTART_SECONDS for change in stale):
             await trio.sleep(2 * POLL_SECONDS)
             continue
         if len(stale) == len(changes) or not await _answers(guard, ports):

@@ -48,6 +48,19 @@ def have_loaded(workers: Sequence[Worker], path: str, changed: float) -> bool:
     return bool(workers) and all(one.started > changed and _is_built_since(one, path, changed) for one in workers)
 
 
+def start_of_successor(ports: Sequence[Listener]) -> float | None:
+    """When a process began that runs the command of a server that has gone, in its folder, and has no port yet."""
+    gone = {(one.folder, one.command): one for one in ports if not one.is_listening()}
+    starts = []
+    for pid in psutil.pids() if gone else ():
+        with contextlib.suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            old = gone.get((Path(process.cwd()), tuple(process.cmdline())))
+            if old and process.create_time() > old.started and not any(_holders([old])):
+                starts.append(_start_of(process))
+    return max(starts, default=None)
+
+
 def _holders(ports: Sequence[Listener]) -> Iterator[psutil.Process]:
     folders, numbers = {one.folder for one in ports}, {one.port for one in ports}
     for pid in psutil.pids():

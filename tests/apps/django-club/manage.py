@@ -1,9 +1,15 @@
 """A club's site. Its members are in the JSON file that MEMBERS names, outside the tree."""
 
+import os
 import sys
+import time
+from pathlib import Path
 
 from django.conf import settings
 from django.core.management import execute_from_command_line
+
+if Path(os.environ["MEMBERS"]).with_name("slow").exists():
+    time.sleep(7)  # as a large app takes to load
 
 settings.configure(
     DEBUG=True,

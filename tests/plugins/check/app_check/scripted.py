@@ -64,7 +64,7 @@ class Script:
     def listing_for(self, changed):
         def subject(id_):
             touched = bool(changed & set(self.reads.get(id_, changed)))
-            return Subject(id_, touched=touched, url=URL, **self.fields.get(id_, {}))
+            return Subject(id_, **{"touched": touched, "url": URL, **self.fields.get(id_, {})})
 
         return Subjects(PROBE, tuple(map(subject, self.subjects)), noun="journey", **self.listing)
 

@@ -218,3 +218,13 @@ async def test_an_earlier_change_that_did_not_touch_the_subject_shares_no_blame(
     await shop.edit("src/page.js", "show", "draw")
     await shop.check(shop.problem(stack=shop.stack(IN_TOTAL)))
     assert await shop.stop("bob") == "" and await shop.stop()
+
+
+async def test_a_change_that_was_served_late_is_still_blamed(mock_clock, shop):
+    shop.script.reads["cart"] = []
+    shop.script.listing = {"stale": {"app/views.py": (await shop.last_verdict()).revision}}
+    await shop.edit("app/views.py", "eur", "usd")
+    await shop.run_check()
+    shop.script.listing, shop.script.fields["cart"] = {}, {"touched": True}
+    await shop.check(shop.problem(**NO_PLACE))
+    assert "app/views.py" in await shop.stop()

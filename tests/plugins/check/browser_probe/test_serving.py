@@ -23,6 +23,7 @@ from vagus.plugins.toolkit.web.listeners import Listener, all_listeners
 
 FLASK = "from flask import Flask\napp = Flask(__name__)\napp.get('/')(lambda: 'one')\n"
 #: It shares its port. `fork` starts a copy of it, `mute` never answers, and `crash` ends at the first connection.
+#: It opens no port while there is a file called `loading`.
 PYTHON = """
 import http.server, os, socket, sys, time
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -34,6 +35,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
 class Server(http.server.HTTPServer):
     allow_reuse_port = True
+while os.path.exists("loading"):
+    time.sleep(0.02)
 server = Server(("127.0.0.1", int(sys.argv[1])), Handler)
 if "mute" in sys.argv:
     time.sleep(600)
@@ -82,8 +85,8 @@ class App:
         except OSError:
             return None
 
-    async def unserved(self, change, listeners=None):
-        return await serving.await_restarts(self.guard, [change], listeners or self.listeners())
+    async def unserved(self, change, listeners=None, failed_at=lambda: 0):
+        return await serving.await_restarts(self.guard, [change], listeners or self.listeners(), failed_at)
 
 
 def change_of(path, moment):
@@ -136,6 +139,37 @@ async def test_a_late_restart_is_unserved_at_first_and_served_at_a_later_call(ap
     assert await app.unserved(change, listeners) == ["shop.py"]
     app.start_python()
     assert await app.unserved(change, listeners) == []
+
+
+@pytest.fixture
+def loading(app):
+    """The old server's listeners, and an edit for which a new process is still loading."""
+    old = app.start_python()
+    listeners, change = app.listeners(), app.edit("shop.py")
+    old.close()
+    app.edit("loading")
+    with subprocess.Popen(listeners[0].command, cwd=app.root) as new:
+        yield listeners, change
+        new.kill()
+
+
+async def test_a_new_process_that_is_still_loading_is_waited_for(app, loading, nursery):
+    async def finish_loading():
+        await trio.sleep(0.5)
+        (app.root / "loading").unlink()
+
+    listeners, change = loading
+    nursery.start_soon(finish_loading)
+    assert await app.unserved(change, listeners) == []
+    assert not await serving.is_starting_again(listeners, failed_at=0)
+
+
+async def test_a_new_process_that_printed_an_error_or_never_opens_its_port_is_given_up(app, loading, monkeypatch):
+    listeners, change = loading
+    assert await serving.is_starting_again(listeners, failed_at=change.time)
+    assert not await serving.is_starting_again(listeners, failed_at=time.time() + 1)
+    monkeypatch.setattr(serving, "STARTING_SECONDS", 0.2)
+    assert await app.unserved(change, listeners) == ["shop.py"]
 
 
 async def test_an_edit_is_unserved_while_the_old_process_still_answers_beside_the_new(app):
@@ -202,7 +236,9 @@ async def test_a_server_that_a_build_tool_starts_has_the_source_from_when_the_to
             during = app.edit("during.py")
             app.edit("built")
             eventually(app.listeners, 60)
-            assert await serving.await_restarts(app.guard, [before, during], app.listeners()) == ["during.py"]
+            assert await serving.await_restarts(app.guard, [before, during], app.listeners(), lambda: 0) == [
+                "during.py"
+            ]
         finally:
             for process in [*go.children(), go]:
                 process.kill()
@@ -210,7 +246,7 @@ async def test_a_server_that_a_build_tool_starts_has_the_source_from_when_the_to
 
 @pytest.mark.parametrize("path", ["a.py", "a.js", "A.java", "A.kt", "a.go", "a.rs", "A.cs", "a.ex", "a.rb"])
 async def test_with_no_known_listener_a_servers_code_is_unserved(path):
-    assert await serving.await_restarts(Guard(), [change_of(path, time.time())], []) == [path]
+    assert await serving.await_restarts(Guard(), [change_of(path, time.time())], [], lambda: 0) == [path]
 
 
 @pytest.mark.parametrize(
