@@ -28,7 +28,7 @@ test-apps: .venv/tests
 
 # The makers' own agents against a scripted model. Needs Linux, npm, and the right to make a network namespace.
 test-agents: .venv/tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 tests/real_agents
+	$(PYTEST) tests/real_agents
 
 lint: .venv/linters
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ import httpx
 
 from tests.benchmarks.measuring import compare, cpu, poster, scratch, serving
 from tests.support import apps
-from tests.support.chromium import open_chromium
+from tests.support.chromium import QUIET_FLAGS, open_chromium
 from tests.support.project import eventually
 from tests.support.records import behavior, error
 
@@ -62,7 +62,7 @@ with scratch() as folder, serving(folder / "shop") as daemon:
             peer.kill()
 
     apps.copy_app("vite-shop", daemon.root, f"http://localhost:{daemon.port}/vagus.js")
-    with apps.vite_dev(daemon.root) as url, open_chromium() as browser:
+    with apps.vite_dev(daemon.root) as url, open_chromium(QUIET_FLAGS) as browser:
         page, delays = browser.new_page(), []
         page.goto(url)
         page.evaluate("addEventListener('error', () => (window.thrownAt = Date.now() / 1000))")

@@ -10,7 +10,7 @@ import psutil
 from tests.benchmarks.measuring import compare, cpu, medians, scratch, seconds
 from tests.real_apps.changes import one
 from tests.real_apps.rig import Rig, open_library, set_up
-from tests.support.chromium import open_chromium
+from tests.support.chromium import QUIET_FLAGS, open_chromium
 from tests.support.project import Project
 
 #: For each of the app's modules in turn, a text to which an edit adds something.
@@ -55,7 +55,7 @@ def measure_verdicts(rig):
         time.sleep(PAUSE_SECONDS)
         return seconds(stop)
 
-    with open_chromium() as browser:
+    with open_chromium(QUIET_FLAGS) as browser:
         ours, theirs = medians(edit_and_stop, lambda: replay(browser, rig.url, journeys), rounds=len(EDITS))
     compare("From a one-file edit to the verdict", ours, f"Playwright, {len(journeys)} journeys", theirs, "s")
     waits = [wait_of_a_later_stop() for _ in EDITS]

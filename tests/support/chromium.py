@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from vagus.plugins.check.browser_probe.browser.launching import NEEDLESS_FEATURES
+
 PROGRAM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 QUIET_FLAGS = [
     "--disable-background-networking",
@@ -14,6 +16,8 @@ QUIET_FLAGS = [
     "--disable-sync",
     "--no-first-run",
 ]
+#: A new context costs less than half as much. The benchmarks compare with a plain browser, and so go without.
+LEAN_FLAGS = [*QUIET_FLAGS, f"--disable-features={NEEDLESS_FEATURES}"]
 
 
 def find_chromium():
@@ -21,7 +25,7 @@ def find_chromium():
 
 
 @contextmanager
-def open_chromium():
+def open_chromium(flags=LEAN_FLAGS):
     """Yield a Playwright `Browser`, or skip the test.
 
     Playwright's synchronous API holds an event loop in this thread, so a thread can have only one of these
@@ -32,7 +36,7 @@ def open_chromium():
         pytest.skip("needs Chromium on PATH")
     sync_api = pytest.importorskip("playwright.sync_api")
     with sync_api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET_FLAGS)
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
         try:
             yield browser
         finally:

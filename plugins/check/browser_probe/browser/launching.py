@@ -11,13 +11,13 @@ from vagus.plugins.check.shared.guard import urls
 
 #: Without these, each load gets a new process or frame, at twice the CPU time. The second line repeats Playwright's
 #: own list, which this one replaces.
-_NEEDLESS_FEATURES = (
+NEEDLESS_FEATURES = (
     "RenderDocument,SpareRendererForSitePerProcess,BackForwardCache,ProactivelySwapBrowsingInstance,"
     "HttpsUpgrades,MediaRouter,PaintHolding,OptimizationHints,NetworkTimeServiceQuerying,ThirdPartyStoragePartitioning,"
     "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton"
 )
 _LEAN_FLAGS = (
-    f"--disable-features={_NEEDLESS_FEATURES}",
+    f"--disable-features={NEEDLESS_FEATURES}",
     "--disable-site-isolation-trials",
     "--process-per-site",
     "--disable-gpu",
