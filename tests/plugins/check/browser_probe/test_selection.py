@@ -12,7 +12,6 @@ from vagus.plugins.check.shared.guard.source import AppSource
 from vagus.plugins.check.shared.reach import Reach
 from vagus.plugins.toolkit.repository.project_files import list_files
 
-
 PAGES = ["/rules", "/team", "/news"]
 FLASK = """\
 from flask import Flask
