@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.request import ProxyHandler, build_opener
 
 import psutil
@@ -17,8 +18,11 @@ from tests.support.library import free_port
 from tests.support.library import serving as running
 from tests.support.project import eventually, write_files
 from vagus.bus.topics.changes import Change
+from vagus.bus.topics.probes import CheckOptions
 from vagus.plugins.check.browser_probe import serving
+from vagus.plugins.check.browser_probe.access import Access
 from vagus.plugins.check.shared.guard.rules import Guard
+from vagus.plugins.check.shared.guard.settings import Settings
 from vagus.plugins.toolkit.web.listeners import Listener, all_listeners
 
 FLASK = "from flask import Flask\napp = Flask(__name__)\napp.get('/')(lambda: 'one')\n"
@@ -32,6 +36,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             time.sleep(600)
         self.send_response(200)
         self.send_header("Content-Length", "0")
+        self.send_header("Content-Type", "text/html")
         self.end_headers()
 class Server(http.server.HTTPServer):
     allow_reuse_port = True
@@ -70,6 +75,19 @@ class App:
         write_files(self.root, {"serve.py": PYTHON.replace("sys.argv:", f"{modes}:")})
         return self.start(sys.executable, "serve.py")
 
+    def restart_slowly(self, old):
+        """Returns the old server's listeners, and an edit for which a new process is now loading."""
+        listeners, change = self.listeners(), self.edit("shop.py")
+        old.close()
+        self.edit("loading")
+        new = self._stack.enter_context(subprocess.Popen(listeners[0].command, cwd=self.root))
+        self._stack.callback(new.kill)
+        return listeners, change
+
+    async def finish_loading(self):
+        await trio.sleep(0.5)
+        (self.root / "loading").unlink()
+
     def edit(self, path, text="edited"):
         time.sleep(0.05)  # processes' start times come in ticks
         write_files(self.root, {path: text})
@@ -96,6 +114,7 @@ def change_of(path, moment):
 @pytest.fixture
 def app(tmp_path, monkeypatch):
     monkeypatch.setattr(serving, "RESTART_SECONDS", 0)
+    monkeypatch.setattr(serving, "STARTING_SECONDS", 60)
     monkeypatch.setattr(serving, "COMEBACK_SECONDS", 60)
     (tmp_path / "app").mkdir()
     with ExitStack() as stack:
@@ -141,31 +160,24 @@ async def test_a_late_restart_is_unserved_at_first_and_served_at_a_later_call(ap
     assert await app.unserved(change, listeners) == []
 
 
-@pytest.fixture
-def loading(app):
-    """The old server's listeners, and an edit for which a new process is still loading."""
-    old = app.start_python()
-    listeners, change = app.listeners(), app.edit("shop.py")
-    old.close()
-    app.edit("loading")
-    with subprocess.Popen(listeners[0].command, cwd=app.root) as new:
-        yield listeners, change
-        new.kill()
-
-
-async def test_a_new_process_that_is_still_loading_is_waited_for(app, loading, nursery):
-    async def finish_loading():
-        await trio.sleep(0.5)
-        (app.root / "loading").unlink()
-
-    listeners, change = loading
-    nursery.start_soon(finish_loading)
+async def test_a_new_process_that_is_still_loading_is_waited_for(app, nursery):
+    listeners, change = app.restart_slowly(app.start_python())
+    nursery.start_soon(app.finish_loading)
     assert await app.unserved(change, listeners) == []
     assert not await serving.is_starting_again(listeners, failed_at=0)
 
 
-async def test_a_new_process_that_printed_an_error_or_never_opens_its_port_is_given_up(app, loading, monkeypatch):
-    listeners, change = loading
+async def test_the_search_for_a_server_waits_for_one_that_is_loading_again(app, nursery):
+    owner = SimpleNamespace(project=SimpleNamespace(root=app.root), now=time.time)
+    access, old = Access(owner, Settings(), records=None), app.start_python()
+    server = await access.find_server(CheckOptions())
+    app.restart_slowly(old)
+    nursery.start_soon(app.finish_loading)
+    assert server and await access.find_server(CheckOptions()) == server
+
+
+async def test_a_new_process_that_printed_an_error_or_never_opens_its_port_is_given_up(app, monkeypatch):
+    listeners, change = app.restart_slowly(app.start_python())
     assert await serving.is_starting_again(listeners, failed_at=change.time)
     assert not await serving.is_starting_again(listeners, failed_at=time.time() + 1)
     monkeypatch.setattr(serving, "STARTING_SECONDS", 0.2)
