@@ -76,7 +76,7 @@ def _other_report(cases: Cases, sighting: Sighting, now: float) -> Case | None:
         return None
     place = spot.location if spot and not spot.location.likely else None
     aliased = cases.where("alias", sighting.group)
-    recent = _just_seen(cases, report, now)
+    recent = [*_just_seen(cases, report, now), *_still_not_compiling(cases, report)]
     for case in (*aliased, *recent, *(cases.where("file", place.file) if place else ())):
         one = case.incident
         if one.kind not in _THROWN or (one.source, one.kind) == (report.source, report.kind):
@@ -121,6 +121,12 @@ def _just_seen(cases: Cases, report: Report, now: float) -> list[Case]:
     """A journey is reported when it has ended, so all that was seen since it began counts."""
     since = min(now - ECHO_SECONDS, report.code_at if isinstance(report.origin, FromProbe) else now)
     return [case for case in cases.with_ids(reversed(cases.recent)) if case.incident.last_seen > since]
+
+
+def _still_not_compiling(cases: Cases, report: Report) -> list[Case]:
+    """A dev server may print a compile error only once, while each page goes on showing it."""
+    standing = [case for case in cases.with_ids(cases.recent) if case.is_active and case.incident.kind == COMPILE]
+    return [case for case in standing if is_same_error(case.incident.message, report.message)]
 
 
 def _route(case: Case) -> str:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.plugins.check.app_check.scripted import ALL_RAN, EVERY_LINE, seen
-from tests.plugins.check.shop import BROKEN, SAFE
+from tests.plugins.check.shop import BROKEN, NO_PRICE, SAFE
 from vagus.bus.topics.incidents import Frame, IncidentChanged
 from vagus.bus.topics.probes import Coverage
 from vagus.bus.topics.problems import Problem
@@ -287,3 +287,13 @@ async def test_a_second_break_has_its_own_blame_where_another_page_keeps_the_inc
     await shop.edit("src/page.js", "total(full)", "total(none)", by="bob")
     await shop.check(shop.problem())
     assert await shop.stop() == "" and await shop.stop("bob")
+
+
+@pytest.mark.parametrize(("shown", "incidents"), [("Cannot find module './gone.js'", 1), (NO_PRICE, 2)])
+async def test_a_compile_error_that_a_page_repeats_much_later_is_one_incident(mock_clock, shop, shown, incidents):
+    await shop.edit("src/cart.js", "export", "import './gone.js';\nexport")
+    await shop.report("dev_server", Problem("Cannot find module './gone.js'", "src/cart.js", 1, kind="compile"))
+    await shop.kernel.advance(60)
+    await shop.edit("src/page.js", "show", "draw")
+    await shop.check(shop.problem(shown, stack=""))
+    assert len(await shop.incidents()) == incidents
