@@ -73,9 +73,11 @@ async def _await_restart(
         return found, [one for one in changes if not workers.have_loaded(found, one.path, one.time)]
 
     while True:
-        is_starting = await is_starting_again(ports, failed_at())
+        is_recent = any(0 <= time.time() - change.time < RESTART_SECONDS for change in changes)
+        # Asked before the look, or a server that opened its port in between would be given up.
+        may_come = is_recent or await is_starting_again(ports, failed_at())
         asked, stale = await trio.to_thread.run_sync(look)
-        if any(is_starting or 0 <= time.time() - change.time < RESTART_SECONDS for change in stale):
+        if stale and may_come:
             await trio.sleep(2 * POLL_SECONDS)
             continue
         if len(stale) == len(changes) or not await _answers(guard, ports):
