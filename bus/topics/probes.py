@@ -15,8 +15,11 @@ from vagus.bus.topics.problems import Problem
 #: The first and the last of some lines, counted from 1.
 LineRange = tuple[int, int]
 #: `verdict`: the verdict waits for it, from now until it has been tried. `soon`: in the background, since a change or
-#: a file that an agent read points at it. `idle`: in the background, if there is time to spare.
-When = Literal["verdict", "soon", "idle"]
+#: a file that an agent read points at it. `late`: after a stop, since a change may affect it. `idle`: in the
+#: background, if there is time to spare. `asked`: only in a check that somebody asks for.
+When = Literal["verdict", "soon", "late", "idle", "asked"]
+#: What one of the project's own checks does with the code.
+Means = Literal["lint", "types", "test", "build"]
 
 
 class Subject(Value):

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from vagus import codec
 from vagus.bus.topics.incidents import ReportCommand
 from vagus.bus.topics.problems import Problem, ProblemsReported
-from vagus.plugins.check.command_output.command import ECHO, Command, Invocation, echoed_in, read_command
 from vagus.plugins.check.command_output.excerpts import with_files_found
-from vagus.plugins.check.command_output.readers import CHECKERS, TEST_RUNNERS, crashes
-from vagus.plugins.check.command_output.readers.reading import Reading, Tool, is_gap, own_name
 from vagus.plugins.check.command_output.scopes import from_root, scope_of
+from vagus.plugins.check.shared.output.command import ECHO, Command, Invocation, echoed_in, read_command
+from vagus.plugins.check.shared.output.readers import CHECKERS, TEST_RUNNERS, crashes
+from vagus.plugins.check.shared.output.readers.reading import Reading, Tool, is_gap, own_name
 from vagus.plugins.toolkit.source.files import read_source
 from vagus.plugins.toolkit.source.stacks import plain_lines
 

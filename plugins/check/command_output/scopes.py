@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from vagus.plugins.check.command_output.command import Invocation
-from vagus.plugins.check.command_output.readers.reading import Tool
+from vagus.plugins.check.shared.output.command import Invocation
+from vagus.plugins.check.shared.output.readers.reading import Tool
 
 #: With one of these, a tool runs only some of its tests, rules or files, or none.
 _NARROWING = re.compile(

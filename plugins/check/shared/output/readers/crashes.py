@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from vagus.bus.topics.problems import Problem
-from vagus.plugins.check.command_output.readers import reading
-from vagus.plugins.check.command_output.readers.reading import Lines
+from vagus.plugins.check.shared.output.readers import reading
+from vagus.plugins.check.shared.output.readers.reading import Lines
 from vagus.plugins.toolkit.source.stacks import Trace, find_failures, is_library_path
 
 #: What only a process that is dying prints.

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from vagus.bus.topics.problems import Problem
-from vagus.plugins.check.command_output.readers import reading
-from vagus.plugins.check.command_output.readers.reading import ANY_FILE, COLUMN, LINE, Lines, Reading, Tool
+from vagus.plugins.check.shared.output.readers import reading
+from vagus.plugins.check.shared.output.readers.reading import ANY_FILE, COLUMN, LINE, Lines, Reading, Tool
 from vagus.plugins.toolkit.source.stacks import find_failures
 
 _SCRIPT = r"(?P<file>\S.{0,500}?\.(?:[cm]?[jt]sx?|vue|svelte))"

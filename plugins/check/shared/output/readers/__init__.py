@@ -1,6 +1,6 @@
 """A reader for each tool's output. Each is a pure function, and takes time linear in the number of lines."""
 
-from vagus.plugins.check.command_output.readers import (
+from vagus.plugins.check.shared.output.readers import (
     compilers,
     elixir,
     go,

@@ -7,9 +7,9 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from vagus.bus.topics.problems import Problem
-from vagus.plugins.check.command_output.readers import reading
-from vagus.plugins.check.command_output.readers.javascript_tests import explained
-from vagus.plugins.check.command_output.readers.reading import Lines, Reading, Tool
+from vagus.plugins.check.shared.output.readers import reading
+from vagus.plugins.check.shared.output.readers.javascript_tests import explained
+from vagus.plugins.check.shared.output.readers.reading import Lines, Reading, Tool
 from vagus.plugins.toolkit.source.stacks import find_failures
 
 _START = re.compile(r"TAP version \d")

@@ -4,8 +4,8 @@ import re
 
 from msgspec.structs import replace
 
-from vagus.plugins.check.command_output.readers import reading
-from vagus.plugins.check.command_output.readers.reading import COLUMN, LINE, Lines, Reading, Tool
+from vagus.plugins.check.shared.output.readers import reading
+from vagus.plugins.check.shared.output.readers.reading import COLUMN, LINE, Lines, Reading, Tool
 
 _FILE = reading.FILE % "(?:pyi?|ipynb)"
 _RULE = r"(?P<message>(?:[A-Z]{1,6}\d{1,4}:? |invalid-syntax: |SyntaxError: ).*)"

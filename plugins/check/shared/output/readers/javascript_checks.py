@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from vagus.bus.topics.problems import Problem
-from vagus.plugins.check.command_output.readers import reading
-from vagus.plugins.check.command_output.readers.reading import ANY_FILE, COLUMN, LINE, Lines, Reading, Tool
+from vagus.plugins.check.shared.output.readers import reading
+from vagus.plugins.check.shared.output.readers.reading import ANY_FILE, COLUMN, LINE, Lines, Reading, Tool
 
 _TSC = re.compile(rf" *{ANY_FILE}[(:]{LINE}[,:]{COLUMN}(?:\):| -) error (?P<message>TS\d+: .*)")
 #: After a syntax error, whose codes have this form, tsc checks no types.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.problems import Problem
-from vagus.plugins.check.command_output.readers import reading
-from vagus.plugins.check.command_output.readers.reading import COLUMN, LINE, Lines, Reading, Tool
+from vagus.plugins.check.shared.output.readers import reading
+from vagus.plugins.check.shared.output.readers.reading import COLUMN, LINE, Lines, Reading, Tool
 
 _PLACE = rf"(?P<file>[\w./-]+\.(?:exs?|heex)):{LINE}(?::{COLUMN})?"
 _COMPILER_TITLE = re.compile(r" *(error|warning): (.*)")

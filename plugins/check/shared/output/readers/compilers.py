@@ -2,8 +2,8 @@
 
 import re
 
-from vagus.plugins.check.command_output.readers import reading
-from vagus.plugins.check.command_output.readers.reading import ANY_FILE, COLUMN, LINE, Lines, Reading, Tool
+from vagus.plugins.check.shared.output.readers import reading
+from vagus.plugins.check.shared.output.readers.reading import ANY_FILE, COLUMN, LINE, Lines, Reading, Tool
 
 _ONE_LINE = re.compile(rf"{ANY_FILE}[:(]{LINE}[:,]{COLUMN}\)?: (?:fatal )?(?:error|ERROR):? (?!TS\d)(?P<message>.*)")
 _PLACE = re.compile(rf"{ANY_FILE}:{LINE}:{COLUMN}$")

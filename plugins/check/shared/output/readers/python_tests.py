@@ -7,8 +7,8 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from vagus.bus.topics.problems import Problem
-from vagus.plugins.check.command_output.readers import reading
-from vagus.plugins.check.command_output.readers.reading import LINE, Lines, Reading, Tool
+from vagus.plugins.check.shared.output.readers import reading
+from vagus.plugins.check.shared.output.readers.reading import LINE, Lines, Reading, Tool
 from vagus.plugins.toolkit.source.stacks import Trace, find_failures
 
 _PYTEST_START = re.compile(r"=+ (?:test session starts|ERRORS|FAILURES) =|[.sxXFE]+ +\[ *\d+%\]")
