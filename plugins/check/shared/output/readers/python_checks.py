@@ -51,9 +51,10 @@ def _pyright(lines: Lines) -> Reading | None:
     return reading.checked(reading.diagnostics(_PYRIGHT, lines), count)
 
 
+MYPY = Tool("mypy", ("mypy",), (": error: ", "no issues found", " source file"), _mypy)
 TOOLS = (
     Tool("ruff", ("ruff check",), (".py", ".ipynb", "All checks passed", " remaining)"), _ruff, is_silent=True),
     Tool("ruff format", ("ruff format",), ("reformat", "already formatted", "left unchanged"), _ruff_format),
-    Tool("mypy", ("mypy",), (": error: ", "no issues found", " source file"), _mypy),
+    MYPY,
     Tool("pyright", ("pyright", "basedpyright"), (" - error: ", " warnings, ", " warning, "), _pyright),
 )

@@ -1,0 +1,83 @@
+"""How a check's words become a call that writes nothing into the tree, and in a copy reads the copy. It blocks."""
+
+import contextlib
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from vagus.plugins.check.project_checks.checks import Check, Place
+from vagus.plugins.check.project_checks.processes import Call, CannotRun
+from vagus.plugins.check.project_checks.tools.python.environments import environment_of, on_path
+
+_PRELOAD = Path(__file__).with_name("preload")
+#: Between Python's reading of a file and its writing of the bytecode, at most.
+_COMPILING_SECONDS = 2
+
+
+@contextlib.contextmanager
+def scratch_folder(place: Place) -> Iterator[Path]:
+    """For the files of one run."""
+    place.cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=place.cache, prefix="run-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+def plain_call(check: Check, place: Place) -> Call:
+    """The check's words, with the program that they name in the project. A package manager could install things."""
+    environment = environment_of(place.project, check.folder)
+    variables = dict(check.variables)
+    program, *arguments = check.words
+    if environment:
+        variables["PATH"] = os.pathsep.join([str(environment.programs), *os.get_exec_path()])
+        variables["VIRTUAL_ENV"] = str(environment.path)
+        if environment.launcher and check.words[:2] == environment.launcher:
+            program, *arguments = check.words[2:]
+    if "/" in program:
+        found: str | None = os.path.normpath(place.project / check.folder / program)
+    else:
+        is_the_environments = environment and not environment.prefix
+        found = (environment.find(program) if environment and is_the_environments else None) or on_path(program)
+    if not found:
+        raise CannotRun(f"could not be started: {program} is no longer installed")
+    if not (place.root / check.folder).is_dir():
+        raise CannotRun(f"has nothing to examine: there is no {check.folder}")
+    return Call((found, *arguments), place.root / check.folder, variables)
+
+
+def python_call(check: Check, place: Place, scratch: Path, order: Mapping[str, object]) -> Call:
+    """Each Python that it starts loads ``preload/sitecustomize.py``, which reads the order."""
+    bytecode = (place.project_cache or place.cache) / "bytecode"
+    _drop_outdated(bytecode, place.root.resolve())
+    places = {"project": str(place.project), "root": str(place.root), "differences": place.differences}
+    (scratch / "order.json").write_text(json.dumps({**places, **order}))
+    call = plain_call(check, place)
+    inherited = call.variables.get("PYTHONPATH") or os.environ.get("PYTHONPATH")
+    variables = {
+        "VAGUS_CHECK_RUN": str(scratch),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(_PRELOAD), inherited])),
+        "PYTHONPYCACHEPREFIX": str(bytecode),
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONBREAKPOINT": "0",
+        "COVERAGE_FILE": str(scratch / "coverage"),
+        "HYPOTHESIS_STORAGE_DIRECTORY": str(scratch / "hypothesis"),
+    }
+    return Call(call.words, call.folder, call.variables | variables)
+
+
+def _drop_outdated(bytecode: Path, root: Path) -> None:
+    """Python knows a source by its size and its time in whole seconds, and so would miss a quick, small edit."""
+    mirror = bytecode.joinpath(*root.parts[1:])
+    for folder, inner, names in os.walk(mirror):
+        inner[:] = [name for name in inner if name != "site-packages"]
+        sources = root / Path(folder).relative_to(mirror)
+        for name in names:
+            with contextlib.suppress(OSError):
+                source, compiled = (sources / f"{name.partition('.')[0]}.py").stat(), Path(folder, name)
+                if max(source.st_mtime, source.st_ctime) > compiled.stat().st_mtime - _COMPILING_SECONDS:
+                    compiled.unlink()
+
+
+def read_live_code(path: str) -> CannotRun:
+    return CannotRun(f"read the present {path} when it was run on the earlier code")
