@@ -3,8 +3,7 @@
 import contextlib
 import json
 import os
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from vagus.plugins.check.project_checks.checks import Check, Place
@@ -14,14 +13,6 @@ from vagus.plugins.check.project_checks.tools.python.environments import environ
 _PRELOAD = Path(__file__).with_name("preload")
 #: Between Python's reading of a file and its writing of the bytecode, at most.
 _COMPILING_SECONDS = 2
-
-
-@contextlib.contextmanager
-def scratch_folder(place: Place) -> Iterator[Path]:
-    """For the files of one run."""
-    place.cache.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=place.cache, prefix="run-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
 
 
 def plain_call(check: Check, place: Place) -> Call:
@@ -77,7 +68,3 @@ def _drop_outdated(bytecode: Path, root: Path) -> None:
                 source, compiled = (sources / f"{name.partition('.')[0]}.py").stat(), Path(folder, name)
                 if max(source.st_mtime, source.st_ctime) > compiled.stat().st_mtime - _COMPILING_SECONDS:
                     compiled.unlink()
-
-
-def read_live_code(path: str) -> CannotRun:
-    return CannotRun(f"read the present {path} when it was run on the earlier code")

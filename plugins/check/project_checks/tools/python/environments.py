@@ -12,8 +12,8 @@ from pathlib import Path
 import platformdirs
 
 from vagus import Value
-from vagus.plugins.check.project_checks.tools.python.paths import joined, relative
 from vagus.plugins.check.project_checks.tools.python.projects import Project
+from vagus.plugins.check.project_checks.tools.tree_paths import joined, relative
 from vagus.plugins.check.shared.packages import upward
 from vagus.plugins.toolkit.source.files import read_source
 

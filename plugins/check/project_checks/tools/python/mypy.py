@@ -13,17 +13,24 @@ import trio
 
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, Finished, Processes
-from vagus.plugins.check.project_checks.tools.python.calls import python_call, read_live_code, scratch_folder
+from vagus.plugins.check.project_checks.tools.python.calls import python_call
 from vagus.plugins.check.project_checks.tools.python.environments import checker_of, environment_of
-from vagus.plugins.check.project_checks.tools.python.paths import from_root, is_inside, is_sample, rooted
 from vagus.plugins.check.project_checks.tools.python.projects import (
     SOURCES,
     Project,
-    is_read_by,
     is_setting_of,
     projects_in,
 )
 from vagus.plugins.check.project_checks.tools.python.settings import settings_of
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    from_root,
+    is_inside,
+    is_read_by,
+    is_sample,
+    read_live_code,
+    rooted,
+    scratch_folder,
+)
 from vagus.plugins.check.shared.output.readers import python_checks
 from vagus.plugins.check.shared.packages import Packages
 from vagus.plugins.toolkit.source.stacks import is_library_path
@@ -68,14 +75,17 @@ class Mypy(Tool):
 
 
 def _arguments_of(project: Project) -> list[str] | None:
-    """None if there is nothing to check."""
+    """None if there is nothing to check. An inner project that has its own mypy is left to that."""
     commands = [_understood(words, project) for words in project.commands("mypy")]
     if {"files", "packages", "modules"} & set(project.settings("mypy") or ()):
         return commands[0][0] if commands else []
+    sources = [project.inside(path) for path in project.sources_outside(lambda inner: checker_of(inner, "mypy"))]
     for options, chosen in commands:
+        if chosen and chosen[0] not in _CHOOSING:
+            chosen = [one for one in chosen if any(is_inside(path, one) for path in sources)]
         if chosen:
             return options + chosen
-    own = _own_packages(project)
+    own = _packages_among(sources)
     return [*(commands[0][0] if commands else []), *own] if own else None
 
 
@@ -91,14 +101,8 @@ def _understood(words: list[str], project: Project) -> tuple[list[str], list[str
     return options, packages or project.paths_in(bare)
 
 
-def _own_packages(project: Project) -> list[str]:
-    """Its packages, or else its modules. Those of an inner project that has its own mypy are left to that."""
-    inner = [
-        one for one in projects_in(project.packages) if one is not project and is_inside(one.folder, project.folder)
-    ]
-    taken = [one.folder for one in inner if checker_of(one, "mypy")]
-    sources = (path for path in project.files if path.endswith(SOURCES))
-    own = [project.inside(path) for path in sources if not any(is_inside(path, folder) for folder in taken)]
+def _packages_among(own: list[str]) -> list[str]:
+    """Or else the modules at the top."""
     if any(path.startswith("src/") for path in own):
         return ["src"]
     packages = [path.removesuffix("/__init__.py") for path in own if path.endswith("/__init__.py")]
@@ -115,7 +119,8 @@ def _prepare(check: Check, order: Order, place: Place, scratch: Path) -> Call:
         with contextlib.suppress(OSError):
             shutil.copytree(place.project_cache / "mypy", scratch / "mypy")
             (scratch / "mypy").rename(cache)
-    _tell_versions_apart(order, place)
+    if not place.is_copy:
+        _let_the_second_pass(order, place)
     call = python_call(check, place, scratch, {})
     # Only its log says which files it read.
     options = [*_PLAIN, "--verbose", f"--cache-dir={cache}", *_reports_into(scratch, call.folder)]
@@ -125,15 +130,13 @@ def _prepare(check: Check, order: Order, place: Place, scratch: Path) -> Call:
     return Call((*call.words, *options), call.folder, call.variables)
 
 
-def _tell_versions_apart(order: Order, place: Place) -> None:
-    """mypy takes a file for unchanged if it has the same size, and the same time in whole seconds."""
-    for path in place.differences if place.is_copy else order.changed:
+def _let_the_second_pass(order: Order, place: Place) -> None:
+    """mypy would miss a further edit in the second of the last one, if it kept the file's size."""
+    for path in order.changed:
         with contextlib.suppress(OSError):
-            second = int((place.project / path).stat().st_mtime)
-            if not place.is_copy:
-                time.sleep(min(max(second + 1 - time.time(), 0), 1))
-            elif path.endswith(SOURCES) and int((place.root / path).stat().st_mtime) == second:
-                os.utime(place.root / path, (second - 1, second - 1))
+            left = int((place.root / path).stat().st_mtime) + 1 - time.time()
+            if 0 < left <= 1:
+                time.sleep(left)
 
 
 def _reports_into(scratch: Path, folder: Path) -> Iterator[str]:

@@ -3,12 +3,12 @@
 import functools
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from vagus.plugins.check.project_checks.checks import Check
 from vagus.plugins.check.project_checks.tools.python import settings
-from vagus.plugins.check.project_checks.tools.python.paths import is_inside, is_sample, joined, relative
+from vagus.plugins.check.project_checks.tools.tree_paths import is_inside, is_sample, joined, relative
 from vagus.plugins.check.shared.packages import Packages, upward
 from vagus.plugins.toolkit.source.files import read_source
 
@@ -43,6 +43,10 @@ class Project:
         table = settings.table_in(text, "project") or settings.table_in(text, "tool.poetry") or {}
         return str(table.get("name", ""))
 
+    @functools.cached_property
+    def is_django(self) -> bool:
+        return "django" in (read_source(self.path / "manage.py") or "").lower()
+
     def settings(self, tool: str) -> settings.Table | None:
         return settings.settings_of(tool, self.path)
 
@@ -65,6 +69,13 @@ class Project:
         sources = [path for path in self.files if path.endswith(SOURCES)]
         named = (posixpath.normpath(word) for word in arguments if word and not word.startswith("-"))
         return [one for one in named if any(is_inside(path, joined(self.folder, one)) for path in sources)]
+
+    def sources_outside(self, is_taken: "Callable[[Project], object]") -> list[str]:
+        """Its Python files, without those of the inner projects that see to their own."""
+        others = (one for one in projects_in(self.packages) if one.folder != self.folder)
+        taken = [one.folder for one in others if is_inside(one.folder, self.folder) and is_taken(one)]
+        sources = (path for path in self.files if path.endswith(SOURCES))
+        return [path for path in sources if not any(is_inside(path, folder) for folder in taken)]
 
     def depends_on(self) -> tuple[str, ...]:
         others = [one for one in projects_in(self.packages) if one.name]
@@ -101,10 +112,6 @@ def projects_in(packages: Packages) -> list[Project]:
 
 def project_of(check: Check, packages: Packages) -> Project:
     return next((one for one in projects_in(packages) if one.folder == check.folder), Project(packages, check.folder))
-
-
-def is_read_by(check: Check, path: str) -> bool:
-    return any(is_inside(path, folder) for folder in (check.folder, *check.depends_on))
 
 
 def is_setting_of(check: Check, path: str) -> bool:

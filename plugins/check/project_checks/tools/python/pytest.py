@@ -15,10 +15,10 @@ from vagus.plugins.check.project_checks.tools.python.environments import (
     not_installed,
     on_path,
 )
-from vagus.plugins.check.project_checks.tools.python.paths import from_root, is_inside, joined, relative
 from vagus.plugins.check.project_checks.tools.python.projects import Project, projects_in
 from vagus.plugins.check.project_checks.tools.python.runs import run_tests
 from vagus.plugins.check.project_checks.tools.python.settings import words_in
+from vagus.plugins.check.project_checks.tools.tree_paths import from_root, is_inside, joined, relative
 from vagus.plugins.check.shared.packages import Packages, upward
 
 _PATTERNS = ["test_*.py", "*_test.py"]
@@ -69,7 +69,7 @@ class Pytest(Tool):
 def owners_of_tests(packages: Packages) -> dict[str, Project]:
     """Each test file's project: the nearest whose settings for pytest choose it, or else the nearest that uses it."""
     users = [project for project in projects_in(packages) if uses_pytest(project)]
-    users.sort(key=lambda project: project.settings("pytest") is not None or _has_own_environment(project))
+    users.sort(key=lambda project: project.settings("pytest") is not None)
     return {path: project for project in users for path in _tests_of(project)}
 
 
@@ -79,13 +79,14 @@ def _has_own_environment(project: Project) -> bool:
 
 
 def uses_pytest(project: Project) -> bool:
-    if project.is_set_up_for("pytest") or project.declares("pytest") or project.declares("pytest-django"):
+    has_a_conftest = any((project.path / one).is_file() for one in ("conftest.py", "tests/conftest.py"))
+    if project.is_set_up_for("pytest") or has_a_conftest:
         return True
-    if (project.path / "manage.py").is_file():  # its tests would not load without settings for pytest
-        return False
+    if project.is_django:  # its tests would not load with pytest alone
+        return project.declares("pytest-django")
     environment = environment_of(project.packages.root, project.folder)
     is_installed = environment is not None and bool(environment.prefix) and environment.find("pytest") is not None
-    return is_installed or any(project.inside(path) in ("conftest.py", "tests/conftest.py") for path in project.files)
+    return is_installed or project.declares("pytest")
 
 
 def _program_of(project: Project) -> Program:
@@ -112,7 +113,10 @@ def _tests_of(project: Project) -> list[str]:
         folders = [above for above in upward(posixpath.dirname(path)) if above and above not in starts]
         return not any(_matches(folder, not_entered) for folder in folders)
 
-    sources = [project.inside(path) for path in project.files if path.endswith(".py")]
+    def is_apart(inner: Project) -> bool:
+        return _has_own_environment(inner) or (inner.is_django and not uses_pytest(inner) and not settings)
+
+    sources = [project.inside(path) for path in project.sources_outside(is_apart) if path.endswith(".py")]
     tests = [path for path in sources if _matches(path, patterns) or path in starts]
     tests = [path for path in tests if is_under(path, starts)] or tests
     chosen = [joined(project.folder, path) for path in tests if is_entered(path) and not is_under(path, ignored)]

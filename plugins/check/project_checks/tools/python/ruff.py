@@ -10,9 +10,8 @@ import trio
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.project_checks.checks import Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, Processes
-from vagus.plugins.check.project_checks.tools.python.calls import plain_call, scratch_folder
+from vagus.plugins.check.project_checks.tools.python.calls import plain_call
 from vagus.plugins.check.project_checks.tools.python.environments import checker_of
-from vagus.plugins.check.project_checks.tools.python.paths import from_root, is_inside, joined, relative
 from vagus.plugins.check.project_checks.tools.python.projects import (
     SOURCES,
     Project,
@@ -20,6 +19,7 @@ from vagus.plugins.check.project_checks.tools.python.projects import (
     project_of,
     projects_in,
 )
+from vagus.plugins.check.project_checks.tools.tree_paths import from_root, is_inside, joined, relative, scratch_folder
 from vagus.plugins.check.shared.packages import Packages
 
 #: Layout, quotes, commas, the order of imports and of `__all__`, docstrings and headers.
@@ -116,13 +116,8 @@ async def _lint(
 
 def _files_of(project: Project) -> list[str]:
     """Without those that an inner project lints, or that the project's own commands all leave out."""
-    inner = [
-        one for one in projects_in(project.packages) if one is not project and is_inside(one.folder, project.folder)
-    ]
-    taken = [one.folder for one in inner if checker_of(one, "ruff")]
     commands = [words for words in project.commands("ruff(?:-check)?") if words[:1] != ["format"]]
     named = [project.paths_in(words) or ["."] for words in commands] or [["."]]
     linted = {joined(project.folder, path) for paths in named for path in paths}
-    sources = (path for path in project.files if path.endswith(SOURCES))
-    own = (path for path in sources if not any(is_inside(path, folder) for folder in taken))
+    own = project.sources_outside(lambda inner: checker_of(inner, "ruff"))
     return [path for path in own if any(is_inside(path, folder) for folder in linted)]

@@ -16,9 +16,9 @@ from vagus.bus.topics.probes import Coverage
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.project_checks.checks import Check, Order, Place, Result
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finished, Processes
-from vagus.plugins.check.project_checks.tools.python.calls import python_call, read_live_code, scratch_folder
-from vagus.plugins.check.project_checks.tools.python.paths import rooted
+from vagus.plugins.check.project_checks.tools.python.calls import python_call
 from vagus.plugins.check.project_checks.tools.python.statements import Statements
+from vagus.plugins.check.project_checks.tools.tree_paths import read_live_code, rooted, scratch_folder
 from vagus.plugins.check.shared.output.readers import reading
 from vagus.plugins.toolkit.source.stacks import find_failures, is_library_path, plain_lines
 from vagus.text import cut, quoted

@@ -5,13 +5,12 @@ import re
 from collections.abc import Sequence
 
 from vagus.plugins.check.project_checks.checks import Check
-from vagus.plugins.check.project_checks.tools.python.paths import is_inside, is_sample
-from vagus.plugins.check.project_checks.tools.python.projects import Project, is_read_by, is_setting_of
+from vagus.plugins.check.project_checks.tools.python.projects import Project, is_setting_of
+from vagus.plugins.check.project_checks.tools.tree_paths import is_end_to_end, is_inside, is_read_by, is_sample
 from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, kind_of, suffix_of
 from vagus.plugins.check.shared.packages import Packages
 from vagus.plugins.toolkit.source.files import read_source
 
-_END_TO_END = re.compile(r"(?i)(?:^|[/_.-])(?:e2e|end[_-]?(?:to|2)[_-]?end|playwright|selenium)(?:[/_.-]|$)")
 _DRIVES_A_BROWSER = re.compile(r"(?m)^(?:from|import) (?:playwright|selenium|seleniumbase|splinter|pyppeteer)\b")
 _IN_TESTS = re.compile(r"(?:^|/)(?:tests?|testing)/")
 _MANIFESTS = ("pyproject.toml", "setup.py", "manage.py")
@@ -22,7 +21,7 @@ def own_tests(paths: Sequence[str], project: Project) -> list[str]:
     manifests = {posixpath.dirname(path) for path in project.files if posixpath.basename(path) in _MANIFESTS}
     samples = [folder for folder in manifests if is_sample(folder)]
     own = (path for path in paths if "{{" not in path and not any(is_inside(path, folder) for folder in samples))
-    return [path for path in own if not _END_TO_END.search(path)]
+    return [path for path in own if not is_end_to_end(path)]
 
 
 def without_browser_tests(paths: Sequence[str], packages: Packages) -> list[str]:

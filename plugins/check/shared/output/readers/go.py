@@ -11,7 +11,7 @@ from vagus.plugins.check.shared.output.readers.reading import COLUMN, LINE, Line
 from vagus.plugins.toolkit.source.stacks import find_failures
 
 _FILE = reading.FILE % "go"
-_DIAGNOSTIC = re.compile(rf"(?:vet: )?{_FILE}:{LINE}:{COLUMN}: (?P<message>.*)")
+DIAGNOSTIC = re.compile(rf"(?:vet: )?{_FILE}:{LINE}:{COLUMN}: (?P<message>.*)")
 _START = re.compile(r"=== RUN ")
 _PACKAGE = re.compile(r"(ok|FAIL) *\t(\S+)(.*)")
 _TEST = re.compile(r" *(?:--- (?P<verdict>FAIL|PASS|SKIP):|=== (?:RUN|CONT|NAME)) +(?P<name>\S+)")
@@ -22,30 +22,30 @@ _TESTIFY = re.compile(r"\s+Error: +\t(.*)")
 
 def _build(lines: Lines) -> Reading | None:
     # The compiler stops at the first package that fails. Tests are compiled only by `go test`.
-    found = tuple(one for one in reading.diagnostics(_DIAGNOSTIC, lines) if not one.file.endswith("_test.go"))
+    found = tuple(one for one in reading.diagnostics(DIAGNOSTIC, lines) if not one.file.endswith("_test.go"))
     return Reading(found, is_partial=True) if found else None
 
 
 def _tests(lines: Lines) -> Reading | None:
-    problems = [one for one in reading.diagnostics(_DIAGNOSTIC, lines) if one.file.endswith("_test.go")]
+    problems = [one for one in reading.diagnostics(DIAGNOSTIC, lines) if one.file.endswith("_test.go")]
     verdicts = list(reading.matches(_PACKAGE, lines))
     start, is_partial = 0, not verdicts
     for end, verdict in verdicts:
         if verdict[1] == "FAIL":
-            failures = list(_failures(lines[start:end], f"{verdict[2]}/"))
+            failures = list(failures_in(lines[start:end], f"{verdict[2]}/"))
             problems += failures
             # A panic ends the package's run.
             is_partial = is_partial or not failures or any(one.frames for one in failures)
         start = end + 1
     if any("--- FAIL" in line for line in lines[start:]):
-        problems += _failures(lines[start:], "")
+        problems += failures_in(lines[start:], "")
     # The run ends with a bare FAIL if any package failed, also one whose own line was cut off.
     has_failed = "FAIL" in lines or any(verdict[1] == "FAIL" for _, verdict in verdicts)
     found = reading.tested(problems, int(has_failed) if verdicts else None, lines, _START, _PACKAGE)
     return found and replace(found, is_partial=is_partial)
 
 
-def _failures(lines: Lines, package: str) -> Iterator[Problem]:
+def failures_in(lines: Lines, package: str) -> Iterator[Problem]:
     """Go prints `t.Log` and `t.Error` alike, so a failed test's last line is taken for its failure."""
     last_said: dict[str, Problem] = {}
     failed: list[str] = []

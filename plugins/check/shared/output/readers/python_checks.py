@@ -52,9 +52,10 @@ def _pyright(lines: Lines) -> Reading | None:
 
 
 MYPY = Tool("mypy", ("mypy",), (": error: ", "no issues found", " source file"), _mypy)
+PYRIGHT = Tool("pyright", ("pyright", "basedpyright"), (" - error: ", " warnings, ", " warning, "), _pyright)
 TOOLS = (
     Tool("ruff", ("ruff check",), (".py", ".ipynb", "All checks passed", " remaining)"), _ruff, is_silent=True),
     Tool("ruff format", ("ruff format",), ("reformat", "already formatted", "left unchanged"), _ruff_format),
     MYPY,
-    Tool("pyright", ("pyright", "basedpyright"), (" - error: ", " warnings, ", " warning, "), _pyright),
+    PYRIGHT,
 )
