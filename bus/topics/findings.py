@@ -4,7 +4,7 @@ from typing import Literal
 
 from vagus.bus.messages import Query, Value
 from vagus.bus.topics.incidents import Outcome
-from vagus.bus.topics.probes import Observation
+from vagus.bus.topics.probes import Observation, ToolCheck
 from vagus.bus.topics.problems import Problem
 
 #: undecided: its subject had no earlier run, and nothing shows whether the recent changes caused it.
@@ -84,3 +84,5 @@ class RecordFindings(Query[None]):
     #: For a problem with no good run: its cause is among the changes after this time.
     recent_since: float = 0
     is_first_run: bool = False
+    #: If the subject is a part of one of the project's own checks: that, with the subject's own command.
+    check: ToolCheck | None = None

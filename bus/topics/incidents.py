@@ -115,6 +115,8 @@ class Incident(Value):
     undecided: bool = False
     #: The migration or the install that is still to be run, and that explains it, as a clause. It holds no stop.
     pending: str = ""
+    #: If one of the project's own checks fails with it: the command that shows it, as typed at the root.
+    command: str = ""
 
 
 class IncidentChanged(Event):

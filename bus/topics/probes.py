@@ -40,6 +40,20 @@ class Subject(Value):
     ready: bool = True
     #: If it is due, when it is tried. Among equals, the order of the listing decides.
     when: When = "verdict"
+    #: The name of the `ToolCheck` that it is a part of. It is then judged against a try with `TrySubject.earlier`.
+    check: str = ""
+    #: What a person would type at the root to see its problems.
+    command: str = ""
+
+
+class ToolCheck(Value):
+    """One of the project's own checks, such as its type check. A try of it may take long, and reads tests too."""
+
+    name: str
+    command: str
+    means: Means
+    #: Why it is not run at all.
+    obstacle: str = ""
 
 
 class Subjects(Value):
@@ -69,6 +83,13 @@ class Subjects(Value):
     #: The servers that it can reach, and those of them that it can write to.
     origins: tuple[str, ...] = ()
     writes_to: tuple[str, ...] = ()
+    #: No other probe waits for one that has these, and it may be asked for a listing in the middle of a try.
+    checks: tuple[ToolCheck, ...] = ()
+
+    @property
+    def can_try(self) -> bool:
+        """Whether it has subjects, or will have once a change leads to some."""
+        return bool(self.subjects) or any(not check.obstacle for check in self.checks)
 
 
 class SubjectsChanged(Event):
@@ -154,6 +175,11 @@ class Observation(Value):
     routes: tuple[str, ...] = ()
     #: A JPEG, which is kept if the subject has failed.
     picture: bytes = b""
+    #: From a check: the `Problem.part` of each test that passed; the changed files that it linted or type-checked; and
+    #: this subject's share of the tool's time.
+    passed: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
+    seconds: float = 0
 
 
 class TrySubject(Query[Observation | None]):
@@ -169,3 +195,5 @@ class TrySubject(Query[Observation | None]):
     revision: int = 0
     again: Annotated[bool, Meta(description="The last try showed something that must be confirmed")] = False
     files: Annotated[tuple[str, ...], Meta(description="Those whose lines matter in `coverage`")] = ()
+    earlier: Annotated[int | None, Meta(description="For a check: try the code as it was at this revision")] = None
+    following: Annotated[tuple[str, ...], Meta(description="For a check: the subjects that are asked for next")] = ()

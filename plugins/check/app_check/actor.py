@@ -28,11 +28,12 @@ from vagus.bus.topics.syntax import Outline, ParseFiles
 from vagus.files import is_home_folder
 from vagus.plugins.check.app_check import store, verdicts
 from vagus.plugins.check.app_check.allowance import Allowance
+from vagus.plugins.check.app_check.check_results import outdated
 from vagus.plugins.check.app_check.lines import ChangedCode
 from vagus.plugins.check.app_check.plan import Plan, Request
 from vagus.plugins.check.app_check.schedule import Schedule
 from vagus.plugins.check.app_check.verdicts import Examination
-from vagus.plugins.check.shared.files import kind_of, outdates_results
+from vagus.plugins.check.shared.files import is_tooling_code, kind_of, outdates_checks, outdates_results
 from vagus.plugins.check.shared.guard.settings import Settings
 from vagus.plugins.check.shared.missing import APPLYING_COMMAND, INSTALLING_COMMAND
 from vagus.plugins.toolkit.repository.own_code import is_worth_watching, parse_files
@@ -70,6 +71,8 @@ class AppCheck(Actor):
         self._in_background: When | None = None
         self._allowance = Allowance(self.settings.idle_seconds, self.now())
         self._has_read = False
+        #: What is left of the time for runs after the last stop.
+        self._late_seconds = 0.0
         self._requests: list[Request] = []
         self._examination = Examination()
         self._wanted_at = self._searched_at = self._changed_at = float("-inf")
@@ -81,13 +84,15 @@ class AppCheck(Actor):
     def tree_changed(self, event: TreeChanged) -> None:
         loaded = self._plan.schedule.loaded_files()
         kinds = {kind_of(path, loaded) for path in event.paths}
+        if self._plan.runs_checks and any(map(is_tooling_code, event.paths)):
+            kinds.add("code")
         if kinds.isdisjoint(("code", "style")):  # the app itself may have written the rest, so they wait for a stop
             return
-        self._changed_at = self.now()
+        self._changed_at, self._late_seconds = self.now(), 0.0
         if "code" in kinds:
             self._plan.code_changed(event.revision)
         is_wanted = self.now() - self._wanted_at < ATTENTION_SECONDS
-        if any(listing.subjects and (listing.eager or is_wanted) for listing in self._plan.listings):
+        if any(listing.can_try and (listing.eager or is_wanted) for listing in self._plan.listings):
             self._check_in_background()
 
     @on(SubjectsChanged)
@@ -115,7 +120,7 @@ class AppCheck(Actor):
         """Every hook shows that an agent is at work, and the baseline should be there before its first edit."""
         self._wanted_at = self.now()
         listings = self._plan.listings
-        is_searching = not listings or not all(listing.subjects for listing in listings)
+        is_searching = not listings or not all(listing.can_try for listing in listings)
         is_search_due = is_searching and self.now() - self._searched_at > SEARCH_SECONDS
         if self._in_background:
             return ()
@@ -136,13 +141,18 @@ class AppCheck(Actor):
             return Readiness(self.plugin_name)
         budget = max(0, min(query.wait - VERDICT_SECONDS, self.settings.budget_seconds))
         self._plan.interrupt()
+        self._late_seconds = self.settings.late_seconds
         examination = await self._examine_within(budget)
+        ready = verdicts.readiness(self.plugin_name, examination, await self._incidents(), self._that_matter(query))
+        schedule = self._plan.schedule
+        has_late_runs = bool(self._late_seconds) and schedule.has_due("late") and not self._plan.is_broken
+        may_learn_more = bool(ready.unchecked) and (self._job.running or schedule.has_due("soon"))
+        return replace(ready, goes_on=may_learn_more or (has_late_runs and bool(ready.examined)))
+
+    def _that_matter(self, query: BeforeStop) -> list[str]:
         loaded = self._plan.schedule.loaded_files()
-        edited = [path for path in query.edited if path in loaded or kind_of(path) in ("code", "style", "data")]
-        ready = verdicts.readiness(self.plugin_name, examination, await self._incidents(), edited)
-        return replace(
-            ready, goes_on=bool(ready.unchecked) and (self._job.running or self._plan.schedule.has_due("soon"))
-        )
+        kinds = ("code", "style", "data", "tooling") if self._plan.runs_checks else ("code", "style", "data")
+        return [path for path in query.edited if path in loaded or kind_of(path) in kinds]
 
     @answers(CheckApp)
     async def check_app(self, query: CheckApp) -> Verdict:
@@ -221,6 +231,7 @@ class AppCheck(Actor):
         self._following_up.request()
 
     async def _follow_up(self) -> None:
+        await self._go_on("late")
         await self._go_on("soon")
         self._exploring.request()
 
@@ -231,7 +242,7 @@ class AppCheck(Actor):
         plan = self._plan
         async with self._turn:
             began = self.now()
-            seconds = self._allowance.left_for(when, began)
+            seconds = self._late_seconds if when == "late" else self._allowance.left_for(when, began)
             if not (seconds and self._has_background_work(when)):
                 return
             self._in_background, self._has_read = when, False
@@ -239,16 +250,22 @@ class AppCheck(Actor):
                 has_tried = await plan.go_on(when, seconds)
             finally:
                 self._in_background = None
-                self._allowance.spend(self.now() - began, self.now())
+                self._spend(when, self.now() - began)
             if has_tried and not (self._job.running or plan.is_behind):
                 await self._conclude(began, was_asked_for=False)
+
+    def _spend(self, when: When, seconds: float) -> None:
+        if when == "late":
+            self._late_seconds = max(0, self._late_seconds - seconds)
+        else:
+            self._allowance.spend(seconds, self.now())
 
     def _has_background_work(self, when: When) -> bool:
         plan = self._plan
         must_give_way = self._job.running or (when == "idle" and self._following_up.running)
         if must_give_way or not is_worth_watching(self) or plan.is_behind or plan.is_broken:
             return False
-        if not any(listing.subjects for listing in plan.listings):
+        if not any(listing.can_try for listing in plan.listings):
             return False
         return plan.schedule.has_due(when) or (when == "soon" and self._has_read)
 
@@ -257,8 +274,9 @@ class AppCheck(Actor):
         plan = self._plan
         assert plan.tree and plan.position
         entries = list(plan.schedule.offered())
-        examination = verdicts.examine(plan.listings, entries, plan.position, await self._changed_code())
-        examination = replace(examination, changed=tuple(change.path for change in plan.tree.recent))
+        examination = verdicts.examine(
+            plan.listings, entries, plan.position, await self._changed_code(), plan.tree.recent
+        )
         if plan.tree.gap:
             examination = replace(examination, files=(*examination.files, Unchecked(None, plan.tree.gap)))
         self._examination = examination
@@ -270,15 +288,15 @@ class AppCheck(Actor):
         plan = self._plan
         if not (plan.listings and plan.position):
             return Examination(obstacles=(obstacle,))
-        found = verdicts.examine(plan.listings, list(plan.schedule.offered()), plan.position, {})
+        found = verdicts.examine(plan.listings, list(plan.schedule.offered()), plan.position, {}, ())
         if plan.is_behind:
-            found = replace(found, results=verdicts.not_run(found.results), pages=())
+            found = replace(found, results=verdicts.not_run(found.results), checks=outdated(found.checks), pages=())
         return replace(found, obstacles=(obstacle, *found.obstacles))
 
     async def _changed_code(self) -> dict[ChangedCode, Outline]:
         """An outline names what did not run, so only such files get one."""
         plan = self._plan
-        has_subjects = any(listing.subjects for listing in plan.listings)
+        has_subjects = any(listing.can_try for listing in plan.listings)
         paths = tuple(plan.unrun()) if has_subjects else ()
         parsed = await parse_files(self, ParseFiles(paths, "outline")) if paths else {}
         outlines = {path: file.outline for path, file in parsed.items()}
@@ -303,4 +321,5 @@ class AppCheck(Actor):
         if later is None or later.revision < revision:
             return True
         loaded = self._plan.schedule.loaded_files() if later.changes else set()
-        return any(outdates_results(change, loaded) for change in later.changes)
+        has_checks = self._verdict is not None and any(one.verdict == "ok" for one in self._verdict.checks)
+        return any(outdates_results(one, loaded) or (has_checks and outdates_checks(one)) for one in later.changes)

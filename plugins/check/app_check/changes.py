@@ -15,6 +15,8 @@ from vagus.plugins.toolkit.source.files import read_source
 
 #: An agent's change is examined for a working day, and anybody else's for an hour. Then it is the project as it is.
 AGENTS_SECONDS, OTHERS_SECONDS = 8 * 3600.0, 3600.0
+#: A conversation whose last change is this close to the latest one may still be at work too. So many are told apart.
+AT_WORK_SECONDS, MOST_AT_WORK = 600.0, 3
 
 
 class TreeAt:
@@ -27,6 +29,7 @@ class TreeAt:
         #: Why some recent changes may be missing.
         self.gap = gap
         self._since: dict[int, tuple[Change, ...]] = {}
+        self._bases: list[int] | None = None
 
     @classmethod
     async def read(cls, owner: Actor, revision: int) -> "TreeAt":
@@ -46,6 +49,27 @@ class TreeAt:
             listed = await self._owner.ask(ListChanges(revision, self.revision, detail=True))
             self._since[revision] = listed.changes
         return self._since[revision]
+
+    async def bases(self) -> list[int]:
+        """The revisions before the changes of each conversation that is at work, or else a person's; latest first."""
+        if self._bases is None:
+            starts = [await self._start_of(conversation) for conversation in self._conversations_at_work()]
+            by_others = [change.first_revision - 1 for change in self.recent if not change.conversations]
+            last_by_an_agent = max((change.time for change in self.recent if change.conversation), default=0)
+            if by_others and self.recent[0].time - last_by_an_agent > AT_WORK_SECONDS:
+                starts = [min(by_others)]
+            self._bases = sorted({start for start in starts if start < self.revision}, reverse=True)
+        return self._bases
+
+    def _conversations_at_work(self) -> list[str]:
+        changes = [change for change in self.recent if change.conversations]
+        latest = [change for change in changes if change.time > changes[0].time - AT_WORK_SECONDS]
+        return list(dict.fromkeys(name for change in latest for name in reversed(change.conversations)))[:MOST_AT_WORK]
+
+    async def _start_of(self, conversation: str) -> int:
+        own = ListChanges(until=self.revision, after=self.recent_since, conversation=conversation)
+        changes = (await self._owner.ask(own)).changes
+        return min((change.first_revision - 1 for change in changes), default=self.revision)
 
     async def since_each(self, revisions: Iterable[int]) -> ChangesSince:
         return ChangesSince({revision: await self.since(revision) for revision in revisions}, self.recent)

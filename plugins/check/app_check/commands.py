@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vagus import Client, pass_client
-from vagus.bus.topics.check import AllowWrites, CheckSetup, RunCheck, Verdict
+from vagus.bus.topics.check import AllowWrites, CheckResult, CheckSetup, RunCheck, Verdict
 from vagus.bus.topics.incidents import Incident
 from vagus.plugins.check.app_check import login_command
 from vagus.plugins.check.shared.phrases import each_counted
@@ -25,7 +25,7 @@ _STYLES = {"ok": "bold green", "broken": "bold red", "unchecked": "bold yellow"}
 @login_command.options
 @pass_client
 def check(client: Client, target: tuple[str, ...], writes: bool, **login: Any) -> None:
-    """Try the running app in a headless browser, and say whether changes have broken it.
+    """Try the app and run the project's own checks, and say whether changes have broken anything.
 
     The exit code is 0 for ok, 1 for broken and 2 for unchecked.
 
@@ -57,17 +57,24 @@ def _writes_as_text(terminal: "Terminal", setup: CheckSetup) -> None:
 
 
 def _verdict_as_text(terminal: "Terminal", found: Verdict) -> None:
-    ran = [journey for journey in found.journeys if journey.result != "not_run"]
-    tried = each_counted(journey.noun for journey in ran) or "nothing ran"
-    if found.pages:
-        tried += f" on {counted(len(found.pages), 'page')}"
-    headline = f"{found.verdict}: {tried}, {found.seconds:.1f} s" if found.journeys else found.verdict
+    ran = each_counted(journey.noun for journey in found.journeys if journey.result != "not_run")
+    tried = [f"{ran} on {counted(len(found.pages), 'page')}" if found.pages else ran] if ran else []
+    if checks := sum(one.verdict != "unchecked" for one in found.checks):
+        tried.append(counted(checks, "check"))
+    headline = found.verdict
+    if found.journeys or checks:
+        headline += f": {', '.join(tried) or 'nothing ran'}, {found.seconds:.1f} s"
     terminal.say(headline, _STYLES[found.verdict])
     if found.origins:
         named = [
             f"{origin} ({'with writes' if origin in found.writes_to else 'read-only'})" for origin in found.origins
         ]
         terminal.say(f"at {', '.join(named)}", "dim")
+    if found.checks:
+        terminal.say("\nChecks", "bold")
+    width = max((len(one.name) for one in found.checks), default=0)
+    for check in found.checks:
+        terminal.say(_check_as_text(check, width))
     lists = {"New problems": found.problems, "Flaky": found.flaky, "Already in the baseline": found.baseline}
     for heading, incidents in lists.items():
         if incidents:
@@ -86,8 +93,17 @@ def _verdict_as_text(terminal: "Terminal", found: Verdict) -> None:
         terminal.say(f"  {one.file}: {one.reason}" if one.file else f"  {one.reason}")
 
 
+def _check_as_text(check: CheckResult, width: int) -> str:
+    facts = [f"{check.seconds:.1f} s"] if check.seconds else []
+    facts += [counted(check.old, "old failure")] if check.old else []
+    facts += [check.reason] if check.reason else []
+    return f"  {check.verdict:9}  {check.name:{width}}  {', '.join(facts)}".rstrip()
+
+
 def _incident_as_text(one: Incident) -> str:
     lines = [f"  {one.id[:6]}  {cut(' '.join(one.message.split()), 160)}"]
     facts = [f"{'likely ' * one.location.likely}{one.location.file}:{one.location.line}"] if one.location else []
     facts += [f"after the change to {one.edit.path}"] if one.edit and not one.baseline else []
-    return "\n".join([*lines, f"{'':10}{', '.join(facts)}"] if facts else lines)
+    lines += [f"{'':10}{', '.join(facts)}"] if facts else []
+    lines += [f"{'':10}$ {one.command}"] if one.command and not one.baseline else []
+    return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""The one judge of what a probe saw: new, old, flaky or undecided; and then gone, or not reached. No I/O."""
+"""Judges what a probe saw by its earlier runs: new, old, flaky or undecided; then gone, or not reached. No I/O."""
 
 from collections.abc import Mapping, Sequence
 
@@ -78,7 +78,7 @@ def compare(
 
 def retire(before: History) -> Compared:
     """For a subject that is no longer on offer. That its problems no longer show proves no fix."""
-    gone = [_concluded(one, NOT_REACHED) for one in before.tracked if one.finding.standing != "symptom"]
+    gone = [concluded(one, NOT_REACHED) for one in before.tracked if one.finding.standing != "symptom"]
     return Compared(replace(before, tracked=tuple(gone)), tuple(one.finding for one in gone), {})
 
 
@@ -249,9 +249,7 @@ class _Comparison:
         finding, after = replace(tracked.finding, shown=False), self._run.observation
         tracked = replace(tracked, finding=finding)
         if finding.standing == "flaky":
-            if tracked.absences + 1 < FLAKY_ABSENCES:
-                return replace(tracked, absences=tracked.absences + 1)
-            return _concluded(tracked, Proof("not_recurred", f"it has not shown in {FLAKY_ABSENCES} runs"))
+            return flaky_and_absent(tracked)
         changes = self._possible_fixes(tracked)
         if self._is_hidden_by_a_problem(tracked):
             return tracked
@@ -259,9 +257,9 @@ class _Comparison:
             return tracked
         needs_no_edit = tracked.is_missing_package or tracked.run.started < self._changes.environment_changed_at
         if needs_no_edit or not all(map(is_others_data, changes)):
-            return _concluded(tracked, proof_of(tracked, after, changes))
+            return concluded(tracked, proof_of(tracked, after, changes))
         if changes or _read_other_data(tracked.run, self._run):
-            return _concluded(tracked, Proof("not_recurred", "no code changed, but the data that it read did"))
+            return concluded(tracked, Proof("not_recurred", "no code changed, but the data that it read did"))
         if finding.outcome == "not_reached":
             return tracked
         return replace(tracked, finding=replace(finding, standing="flaky"))
@@ -307,5 +305,11 @@ def _read_other_data(earlier: Run, later: Run) -> bool:
     return any(then[name] != now[name] for name in then.keys() & now.keys())
 
 
-def _concluded(tracked: Tracked, proof: Proof) -> Tracked:
+def flaky_and_absent(tracked: Tracked) -> Tracked:
+    if tracked.absences + 1 < FLAKY_ABSENCES:
+        return replace(tracked, absences=tracked.absences + 1)
+    return concluded(tracked, Proof("not_recurred", f"it has not shown in {FLAKY_ABSENCES} runs"))
+
+
+def concluded(tracked: Tracked, proof: Proof) -> Tracked:
     return replace(tracked, finding=replace(tracked.finding, shown=False, outcome=proof.outcome, proof=proof.how))

@@ -46,6 +46,26 @@ class Try(Value):
     picture: bytes = b""
 
 
+class Mark(Value, array_like=True):
+    """What one failure of a tool is known by in another version of the code. Each text is given as a hash."""
+
+    #: Its test, or else its file.
+    place: str
+    #: Its message less the numbers, and that less the names too.
+    message: str
+    form: str
+    #: The text of its line.
+    code: str
+
+
+class Baseline(Value):
+    """All that a tool reported of one subject at one revision."""
+
+    revision: int
+    time: float
+    marks: tuple[Mark, ...] = ()
+
+
 class Tracked(Value, omit_defaults=True):
     """A finding, with what a later run must reach in order to prove it fixed."""
 
@@ -62,6 +82,10 @@ class Tracked(Value, omit_defaults=True):
     is_missing_package: bool = False
     #: For a flaky one: in how many runs in a row it has not shown.
     absences: int = 0
+    #: For a failure of one of the project's checks: its mark, its test, and the revision that was shown not to have it.
+    mark: Mark | None = None
+    part: str = ""
+    base: int | None = None
 
     @property
     def is_failure(self) -> bool:
@@ -75,6 +99,12 @@ class History(Value, omit_defaults=True):
     tracked: tuple[Tracked, ...] = ()
     #: The probe has said of every change since the last run, up to this revision, that it does not touch the subject.
     untouched_until: int = 0
+    #: For one of the project's checks: what its last complete run reported, and the earlier states that it was
+    #: compared with; how many of its failures are old; and why that is not known of others.
+    latest: Baseline | None = None
+    baselines: tuple[Baseline, ...] = ()
+    old: int = 0
+    undecided: str = ""
 
     @property
     def failure(self) -> Tracked | None:

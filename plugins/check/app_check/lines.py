@@ -60,6 +60,8 @@ def why_unexamined(code: ChangedCode, outline: Outline, observations: Sequence[O
             return one.cut_short
     coverage = [covered for one in observations for covered in one.coverage if covered.file == path]
     loaded = [covered for covered in coverage if covered.ran or covered.loaded_only]
+    if any(covered.loaded_only and covered.inferred for covered in loaded):
+        return f"no {noun} is known to run {_named(idle, outline, coverage)}"
     if loaded and all(covered.loaded_only for covered in loaded):
         return "it was loaded, but which of its lines ran is not known"
     if not loaded and not any(map(outline.function_at, idle)):

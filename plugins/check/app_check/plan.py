@@ -1,6 +1,6 @@
 """One check from start to end: learn what changed, ask each probe what that touches, and try what is due."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Container, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -8,18 +8,19 @@ import trio
 from msgspec.structs import replace
 
 from vagus import Actor, Store, Value, codec
-from vagus.bus.topics.changes import ListChanges, MarkTree
+from vagus.bus.topics.changes import Change, ListChanges, MarkTree
 from vagus.bus.topics.findings import Finding, RecordFindings
-from vagus.bus.topics.probes import CheckOptions, ListSubjects, Subjects, TrySubject, When
+from vagus.bus.topics.probes import CheckOptions, ListSubjects, Subjects, ToolCheck, TrySubject, When
 from vagus.plugins.check.app_check import store
 from vagus.plugins.check.app_check.changes import ChangedFiles, TreeAt
+from vagus.plugins.check.app_check.check_runs import CheckRuns
 from vagus.plugins.check.app_check.compare import ChangesSince, Compared, Obstructed, TryAgain, compare, retire
 from vagus.plugins.check.app_check.history import History, Run
 from vagus.plugins.check.app_check.lines import unrun_lines
 from vagus.plugins.check.app_check.probes import Probes
 from vagus.plugins.check.app_check.schedule import Entry, Schedule, has_failed_in, observations_since
 from vagus.plugins.check.app_check.store import Position
-from vagus.plugins.check.shared.files import is_others_data, kind_of, outdates_results
+from vagus.plugins.check.shared.files import is_others_data, kind_of, outdates_checks, outdates_results
 
 #: A check that is asked for this soon after a change is about that change. Any other tries every subject.
 JUST_NOW_SECONDS = 120.0
@@ -27,6 +28,8 @@ JUST_NOW_SECONDS = 120.0
 LOOK_SECONDS = 300.0
 #: After a try at idle the app is left alone for as long again, and at least this long. It may limit its requests.
 REST_SECONDS = 0.5
+#: In the background, so many subjects of the project's checks are tried in one round. A tool takes long to start.
+CHECKS_AT_ONCE = 12
 
 #: A probe, and those of its subjects to try before it is asked again.
 Round = tuple[Subjects, list[Entry]]
@@ -45,6 +48,7 @@ class Plan:
     def __init__(self, owner: Actor, kept: Store, schedule: Schedule, position: Position | None) -> None:
         self._owner, self._store = owner, kept
         self._probes = Probes(owner)
+        self._check_runs = CheckRuns(owner, self._probes)
         self.schedule = schedule
         self.position = position
         #: As of the last round.
@@ -70,9 +74,14 @@ class Plan:
         """The latest change has brought a problem, or may have. Such code is no baseline."""
         return self.schedule.is_broken_since(self.position.outdated_at if self.position else 0)
 
+    @property
+    def runs_checks(self) -> bool:
+        return any(listing.checks and listing.can_try for listing in self.listings)
+
     def code_changed(self, revision: int) -> None:
         """Start no more tries on older code than this."""
         self._newest = max(self._newest, revision)
+        self._check_runs.code_changed()
 
     def interrupt(self) -> None:
         """Give up the tries that no verdict waits for. Their subjects stay due."""
@@ -84,10 +93,10 @@ class Plan:
         async with self._checking():
             has_just_changed = await self._list_subjects(request, is_first_round=True)
             deadline = trio.current_time() + request.spare_seconds
-            further: tuple[When, ...] = ("soon",) if has_just_changed else ("soon", "idle")
+            further: tuple[When, ...] = ("soon", "late") if has_just_changed else ("soon", "late", "idle", "asked")
             while True:
                 if rounds := self._next_rounds("verdict"):
-                    await self._run_rounds(rounds)
+                    await self._run_awaited_rounds(rounds, request)
                 elif self._has_time(deadline) and (rounds := self._next_rounds(*further)):
                     await self._run_spare_rounds(rounds, deadline)
                 else:
@@ -101,10 +110,11 @@ class Plan:
             await self._list_subjects(Request(), is_first_round=True)
             while not (self._is_interrupted or self.is_behind):
                 if rounds := self._next_rounds("verdict"):
-                    await self._run_rounds(rounds)
+                    await self._run_awaited_rounds(rounds, Request())
                 elif self._has_time(deadline) and not self.is_broken and (rounds := self._next_rounds(when)):
                     listing, entries = rounds[0]
-                    await self._run_spare_rounds([(listing, entries[:1])], deadline, rests=when == "idle")
+                    first = entries[: CHECKS_AT_ONCE if when == "late" and listing.checks else 1]
+                    await self._run_spare_rounds([(listing, first)], deadline, rests=when == "idle")
                 else:
                     break
                 has_tried = True
@@ -139,7 +149,7 @@ class Plan:
         position = self._position_within(revision)
         changes = await tree.to_rerun_since(position.revision)
         loaded = self.schedule.loaded_files()
-        if outdating := [change.revision for change in changes if outdates_results(change, loaded)]:
+        if outdating := [change.revision for change in changes if self._is_outdated_by(change, loaded)]:
             self.schedule.code_changed()
             position = replace(position, outdated_at=max(outdating), has_lost_changes=False)
         if is_first_round and request.asked_at:
@@ -168,9 +178,12 @@ class Plan:
         await self._save()
         return has_just_changed
 
+    def _is_outdated_by(self, change: Change, loaded: Container[str]) -> bool:
+        return outdates_results(change, loaded) or (self.runs_checks and outdates_checks(change))
+
     def unrun(self) -> dict[str, tuple[int, ...]]:
         """As `ListSubjects.unrun`."""
-        entries, unrun = list(self.schedule.offered()), {}
+        entries, unrun = list(self.schedule.in_the_app()), {}
         for code in self.changed.code:
             lines = unrun_lines(code, observations_since(entries, code.change.revision))
             if lines and not has_failed_in(entries, code.change):
@@ -223,12 +236,44 @@ class Plan:
             if rests and not self.schedule.tries:
                 await trio.sleep(max(REST_SECONDS, trio.current_time() - began))
 
+    async def _run_awaited_rounds(self, rounds: list[Round], request: Request) -> None:
+        """One round of the project's checks may take minutes, so the other probes go on with theirs meanwhile."""
+        of_checks, of_others = [one for one in rounds if one[0].checks], [one for one in rounds if not one[0].checks]
+        async with trio.open_nursery() as nursery:
+            if of_checks:
+                nursery.start_soon(self._run_rounds, of_checks)
+            while of_others:
+                await self._run_rounds(of_others)
+                if self.is_behind or not nursery.child_tasks:
+                    break
+                await self._list_subjects(request, is_first_round=False)
+                of_others = [one for one in self._next_rounds("verdict") if not one[0].checks]
+
     async def _run_rounds(self, rounds: list[Round]) -> None:
         async with trio.open_nursery() as nursery:
             for listing, queue in rounds:
                 comparing = trio.Lock()
                 for _ in range(listing.parallel):
-                    nursery.start_soon(self._work_through, queue, comparing)
+                    if listing.checks:
+                        nursery.start_soon(self._work_through_checks, listing, queue, comparing)
+                    else:
+                        nursery.start_soon(self._work_through, queue, comparing)
+
+    async def _work_through_checks(self, listing: Subjects, queue: list[Entry], recording: trio.Lock) -> None:
+        checks, schedule = {check.name: check for check in listing.checks}, self.schedule
+        while queue and self.tree and not self.is_behind:
+            entry, tree, environment = queue.pop(0), self.tree, schedule.environment_changed_at
+            check = replace(checks[entry.subject.check], command=entry.subject.command)
+            judged = await self._check_runs.judge(entry, check.means, list(queue), tree, environment)
+            with trio.CancelScope(shield=True):  # the ledger and the subject's history must both hear of it
+                async with recording:
+                    if judged is None:
+                        self.code_changed(tree.revision + 1)
+                    elif isinstance(judged, Obstructed):
+                        schedule.settle(entry, entry.history, judged.reason)
+                    elif environment == schedule.environment_changed_at:
+                        await self._record(entry, judged, ran=True, check=check)
+                        schedule.settle(entry, judged.after)
 
     async def _work_through(self, queue: list[Entry], comparing: trio.Lock) -> None:
         while queue and not self.is_behind:
@@ -296,7 +341,7 @@ class Plan:
         loaded = self.schedule.loaded_files() | in_use
         return any(outdates_results(change, loaded) for change in later.changes)
 
-    async def _record(self, entry: Entry, compared: Compared, *, ran: bool) -> None:
+    async def _record(self, entry: Entry, compared: Compared, *, ran: bool, check: ToolCheck | None = None) -> None:
         assert self.tree
         run = compared.after.last
         findings = RecordFindings(
@@ -311,6 +356,7 @@ class Plan:
             revision=run.revision,
             recent_since=self.tree.recent_since,
             is_first_run=entry.history is None,
+            check=check,
         )
         await self._owner.ask(findings)
         if ran:

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from vagus import Actor
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.findings import LocateProblems
-from vagus.bus.topics.probes import ListSubjects, Observation, Subject, Subjects, TryAbandoned, TrySubject
+from vagus.bus.topics.probes import ListSubjects, Observation, Subject, Subjects, ToolCheck, TryAbandoned, TrySubject
+from vagus.plugins.check.app_check.compare_checks import ToolTry
 from vagus.plugins.check.app_check.history import Run, Seen, Try
 from vagus.plugins.check.app_check.schedule import Entry
 from vagus.plugins.check.shared.fingerprints import fingerprint_of, short_hash
@@ -19,6 +20,8 @@ from vagus.text import cut, mask_secrets
 #: Of one try.
 MOST_PROBLEMS = 200
 MAX_TEXT = 600
+#: A check has a time limit of its own, and may first wait for the agent's tests to end.
+CHECK_SECONDS = 7200.0
 
 
 class Probes:
@@ -39,14 +42,7 @@ class Probes:
 
     async def try_subject(self, entry: Entry, query: TrySubject) -> Try:
         asker, started = self._asker, self._asker.now()
-        query = replace(query, subject=self._ids[query.subject])
-        try:
-            observation = next(filter(None, await asker.ask_all(query)), None)
-        except trio.Cancelled:  # that ends the wait, and not the answer
-            asker.publish(TryAbandoned(query.probe, query.subject))
-            raise
-        if observation is None:
-            observation = Observation(obstacle=f"the plugin {entry.probe} {NO_ANSWER}")
+        observation = await self._observe(query)
         problems = observation.problems[:MOST_PROBLEMS]
         located = await asker.ask(LocateProblems(problems, entry.subject.url, started)) if problems else ()
         seen: dict[str, Seen] = {}
@@ -58,6 +54,29 @@ class Probes:
         )
         run = Run(query.revision, started, entry.subject.conditions, _masked_observation(observation))
         return Try(run, seen, observation.picture)
+
+    async def try_check(
+        self, entry: Entry, query: TrySubject, *, again: bool = False, earlier: int | None = None
+    ) -> ToolTry:
+        """A tool gives each problem's place itself, and may have thousands of old ones. So none is located here."""
+        started = self._asker.now()
+        observation = await self._observe(replace(query, again=again, earlier=earlier), CHECK_SECONDS)
+        seconds, count = self._asker.now() - started, len(observation.problems)
+        state = "again" if again else entry.when if earlier is None else f"at revision {earlier}"
+        self._asker.log.debug("Tried %s (%s) in %.2f s: %d problems.", entry.name, state, seconds, count)
+        kept = _masked_observation(replace(observation, problems=(), passed=()))
+        run = Run(query.revision, started, entry.subject.conditions, kept)
+        return ToolTry(run, observation.problems, frozenset(observation.passed), seconds)
+
+    async def _observe(self, query: TrySubject, timeout: float | None = None) -> Observation:
+        following = tuple(self._ids.get(one, one) for one in query.following)
+        query = replace(query, subject=self._ids.get(query.subject, query.subject), following=following)
+        try:
+            observation = next(filter(None, await self._asker.ask_all(query, timeout=timeout)), None)
+        except trio.Cancelled:  # that ends the wait, and not the answer
+            self._asker.publish(TryAbandoned(query.probe, query.subject))
+            raise
+        return observation or Observation(obstacle=f"the plugin {query.probe} {NO_ANSWER}")
 
 
 def _safe_id(id_: str) -> str:
@@ -71,12 +90,25 @@ def _masked_listing(listing: Subjects) -> Subjects:
         obstacle=_masked(listing.obstacle).rstrip("."),
         left_out=_all_masked(listing.left_out),
         hints={path: _masked(hint) for path, hint in listing.hints.items()},
+        checks=tuple(map(_masked_check, listing.checks)),
     )
 
 
 def _masked_subject(subject: Subject) -> Subject:
     after = tuple(map(_safe_id, subject.after))
-    return replace(subject, id=_safe_id(subject.id), after=after, name=_masked(subject.name), url=_masked(subject.url))
+    return replace(
+        subject,
+        id=_safe_id(subject.id),
+        after=after,
+        name=_masked(subject.name),
+        url=_masked(subject.url),
+        check=_masked(subject.check),
+        command=_masked(subject.command),
+    )
+
+
+def _masked_check(check: ToolCheck) -> ToolCheck:
+    return replace(check, name=_masked(check.name), command=_masked(check.command), obstacle=_masked(check.obstacle))
 
 
 def _masked_observation(observation: Observation) -> Observation:

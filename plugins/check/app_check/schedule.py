@@ -43,7 +43,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
         if self.is_awaited:
             return "verdict"
         # Until it runs again, each verdict names its problem, and the allowance for idle runs may be spent.
-        return "soon" if self.subject.when == "idle" and self.may_be_mended else self.subject.when
+        return "soon" if self.subject.when in ("idle", "asked") and self.may_be_mended else self.subject.when
 
     @property
     def findings(self) -> list[Finding]:
@@ -76,12 +76,16 @@ class Schedule:
     def offered(self, probe: str | None = None) -> Iterator[Entry]:
         return (one for one in self.entries.values() if one.is_offered and probe in (None, one.probe))
 
+    def in_the_app(self) -> Iterator[Entry]:
+        """A test may run any line with mocks around it. That is no reason for another probe to leave the line out."""
+        return (one for one in self.offered() if not one.subject.check)
+
     def failing(self) -> frozenset[str]:
         return frozenset([*(entry.key for entry in self.offered() if entry.has_failed), *self.suspects])
 
     def loaded_files(self) -> set[str]:
         if self._loaded is None:
-            runs = [entry.history.last for entry in self.offered() if entry.history]
+            runs = [entry.history.last for entry in self.in_the_app() if entry.history]
             coverage = [covered for run in runs for covered in run.observation.coverage]
             self._loaded = {covered.file for covered in coverage if covered.ran or not covered.skipped}
         return self._loaded
@@ -96,7 +100,8 @@ class Schedule:
 
     def has_run(self, change: Change) -> bool:
         """Whether a subject that is not due again has watched a change, and skipped none of its lines."""
-        runs = [entry.history.last for entry in self.offered() if entry.history and not (entry.due or entry.obstacle)]
+        settled = [entry for entry in self.in_the_app() if not (entry.due or entry.obstacle)]
+        runs = [entry.history.last for entry in settled if entry.history]
         current = [run.observation for run in runs if run.revision >= change.revision and not run.observation.cut_short]
         coverage = [one for seen in current for one in seen.coverage if one.file == change.path and not one.inferred]
         watched = [one for one in coverage if any(is_within(line, one.ran) for line in change.lines)]

@@ -1,19 +1,22 @@
 """The verdict: what was examined and what was not, and then the incidents that stand. No I/O."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from vagus import Value
 from vagus.bus.topics.briefing import Readiness
-from vagus.bus.topics.check import Examined, JourneyResult, Unchecked, Verdict
+from vagus.bus.topics.changes import Change
+from vagus.bus.topics.check import CheckResult, Examined, JourneyResult, Unchecked, Verdict
 from vagus.bus.topics.incidents import Incident
 from vagus.bus.topics.probes import Subjects
 from vagus.bus.topics.syntax import Outline
+from vagus.plugins.check.app_check import check_results
 from vagus.plugins.check.app_check.lines import ChangedCode, has_examined, why_unexamined
 from vagus.plugins.check.app_check.schedule import Entry, has_failed_in, observations_since
 from vagus.plugins.check.app_check.store import Position
-from vagus.plugins.check.shared.phrases import each_counted
+from vagus.plugins.check.shared.phrases import each_counted, first_few
 from vagus.plugins.check.shared.steps import name_of_step
 from vagus.text import counted, plain, quoted
 
@@ -21,6 +24,7 @@ NO_PROBE = "no plugin that is switched on can try this project"
 LOST_CHANGES = "the record of changes was lost, so what changed before now is not known"
 FAILED_THERE = "its code failed before all the changed lines were shown to run"
 OUTDATED = "files have changed since this check"
+_READ_BY = {"lint": "linted", "types": "type-checked", "build": "built"}
 
 
 class Examination(Value):
@@ -41,6 +45,7 @@ class Examination(Value):
     origins: tuple[str, ...] = ()
     writes_to: tuple[str, ...] = ()
     revision: int = 0
+    checks: tuple[CheckResult, ...] = ()
 
 
 def spent_budget(seconds: float) -> str:
@@ -49,13 +54,19 @@ def spent_budget(seconds: float) -> str:
 
 
 def examine(
-    listings: Sequence[Subjects], entries: Sequence[Entry], position: Position, changed: Mapping[ChangedCode, Outline]
+    listings: Sequence[Subjects],
+    entries: Sequence[Entry],
+    position: Position,
+    changed: Mapping[ChangedCode, Outline],
+    recent: Sequence[Change],
 ) -> Examination:
+    """`changed` has those of the `recent` changes that are code."""
     applying = [listing for listing in listings if listing.applies]
+    checks = check_results.results_of(listings, entries)
     if not applying:
-        why_not = tuple(listing.obstacle for listing in listings if listing.obstacle)
-        return Examination(applies=False, obstacles=why_not or (NO_PROBE,), revision=position.revision)
-    working = [listing for listing in applying if listing.subjects]
+        why_not = check_results.not_run_at_all(listings) or [one.obstacle for one in listings if one.obstacle]
+        return Examination(bool(checks), tuple(why_not) or (NO_PROBE,), revision=position.revision, checks=checks)
+    working = [listing for listing in applying if listing.can_try]
     entries = [entry for entry in entries if entry.probe in {listing.probe for listing in working}]
     noun = " or ".join(dict.fromkeys(listing.noun for listing in working or applying))
     obstacles = [listing.obstacle for listing in applying if listing.obstacle]
@@ -65,20 +76,28 @@ def examine(
     if not working and not obstacles:
         obstacles.append(f"there is no {noun} to try")
     reasons = {code: _reason_for(code, changed[code], working, entries) for code in (changed if working else ())}
-    files = [Unchecked(code.change.path, reason) for code, reason in reasons.items() if reason]
+    means = {code: _means_for(code, working, entries) for code in reasons}
+    examined = [Examined(code.change.path, means[code]) for code, reason in reasons.items() if not reason]
+    for change in set(recent) - {code.change for code in changed}:  # such as a test, which needs no run but its own
+        if by := _means_for(ChangedCode(change, ()), working, entries):
+            examined.append(Examined(change.path, by))
+    files = [_unchecked(code.change.path, reason, means[code]) for code, reason in reasons.items() if reason]
     nouns = {listing.probe: listing.noun for listing in working}
-    results = [(one, replace(_result_of(one, position), noun=nouns[one.probe])) for one in entries if one.history]
+    in_app = [entry for entry in entries if entry.history and not entry.subject.check]
+    results = [(one, replace(_result_of(one, position), noun=nouns[one.probe])) for one in in_app]
     pages = [entry.subject.url for entry, result in results if entry.subject.url and result.result != "not_run"]
     return Examination(
         obstacles=tuple(dict.fromkeys(obstacles)),
         files=tuple(sorted(files, key=lambda one: one.file or "")),
-        examined=tuple(_examined(code, working, entries) for code, reason in reasons.items() if not reason),
-        left_out=tuple(reason for listing in applying for reason in listing.left_out),
+        changed=tuple(change.path for change in recent),
+        examined=tuple(sorted(examined, key=lambda one: one.file)),
+        left_out=(*(one for listing in applying for one in listing.left_out), *check_results.not_run_at_all(applying)),
         results=tuple(result for _, result in results),
         pages=tuple(dict.fromkeys(pages)),
         origins=tuple(origin for listing in applying for origin in listing.origins),
         writes_to=tuple(origin for listing in applying for origin in listing.writes_to),
         revision=position.revision,
+        checks=checks,
     )
 
 
@@ -97,6 +116,7 @@ def before_incidents(examination: Examination, *, time: float, seconds: float) -
         writes_to=examination.writes_to,
         revision=examination.revision,
         examined=examination.examined,
+        checks=examination.checks,
     )
 
 
@@ -125,6 +145,7 @@ def outdated(verdict: Verdict) -> Verdict:
         journeys=not_run(verdict.journeys),
         stale=True,
         examined=(),
+        checks=check_results.outdated(verdict.checks),
     )
 
 
@@ -144,13 +165,20 @@ def readiness(
         undecided.append("a migration or an install is still to be run")
     own = [f"{plain(one.file)}: {one.reason}" for one in examination.files if one.file and one.file in edited]
     has_changed = any(path in edited for path in examination.changed)
-    ran = [one.noun for one in examination.results if one.result != "not_run" and has_changed]
-    said = [f"{each_counted(ran)} ran"] if ran else []
+    ran = _what_ran(examination.results, examination.checks) if has_changed else ""
+    said = [f"{ran} ran"] if ran else []
     if ran and (files := sum(one.file in edited for one in examination.examined)):
         said.append(f"covering the changes to {counted(files, 'file')}")
     if problems := sum(map(_is_a_new_problem, incidents)):
         said.append(f"{counted(problems, 'new problem')} still open")
     return Readiness(plugin, (*examination.obstacles, *undecided, *own), ", ".join(said))
+
+
+def _what_ran(results: Sequence[JourneyResult], checks: Sequence[CheckResult]) -> str:
+    """Such as ``2 journeys, ruff, pytest``."""
+    in_app = each_counted(one.noun for one in results if one.result != "not_run")
+    tools = first_few([plain(one.name, 60) for one in checks if one.verdict != "unchecked"])
+    return ", ".join(filter(None, (in_app, tools)))
 
 
 def _is_a_new_problem(incident: Incident) -> bool:
@@ -160,27 +188,40 @@ def _is_a_new_problem(incident: Incident) -> bool:
 def _untried(entries: Sequence[Entry], listings: Sequence[Subjects]) -> Iterator[str]:
     entries = [entry for entry in entries if entry.when == "verdict"]
     for entry in entries:
-        if entry.obstacle:
-            yield entry.obstacle
+        if reason := check_results.gap_in(entry) if entry.subject.check else entry.obstacle:
+            yield reason
     if waiting := [entry for entry in entries if entry.due and not entry.subject.ready]:
         nouns = {listing.probe: listing.noun for listing in listings}
         count = each_counted(nouns[one.probe] for one in waiting)
         yield f"{count} could not be tried yet, such as {plain(waiting[0].name, 100)}"
 
 
-def _examined(code: ChangedCode, listings: Sequence[Subjects], entries: Sequence[Entry]) -> Examined:
-    means = []
-    for listing in listings:
-        own = [entry for entry in entries if entry.probe == listing.probe]
-        if has_examined(code, observations_since(own, code.change.revision)):
-            means.append(listing.means or listing.probe)
-    return Examined(code.change.path, tuple(sorted(means)))
+def _means_for(code: ChangedCode, listings: Sequence[Subjects], entries: Sequence[Entry]) -> tuple[str, ...]:
+    """What has run any of its changed lines, or has read it."""
+    means_of = {(one.probe, ""): one.means or one.probe for one in listings}
+    means_of |= {(one.probe, check.name): check.means for one in listings for check in one.checks}
+    by_means = defaultdict(list)
+    for entry in entries:
+        by_means[means_of[entry.probe, entry.subject.check]].append(entry)
+    found = []
+    for means, own in by_means.items():
+        observations = observations_since(own, code.change.revision)
+        if has_examined(code, observations) or any(code.change.path in one.read for one in observations):
+            found.append(means)
+    return tuple(sorted(found))
+
+
+def _unchecked(path: str, reason: str, means: tuple[str, ...]) -> Unchecked:
+    if means and reason != FAILED_THERE and all(one in _READ_BY for one in means):
+        reason = f"it was only {' and '.join(_READ_BY[one] for one in means)}; {reason}"
+    return Unchecked(path, reason, means)
 
 
 def _reason_for(code: ChangedCode, outline: Outline, listings: Sequence[Subjects], entries: Sequence[Entry]) -> str:
     hints = [listing.hints.get(code.change.path, "") for listing in listings]
     nouns = sorted({listing.noun for listing, hint in zip(listings, hints, strict=True) if hint})
-    noun = " or ".join(nouns) or min(listing.noun for listing in listings)
+    nouns = nouns or sorted(listing.noun for listing in listings if not listing.checks)[:1]
+    noun = " or ".join([*nouns, *(listing.noun for listing in listings if listing.checks)])
     reason = why_unexamined(code, outline, observations_since(entries, code.change.revision), noun)
     if reason and has_failed_in(entries, code.change):
         return FAILED_THERE

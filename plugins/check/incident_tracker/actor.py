@@ -146,9 +146,9 @@ class IncidentTracker(Actor):
 
     @answers(RecordFindings)
     async def record_findings(self, run: RecordFindings) -> None:
-        steps = run.observation.steps if run.observation else ()
-        reported = [reports.from_probe(one, run.probe, run.url, run.started, steps) for one in run.problems.values()]
-        await self._probed.enter(run, dict(zip(run.problems, await self._record(reported), strict=True)))
+        shown = [finding for finding in run.findings if finding.shown]
+        recorded = await self._record([reports.from_finding(finding, run) for finding in shown])
+        await self._probed.enter(run, dict(zip((finding.fingerprint for finding in shown), recorded, strict=True)))
         await self._find_causes()
 
     @answers(SaveIncidents)

@@ -8,7 +8,7 @@ import msgspec
 from vagus import Value
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.changes import Change
-from vagus.bus.topics.findings import Finding
+from vagus.bus.topics.findings import Finding, Place
 from vagus.bus.topics.incidents import Frame, Incident, Transition
 from vagus.plugins.check.incident_tracker.life_cycle import ACTIVE
 from vagus.plugins.check.shared.evidence import Fault
@@ -43,6 +43,19 @@ class Window(Value, omit_defaults=True):
     direct_only: bool = False
     #: The files that hold the bad run's own output.
     outputs: tuple[str, ...] = ()
+
+
+class Failure(Value, omit_defaults=True):
+    """How one subject shows an incident. A mistake reads otherwise in each tool, and in the page."""
+
+    source: str
+    group: str
+    message: str
+    places: tuple[Place, ...] = ()
+    #: For one of the project's checks: the command that shows it, and whether it is a test's, and which.
+    command: str = ""
+    is_test: bool = False
+    part: str = ""
 
 
 class Case(msgspec.Struct, omit_defaults=True):
@@ -90,6 +103,8 @@ class Case(msgspec.Struct, omit_defaults=True):
     blamed_at: int | None = None
     #: How it stands in each subject that has shown it, by the subject and its fingerprint there.
     findings: dict[str, Finding] = {}
+    #: By the same keys, for those that are new.
+    failures: dict[str, Failure] = {}
     #: Its line has been rewritten or removed since it was last seen.
     line_is_gone: bool = False
     #: A person's page has reported it.
@@ -128,6 +143,10 @@ class Case(msgspec.Struct, omit_defaults=True):
     def has_new_finding(self) -> bool:
         """One that has not been shown to be fixed."""
         return any(one.standing == "new" and one.outcome in (None, "not_reached") for one in self.findings.values())
+
+    @property
+    def shown_failures(self) -> list[Failure]:
+        return [one for link, one in self.failures.items() if link in self.findings and self.findings[link].shown]
 
     def is_blamed_on(self, change: Change) -> bool:
         """A page can hear of a change just before the file's own time, so that the cause looks like a later change."""

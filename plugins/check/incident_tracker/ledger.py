@@ -19,7 +19,7 @@ from vagus.bus.topics.incidents import (
     Transition,
 )
 from vagus.plugins.check.incident_tracker import matching
-from vagus.plugins.check.incident_tracker.cases import Case, Cases, Stack
+from vagus.plugins.check.incident_tracker.cases import Case, Cases, Failure, Stack
 from vagus.plugins.check.incident_tracker.evidence import freshness
 from vagus.plugins.check.incident_tracker.evidence.reports import (
     CONTROLS,
@@ -128,12 +128,34 @@ class Ledger:
         """Take in how the incident stands in one subject."""
         if (other := self.cases.with_finding(link)) and other is not case:  # it has moved to another place
             del other.findings[link]
+            other.failures.pop(link, None)
             self._sum_up_findings(other)
             if not (other.findings or other.met):
                 self.forget(other)
         case.findings[link] = finding
         self.cases.add(case)
         self._sum_up_findings(case)
+
+    def note_failure(self, case: Case, link: str, failure: Failure, sighting: Sighting, now: float) -> None:
+        """If what worded the incident has been mended, and this has not, this words it from now on."""
+        case.failures[link] = failure
+        has_lost_its_words = all(one.group != case.group for one in case.shown_failures)
+        if has_lost_its_words and any(one.group == case.group for one in case.failures.values()):
+            case.group, case.aliases = sighting.group, (*case.aliases, case.group)
+            self._describe(case, sighting, now)
+            self.update(case, source=failure.source)
+            self.cases.add(case)
+        commands = [one.command for one in case.shown_failures if one.command]
+        self.update(case, command=next(iter(commands), case.incident.command))
+
+    def merge(self, case: Case, other: Case) -> None:
+        """They are one mistake."""
+        case.aliases = (*case.aliases, other.group, *other.aliases)[-KEPT_TRIGGERS:]
+        case.parts, case.failed_in = other.parts | case.parts, other.failed_in | case.failed_in
+        case.since_passing = other.since_passing | case.since_passing
+        self.update(case, command=case.incident.command or other.incident.command)
+        self._absorb(case, other)
+        self.cases.add(case)
 
     def note_cause_undone(self, case: Case, now: float) -> None:
         case.changed_at = case.changed_at or now
@@ -230,6 +252,7 @@ class Ledger:
         case.regressions += 1
         case.fault, case.hot_only = sighting.fault, report.is_hot
         case.findings, case.parts, case.failed_in, case.since_passing = {}, {}, {}, {}
+        case.failures = {}
         still_old = case.incident.baseline and case.incident.outcome != "verified"
         self.update(case, baseline=still_old, confirmed=None, flaky=False, undecided=False)
         self.diffs[case.id, "fix"] = ()
@@ -261,6 +284,7 @@ class Ledger:
             case.fault = replace(case.fault, coverage=other.fault.coverage)
         if other.findings:
             case.findings |= other.findings
+            case.failures |= other.failures
             self._sum_up_findings(case)
         self.forget(other)
 

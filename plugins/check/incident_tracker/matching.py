@@ -3,7 +3,7 @@
 import re
 
 from vagus.plugins.check.incident_tracker.cases import Case, Cases
-from vagus.plugins.check.incident_tracker.evidence import freshness
+from vagus.plugins.check.incident_tracker.evidence import freshness, mistakes
 from vagus.plugins.check.incident_tracker.evidence.reports import COMPILE, CONTROLS, FromProbe, Report, route_trigger
 from vagus.plugins.check.incident_tracker.locating.sightings import Sighting
 from vagus.plugins.check.incident_tracker.locating.sources import lines_with
@@ -23,7 +23,8 @@ _MODULE_FAILED = re.compile(
 
 
 def find(cases: Cases, sighting: Sighting, now: float) -> Case | None:
-    return _same_report(cases, sighting) or _other_report(cases, sighting, now) or _cause(cases, sighting, now)
+    case = _same_report(cases, sighting) or _other_report(cases, sighting, now) or _cause(cases, sighting, now)
+    return case or _same_mistake(cases, sighting)
 
 
 def flood(cases: Cases, sighting: Sighting) -> list[Case]:
@@ -87,6 +88,30 @@ def _other_report(cases: Cases, sighting: Sighting, now: float) -> Case | None:
         else:
             is_there = case in aliased or (one.source != report.source and case in recent)
         if is_there and (both_compile or is_same_error(one.message, report.message)):
+            return case
+    return None
+
+
+def _same_mistake(cases: Cases, sighting: Sighting) -> Case | None:
+    """What one of the project's checks reports, and another tool or the app reports in other words."""
+    report, origin, spot = sighting.report, sighting.report.origin, sighting.traced.spot
+    if isinstance(origin, FromProbe) and origin.is_old:
+        return None
+    is_a_checks = isinstance(origin, FromProbe) and origin.is_a_checks
+
+    def may_join(case: Case) -> bool:
+        one = case.incident
+        is_live = case.is_active and not (one.baseline or one.flaky)
+        return is_live and (is_a_checks or bool(one.command))
+
+    if known := next(filter(may_join, cases.where("alias", sighting.group)), None):
+        return known
+    if spot is None or spot.location.likely:
+        return None
+    place = spot.location
+    here = [case for case in cases.where("file", place.file) if case.file == place.file and case.changed_at is None]
+    for case in filter(may_join, here):
+        if mistakes.is_reported_otherwise(case, place.line, report.kind, report.message, report.source):
             return case
     return None
 

@@ -57,15 +57,19 @@ class Notes:
     async def _at_the_stop(self, query: GatherNotes) -> list[Note]:
         possible = [case for case in self._cases.by_id.values() if holds.may_hold(case)]
         found = await self._causes.hold(_ranked(possible, query)[:MOST_HELD], query.conversation)
+        own_tests = [one.case for one in found if one.is_own_test]
+        left_red = [_left_red(own_tests)] if own_tests else []
+        found = [one for one in found if not one.is_own_test]
+        possible = [case for case in possible if case not in own_tests]
         # One that has held a stop is offered again, so that the record of this stop says why it did not.
         found = [one for one in found if _hold_key(one.case) not in query.heard] or found
         if not found:
-            return []
+            return left_red
         held = [one.case for one in found]
         note = await self._list(wording.hold_headline(found), held, query, "problem", 10)
         # The stop is held once for all of them. Those that were not listed are still news at the next hook.
         keys = [_hold_key(case) for case in (*held, *_ranked(possible, query)[MOST_HELD:])]
-        return [replace(note, key=keys[0], hold=True, covers=(*keys[1:], note.key, *note.covers))]
+        return [replace(note, key=keys[0], hold=True, covers=(*keys[1:], note.key, *note.covers)), *left_red]
 
     async def _news(self, query: GatherNotes) -> list[Note]:
         problems: list[Case] = []
@@ -81,7 +85,7 @@ class Notes:
             elif one.outcome and one.status != "dismissed":
                 if _is_known(case, query) and _key(case) not in query.heard:
                     closed.append(case)
-            elif self.is_worth_telling(case) and not one.pending and _key(case) not in query.heard:
+            elif self.is_worth_telling(case) and not one.pending and self._is_news(case, query):
                 (findings.setdefault(one.source, []) if one.kind in TOOL_KINDS else problems).append(case)
         notes = [
             Note(_key(case), wording.outcome_line(case), "fixed", 15, keep=False, incidents=(case.id,))
@@ -93,6 +97,16 @@ class Notes:
         for found in findings.values():
             notes.append(await self._list(wording.findings_headline(found), found, query, "finding", 25))
         return notes + await self._about_commands(commands, query)
+
+    def _is_news(self, case: Case, query: GatherNotes) -> bool:
+        """Between the edits of one change, code seldom passes its checks. So those wait for a pause."""
+        if _key(case) in query.heard:
+            return False
+        if case.incident.kind != "command" or not case.findings:
+            return True
+        is_current = max(one.last_bad for one in case.findings.values()) >= self._causes.revision
+        is_a_pause = query.moment != "after_tool" or (is_current and not query.files)
+        return is_a_pause and query.conversation not in case.failed_in
 
     def is_worth_telling(self, case: Case) -> bool:
         one = case.incident
@@ -150,6 +164,12 @@ class Notes:
             for case in cases:
                 nursery.start_soon(recall, case)
         return found
+
+
+def _left_red(cases: Sequence[Case]) -> Note:
+    keys = [f"left red {case.id} {case.regressions}" for case in cases]
+    text, ids = wording.left_red(cases), tuple(case.id for case in cases[:MOST_LISTED])
+    return Note(keys[0], text, "problem", 12, for_person=True, keep=False, covers=tuple(keys[1:]), incidents=ids)
 
 
 def _ranked(cases: Sequence[Case], query: GatherNotes) -> list[Case]:

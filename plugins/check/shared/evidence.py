@@ -108,7 +108,7 @@ def _by_what_ran(change: Change, fault: Fault) -> Evidence:
         return Evidence.CLEARED
     if coverage and all(_was_passed_by(change, covered) for covered in coverage):
         return Evidence.CLEARED
-    if _names_in(fault.message) & diff_words.changed_words(change):
+    if names_in(fault.message) & diff_words.changed_words(change):
         return Evidence.MENTIONED
     if any(has_run(covered, line) for covered in coverage for line in change.lines):
         return Evidence.RAN
@@ -138,7 +138,7 @@ def _changed_function_of(change: Change, places: Iterable[Place]) -> bool:
 def _removed_a_used_name(change: Change, fault: Fault) -> bool:
     if not can_cause(change.path, fault):
         return False
-    used = _names_in(_PROPERTY_OF_NOTHING.sub("", fault.message))
+    used = names_in(_PROPERTY_OF_NOTHING.sub("", fault.message))
     for place in fault.places[:1]:
         used |= diff_words.words_in(place.code)
     return bool(used & diff_words.removed_definitions(change))
@@ -154,7 +154,7 @@ def _wrote_the_address(change: Change, route: str) -> bool:
     return any(map(written.search, added)) and not any(map(written.search, removed))
 
 
-def _names_in(message: str) -> set[str]:
+def names_in(message: str) -> set[str]:
     return {"".join(groups).rpartition(".")[2] for groups in _NAME_IN_MESSAGE.findall(message)}
 
 

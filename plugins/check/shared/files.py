@@ -33,6 +33,7 @@ _PROGRAMS = frozenset(
     {".py", ".rb", ".php", ".go", ".rs", ".java", ".kt", ".scala", ".clj", ".cs", ".ex", ".exs", ".c", ".cpp", ".swift"}
     | {".cc", ".h", ".hpp", ".lua", ".dart", ".groovy", ".pl", ".hs", ".fs", ".erl", ".elm", ".coffee", ".zig", ".nim"}
 )
+_CODE = SCRIPTS | COMPONENTS | TEMPLATES | _PROGRAMS
 _STYLES = frozenset({".css", ".scss", ".sass", ".less", ".styl"})
 _DATA = frozenset({".json", ".yaml", ".yml", ".toml", ".sql", ".graphql", ".gql", ".mdx", ".ini", ".csv"})
 
@@ -60,7 +61,7 @@ def kind_of(path: str, loaded: Container[str] = ()) -> FileKind:
     if path not in loaded and _TOOLING.search(path):
         return "tooling"
     suffix = suffix_of(path)
-    if suffix in SCRIPTS | COMPONENTS | TEMPLATES | _PROGRAMS:
+    if suffix in _CODE:
         return "code"
     if suffix in _STYLES:
         return "style"
@@ -74,6 +75,20 @@ def outdates_results(change: Change, loaded: Container[str]) -> bool:
     if change.cosmetic or is_others_data(change):
         return False
     return kind_of(change.path, loaded) in ("code", "style", "data") or change.path in loaded
+
+
+def is_tooling_code(path: str) -> bool:
+    """A test, a tool's script of settings, or a file of types. Only the project's own checks read it."""
+    return kind_of(path) == "tooling" and suffix_of(path) in _CODE
+
+
+def outdates_checks(change: Change) -> bool:
+    """As `outdates_results`, for the project's own checks. Their tests may write files that are no code."""
+    if change.cosmetic:
+        return False
+    if change.conversations:
+        return kind_of(change.path) != "inert"
+    return kind_of(change.path) == "code" or is_tooling_code(change.path)
 
 
 def is_others_data(change: Change) -> bool:

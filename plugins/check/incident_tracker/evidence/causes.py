@@ -10,7 +10,7 @@ from vagus import Actor, NoAnswerer, VagusError, Value
 from vagus.bus.topics.changes import Change, ListChanges
 from vagus.plugins.check.incident_tracker import details
 from vagus.plugins.check.incident_tracker.cases import Case, Window
-from vagus.plugins.check.incident_tracker.evidence import blame, holds
+from vagus.plugins.check.incident_tracker.evidence import blame, holds, own_tests
 from vagus.plugins.check.incident_tracker.evidence.blame import Suspect
 from vagus.plugins.check.incident_tracker.evidence.freshness import SAVING_SECONDS
 from vagus.plugins.check.incident_tracker.evidence.reports import FromCommand, FromPage, Report
@@ -29,6 +29,8 @@ class Hold(Value):
     case: Case
     #: Only timing ties the changes behind it to the conversation.
     by_timing: bool
+    #: It holds nothing after all, since it is a test that the conversation wrote, saw fail and left so.
+    is_own_test: bool = False
 
 
 class ChangeLog:
@@ -119,8 +121,19 @@ class Causes:
             for case in cases:
                 judge = self._behind_a_command if case.is_overheard_command else self._behind_a_problem
                 if hold := await judge(case, conversation, log):
-                    found.append(hold)
+                    found.append(replace(hold, is_own_test=await self._is_own_test(case, conversation, log)))
         return found
+
+    async def _is_own_test(self, case: Case, conversation: str, log: ChangeLog) -> bool:
+        """One that has passed since it was written is like any other."""
+        if not own_tests.has_seen(case, conversation, self._ledger.cases.by_id.values()):
+            return False
+        passed = case.since_passing.get(conversation, Window())
+        written = await log.real(ListChanges(after=passed.after, conversation=conversation))
+        case.fault = replace(case.fault, places=await details.with_functions(self._owner, case.fault.places))
+        for link, failure in list(case.failures.items()):
+            case.failures[link] = replace(failure, places=await details.with_functions(self._owner, failure.places))
+        return own_tests.are_written_by(written, case)
 
     async def _find(self, case: Case, log: ChangeLog) -> None:
         revision = self.revision

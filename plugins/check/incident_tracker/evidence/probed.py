@@ -1,6 +1,9 @@
 """Enters the check's findings in the ledger. The check has judged them, and nothing here judges them again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import takewhile
+from operator import is_not
 
 from msgspec.structs import replace
 
@@ -9,8 +12,9 @@ from vagus.bus.topics.changes import ListChanges
 from vagus.bus.topics.findings import Finding, RecordFindings
 from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.probes import Observation
-from vagus.plugins.check.incident_tracker.cases import Case, Window
-from vagus.plugins.check.incident_tracker.evidence import reports
+from vagus.bus.topics.problems import Problem
+from vagus.plugins.check.incident_tracker.cases import Case, Failure, Window
+from vagus.plugins.check.incident_tracker.evidence import mistakes, reports
 from vagus.plugins.check.incident_tracker.evidence.causes import Causes, ChangeLog
 from vagus.plugins.check.incident_tracker.evidence.overheard import Overheard
 from vagus.plugins.check.incident_tracker.ledger import Ledger
@@ -40,12 +44,16 @@ class Probed:
             if case and case.id in self._ledger.cases.by_id:
                 self._ledger.link(case, link, finding)
                 cases[case.id] = case
+                if finding.shown and finding.standing == "new":
+                    failure = _failure_of(run.problems[finding.fingerprint], sighting, run)
+                    self._ledger.note_failure(case, link, failure, sighting, self._owner.now())
         to_blame = [case for case in cases.values() if _needs_blame(case, run.revision)]
         await self._causes.find(to_blame, BLAME_SECONDS)
+        self._merge_by_cause(to_blame, run.started)
         for case in cases.values():
             if all(finding.outcome for finding in case.findings.values()):
                 await self._close(case, run)
-        if run.observation:
+        if run.observation and not run.check:
             await self._tell_the_overheard(run, run.observation)
 
     def _start_blame(self, case: Case, sighting: Sighting, finding: Finding, run: RecordFindings) -> None:
@@ -59,6 +67,15 @@ class Probed:
         case.fault = replace(fault, coverage=run.observation.coverage if run.observation else ())
         case.blamed_at = None
 
+    def _merge_by_cause(self, blamed: Sequence[Case], started: float) -> None:
+        """Only an incident that has just opened is merged, since an agent may have been told of any other."""
+        cases = self._ledger.cases
+        for case in blamed:
+            if case.id in cases.by_id and case.incident.first_seen >= started and case.has_new_finding:
+                earlier = takewhile(partial(is_not, case), cases.by_id.values())
+                if same := next((one for one in earlier if mistakes.has_the_same_cause(case, one)), None):
+                    self._ledger.merge(same, case)
+
     async def _close(self, case: Case, run: RecordFindings) -> None:
         """No subject that showed it still does."""
         findings = list(case.findings.values())
@@ -67,7 +84,7 @@ class Probed:
         changes = await ChangeLog(self._owner).real(ListChanges(max(one.last_bad for one in findings), run.revision))
         fix = [change for change in changes if can_cause(change.path, case.fault)]
         subject = f"The journey to {reports.path_of(run.url)}" if run.url else run.name
-        proof = f"{subject} passes, and {best.proof}."
+        proof = f"{subject} {'ran again' if run.check else 'passes'}, and {best.proof}."
         if outcome == "not_reached":
             proof = "The code that failed no longer runs."
         self._ledger.conclude(case, outcome, proof, fix, run.started, self._owner.now())
@@ -104,6 +121,15 @@ class Probed:
         await self._causes.find(logged)
         for case in logged:
             self._ledger.update(case, baseline=not case.incident.suspects)
+
+
+def _failure_of(problem: Problem, sighting: Sighting, run: RecordFindings) -> Failure:
+    report = sighting.report
+    failure = Failure(report.source, sighting.group, report.message, sighting.fault.places)
+    if run.check is None:
+        return failure
+    part = reports.label(problem.part, 2 * reports.MAX_LABEL)
+    return replace(failure, command=run.check.command, is_test=run.check.means == "test", part=part)
 
 
 def _needs_blame(case: Case, revision: int) -> bool:

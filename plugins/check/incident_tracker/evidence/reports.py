@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from vagus import Value, codec
 from vagus.bus.topics.browser import Action, Behavior, Page, PageError
+from vagus.bus.topics.findings import Finding, RecordFindings
 from vagus.bus.topics.incidents import Frame, Kind
 from vagus.bus.topics.probes import Observation
 from vagus.bus.topics.problems import Problem, ProblemsReported
@@ -45,6 +46,9 @@ class FromProbe(Value, tag=True):
     """A probe saw it, on a fresh load if it has a page."""
 
     page: Page
+    #: One of the project's own checks saw it; and the check has found that it is not new.
+    is_a_checks: bool = False
+    is_old: bool = False
 
 
 class Listed(Value, tag=True):
@@ -183,6 +187,13 @@ def from_probe(problem: Problem, probe: str, url: str, started: float, steps: Se
         report = replace(report, clues=tuple(control_clues(action.selector, None, None, action.name)))
     trigger = action_trigger(problem.step) if problem.step else load_trigger(url)
     return replace(report, triggers=(*report.triggers, trigger), url=label(url), actions=actions, action=action)
+
+
+def from_finding(finding: Finding, run: RecordFindings) -> Report:
+    source, steps = run.check.name if run.check else run.probe, run.observation.steps if run.observation else ()
+    report = from_probe(run.problems[finding.fingerprint], source, run.url, run.started, steps)
+    assert isinstance(report.origin, FromProbe)
+    return replace(report, origin=replace(report.origin, is_a_checks=bool(run.check), is_old=finding.standing != "new"))
 
 
 def from_page_error(error: PageError) -> Report:

@@ -19,6 +19,8 @@ class Settings(Value):
     url: ProjectSafe[str] = ""
     #: How long the check may keep taking baselines while nothing else is due.
     idle_seconds: ProjectSafe[Annotated[float, Meta(ge=0, le=3600)]] = 60.0
+    #: How long it may go on after a stop, with the further tests that the changes may affect.
+    late_seconds: ProjectSafe[Annotated[float, Meta(ge=0, le=3600)]] = 180.0
     #: What starts the dev server, or each of them. ``{port}`` stands for a spare port. It runs only once trusted.
     dev_command: ProjectSafe[str | tuple[str, ...]] = ""
     #: A server that vagus started is ended after this long without a check.
