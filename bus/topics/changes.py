@@ -98,6 +98,8 @@ class Change(Value):
     mixed: bool = False
     #: With `detail`: where the texts differ, in order. Empty if a text is not known.
     hunks: tuple[Hunk, ...] = ()
+    #: The revision of the first version that counts. At the one before, the file was as this change found it.
+    first_revision: int = 0
 
 
 class Changes(Value):
@@ -123,3 +125,23 @@ class ListChanges(Query[Changes]):
     conversation: Annotated[str | None, Meta(description="Only what this conversation changed")] = None
     paths: Annotated[tuple[str, ...], Meta(description="Only these files")] = ()
     detail: Annotated[bool, Meta(description="Add lines, hunks, diff and cosmetic, for 100 files at most")] = False
+
+
+class EarlierFiles(Value):
+    """Each file that differs from how it was at some revision is in one of these."""
+
+    #: The exact bytes that they had, secrets included.
+    contents: dict[str, bytes]
+    #: They did not exist.
+    absent: tuple[str, ...]
+    #: What they held is not known, or not exactly.
+    unknown: tuple[str, ...]
+
+
+class ReadEarlierFiles(Query[EarlierFiles]):
+    """Get the files that have changed since a revision, as they were. Refused if that history is not all there."""
+
+    topic = "changes.earlier_files"
+    private = True
+
+    revision: Revision

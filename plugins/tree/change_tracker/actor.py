@@ -1,16 +1,26 @@
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import partial
 
 import trio
 
 from vagus import Actor, AnswerFailed, Job, Refused, answers, on
 from vagus.bus.topics.agent import FileEdited, TurnStarted
 from vagus.bus.topics.briefing import BeforeStop, Readiness
-from vagus.bus.topics.changes import CallEnded, CallStarted, Changes, ListChanges, MarkTree, TreeChanged
+from vagus.bus.topics.changes import (
+    CallEnded,
+    CallStarted,
+    Changes,
+    EarlierFiles,
+    ListChanges,
+    MarkTree,
+    ReadEarlierFiles,
+    TreeChanged,
+)
 from vagus.bus.topics.files import FilesChanged
 from vagus.plugins.toolkit.repository.project_files import relative_path
-from vagus.plugins.tree.change_tracker import disk, history, listing, store
+from vagus.plugins.tree.change_tracker import disk, earlier, history, listing, store
 from vagus.plugins.tree.change_tracker.authors import Author, assign, author_of
 from vagus.plugins.tree.change_tracker.calls import Calls
 from vagus.plugins.tree.change_tracker.details import Details
@@ -29,7 +39,7 @@ MOST_ANNOUNCED = 200
 
 class ChangeTracker(Actor):
     async def start(self) -> None:
-        kept = await self.open_store(store.MIGRATIONS)
+        self._kept = kept = await self.open_store(store.MIGRATIONS)
         self._tree = Tree(self.project.root, kept, await kept.read(store.load))
         self._details = Details(self, kept)
         self._calls = Calls(self.project.root)
@@ -107,6 +117,15 @@ class ChangeTracker(Actor):
     @answers(ListChanges)
     async def list_changes(self, query: ListChanges) -> Changes:
         return await listing.list_changes(query, self._tree, self._details, self._refusal)
+
+    @answers(ReadEarlierFiles)
+    async def read_earlier_files(self, query: ReadEarlierFiles) -> EarlierFiles:
+        async with self._tree.lock:  # a version's text is in the store by the time that this is free
+            if gaps := listing.gaps_in_history(ListChanges(since=query.revision), self._tree, self._refusal):
+                raise Refused(gaps[0])
+            digests = history.digests_at(self._tree.versions, query.revision)
+        kept = await self._kept.read(partial(store.texts_of, digests=set(digests.values())))
+        return await trio.to_thread.run_sync(earlier.read, self.project.root, digests, kept)
 
     def _request_whole_look(self) -> None:
         self._first_asked = self._first_asked or time.time()  # compared with files' times, so the real clock

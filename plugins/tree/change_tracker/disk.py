@@ -123,6 +123,15 @@ def is_text(root: Path, path: str) -> bool:
     return data is not None and decode_source(data) is not None
 
 
+def digest_of(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def digest_of_unread(file: ProjectFile) -> str:
+    """For a file that is too large to read, or holds credentials."""
+    return digest_of(f"unread {file.size} {file.mtime_ns}".encode())
+
+
 def _is_unchanged(file: ProjectFile, state: FileState | None) -> bool:
     return state is not None and state.settled and (state.size, state.mtime_ns) == (file.size, file.mtime_ns)
 
@@ -135,7 +144,7 @@ def _compare(root: Path, known: Mapping[str, FileState], files: list[ProjectFile
     changed: dict[str, str] = {}
     for file in files:
         data = _read(root, file)
-        digest = _digest(f"unread {file.size} {file.mtime_ns}".encode() if data is None else data)
+        digest = digest_of_unread(file) if data is None else digest_of(data)
         found.states[file.path] = _state_of(file, digest)
         is_changed = file.path not in known or known[file.path].digest != digest
         if is_changed:
@@ -162,10 +171,6 @@ def _read(root: Path, file: ProjectFile) -> bytes | None:
     return read_bytes(root / file.path, MAX_TEXT_BYTES) if _is_readable(file) else None
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
-
-
 def _last_written(root: Path, path: str) -> float:
     """Removing a file sets the time of its folder."""
     for place in (Path(path), *Path(path).parents):
@@ -180,7 +185,7 @@ def _not_in_git(root: Path, paths: Mapping[str, str]) -> Iterator[tuple[str, byt
     held = in_git.sizes(root, paths)
     for digest, path in paths.items():
         data = None if digest in held else read_bytes(root / path, MAX_TEXT_BYTES)
-        if data is not None and _digest(data) == digest:  # it may have been written again since
+        if data is not None and digest_of(data) == digest:  # it may have been written again since
             yield digest, data
 
 
@@ -199,4 +204,4 @@ def _masked(data: bytes) -> str | None:
     return None if text is None else mask_source(text)
 
 
-EMPTY = _digest(b"")
+EMPTY = digest_of(b"")

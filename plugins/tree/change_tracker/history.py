@@ -96,6 +96,7 @@ class Span(msgspec.Struct, frozen=True):
             conversations=conversations,
             attribution=last.attribution,
             mixed=len({one.conversation for one in self.asked}) > 1,
+            first_revision=first.revision,
         )
 
 
@@ -114,6 +115,17 @@ def spans(versions: Iterable[Version], query: ListChanges) -> list[Span]:
         counted = _without_detours(of_file, query.conversation)
         found.append(Span(tuple(one for one in counted if query.conversation in (None, one.conversation)), counted))
     return sorted(found, key=lambda span: -span.asked[-1].revision)
+
+
+def digests_at(versions: Iterable[Version], revision: int) -> dict[str, str]:
+    """The digest at that revision of each file that has another now."""
+    then: dict[str, str] = {}
+    now: dict[str, str] = {}
+    for version in versions:
+        if version.revision > revision:
+            then.setdefault(version.path, version.before)
+            now[version.path] = version.after
+    return {path: digest for path, digest in then.items() if digest != now[path]}
 
 
 def _is_in_range(version: Version, query: ListChanges) -> bool:

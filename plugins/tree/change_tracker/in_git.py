@@ -19,6 +19,7 @@ _ENTRY = r"100\d{3} ([0-9a-f]{40,}) 0\t([^\x00]*)\x00"
 _STAGED = re.compile(_ENTRY)
 #: Git does not promise to keep this format. If it changes, nothing matches, and every file is read.
 _STAGED_WITH_STAMP = re.compile(_ENTRY + r"  ctime: .*\n  mtime: (\d+):(\d+)\n.*\n.*\n  size: (\d+)\t")
+_BLOB = re.compile(rb"([0-9a-f]+) blob \d+")
 _SHA1_LENGTH = 40
 
 
@@ -39,18 +40,32 @@ def unmodified(root: Path, files: Collection[ProjectFile]) -> dict[str, str]:
         indexed_at = os.stat(root / index).st_mtime_ns
     except OSError:
         return {}
-    listing = os.fsdecode(_output(root, "ls-files", "-z", "--stage", "--debug"))
-    digest_of = {
-        (path, int(size), int(seconds) * 10**9 + int(nanoseconds)): digest
-        for digest, path, seconds, nanoseconds, size in _STAGED_WITH_STAMP.findall(listing)
-        if len(digest) == _SHA1_LENGTH
-    }
+    digest_of = as_staged(root)
     # A file that is as new as the index may have been written again under the same time stamp.
     older = [file for file in files if file.mtime_ns < indexed_at]
-    matches = [(file, digest) for file in older if (digest := digest_of.get((file.path, file.size, file.mtime_ns)))]
+    matches = [(file, digest) for file in older if (digest := digest_of.get(file))]
     # With converted line ends, or a filter such as LFS, git's copy is not the file. Its size shows that.
     size_of = sizes(root, {digest for _, digest in matches})
     return {file.path: digest for file, digest in matches if size_of.get(digest) == file.size}
+
+
+def as_staged(root: Path) -> dict[ProjectFile, str]:
+    """The digests in the index, by the size and time that each file had when git last looked."""
+    listing = os.fsdecode(_output(root, "ls-files", "-z", "--stage", "--debug"))
+    return {
+        ProjectFile(path, int(size), int(seconds) * 10**9 + int(nanoseconds)): digest
+        for digest, path, seconds, nanoseconds, size in _STAGED_WITH_STAMP.findall(listing)
+        if len(digest) == _SHA1_LENGTH
+    }
+
+
+def committed(root: Path, paths: Collection[str], commit: str) -> dict[str, str]:
+    """The digest in a commit of each of these files that it has."""
+    named = [path for path in paths if path.isprintable()]
+    asked = os.fsencode("".join(f"{commit}:./{path}\n" for path in named))
+    answers = _output(root, "cat-file", "--batch-check", "--buffer", stdin=asked).splitlines() if named else []
+    found = zip(named, map(_BLOB.fullmatch, answers), strict=False)
+    return {path: blob[1].decode() for path, blob in found if blob}
 
 
 def sizes(root: Path, digests: Collection[str]) -> dict[str, int]:

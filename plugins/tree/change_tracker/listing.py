@@ -16,7 +16,7 @@ MOST_BULK_DETAILS = 20
 
 async def list_changes(query: ListChanges, tree: Tree, details: Details, refusal: str) -> Changes:
     revision = tree.revision
-    gaps = _gaps_in_history(query, tree, refusal)
+    gaps = gaps_in_history(query, tree, refusal)
     spans = history.spans(tree.versions, query)
     standing = [span for span in spans if not span.is_undone]
     # Even without `detail`, only the texts can tell whether others have undone a change. In doubt, it stands.
@@ -55,7 +55,7 @@ def _to_compare(spans: list[Span]) -> list[Span]:
     return chosen[:MOST_DETAILS]
 
 
-def _gaps_in_history(query: ListChanges, tree: Tree, refusal: str) -> list[str]:
+def gaps_in_history(query: ListChanges, tree: Tree, refusal: str) -> list[str]:
     gaps = []
     if refusal:
         gaps.append(refusal_clause(refusal))
