@@ -69,6 +69,8 @@ class Interface(msgspec.Struct, array_like=True, gc=False):
     package: str = ""
     #: The chain of the type that the file gives to parameters of each name.
     hints: dict[str, str] = {}
+    #: The chain of each module or name that it imports, and whether loading the file always does so.
+    imports: dict[str, bool] = {}
 
 
 class Site(msgspec.Struct, array_like=True, gc=False):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from vagus import Actor, Flusher, Job, Refused, answers, on
 from vagus.bus.topics.agent import FileEdited
 from vagus.bus.topics.code import RankHotspots
+from vagus.bus.topics.dependents import Dependents, FindDependents
 from vagus.bus.topics.files import FilesChanged
 from vagus.bus.topics.graph import (
     CallChain,
@@ -38,6 +39,7 @@ from vagus.bus.topics.index import (
 from vagus.codec import well_formed
 from vagus.plugins.code.code_index import call_chains, functions, search, subgraphs, symbols, vectors
 from vagus.plugins.code.code_index.data_flow import FlowTracer
+from vagus.plugins.code.code_index.dependents import DependentFinder
 from vagus.plugins.code.code_index.indexer import Indexer
 from vagus.plugins.code.code_index.semantic import SemanticSearch, Settings
 from vagus.plugins.code.code_index.store import MIGRATIONS, erase_unmasked
@@ -65,6 +67,7 @@ class CodeIndex(Actor):
         self._semantic = SemanticSearch(self, self.store, self.settings)
         self._indexer = Indexer(self, self.store, self._languages, self._semantic.follow_index)
         await self._indexer.open()
+        self._dependents = DependentFinder(self.project.root)
         self._hotspots: dict[str, float] = {}
         self._hotspots_at = float("-inf")
         self._ranking = Job(self, self._rank_hotspots)
@@ -127,6 +130,12 @@ class CodeIndex(Actor):
     @answers(ListCallees)
     async def list_callees(self, query: ListCallees) -> tuple[Callee, ...]:
         return await self.store.read(partial(functions.list_callees, symbols=query.symbols))
+
+    @answers(FindDependents)
+    async def find_dependents(self, query: FindDependents) -> dict[str, Dependents]:
+        self._indexer.note(list(query.written) if self._indexer.is_watched else None)
+        find = partial(self._dependents.find, edits=query.edits)
+        return await self._indexer.read_current(find, query.wait_seconds) or {}
 
     @answers(FindSymbols)
     async def find_symbols(self, query: FindSymbols) -> Symbols:

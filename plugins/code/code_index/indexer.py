@@ -1,8 +1,10 @@
 """Decides when the index is updated, and how long a question waits for that."""
 
+import math
 import sqlite3
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 import trio
 
@@ -17,6 +19,8 @@ from vagus.plugins.toolkit.formats.timestamps import iso_time
 #: A question waits this long for a small update, and then takes the index as it is.
 CATCH_UP_SECONDS = 0.5
 
+T = TypeVar("T")
+
 
 class Indexer:
     def __init__(self, owner: Actor, store: Store, languages: Languages, on_updated: Callable[[], None]) -> None:
@@ -29,6 +33,8 @@ class Indexer:
         #: Somebody tells us of changes, so a question need not look for them.
         self.is_watched = False
         self._is_wanted = False
+        #: The last update came to its end.
+        self._is_whole = False
         self._turn = trio.Lock()
         #: None: look at everything.
         self._due: set[str] | None = None
@@ -59,7 +65,7 @@ class Indexer:
     async def clear(self) -> None:
         async with self._turn:
             await self._store.write(tables.clear)
-            self.is_built = self._is_wanted = False
+            self.is_built = self._is_wanted = self._is_whole = False
             self._due, self._files_changed = None, 0
 
     async def catch_up(self, *, wait: bool = True) -> bool:
@@ -78,12 +84,22 @@ class Indexer:
             raise Refused(self._refusal)
         return self.job.running
 
+    async def read_current(self, read: Callable[[sqlite3.Connection], T], seconds: float) -> T | None:
+        """Read the index with all that was noted in it, and no update half done. None if it cannot wait for that."""
+        self.begin()
+        with trio.move_on_after(seconds) as waiting:
+            await self.job.wait()
+            async with self._turn:
+                waiting.deadline = math.inf
+                return await self._store.read(read) if self._is_whole else None
+        return None
+
     async def _update(self) -> None:
         async with self._turn:
             paths, self._due = self._due, set()
             if paths is not None and not paths:
                 return
-            began = trio.current_time()
+            began, self._is_whole = trio.current_time(), False
             try:
                 changed = await self._updater.update(paths)
                 if changed and self.is_built and not is_enabled(self._owner.project.root, "incremental_indexing"):
@@ -98,7 +114,7 @@ class Indexer:
                 self._updater.progress = None
             if changed or not self.is_built:
                 await self._store.write(partial(_stamp, moment=iso_time(self._owner.now(), "seconds")))
-            self.is_built, self._refusal = True, ""
+            self.is_built, self._is_whole, self._refusal = True, True, ""
             self._files_changed = changed
         if changed:
             self._owner.publish(IndexUpdated(changed, round((trio.current_time() - began) * 1000, 1)))

@@ -49,7 +49,13 @@ MIGRATIONS = [
     CREATE TABLE changed_names (name TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE vectors (file INTEGER, passage INTEGER, digest BLOB, vector BLOB, PRIMARY KEY (file, passage));
     CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    """,
     """
+    CREATE TABLE imports (
+        turn INTEGER PRIMARY KEY AUTOINCREMENT,     -- rises whenever a file is linked
+        file INTEGER NOT NULL UNIQUE, modules BLOB NOT NULL
+    );
+    """,
 ]
 
 #: A symbol's id is its file's id, then this many bits of its key's checksum. So it outlasts edits to the file,
@@ -137,7 +143,7 @@ def _forget(db: sqlite3.Connection, file: int) -> Interface | None:
         " WHERE file = ?",
         (file,),
     )
-    for table in ("texts", "code", "hints", "needs"):
+    for table in ("texts", "code", "hints", "needs", "imports"):
         db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
     db.execute("DELETE FROM symbols WHERE id BETWEEN ? AND ?", id_range(file))
     db.execute("DELETE FROM edges WHERE origin BETWEEN ? AND ?", id_range(file))
@@ -218,7 +224,12 @@ def save_edges(db: sqlite3.Connection, needs: dict[int, str], edges: list[EdgeRo
     db.execute("UPDATE files SET edges = ? WHERE id IN (SELECT value FROM json_each(?))", (source, files))
 
 
+def save_imports(db: sqlite3.Connection, imports: dict[int, dict[str, bool]]) -> None:
+    insert(db, "imports (file, modules)", [(file, msgspec.msgpack.encode(one)) for file, one in imports.items()])
+
+
 def clear(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM imports")
     db.execute("INSERT INTO words (words) VALUES ('delete-all')")
     for table in ("files", "texts", "code", "symbols", "hints", "edges", "needs", "changed_names", "vectors", "notes"):
         db.execute(f"DELETE FROM {table}")

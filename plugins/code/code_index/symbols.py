@@ -14,8 +14,8 @@ from vagus.plugins.toolkit.search.ranking import tokenize
 from vagus.plugins.toolkit.source.files import read_source
 
 _LAST_WORD = re.compile(r"\b(\w++)\W*+$")
-_COLUMNS = "symbols.id, path, key, kind, symbols.line, end_line, role, boundary"
-_FILE = f"JOIN files ON files.id = symbols.id >> {KEY_BITS}"
+COLUMNS = "symbols.id, path, key, kind, symbols.line, end_line, role, boundary"
+FILE = f"JOIN files ON files.id = symbols.id >> {KEY_BITS}"
 
 
 class Row(NamedTuple):
@@ -56,7 +56,7 @@ def definitions(db: sqlite3.Connection, wanted: str) -> list[Row]:
     if not name or not ("." in path or "/" in path):  # Rust writes Cart::total
         path, name = "", ".".join(filter(None, [path, name]))
     name = name.replace("::", ".")
-    select = f"SELECT {_COLUMNS} FROM symbols {_FILE} WHERE symbols.name = ? LIMIT 2000"
+    select = f"SELECT {COLUMNS} FROM symbols {FILE} WHERE symbols.name = ? LIMIT 2000"
     rows = map(Row._make, db.execute(select, (name.rpartition(".")[2],)))
     found = [
         row for row in rows if f".{row.name}".endswith(f".{name}") and (not path or f"/{row.path}".endswith(f"/{path}"))
@@ -71,12 +71,24 @@ def at_position(db: sqlite3.Connection, path: str, line: int) -> Row | None:
     """The innermost definition around a line."""
     file = db.execute("SELECT id FROM files WHERE path = ?", (path,)).fetchone()
     select = (
-        f"SELECT {_COLUMNS} FROM symbols {_FILE} WHERE symbols.id BETWEEN ? AND ? AND ? BETWEEN symbols.line "
+        f"SELECT {COLUMNS} FROM symbols {FILE} WHERE symbols.id BETWEEN ? AND ? AND ? BETWEEN symbols.line "
         "AND end_line"
         " AND key != ? ORDER BY end_line - symbols.line LIMIT 1"
     )
     row = db.execute(select, (*id_range(file[0]), line, MODULE)).fetchone() if file else None
     return Row._make(row) if row else None
+
+
+def by_id(db: sqlite3.Connection, symbol: int) -> Row | None:
+    row = db.execute(f"SELECT {COLUMNS} FROM symbols {FILE} WHERE symbols.id = ?", (symbol,)).fetchone()
+    return Row._make(row) if row else None
+
+
+def in_file(db: sqlite3.Connection, path: str) -> list[Row]:
+    """With the one for its top level. A file that was not parsed has none."""
+    file = db.execute("SELECT id FROM files WHERE path = ?", (path,)).fetchone()
+    select = f"SELECT {COLUMNS} FROM symbols {FILE} WHERE symbols.id BETWEEN ? AND ? ORDER BY symbols.line"
+    return list(map(Row._make, db.execute(select, id_range(file[0])))) if file else []
 
 
 def paths_ending(db: sqlite3.Connection, ending: str) -> list[str]:
@@ -93,7 +105,7 @@ def neighbours(
     """Each place where a symbol is called or mentioned, or else each that it calls or mentions. The surest first."""
     near, far = ("target", "origin") if incoming else ("origin", "target")
     select = (
-        f"SELECT {_COLUMNS}, edges.line, col, calls, guess FROM edges JOIN symbols ON symbols.id = {far} {_FILE}"
+        f"SELECT {COLUMNS}, edges.line, col, calls, guess FROM edges JOIN symbols ON symbols.id = {far} {FILE}"
         f" WHERE {near} = ? AND calls >= ? LIMIT ?"
     )
     rows = db.execute(select, (symbol, calls_only, limit))

@@ -2,12 +2,13 @@
 
 1. Changed files are read, which makes them searchable and their edges due.
 2. Files that need a name whose meaning changed have their edges made due as well.
-3. An ``index.scip`` gives the edges of the files that it covers, and the linker gives the rest.
+3. The linker gives imports and edges. An ``index.scip`` replaces the edges of the files that it covers.
 """
 
 import sqlite3
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import msgspec
 import trio
@@ -33,10 +34,20 @@ from vagus.plugins.toolkit.repository.project_files import (
 from vagus.plugins.toolkit.source.files import is_credentials_file
 
 #: Raise it when the same file would now be read differently: an older index is then rebuilt.
-FORMAT = 4
+FORMAT = 5
 #: A batch is one transaction. These bound its memory, and how long a query waits behind it.
 BATCH_BYTES = 500_000
 LINK_BATCH = 500
+
+
+class _Linked(NamedTuple):
+    needs: dict[int, str]
+    edges: list[tables.EdgeRow]
+    imports: dict[int, dict[str, bool]]
+
+    def save(self, db: sqlite3.Connection) -> None:
+        tables.save_edges(db, self.needs, self.edges, "parsed")
+        tables.save_imports(db, self.imports)
 
 
 class Updater:
@@ -144,11 +155,15 @@ class Updater:
             if await store.read(_layout_changed):
                 self._imports = {}
             await store.write(partial(tables.mark_due, files=stale))
+        await self._link_due()  # first, since SCIP does not say what a file imports
         await apply_scip(self._root, store)
-        while linked := await store.read(self._link_some):
-            await store.write(partial(tables.save_edges, needs=linked[0], edges=linked[1], source="parsed"))
+        await self._link_due()
 
-    def _link_some(self, db: sqlite3.Connection) -> tuple[dict[int, str], list[tables.EdgeRow]] | None:
+    async def _link_due(self) -> None:
+        while linked := await self._store.read(self._link_some):
+            await self._store.write(linked.save)
+
+    def _link_some(self, db: sqlite3.Connection) -> _Linked | None:
         select = "SELECT id, path FROM files WHERE edges = 'due' ORDER BY path LIMIT ?"
         due = db.execute(select, (LINK_BATCH,)).fetchall()
         if not due:
@@ -160,15 +175,16 @@ class Updater:
                 self._imports[family] = (language.imports or Imports)(self._root, paths, code)
         catalogue = tables.StoredCatalogue(db)
         linker = Linker(catalogue, self._languages, self._imports)
-        needs, rows = {}, []
+        needs, rows, imports = {}, [], {}
         for file, path in due:
             edges, needed = linker.link(path, tables.sites_of(db, file))
-            needs[file] = "\t".join(needed)
+            imports[file], needed_by_imports = linker.imported(path)
+            needs[file] = "\t".join(needed | needed_by_imports)
             for site, target_path, key, guess in edges:
                 if target := catalogue.symbol(target_path, key):
                     origin = tables.symbol_id(file, site.owner)
                     rows.append((origin, target, site.line, site.column, site.arguments >= 0, guess))
-        return needs, rows
+        return _Linked(needs, rows, imports)
 
 
 def _batches(files: list[ProjectFile]) -> Iterator[list[ProjectFile]]:

@@ -37,6 +37,7 @@ class GoReader(Reader):
     def on_import_spec(self, node: Node) -> None:
         path = text_of(node.child_by_field_name("path")).strip('"`')
         name = text_of(node.child_by_field_name("name")) or _MAJOR_VERSION.sub("", path).rpartition("/")[2]
+        self.note_import((None, f"@{path}", ""))
         if name == ".":
             self.stars.append((None, f"@{path}", ""))
         else:

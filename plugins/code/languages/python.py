@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import tree_sitter_python
 
+from vagus.bus.topics.syntax import Links
 from vagus.languages import Language
 from vagus.plugins.code.shared.expressions import LITERAL, Expression, Scope, own, step
 from vagus.plugins.code.shared.imports import LOST, OUTSIDE, Imports, Thing, folders_upward, join, nearest
@@ -28,6 +29,10 @@ class PythonReader(Reader):
     literals = frozenset({"integer", "float", "true", "false", "comment"})
     wrappers = frozenset({"conditional_expression", "boolean_operator"})
 
+    def read(self, root: Node) -> Links:
+        self.note_import((None, "@.." if self.path.endswith("__init__.py") else "@.", ""))  # its package comes first
+        return super().read(root)
+
     def unbound(self, scope: Scope, name: str) -> str:
         """A class's body sees its methods, as in ``total = amount``, though their bodies do not."""
         key = f"{scope.key}.{name}"
@@ -44,13 +49,16 @@ class PythonReader(Reader):
         for name, alias in self._imported(node):
             module = name if alias else name.partition(".")[0]
             self.scope.names.setdefault(alias or module, (None, f"@{module}", ""))
+            self.note_import((None, f"@{name}", ""), is_sure=_is_unconditional(node))
 
     def on_import_from_statement(self, node: Node) -> None:
         module: Expression = (None, "@" + "".join(text_of(node.child_by_field_name("module_name")).split()), "")
         for name, alias in self._imported(node):
             self.scope.names.setdefault(alias or name, step(module, f"\t{name}"))
+            self.note_import(step(module, f"\t{name}"), is_sure=_is_unconditional(node))
         if node.children[-1].type == "wildcard_import":
             self.stars.append(module)
+            self.note_import(module, is_sure=_is_unconditional(node))
 
     def _in_class(self) -> bool:
         return bool(self.scope.this) and self.scope.key == self.scope.this
@@ -219,6 +227,10 @@ class PythonReader(Reader):
         if node.type == "identifier" and node.text in (b"Self", b"Any", b"object"):
             return own(self.scope.this) if node.text == b"Self" and self.scope.this else None
         return self.visit(node)
+
+
+def _is_unconditional(statement: Node) -> bool:
+    return statement.parent is not None and statement.parent.type == "module"
 
 
 class PythonImports(Imports):

@@ -64,6 +64,8 @@ class Reader:
         self.mentions: list[tuple[Expression, Node, str]] = []
         self.exports: dict[str, Expression | None] = {}
         self.stars: list[Expression] = []
+        #: See `Interface.imports`.
+        self.imports: dict[str, bool] = {}
         self.values: dict[str, Expression] = {}
         self.bases: dict[str, list[Expression]] = {}
         self.hints: dict[str, Expression] = {}
@@ -143,6 +145,11 @@ class Reader:
                 self.calls.append((callee, name, arguments.named_child_count if arguments else 0, self.owner))
         self.visit(arguments)
         return step(callee, CALL)
+
+    def note_import(self, imported: Expression, *, is_sure: bool = True) -> None:
+        """Record a module, or a name of one. An import inside a function may never be run."""
+        chain = self.chain(imported)
+        self.imports[chain] = self.imports.get(chain) or (is_sure and self.scope is self.top)
 
     def called_name(self, call: Node) -> Node:
         """The last name before a call's arguments."""
@@ -338,6 +345,7 @@ class Reader:
             [self.chain(star) for star in self.stars],
             self.package,
             {name: self.chain(value) for name, value in self.hints.items()},
+            self.imports,
         )
 
     def _sites(self) -> list[Site]:

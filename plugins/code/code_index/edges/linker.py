@@ -7,11 +7,12 @@ names means, this file is linked again, and otherwise it is not.
 import functools
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol, TypeVar, cast
 
 from vagus.bus.topics.syntax import Definition, Interface, Site
 from vagus.plugins.code.code_index.edges.common_names import GLOBAL_NAMES, METHOD_NAMES
+from vagus.plugins.code.code_index.edges.modules import unresolved
 from vagus.plugins.code.shared.chains import CALL, FORWARDS, FUNCTIONS, MAY_FORWARD, TYPES, short_name
 from vagus.plugins.code.shared.imports import OUTSIDE, Imports, Thing, nearest
 from vagus.plugins.code.shared.languages import Languages
@@ -27,6 +28,8 @@ HINT_FILES = 2
 HINT_SHARE = 0.6
 _HOLDERS = frozenset({"variable", "field", "property"})
 _CALLABLE = FUNCTIONS | {"class", "component"}
+#: TypeScript drops an import of nothing but these.
+_ERASED = ("interface", "type")
 _UNKNOWN: Found = (None, False)
 
 
@@ -95,6 +98,34 @@ class Linker:
             if not (behind and thing.key == "default"):  # which is no name of anything
                 edges.append(Edge(site, thing.path, thing.key, guess))
         return edges, self._needs
+
+    def imported(self, path: str) -> tuple[dict[str, bool], set[str]]:
+        """The modules that a file imports (see `modules`), whether it always loads each, and the needs of that."""
+        self._needs = set()
+        modules: dict[str, bool] = {}
+        for chain, is_sure in self._catalogue.interface(path).imports.items():
+            for module, is_loaded in self._modules_of(path, chain):
+                modules[module] = modules.get(module) or (is_sure and is_loaded)
+        return modules, self._needs
+
+    def _modules_of(self, path: str, chain: str) -> Iterator[tuple[str, bool]]:
+        specifier, _, name = chain[1:].partition("\t")
+        module = self._module(path, specifier)
+        if module.kind in ("lost", "outside"):
+            has_dots = not self._imports_of(path).has_exports and "/" not in specifier
+            yield (
+                unresolved(specifier.rpartition(".")[2] if has_dots else specifier, is_ours=module.kind == "lost"),
+                False,
+            )
+            return
+        named = self._follow(path, chain)[0] if name else module
+        is_a_type = named is not None and named.kind == "definition" and self._definition(named).kind in _ERASED
+        if module.kind != "folder":
+            yield module.path, not is_a_type
+        if named is None or named is OUTSIDE:  # it may be a submodule that is gone
+            yield unresolved(name, is_ours=False), False
+        elif named.kind == "module":
+            yield named.path, True
 
     def _once(self, question: Hashable, fallback: Answer, work: Callable[[], Answer]) -> Answer:
         """Work out an answer one time only. A question that leads back to itself gets the fallback."""

@@ -29,6 +29,10 @@ def _module(specifier: Node | None) -> Expression:
     return (None, f"@{_unquoted(specifier)}", "")
 
 
+def _is_for_types(statement: Node) -> bool:
+    return any(child.type == "type" for child in statement.children)
+
+
 class JavaScriptReader(Reader):
     literals = frozenset({"string", "number", "regex", "true", "false", "predefined_type", "comment", "jsx_text"})
     wrappers = frozenset({"type_annotation", "parenthesized_type"})
@@ -40,7 +44,7 @@ class JavaScriptReader(Reader):
 
     def on_import_statement(self, node: Node) -> None:
         module = _module(node.child_by_field_name("source"))
-        names = self.scope.names
+        names: dict[str, Expression] = {}
         for clause in node.named_children:
             if clause.type == "import_require_clause":
                 names[text_of(clause.named_child(0))] = _module(clause.child_by_field_name("source"))
@@ -52,6 +56,9 @@ class JavaScriptReader(Reader):
                 else:
                     for name, alias in self._specifiers(part):
                         names[alias] = step(module, f"\t{name}")
+        self.scope.names.update(names)
+        for imported in names.values() or [module]:
+            self.note_import(imported, is_sure=not _is_for_types(node))
 
     def _specifiers(self, node: Node) -> list[tuple[str, str]]:
         pairs = [(one.child_by_field_name("name"), one.child_by_field_name("alias")) for one in node.named_children]
@@ -63,6 +70,8 @@ class JavaScriptReader(Reader):
         tokens = {child.type: child for child in node.children}
         exports = self.exports if self.scope is self.top else {}
         self.visit(tokens.get("decorator"))
+        if source is not None:
+            self.note_import(_module(source), is_sure=not _is_for_types(node))
         if declaration is not None:
             self.visit(declaration)
             for name in self._declared(declaration):
@@ -324,6 +333,7 @@ class JavaScriptReader(Reader):
         if function and arguments and function.child_count == 0 and function.text in (b"require", b"import"):
             specifier = arguments.named_child(0) if arguments.named_child_count else None
             if specifier is not None and specifier.type == "string":
+                self.note_import(_module(specifier), is_sure=function.text == b"require")
                 return _module(specifier)
         self.field(node, "type_arguments")
         return self.call(node, self.visit(function), arguments)

@@ -1,0 +1,107 @@
+"""Chooses the tests that a change may affect, the nearest first.
+
+Imports and calls come from the code index. Without it, or while it is first built, names and words alone decide.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import trio
+
+from vagus import Actor, Value
+from vagus.bus.topics.changes import Change
+from vagus.bus.topics.dependents import Dependents, Edit, FindDependents
+from vagus.bus.topics.probes import LineRange
+from vagus.plugins.check.project_checks.selection.nearness import Clues, distances
+from vagus.plugins.check.project_checks.selection.reach import Reach
+from vagus.plugins.check.project_checks.selection.scope import affected_files
+from vagus.plugins.check.project_checks.selection.suite import Suite, Update
+from vagus.plugins.check.shared.diff_words import removed_definitions
+
+#: How long the index is waited for: a third of a stop's wait, and hardly at all while it is known to be behind.
+WAIT_SECONDS, SHORT_WAIT_SECONDS = 5.0, 0.5
+
+
+class Lead(Value):
+    test: str
+    #: 0: the changed file is this test. Smaller is nearer, and the distances of different files can be compared.
+    distance: int
+    #: Of the changed file: the changed functions that the test is shown to reach by resolved calls, and the changed
+    #: top-level lines if it loads the file.
+    reached: tuple[LineRange, ...] = ()
+
+
+class _Ranking(NamedTuple):
+    leads: list[Lead]
+    #: What it rests on.
+    change: Change
+    dependents: Dependents | None
+    words: set[str]
+
+
+class Selector:
+    def __init__(self, owner: Actor) -> None:
+        self._owner = owner
+        self._suite = Suite(owner.project.root)
+        self._turn = trio.Lock()
+        self._edits: dict[Change, Edit] = {}
+        self._rankings: dict[str, _Ranking] = {}
+        #: The files that the index has yet to be told of.
+        self._written: set[str] = set()
+        self._is_index_behind = False
+
+    async def leads(self, changes: Sequence[Change], tests: Collection[str], revision: int) -> dict[str, list[Lead]]:
+        """For each changed path, all the tests that it may affect, the nearest first. Do not alter the lists."""
+        if not changes or not tests:
+            return {change.path: [] for change in changes}
+        async with self._turn:
+            await trio.to_thread.run_sync(self._take_in, changes, tests)
+            wait = SHORT_WAIT_SECONDS if self._is_index_behind else WAIT_SECONDS
+            query = FindDependents(tuple(self._edits.values()), tuple(self._written), wait)
+            found = await self._owner.try_ask(query) or {}
+            self._written, self._is_index_behind = set(), not found
+            return await trio.to_thread.run_sync(self._rank_all, changes, found)
+
+    def _take_in(self, changes: Sequence[Change], tests: Collection[str]) -> None:
+        is_first = not self._suite.files
+        update = self._suite.update(tests)
+        self._rankings = {path: one for path, one in self._rankings.items() if _survives(one, update)}
+        self._written.update(change.path for change in self._edits.keys() ^ set(changes))
+        self._written.update(() if is_first else update.paths)
+        self._edits = {change: self._edits.get(change) or _as_edit(change) for change in changes}
+
+    def _rank_all(self, changes: Sequence[Change], found: Mapping[str, Dependents]) -> dict[str, list[Lead]]:
+        before, self._rankings = self._rankings, {}
+        for change in changes:
+            known, dependents = before.get(change.path), found.get(change.path)
+            if known is None or known.change != change or known.dependents is not dependents:
+                known = self._rank(change, dependents)
+            self._rankings[change.path] = known
+        return {path: ranking.leads for path, ranking in self._rankings.items()}
+
+    def _rank(self, change: Change, dependents: Dependents | None) -> _Ranking:
+        suite, known = self._suite, dependents or Dependents()
+        clues, reach = Clues(change, known), Reach(change.path, known, suite)
+        by_file = distances(change.path, clues, known, suite, affected_files(change.path, dependents, suite))
+        nearest: dict[str, int] = {}
+        reached: dict[str, set[LineRange]] = defaultdict(set)
+        for distance, file in sorted((distance, file) for file, distance in by_file.items()):
+            test = suite.files[file].test
+            nearest.setdefault(test, distance)
+            reached[test].update(_whole(change) if file == change.path else reach.of(file))
+        leads = [Lead(test, distance, tuple(sorted(reached[test]))) for test, distance in nearest.items()]
+        return _Ranking(leads, change, dependents, {*clues.definitions, *clues.words})
+
+
+def _as_edit(change: Change) -> Edit:
+    return Edit(change.path, change.lines, tuple(sorted(removed_definitions(change))), change.kind == "deleted")
+
+
+def _survives(ranking: _Ranking, update: Update) -> bool:
+    return not update.touches_all and ranking.words.isdisjoint(update.words)
+
+
+def _whole(change: Change) -> list[LineRange]:
+    """A test that is run runs its own lines."""
+    return [(min(change.lines), max(change.lines))] if change.lines else []

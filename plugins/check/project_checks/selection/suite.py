@@ -1,0 +1,106 @@
+"""What the tests' own texts say: their words, what they mock, and the fixtures that they take. It blocks."""
+
+import posixpath
+import re
+import string
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from vagus.plugins.check.project_checks.selection.mocks import mocked_in
+from vagus.plugins.toolkit.repository.project_files import ProjectFile, stat_files
+from vagus.plugins.toolkit.source.files import read_source
+
+_SEPARATORS = (string.punctuation.replace("_", "") + string.whitespace).encode()
+_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_PARAMETERS = re.compile(r"def test\w*\(([^)]+)\)")
+_DEFINED = re.compile(r"def (?!test)(\w+)")
+
+
+class TestFile(NamedTuple):
+    stamp: ProjectFile
+    #: The test that it is, or in Go is part of. Empty for a conftest.py.
+    test: str
+    words: tuple[str, ...]
+    mocked: frozenset[str]
+    fixtures: frozenset[str]
+
+
+class Update(NamedTuple):
+    """The files that were read again or are gone, and the words that came or went."""
+
+    paths: list[str]
+    words: set[str]
+    #: Files came or went, or their mocks or fixtures changed.
+    touches_all: bool
+
+
+def words_in(text: str) -> set[str]:
+    return set(text.encode(errors="replace").translate(_TO_SPACES).decode().split())
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """For ``a/b/c``: ``a/b``, ``a`` and the root."""
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+class Suite:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files: dict[str, TestFile] = {}
+        #: For each word, the files that have it.
+        self.holders: dict[str, list[str]] = defaultdict(list)
+        self._tests: frozenset[str] = frozenset()
+        self._plain: dict[str, str] = {}
+        self._packages: list[str] = []
+
+    def update(self, tests: Collection[str]) -> Update:
+        owners = self._files_of(frozenset(tests))
+        stamps = {stamp.path: stamp for stamp in stat_files(self.root, owners)}
+        gone = [path for path in self.files if path not in stamps]
+        written = [path for path, stamp in stamps.items() if path not in self.files or self.files[path].stamp != stamp]
+        words: set[str] = set()
+        touches_all = False
+        for path in [*gone, *written]:
+            old = self.files.pop(path, None)
+            new = self._read(stamps[path], owners[path]) if path in stamps else None
+            words |= self._replace(path, old, new)
+            touches_all |= not old or not new or (old.mocked, old.fixtures) != (new.mocked, new.fixtures)
+        return Update([*gone, *written], words, touches_all)
+
+    def mocked_for(self, path: str) -> frozenset[str]:
+        """With what the conftest.py files above it mock."""
+        above = (posixpath.join(folder, "conftest.py") for folder in folders_above(path))
+        shared = [self.files[one].mocked for one in above if one in self.files and path.endswith(".py")]
+        return self.files[path].mocked.union(*shared)
+
+    def _files_of(self, tests: frozenset[str]) -> dict[str, str]:
+        if tests != self._tests:
+            self._tests = tests
+            self._packages = [test for test in tests if (self.root / test).is_dir()]
+            self._plain = {test: test for test in sorted(tests.difference(self._packages))}
+            folders = {folder for test in self._plain if test.endswith(".py") for folder in folders_above(test)}
+            self._plain |= {posixpath.join(folder, "conftest.py"): "" for folder in folders}
+        in_packages = ((test, file) for test in self._packages for file in (self.root / test).glob("*_test.go"))
+        return self._plain | {posixpath.normpath(f"{test}/{file.name}"): test for test, file in in_packages}
+
+    def _read(self, stamp: ProjectFile, test: str) -> TestFile:
+        text = read_source(self.root / stamp.path) or ""
+        fixtures = words_in(" ".join(_PARAMETERS.findall(text)))
+        own = _DEFINED.findall(text) if fixtures else ()
+        words = tuple(map(sys.intern, words_in(text))) if test else ()
+        return TestFile(stamp, test, words, mocked_in(text), frozenset(fixtures.difference(own)))
+
+    def _replace(self, path: str, old: TestFile | None, new: TestFile | None) -> set[str]:
+        before, after = set(old.words if old else ()), set(new.words if new else ())
+        for word in before - after:
+            self.holders[word].remove(path)
+        for word in after - before:
+            self.holders[word].append(path)
+        if new:
+            self.files[path] = new
+        return before ^ after
