@@ -61,7 +61,7 @@ def _verdict_as_text(terminal: "Terminal", found: Verdict) -> None:
     tried = [f"{ran} on {counted(len(found.pages), 'page')}" if found.pages else ran] if ran else []
     if checks := sum(one.verdict != "unchecked" for one in found.checks):
         tried.append(counted(checks, "check"))
-    headline = found.verdict
+    headline: str = found.verdict
     if found.journeys or checks:
         headline += f": {', '.join(tried) or 'nothing ran'}, {found.seconds:.1f} s"
     terminal.say(headline, _STYLES[found.verdict])

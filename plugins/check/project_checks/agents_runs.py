@@ -48,7 +48,9 @@ class AgentsRuns:
     async def started(self, call: CallStarted) -> None:
         self._began = dict([*self._began.items(), (_key(call), call.time)][-KEPT_CALLS:])
         folder = self._owner.project.root / call.cwd
-        if _MAY_TEST.search(call.command) and await trio.to_thread.run_sync(_runs_tests, call.command, folder):
+        if not _MAY_TEST.search(call.command):
+            return
+        if await trio.to_thread.run_sync(_runs_tests, call.command, folder):
             self._testing.add(_key(call))
             for scope in self._ours:
                 scope.cancel()

@@ -1,0 +1,173 @@
+"""A library with real ruff, mypy and pytest, a daemon, and an agent that works on it through the real hooks."""
+
+import os
+import signal
+
+import psutil
+import pytest
+
+from tests.real_apps.checks.python_rig import Tree
+from tests.real_apps.rig import Change, Rig
+from tests.support.project import Project, commit, eventually, git
+
+FILES = {
+    "pyproject.toml": '[project]\nname = "till"\n\n[tool.ruff]\nfix = true\n\n[tool.mypy]\nfiles = "src"\n\n'
+    '[tool.pytest.ini_options]\ntestpaths = ["tests"]\n',
+    "vagus.toml": "[app_check]\nbudget_seconds = 120\nidle_seconds = 0\n",
+    "src/till/__init__.py": "",
+    "src/till/cart.py": """import os
+
+
+def total(prices: list[int]) -> int:
+    return sum(prices)
+
+
+def label(count: int) -> str:
+    return count
+
+
+def discount(price: int) -> int:
+    return price - 1
+""",
+    "tests/conftest.py": """import os
+
+
+def pytest_sessionstart():
+    with open(os.environ["RUNS"], "a") as runs:
+        print(os.getpid(), file=runs)
+""",
+    "tests/test_cart.py": """from till.cart import label, total
+
+
+def test_total():
+    assert total([1, 2]) == 3
+
+
+def test_label():
+    assert label(1) == "1"
+""",
+}
+WRONG_SUM = Change("a wrong result", [("src/till/cart.py", "sum(prices)", "sum(prices[1:])")])
+
+
+class Library(Rig):
+    def runs(self):
+        """The process of each run of pytest."""
+        return [int(line) for line in self.log.read_text().split()]
+
+    def verdicts(self):
+        return {one["name"]: one["verdict"] for one in self.project.ask("check.verdict")["checks"]}
+
+
+@pytest.fixture
+def open_library(tmp_path, monkeypatch):
+    log = tmp_path / "runs"
+    log.touch()
+    monkeypatch.setenv("RUNS", str(log))
+    tree = Tree(tmp_path, FILES).install("ruff", "mypy", "pytest", editable=["src"])
+    project = Project(tree.root)
+
+    def start(files=None, *, trusted=True):
+        commit(project.root, files or {})
+        project.run("init", "--agent", "claude")
+        if trusted:
+            project.run("trust", "--yes")
+        library = Library(project.serve(), None)
+        library.log, library.tree = log, tree
+        return library
+
+    yield start
+    project.kill()
+
+
+def test_nothing_runs_until_it_is_trusted_and_a_library_hears_nothing_of_servers(open_library):
+    library = open_library(trusted=False)
+    library.apply(WRONG_SUM)
+
+    assert library.stop() == ""
+    assert "`vagus trust`" in library.notice and "server" not in library.notice
+    assert set(library.verdicts().values()) == {"unchecked"} and library.runs() == []
+
+    library.project.run("trust", "--yes")
+    assert "tests/test_cart.py:5" in library.stop()
+
+
+def test_only_the_new_failure_holds_and_a_passing_rerun_proves_its_fix(open_library):
+    library = open_library()
+    texts = library.apply(WRONG_SUM)
+    status, stamps = git(library.project.root, "status", "--porcelain", "--ignored"), library.tree.stamps()
+
+    said = library.stop()
+    assert "1 failure" in said and "assert 2 == 3" in said and "tests/test_cart.py:5" in said
+    assert "Shown by: `.venv/bin/pytest tests/test_cart.py`" in said and "src/till/cart.py" in said
+    assert library.verdicts() == {"ruff": "ok", "mypy": "ok", "pytest": "broken"}
+    assert git(library.project.root, "status", "--porcelain", "--ignored") == status
+    assert {path for path, stamp in library.tree.stamps().items() if stamps.get(path) != stamp} <= {
+        library.project.root / ".git",
+        library.project.root / ".git/index",
+    }
+    [incident] = library.new_problems()
+
+    library.restore(texts)
+    assert library.stop() == ""
+    assert library.incident(incident["id"])["outcome"] == "verified"
+
+
+def test_old_errors_stay_old_when_their_lines_move_and_each_file_says_what_examined_it(open_library):
+    library = open_library()
+    library.project.write({"src/till/loose.py": "WRONG: int = 'a person left this uncommitted'\n"})
+    library.project.ask("changes.mark")
+    library.apply(Change("moves", [("src/till/cart.py", "    return sum(", "    prices = [*prices]\n    return sum(")]))
+
+    assert library.stop() == ""
+    verdict = library.project.ask("check.verdict")
+    assert {one["name"]: one["old"] for one in verdict["checks"]} == {"ruff": 1, "mypy": 2, "pytest": 1}
+    assert verdict["examined"] == [{"file": "src/till/cart.py", "by": ["lint", "test", "types"]}]
+
+    library.apply(Change("untested", [("src/till/cart.py", "price - 1", "price - 2")]))
+    assert library.stop() == ""
+    assert "cart.py: no test ran discount()" in library.notice
+
+
+def test_a_mistake_that_every_tool_reports_is_one_incident(open_library):
+    library = open_library()
+    typo = Change("a typo", [("src/till/cart.py", "sum(prices)", "sum(price)")], ("src/till/cart.py", "sum(price)"))
+
+    result = library.try_mistake(typo)
+
+    assert result.flaws(typo) == ""
+    assert all(tool in result.said for tool in ("ruff", "mypy", "pytest"))
+
+
+def test_the_agents_own_run_is_given_way_to_and_then_reused(open_library):
+    library = open_library({"tests/test_cart.py": FILES["tests/test_cart.py"].partition("\n\ndef test_label")[0]})
+    call = {"tool_name": "Bash", "tool_input": {"command": ".venv/bin/pytest -q"}, "tool_use_id": "tests"}
+    library.agent.hook("PreToolUse", **{**call, "tool_use_id": "refused"})
+    library.apply(Change("harmless", [("src/till/cart.py", "sum(prices)", "sum(prices, 0)")]))
+    eventually(lambda: library.project.incidents(text="Incompatible return value"), 100)  # mypy has run
+    library.agent.hook("PreToolUse", **call)
+    library.agent.hook("PostToolUse", **call, tool_response={"stdout": ".  [100%]\n1 passed in 0.01s", "stderr": ""})
+
+    assert library.stop() == ""
+    assert library.verdicts()["pytest"] == "ok" and library.runs() == []
+
+
+def test_a_newer_edit_ends_the_run_and_so_does_the_death_of_the_daemon(open_library):
+    library = open_library()
+    library.apply(Change("hangs", [("src/till/cart.py", "return sum(prices)", "return __import__('time').sleep(600)")]))
+    [first] = eventually(library.runs, 100)
+
+    library.apply(Change("still hangs", [("src/till/cart.py", "sleep(600)", "sleep(601)")]))
+    eventually(lambda: len(library.runs()) == 2 and not psutil.pid_exists(first), 100)
+
+    assert psutil.Process(library.runs()[1]).nice() > 0
+    started = psutil.Process(library.project.pid).children(recursive=True)
+    os.kill(library.project.pid, signal.SIGKILL)
+    eventually(lambda: not any(map(is_alive, started)))
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
