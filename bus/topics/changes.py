@@ -90,7 +90,7 @@ class Change(Value):
     lines: tuple[int, ...] = ()
     #: With `detail`: a unified diff, masked for secrets and cut at 4,000 characters. Empty if a text is not known.
     diff: str = ""
-    #: With `detail`: only comments or spacing differ.
+    #: With `detail`: only spacing differs, or comments that no tool reads.
     cosmetic: bool = False
     #: Null if no tool call explains it.
     attribution: Attribution | None = None

@@ -196,7 +196,8 @@ class ChangeTracker(Actor):
         """Returns those whose author changed."""
         earliest = min((one.time for one in versions), default=0)
         calls = [call for call in self._calls.recent if call.ended >= earliest]
-        return [one for one in versions if assign(one, author_of(one, calls))]
+        editors = history.editors_of(self._tree.versions if any(call.reach.checks_out for call in calls) else ())
+        return [one for one in versions if assign(one, author_of(one, calls, editors.get(one.path, ())))]
 
     def _announce(self, explained: Collection[Version]) -> None:
         """Publish what shell commands wrote, as editing tools' hooks do for theirs."""

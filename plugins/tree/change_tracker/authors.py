@@ -1,6 +1,6 @@
 """Which tool call wrote a version of a file, and on what evidence. No I/O."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from enum import IntEnum
 
 from vagus import Value
@@ -37,9 +37,12 @@ class _Fit(IntEnum):
     NAMED = 3
 
 
-def author_of(version: Version, calls: Iterable[Call]) -> Author:
-    """A call that still runs is no author yet, but no other conversation's is unless it fits better."""
-    fits = [(fit, call) for call in calls if (fit := _fit(call, version))]
+def author_of(version: Version, calls: Iterable[Call], editors: Container[str] = ()) -> Author:
+    """A call that still runs is no author yet, but no other conversation's is unless it fits better.
+
+    `editors` are the conversations that have changed the file before.
+    """
+    fits = [(fit, call) for call in calls if (fit := _fit(call, version, editors))]
     best = max((fit for fit, _ in fits), default=_Fit.NONE)
     conversations = {call.conversation for fit, call in fits if fit == best}
     ended = [(fit, call) for fit, call in fits if call.has_ended and call.conversation in conversations]
@@ -59,11 +62,13 @@ def assign(version: Version, author: Author) -> bool:
     return True
 
 
-def _fit(call: Call, version: Version) -> _Fit:
+def _fit(call: Call, version: Version, editors: Container[str]) -> _Fit:
     if not max(call.started - TICK_SECONDS, call.running) <= version.time <= call.ended:
         return _Fit.NONE
     if version.path in call.reach.named:
         return _Fit.NAMED
     if call.reach.is_likely(version.path):
         return _Fit.LIKELY
-    return _Fit.POSSIBLE if call.reach.anywhere else _Fit.NONE
+    # What git brings is other people's work, unless it is the conversation's own coming back from a stash or a branch.
+    may_be_its_own = call.reach.checks_out and call.conversation in editors
+    return _Fit.POSSIBLE if call.reach.anywhere or may_be_its_own else _Fit.NONE

@@ -57,7 +57,7 @@ class Calls:
         # Read anew, since a command may write the script that it runs. It may also have left its folder.
         reach = await self._reach(event.command, start.cwd if start and start.cwd else event.cwd)
         self._running.pop(_key(event), None)
-        if not (reach.anywhere or reach.likely):
+        if not (reach.anywhere or reach.likely or reach.checks_out):
             return None
         running = event.time - seconds - HOOKS_SECONDS if seconds else 0
         started = start.time if start else assumed

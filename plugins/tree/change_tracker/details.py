@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from vagus import Actor, Store, Value
 from vagus.bus.topics.changes import Change, Hunk
 from vagus.bus.topics.syntax import OutlineText
-from vagus.plugins.tree.change_tracker import diffs, disk, store
+from vagus.plugins.tree.change_tracker import diffs, directives, disk, store
 from vagus.plugins.tree.change_tracker.history import ABSENT, Span
 
 CACHED_CHANGES = 500
@@ -133,7 +133,8 @@ class Details:
 
     async def _substance(self, path: str, lines: list[str]) -> object:
         outline = await self._owner.try_ask(OutlineText(path, "\n".join(lines)))
-        return outline.digest if outline and outline.language else diffs.substance(path, lines)
+        code = outline.digest if outline and outline.language else diffs.substance(path, lines)
+        return code, await trio.to_thread.run_sync(directives.found_in, path, lines)
 
 
 def _key(span: Span) -> object:

@@ -128,6 +128,15 @@ def digests_at(versions: Iterable[Version], revision: int) -> dict[str, str]:
     return {path: digest for path, digest in then.items() if digest != now[path]}
 
 
+def editors_of(versions: Iterable[Version]) -> dict[str, set[str]]:
+    """The conversations that have changed each file."""
+    editors: dict[str, set[str]] = {}
+    for version in versions:
+        if version.conversation:
+            editors.setdefault(version.path, set()).add(version.conversation)
+    return editors
+
+
 def _is_in_range(version: Version, query: ListChanges) -> bool:
     return (
         version.revision > query.since

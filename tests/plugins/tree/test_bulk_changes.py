@@ -32,7 +32,7 @@ def branch_with(root, files):
 
 async def merge(tree, who):
     if who:
-        await tree.shell(who, "git merge other")
+        await tree.shell(who, "git cherry-pick --no-commit other")  # what `git merge` brings has no author
     else:
         tree.run("git merge other")
     await tree.kernel.ask(MarkTree())

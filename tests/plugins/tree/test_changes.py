@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.plugins.tree.tracked import CART, FILES, open_tree
-from tests.support.project import commit, write_files
+from tests.support.project import commit, git, write_files
 from vagus.bus.topics.agent import FileEdited, TurnStarted
 from vagus.bus.topics.changes import CallEnded, CallStarted, Hunk, ListChanges, MarkTree, TreeChanged
 from vagus.bus.topics.files import FileChange, FilesChanged
@@ -112,6 +112,20 @@ async def test_changes_are_listed_between_two_revisions_and_a_mere_touch_is_none
     [
         ("a.py", "x = 1\n", "# why\n\nx  =  1\n", True),
         ("a.py", "x = '1'\n", "x = '# 1'\n", False),
+        ("a.py", "x = 1\n", "x = 1  # type: ignore\n", False),
+        ("a.py", "import a  # noqa: F401\nimport b\n", "import a\nimport b  # noqa: F401\n", False),
+        ("a.py", "import a  # noqa\nb = 1\n", "# why\nimport  a # noqa\n# and why\nb = 1\n", True),
+        ("a.py", "# pyright: basic\nx = 1\n", "# pyright: strict\nx = 1\n", False),
+        ("a.py", '"""\n>>> 1\n1\n"""\n', '"""\n>>> 1\n2\n"""\n', False),
+        ("a.ts", "// @ts-expect-error\na();\nb();\n", "a();\n// @ts-expect-error\nb();\n", False),
+        ("a.ts", "a();\n", "/**\n * @vitest-environment jsdom\n */\na();\n", False),
+        ("a.tsx", "/* eslint-disable */\na();\n", "a();\n", False),
+        ("a.js", "/** @type {A} */\nlet a;\n", "/** @type {B} */\nlet a;\n", False),
+        ("a.js", "/** Adds. */\nlet a;\n", "/** Sums. */\nlet a;\n", True),
+        ("a.css", "a {}\n", "/* biome-ignore lint: why */\na {}\n", False),
+        ("a.go", "package a\n", "//go:build linux\npackage a\n", False),
+        ("a_test.go", "func Example() {\n// Output:\n// 1\n}\n", "func Example() {\n// Output:\n// 2\n}\n", False),
+        ("a.rs", "/// ```\n/// a(1);\n/// ```\nfn a() {}\n", "/// ```\n/// a(2);\n/// ```\nfn a() {}\n", False),
         ("a.html", "<p>a</p>\n", "<!-- why -->\n  <p>a</p>\n", True),
         ("a.yaml", "a:\nb:\n", "a:\n  b:\n", False),
     ],
@@ -265,3 +279,19 @@ async def test_a_file_that_is_seen_empty_in_the_middle_of_a_save_has_one_author_
         await tree.write({"cart.py": ""})
         await tree.write({"cart.py": text.replace("len", "size")}, who="a")
         assert (await tree.changes("a"))["cart.py"].lines == (6,) and not (await tree.changes())["cart.py"].mixed
+
+
+@pytest.mark.parametrize("bring", ["git checkout other", "git stash && git merge other && git stash pop"])
+async def test_other_peoples_commits_are_not_the_work_of_the_agent_that_fetched_them(mock_clock, root, bring):
+    git(root, "config", "user.name", "Tess Ter")
+    git(root, "config", "user.email", "tess@example.com")
+    git(root, "checkout", "-qb", "other")
+    commit(root, {"src/我的 tax.js": "export const rate = 2;\n", "theirs.py": ""})
+    git(root, "checkout", "-q", "main")
+    async with open_tree(root) as tree:
+        await tree.replace("sum", "max", "a")
+        for command in bring.split(" && "):
+            await tree.shell("a", command)
+            await tree.kernel.ask(MarkTree())
+        assert {path: one.lines for path, one in (await tree.stop("a")).items()} == {"cart.py": (2,)}
+        assert len(await tree.changes()) == 3

@@ -131,6 +131,11 @@ git status && grep -rn 'a > b' src 2>/dev/null | head -3
 git -C src --no-pager diff
 git add -A && git commit -m "Rewrite src/cart.js"
 git checkout -b topic
+git checkout -b topic origin/main
+git switch other && npm test
+git stash && git pull --rebase && git stash pop
+git reset --hard origin/main
+gh pr checkout 12
 sed -n 1,5p src/cart.js; ls -la 2>&1
 find src -name '*.js' | xargs wc -l
 find src -name '*.js' -exec grep -l total {} \;
@@ -189,8 +194,9 @@ python -c "import job; job.main()"
 python -c "p = 'src/cart.js'; open(p, 'w')"
 npm test && node job.js
 echo "$(prettier -w .)"
-git checkout .
-git stash pop
+git checkout other -- src
+git cherry-pick other
+git pull && python job.py
 sed -i s/a/b/ src/*.js
 sed -i s/a/b/ src/{cart,tax}.js
 for f in src/*.js; do sed -i s/a/b/ "$f"; done
@@ -218,6 +224,7 @@ NAMED = [
     "bash -c 'rm src/cart.js'",
     "npx eslint --fix src/cart.js",
     "git checkout HEAD~1 -- src/cart.js",
+    "git checkout src/cart.js",
     "git apply <<EOF\n--- a/src/cart.js\n+++ b/src/cart.js\nEOF",
     "python3 - <<EOF\nopen('src/cart.js', 'w').write('')\nEOF",
     """node -e "require('fs').writeFileSync('src/cart.js', '')" """,

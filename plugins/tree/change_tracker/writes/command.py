@@ -110,6 +110,9 @@ class _Walk:
             files = tuple(word for word in use.files if os.path.isfile(context.folder / word))
             self._targets(files, context)
             self.reach.anywhere |= not files or files != use.files
+        elif use.effect == Effect.CHECKS_OUT:
+            self._targets(tuple(word for word in use.files if os.path.isfile(context.folder / word)), context)
+            self.reach.checks_out = True
         elif use.effect == Effect.PACKAGES:
             self.reach.likely.update(MANIFESTS)
         elif use.effect == Effect.UNKNOWN:

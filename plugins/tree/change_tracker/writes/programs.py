@@ -19,6 +19,8 @@ class Effect(Enum):
     REWRITES = auto()
     #: It changes the list of dependencies, and their lock file.
     PACKAGES = auto()
+    #: It puts into the tree what git holds: other commits, or a stash.
+    CHECKS_OUT = auto()
     UNKNOWN = auto()
 
 
@@ -75,6 +77,8 @@ _GIT_READERS = _set(
     """add blame branch cat-file check-ignore commit config describe diff fetch grep log ls-files ls-remote ls-tree
     merge-base push reflog remote rev-list rev-parse shortlog show show-ref status tag worktree"""
 )
+#: Not cherry-pick, revert, apply or am, with which one makes a change one's own.
+_GIT_CHECKOUTS = _set("bisect clone merge pull rebase reset stash submodule switch")
 
 _FIXING_OPTIONS = _set(
     """--fix --fix-only --write --write-changes --apply --apply-unsafe --autofix --autocorrect --autocorrect-all
@@ -126,6 +130,8 @@ def use_of(name: str, arguments: Words) -> Use:
         return _git(arguments)
     if name in ("sed", "gsed", "perl", "ruby", "yq") and any(map(_IN_PLACE.fullmatch, arguments)):
         return _edit_in_place(arguments)
+    if name == "gh" and arguments[:2] in (("pr", "checkout"), ("repo", "sync")):
+        return Use(Effect.CHECKS_OUT)
     if files := _files_written(name, arguments):
         return Use(Effect.FILES, files)
     if name in _READERS:
@@ -223,4 +229,9 @@ def _git(arguments: Words) -> Use:
         return Use(Effect.NOTHING)
     if subcommand in ("rm", "mv"):
         return Use(Effect.FILES, given)
+    if subcommand in _GIT_CHECKOUTS:
+        return Use(Effect.CHECKS_OUT)
+    names_no_path = "--" not in rest and (len(given) == 1 or not {"-b", "-B"}.isdisjoint(rest))
+    if subcommand == "checkout" and names_no_path:
+        return Use(Effect.CHECKS_OUT, given)  # or a file of that name
     return Use(Effect.REWRITES, given) if subcommand in ("checkout", "restore") else Use(Effect.UNKNOWN)

@@ -27,6 +27,8 @@ class Reach:
     likely: set[str] = field(default_factory=set)
     #: It may have written any other file too.
     anywhere: bool = False
+    #: It has git put other commits, or a stash, into the tree.
+    checks_out: bool = False
 
     def is_likely(self, path: str) -> bool:
         return any(fnmatchcase(path, pattern) for pattern in self.likely)
