@@ -36,6 +36,8 @@ class Check(Value):
     depends_on: tuple[str, ...] = ()
     #: The project uses the tool, but it cannot be run: ``pytest is not installed in .venv``.
     obstacle: str = ""
+    #: Of a check that the settings give: its whole command, as it is typed at the root.
+    typed: str = ""
 
     @property
     def name(self) -> str:
