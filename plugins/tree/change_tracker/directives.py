@@ -7,8 +7,9 @@ _DIRECTIVE = re.compile(
     r"""\#\s*(?: type: | noqa | (?:pyright|mypy|ruff|flake8|pylint|ty|pyrefly|isort|cython|doctest|rubocop):
                | nosec | pragma:?\ no | (?:-\*-\s*)?(?:en)?coding[:=] | frozen_string_literal: | typed: )
       | ^\#!
-      | @ts-(?:ignore|expect-error|nocheck|check) | @(?:vitest|jest)-environment | @jsx | @flow | @vue-(?:ignore|expect|skip)
-      | (?:eslint|oxlint|stylelint)-(?:disable|enable) | (?:biome|svelte|deno-lint)-ignore | @vite-ignore | webpackIgnore
+      | @ts-(?:ignore|expect-error|nocheck|check) | @(?:vitest|jest)-environment | @jsx | @flow
+      | @vue-(?:ignore|expect|skip) | @vite-ignore | webpackIgnore
+      | (?:eslint|oxlint|stylelint)-(?:disable|enable) | (?:biome|svelte|deno-lint)-ignore
       | /\*\s*(?:eslint(?:-env)?|globals?)\s | ///\s*<reference | @deprecated
       | @(?:type|typedef|param|returns?|property|satisfies|template|import)\s*\{
       | //go:\w | //\s*\+build | //\s*nolint | //export\s | \#cgo\s
