@@ -36,7 +36,7 @@ class Mirror:
         links: list[tuple[str, Link]] = []
         self._update_folder(self._folder, plan, links)
         for path, link in links:  # last, since Windows must know what a link leads to
-            _make_link(path, link)
+            make_link(path, link)
             self._note(path, link)
 
     def remove(self) -> None:
@@ -121,7 +121,7 @@ def _holds(path: str, status: os.stat_result, entry: File | Content) -> bool:
         return False
 
 
-def _make_link(path: str, link: Link) -> None:
+def make_link(path: str, link: Link) -> None:
     target = os.path.normpath(os.path.join(os.path.dirname(path), link.target))
     try:
         os.symlink(link.target, path)
