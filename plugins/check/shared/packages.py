@@ -31,6 +31,8 @@ class Package(Value):
     dependencies: frozenset[str] = frozenset()
     #: Such as ``pnpm``, if it names one.
     manager: str = ""
+    #: All of its fields' names. Some hold a tool's settings, such as ``jest``.
+    fields: frozenset[str] = frozenset()
 
 
 class Script(Value):
@@ -127,4 +129,5 @@ def _parse(text: str) -> Package:
         scripts={name: script for name, script in table("scripts").items() if isinstance(script, str)},
         dependencies=frozenset([*table("dependencies"), *table("devDependencies")]),
         manager=str(data.get("packageManager", "")).partition("@")[0],
+        fields=frozenset(data),
     )

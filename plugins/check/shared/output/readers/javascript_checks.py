@@ -8,7 +8,7 @@ from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.shared.output.readers import reading
 from vagus.plugins.check.shared.output.readers.reading import ANY_FILE, COLUMN, LINE, Lines, Reading, Tool
 
-_TSC = re.compile(rf" *{ANY_FILE}[(:]{LINE}[,:]{COLUMN}(?:\):| -) error (?P<message>TS\d+: .*)")
+TSC_ERROR = re.compile(rf" *{ANY_FILE}[(:]{LINE}[,:]{COLUMN}(?:\):| -) error (?P<message>TS\d+: .*)")
 #: After a syntax error, whose codes have this form, tsc checks no types.
 _TS_SYNTAX = re.compile(r"TS1\d{3}:")
 
@@ -29,7 +29,7 @@ _UNFORMATTED = "The file is not formatted"
 
 
 def _tsc(lines: Lines, *, in_vue_files: bool) -> Reading | None:
-    found = tuple(one for one in reading.diagnostics(_TSC, lines) if one.file.endswith(".vue") == in_vue_files)
+    found = tuple(one for one in reading.diagnostics(TSC_ERROR, lines) if one.file.endswith(".vue") == in_vue_files)
     return Reading(found, is_partial=any(_TS_SYNTAX.match(one.message) for one in found)) if found else None
 
 
@@ -49,7 +49,7 @@ def _eslint_rows(lines: Lines, is_strict: bool) -> Iterator[Problem]:
             file = line
 
 
-def _biome(lines: Lines) -> Reading | None:
+def read_biome(lines: Lines) -> Reading | None:
     is_strict = any("--error-on-warnings" in line or "Some warnings were emitted" in line for line in lines)
     problems = []
     for title, body in reading.sections(lines, _BIOME_TITLE, _BIOME_SUMMARY):
@@ -93,5 +93,5 @@ TOOLS = (
     Tool("tsc", ("tsc", "tsgo", "vue-tsc"), (" TS",), partial(_tsc, in_vue_files=False), True, "tsconfig.json"),
     Tool("vue-tsc", ("vue-tsc",), (" TS",), partial(_tsc, in_vue_files=True), True, "tsconfig.json"),
     Tool("eslint", ("eslint", "next lint"), ("  error  ", "  Error: ", " problem", "ESLint"), _eslint, is_silent=True),
-    Tool("biome", ("biome check", "biome ci"), ("━━", "Checked ", "were emitted"), _biome),
+    Tool("biome", ("biome check", "biome ci"), ("━━", "Checked ", "were emitted"), read_biome),
 )

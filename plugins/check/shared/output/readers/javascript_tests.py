@@ -18,6 +18,8 @@ _UNCOMPILED = (
     re.compile(rf" *SyntaxError: {ANY_FILE}: (?P<message>.*) \({LINE}:{COLUMN}\)$"),
     re.compile(rf" *{ANY_FILE}:{LINE}:{COLUMN}(?: - error|: ERROR:) (?P<message>.*)"),
 )
+#: Oxc, which Vite 8 compiles with, puts it on the line below its message.
+_OXC_PLACE = re.compile(rf" *╭─\[ ?{ANY_FILE}:{LINE}:{COLUMN} ?\]")
 
 _JEST_FILE = re.compile(rf" ?(?:FAIL|PASS) +(?:\S+ +)??{_SCRIPT}(?: \([\d.]+ m?s.*\))?$")
 _JEST_TITLE = re.compile(rf" {{0,2}}● (?P<name>.+)|{_JEST_FILE.pattern}")
@@ -55,6 +57,8 @@ def explained(body: Lines, file: str, name: str) -> Problem:
     for pattern in _UNCOMPILED:
         if uncompiled := reading.diagnostics(pattern, body):
             return replace(uncompiled[0], part=part)
+    for index, place in reading.matches(_OXC_PLACE, body[1:]):
+        return replace(reading.placed(place, body[index].strip() or "Syntax error"), part=part)
     said = [line.strip() for line in body if line.strip()]
     message = next(filter(_ERROR.match, said), said[0] if said else f"{name} failed").removeprefix("error: ")
     message = "; ".join([message, *list(filter(_SIDE.match, said))[:2]])

@@ -1,0 +1,51 @@
+"""Vitest, with a reporter of vagus's: its own JSON lacks unhandled errors, and the stacks of files that do not load."""
+
+from collections.abc import Mapping, Sequence
+
+from vagus import Value
+from vagus.plugins.check.project_checks.checks import Check, Place, Result
+from vagus.plugins.check.project_checks.processes import MOST_BYTES, CannotRun, Processes
+from vagus.plugins.check.project_checks.tools.javascript import installed, workspace
+from vagus.plugins.check.project_checks.tools.javascript.runners import Outcome, Runner, new_report, result_of
+from vagus.plugins.toolkit.source.files import read_bytes
+
+_OPTIONS = (
+    "--no-cache",
+    "--no-file-parallelism",
+    "--coverage.enabled=false",
+    "--typecheck.enabled=false",
+    "--passWithNoTests",
+    "--allowOnly",
+    "--bail=0",
+    "--silent=true",
+    # It maps each error's stack to the source as it prints it.
+    "--reporter=default",
+    f"--reporter={(installed.SCRIPTS / 'vitest_reporter.mjs').as_posix()}",
+)
+
+
+class _Report(Value):
+    files: dict[str, list[Outcome]]
+    failure: str = ""
+
+
+class Vitest(Runner):
+    name = "vitest"
+    seconds = 5.0
+
+    async def examine(
+        self, check: Check, files: Sequence[str], place: Place, processes: Processes
+    ) -> Mapping[str, Result]:
+        program, report = installed.program_of(check, place, self.name), new_report(place)
+        paths = [(place.root.resolve() / file).as_posix() for file in files]
+        words = (*installed.TIDY, program, *check.words[2:], *_OPTIONS, *paths)
+        finished = await processes.run(installed.node_call(check, place, words, VAGUS_CACHE=str(place.cache)))
+        if not (data := read_bytes(report, MOST_BYTES)):
+            raise finished.crash()
+        found = installed.decoded(data, _Report)
+        if found.failure:
+            raise CannotRun(found.failure)
+        if finished.status and not found.files:
+            raise finished.crash()
+        outcomes = {workspace.from_root(path, place.root): file for path, file in found.files.items()}
+        return {file: result_of(file, outcomes[file], check, place) for file in files if file in outcomes}
