@@ -92,7 +92,9 @@ class AppCheck(Actor):
         if "code" in kinds:
             self._plan.code_changed(event.revision)
         is_wanted = self.now() - self._wanted_at < ATTENTION_SECONDS
-        if any(listing.can_try and (listing.eager or is_wanted) for listing in self._plan.listings):
+        listings = self._plan.listings
+        is_first_check = self._job.running and not listings
+        if is_first_check or any(listing.can_try and (listing.eager or is_wanted) for listing in listings):
             self._check_in_background()
 
     @on(SubjectsChanged)

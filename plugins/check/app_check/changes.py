@@ -10,6 +10,7 @@ from vagus import Actor
 from vagus.bus.topics.changes import Change, ListChanges
 from vagus.plugins.check.app_check.compare import ChangesSince
 from vagus.plugins.check.app_check.lines import ChangedCode, changed_code
+from vagus.plugins.check.shared.authorship import is_handwritten_code
 from vagus.plugins.check.shared.files import kind_of, without_checkouts
 from vagus.plugins.toolkit.source.files import read_source
 
@@ -51,19 +52,24 @@ class TreeAt:
         return self._since[revision]
 
     async def bases(self) -> list[int]:
-        """The revisions before the changes of each conversation that is at work, or else a person's; latest first."""
+        """The revisions that the project's checks are compared with, the latest first.
+
+        They lie before the changes of each conversation that is at work, and around what others have changed since, as
+        by a pull. With no conversation at work, it is the one before a person's changes.
+        """
         if self._bases is None:
             starts = [await self._start_of(conversation) for conversation in self._conversations_at_work()]
-            by_others = [change.first_revision - 1 for change in self.recent if not change.conversations]
-            last_by_an_agent = max((change.time for change in self.recent if change.conversation), default=0)
-            if by_others and self.recent[0].time - last_by_an_agent > AT_WORK_SECONDS:
-                starts = [min(by_others)]
+            by_others = [change for change in self.recent if not change.conversations]
+            if starts:
+                by_others = [one for one in by_others if one.revision > min(starts) and is_handwritten_code(one.path)]
+            if by_others:
+                before, after = min(one.first_revision for one in by_others) - 1, by_others[0].revision
+                starts += [max(before, min(starts)), after] if starts else [before]
             self._bases = sorted({start for start in starts if start < self.revision}, reverse=True)
         return self._bases
 
     def _conversations_at_work(self) -> list[str]:
-        changes = [change for change in self.recent if change.conversations]
-        latest = [change for change in changes if change.time > changes[0].time - AT_WORK_SECONDS]
+        latest = [change for change in self.recent if change.time > self.recent[0].time - AT_WORK_SECONDS]
         return list(dict.fromkeys(name for change in latest for name in reversed(change.conversations)))[:MOST_AT_WORK]
 
     async def _start_of(self, conversation: str) -> int:

@@ -96,8 +96,7 @@ class ProjectChecks(Actor):
 
     @on(CallStarted)
     async def call_started(self, event: CallStarted) -> None:
-        if self._runnable:
-            await self._agents.started(event)
+        await self._agents.started(event)
 
     @on(CallEnded)
     def call_ended(self, event: CallEnded) -> None:

@@ -86,7 +86,7 @@ def test_nothing_runs_until_it_is_trusted_and_a_library_hears_nothing_of_servers
 
     assert library.stop() == ""
     assert "`vagus trust`" in library.notice and "server" not in library.notice
-    assert set(library.verdicts().values()) == {"unchecked"} and library.runs() == []
+    assert {one["verdict"] for one in library.check()["checks"]} == {"unchecked"} and library.runs() == []
 
     library.project.run("trust", "--yes")
     assert "tests/test_cart.py:5" in library.stop()
@@ -99,7 +99,7 @@ def test_only_the_new_failure_holds_and_a_passing_rerun_proves_its_fix(open_libr
 
     said = library.stop()
     assert "1 failure" in said and "assert 2 == 3" in said and "tests/test_cart.py:5" in said
-    assert "Shown by: `.venv/bin/pytest tests/test_cart.py`" in said and "src/till/cart.py" in said
+    assert "Shown by: `.venv/bin/python -m pytest tests/test_cart.py`" in said and "src/till/cart.py" in said
     assert library.verdicts() == {"ruff": "ok", "mypy": "ok", "pytest": "broken"}
     assert git(library.project.root, "status", "--porcelain", "--ignored") == status
     assert {path for path, stamp in library.tree.stamps().items() if stamps.get(path) != stamp} <= {
