@@ -100,7 +100,8 @@ def _steady(message: str, root: Path) -> str:
 def _from_root(problem: Problem, folder: str, root: Path) -> Problem:
     file, separator, test = problem.part.partition("::")
     part = _found(file, folder, root) + separator + test
-    return replace(problem, file=_found(problem.file, folder, root), part=part)
+    frames = tuple(one if one.library else replace(one, file=_found(one.file, folder, root)) for one in problem.frames)
+    return replace(problem, file=_found(problem.file, folder, root), part=part, frames=frames)
 
 
 def _found(path: str, folder: str, root: Path) -> str:

@@ -102,6 +102,13 @@ def test_a_failed_test_is_named_from_the_root(place):
     assert [one.part for one in read(output, place.root, "pytest").problems] == ["my web/test_a.py::test_sum"]
 
 
+def test_a_crash_has_its_frames_from_the_root(place):
+    output = 'Traceback (most recent call last):\n  File "src/build.py", line 2, in <module>\n    a()\nKeyError: 1'
+    write_files(place.root, {"my web/src/build.py": ""})
+    [problem] = read(output, place.root).problems
+    assert (problem.message, problem.frames[0].file) == ("KeyError: 1", "my web/src/build.py")
+
+
 def test_an_unknown_failure_is_its_last_telling_line_and_the_same_in_each_run(tmp_path):
     def message(root, time):
         output = (
