@@ -43,8 +43,7 @@ class Copies:
         self._owner = owner
         self._project = owner.project.root
         self._folder = Path(os.path.realpath(folder))
-        self._top = repository.top_of(self._project)
-        self._root = self._folder / self._project.relative_to(self._top.parent)
+        self._root = self._folder / self._project.name
         self._mirror = Mirror(self._folder)
         self._turn = trio.Lock()
         self._revision, self._holders = 0, 0
@@ -100,9 +99,10 @@ class Copies:
         return earlier
 
     def _update(self, earlier: EarlierFiles) -> None:
-        name = self._top.name
-        plan: entries.Folder = {".git": NO_REPOSITORY, name: plan_copy(self._project, self._top, self._folder)}
-        root = self._root.relative_to(self._folder).as_posix()
+        top = repository.top_of(self._project)
+        plan: entries.Folder = {".git": NO_REPOSITORY, top.name: plan_copy(self._project, top, self._folder)}
+        root = self._project.relative_to(top.parent).as_posix()
+        self._root = self._folder / root
         for path in earlier.absent:
             entries.drop(plan, f"{root}/{path}")
         for path, data in earlier.contents.items():

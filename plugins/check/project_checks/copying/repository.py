@@ -17,13 +17,16 @@ _SHA256_LENGTH = 64
 
 
 def top_of(root: Path) -> Path:
-    """The top of the work tree that holds the project, unless that is a home folder's."""
-    for folder in (root, *root.parents):
-        if is_home_folder(folder):
-            break
-        if os.path.lexists(folder / ".git"):
-            return folder
-    return root
+    """The top of the work tree that the project is a part of. A stray repository above it does not count."""
+    if os.path.lexists(root / ".git"):
+        return root
+    try:
+        way_up = run_git(root, "rev-parse", "--show-cdup", "--verify", "HEAD").splitlines()[0]
+        is_ignored = bool(run_git(root, "check-ignore", ".", ok=(0, 1)))
+    except GitError:
+        return root
+    top = Path(os.path.normpath(root / os.fsdecode(way_up)))
+    return root if is_ignored or is_home_folder(top) else top
 
 
 def stand_in_for(work_tree: Path) -> Folder | None:

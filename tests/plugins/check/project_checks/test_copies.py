@@ -198,6 +198,18 @@ async def test_a_project_below_the_top_of_its_repository_has_what_lies_around_it
             assert git(copy.root, "rev-parse", "--show-prefix") == "src/\n"
 
 
+@pytest.mark.parametrize("above", ["no repository", "without a commit", "ignores it"])
+async def test_a_stray_repository_above_the_project_is_not_copied(mock_clock, open_copies, tmp_path, above):
+    work = (tmp_path / "work").resolve()
+    write_files(work, {"shop/cart.py": "", "other/.env": "", ".git/stray": ""})
+    if above != "no repository":
+        git(work, "init", "-q")
+    if above == "ignores it":
+        commit(work, {".gitignore": "shop/\n"})
+    async with open_copies(work / "shop") as copies, copies.at(0) as copy:
+        assert sorted(os.listdir(copy.root.parent)) == [".git", "shop"]
+
+
 async def test_users_of_one_revision_share_the_copy_and_another_revision_waits(mock_clock, open_copies, root):
     seen = []
 
