@@ -172,8 +172,7 @@ async def test_eslint_tells_errors_but_not_layout_and_follows_a_file_that_its_co
     assert tree.processes.warm_count == 1
     tree.write({"rules.mjs": rules % "off"})
     assert not (await tree.run("eslint", "-[id].js"))["-[id].js"].problems
-    with pytest.raises(CannotRun, match="left out"):
-        await tree.run("eslint", "made.js", place=tree.copy_with({}))
+    assert (await tree.run("eslint", "made.js", place=tree.copy_with({})))["made.js"].cut_short
 
 
 async def test_eslints_typed_rules_see_a_change_to_another_file(tree):
@@ -271,4 +270,38 @@ async def test_a_runner_that_lacks_a_package_gives_no_verdict(tree, files):
     tree.write(files | {"a.test.js": ""})
     name = files["package.json"]["scripts"]["test"].split()[0].replace("node", "node:test")
     with pytest.raises(CannotRun, match="absent"):
+        await tree.run(name)
+
+
+def write_outdated_build(tree, script):
+    tree.write(
+        {
+            "package.json": {},
+            "app/package.json": {"scripts": {"test": script}, "dependencies": {"lib": "*"}, "type": "module"},
+            "app/tsconfig.json": {"compilerOptions": SMALL},
+            "app/cart.ts": "import { tax } from 'lib';\n",
+            "app/a.test.js": "import { tax } from 'lib';\ntax();\nglobalThis.it?.('loads', () => {});\n",
+            "lib/package.json": {"name": "lib", "exports": "./dist/index.js", "type": "module"},
+            "lib/dist/index.js": "export {};",
+            "lib/dist/index.d.ts": "export {};",
+            "lib/src/index.ts": "export const tax = () => 1;",
+        }
+    )
+    (tree.root / "node_modules/lib").symlink_to("../lib")
+    for file in (tree.root / "lib/dist").iterdir():
+        os.utime(file, (1, 1))
+
+
+async def test_vitest_runs_the_sources_of_a_package_whose_build_is_outdated(tree):
+    write_outdated_build(tree, "vitest --globals")
+    assert (await tree.run("app: vitest"))["app/a.test.js"].passed == ("app/a.test.js::loads",)
+    tree.write({"lib/src/index.ts": None, "lib/src/main.ts": ""})
+    with pytest.raises(CannotRun, match="lib/dist"):
+        await tree.run("app: vitest")
+
+
+@pytest.mark.parametrize(("name", "script"), [("app: tsc", "tsc"), ("app: node:test", "node --test")])
+async def test_a_failure_against_an_outdated_build_is_no_verdict(tree, name, script):
+    write_outdated_build(tree, script)
+    with pytest.raises(CannotRun, match="lib/dist"):
         await tree.run(name)

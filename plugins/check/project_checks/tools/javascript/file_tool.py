@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 
 from vagus.plugins.check.project_checks.checks import Check, Order, Place, Result, Tool
-from vagus.plugins.check.project_checks.processes import CannotRun, Processes
+from vagus.plugins.check.project_checks.processes import Processes
 
 
 class FileTool(Tool):
@@ -21,8 +21,5 @@ class FileTool(Tool):
         files = [target for target in order.targets if os.path.isfile(place.root / target)]
         found = await self.examine(check, files, place, processes) if files else {}
         # Settings may match the path of the copy itself. Its silence must not pass for a clean result.
-        left_out = [file for file in files if file not in found] if place.is_copy else []
-        if left_out and left_out == files:
-            raise CannotRun(f"left out {left_out[0]} in the copy of the earlier state")
-        results = dict.fromkeys(left_out, Result(cut_short="it was left out in the copy of the earlier state"))
-        return {target: found.get(target, results.get(target, Result())) for target in order.targets}
+        left_out = Result(cut_short="its settings left the file out" if place.is_copy else "")
+        return dict.fromkeys(order.targets, Result()) | dict.fromkeys(files, left_out) | dict(found)

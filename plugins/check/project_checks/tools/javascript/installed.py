@@ -19,6 +19,8 @@ SCRIPTS = Path(__file__).parent / "script"
 TIDY = ("--require", SCRIPTS / "tidy.cjs")
 #: Each package manager writes one of these when it installs. The first is node_modules itself.
 _INSTALL_RECORDS = ("", ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", "../bun.lock")
+#: These loaders would write into node_modules/.cache.
+_NO_CACHES = {"JITI_FS_CACHE": "false", "BABEL_DISABLE_CACHE": "1"}
 
 
 class _Manifest(msgspec.Struct):
@@ -60,7 +62,7 @@ def node_call(check: Check, place: Place, arguments: Sequence[object], **variabl
     start = place.root / check.folder
     modules = [folder / "node_modules" for folder in (start, *start.parents)]
     programs = [str(folder / ".bin") for folder in modules if os.path.isdir(folder / ".bin")]
-    given = {"PATH": os.pathsep.join([*programs, os.environ.get("PATH", os.defpath)])}
+    given = _NO_CACHES | {"PATH": os.pathsep.join([*programs, os.environ.get("PATH", os.defpath)])}
     if hoisted := [str(one / ".pnpm/node_modules") for one in modules if os.path.isdir(one / ".pnpm/node_modules")]:
         given["NODE_PATH"] = hoisted[0]
     return Call(("node", *map(str, arguments)), start, given | check.variables | variables)

@@ -1,15 +1,17 @@
 """What the test runners share: how they are found, and how a file's outcomes become a result."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+import trio
 from msgspec.structs import replace
 
 from vagus import Value
 from vagus.bus.topics.problems import Problem
-from vagus.plugins.check.project_checks.checks import Check, Place, Result
-from vagus.plugins.check.project_checks.tools.javascript import suites, workspace
+from vagus.plugins.check.project_checks.checks import Check, Order, Place, Result
+from vagus.plugins.check.project_checks.processes import Processes
+from vagus.plugins.check.project_checks.tools.javascript import builds, suites, workspace
 from vagus.plugins.check.project_checks.tools.javascript.file_tool import FileTool
 from vagus.plugins.check.shared.output.readers.javascript_tests import explained
 from vagus.plugins.check.shared.packages import Packages
@@ -36,6 +38,8 @@ class Runner(FileTool):
 
     means = "test"
     unit = "tests"
+    #: It can run a workspace package's sources in place of a build that is outdated.
+    replaces_builds = False
 
     def find(self, packages: Packages) -> Iterable[Check]:
         return [suite.check for suite in suites.suites_in(packages) if suite.check.tool == self.name]
@@ -47,6 +51,14 @@ class Runner(FileTool):
 
     def targets(self, check: Check, packages: Packages) -> Sequence[str]:
         return suites.files_of(check, packages)
+
+    async def run(self, check: Check, order: Order, place: Place, processes: Processes) -> Mapping[str, Result]:
+        results = await super().run(check, order, place, processes)
+        has_failed = any(result.problems for result in results.values())
+        if has_failed and not self.replaces_builds:
+            for build in await trio.to_thread.run_sync(builds.outdated_builds, check, place):
+                raise build.obstacle()
+        return results
 
 
 def new_report(place: Place) -> Path:

@@ -39,6 +39,8 @@ class Options(Value):
 
     flags: str = ""
     with_value: str = ""
+    #: These take every word up to the next option.
+    with_values: str = ""
     #: Of those that are dropped, the ones whose value must not be taken for an operand.
     dropped_with_value: str = ""
 
@@ -46,12 +48,14 @@ class Options(Value):
         """The options that are kept, and the operands."""
         kept: list[str] = []
         operands: list[str] = []
-        words = iter(arguments)
+        words, takes_more = iter(arguments), False
         for word in words:
             name, equals, _ = word.partition("=")
             if not word.startswith("-"):
-                operands.append(word)
-            elif re.fullmatch(self.with_value, name):
+                (kept if takes_more else operands).append(word)
+                continue
+            takes_more = bool(re.fullmatch(self.with_values, name))
+            if takes_more or re.fullmatch(self.with_value, name):
                 kept += [word] if equals else [word, next(words, "")]
             elif re.fullmatch(self.flags, name):
                 kept.append(word)
@@ -74,7 +78,13 @@ def uses_in(packages: Packages, folder: str, programs: Collection[str], preferre
     """First those of the scripts whose names match a pattern, and of those the shortest name."""
     scripts = packages.at(folder).scripts
     names = sorted(scripts, key=lambda name: (not re.search(preferred, name), len(name)))
-    return [use for name in names for use in _uses(name, scripts[name], programs)]
+    uses = [use for name in names for use in _uses(name, scripts[name], programs)]
+    # `npm run jest` runs the script of that name, which is among these itself.
+    return [use for use in uses if use.script == use.program or use.program not in scripts or _is_direct(use)]
+
+
+def _is_direct(use: Use) -> bool:
+    return not use.launcher or not {"npx", "bunx", "exec", "node", "c8", "nyc", "dotenv"}.isdisjoint(use.launcher)
 
 
 def _uses(script: str, text: str, programs: Collection[str]) -> Iterator[Use]:

@@ -13,18 +13,22 @@ from vagus.plugins.toolkit.formats.launchers import Words
 from vagus.plugins.toolkit.source.files import read_source
 
 _ENDINGS = ("ts", "mts", "cts", "js", "mjs", "cjs")
-_CODE = re.compile(r"(?<!\.d)\.[cm]?[jt]sx?$")
+_CODE = re.compile(r"(?<![.-]d)\.[cm]?[jt]sx?$")
 _TEST_NAME = re.compile(r"[._-](?:test|spec)\.\w+$|(?:^|/)(?:test|spec|test-[^/]*)\.\w+$")
 _TEST_FOLDER = re.compile(r"(?:^|/)_*(?:test|spec)s?_*/")
 _DECLARES_TESTS = re.compile(r"^\s*(?:await )?(?:describe|suite|it|test)\b[.\w]*[(`]", re.MULTILINE)
-_END_TO_END = re.compile(r"(?i)(?<![a-z])(?:e2e|end-to-end|playwright|cypress|smoke|deploy)(?![a-z])")
+_END_TO_END = re.compile(r"(?i)(?<![a-z])(?:e2e|end-to-end|playwright|cypress)(?![a-z])")
 #: A script of such a name is not the everyday run of the tests.
-_SPECIAL_SCRIPT = re.compile(r"(?i)integration|(?<![a-z])(?:live|prod|staging|bench|perf|release|publish|eval)")
+_SPECIAL_SCRIPT = re.compile(
+    r"(?i)integration|smoke|deploy|(?<![a-z])(?:live|prod|staging|bench|perf|release|publish|eval)"
+)
 _NEEDS_SERVER = re.compile(r"docker|podman|start-server-and-test|server-test|wait-on|emulators:|supabase start")
 _IMPORT = re.compile(r"""(?:from|import|require)\s*\(?\s*['"]([^'"\n]+)['"]""")
 _RUNNER_IMPORTS = {"vitest": "vitest", "@jest/globals": "jest", "node:test": "node:test"}
 _FOREIGN_IMPORTS = {"@playwright/test", "playwright/test", "playwright", "puppeteer", "cypress", "bun:test", "ava"}
 _FOREIGN_IMPORTS |= {"selenium-webdriver", "@wdio/globals", "detox"}
+#: Playwright has no globals, so its tests import `test`, if only from a file of fixtures.
+_IMPORTS_TEST = re.compile(r"\b(?:import|const)\s+(?:test\s+from|\{[^}]{0,500}\btest\b)")
 _PLAYWRIGHT_FOLDER = re.compile(r"""testDir:\s*['"`]([^'"`]+)""")
 _PROJECTS = re.compile(r"\b(?:projects|workspace)\s*:")
 
@@ -37,8 +41,8 @@ _OPTIONS = {
     ),
     "jest": Options(
         flags=r"--(?:no-cache|injectGlobals|(?:clear|reset|restore)Mocks)",
-        with_value=r"-c|--(?:config|rootDir|roots|env|testEnvironment|preset|projects|(?:select|ignore)Projects"
-        r"|setupFiles\w*|test(?:Timeout|Match|Regex|PathIgnorePatterns)|transformIgnorePatterns)",
+        with_value=r"-c|--(?:config|rootDir|env|testEnvironment|preset|testTimeout)",
+        with_values=r"--(?:roots|projects|(?:select|ignore)Projects|setupFiles\w*|testMatch|testRegex|\w+IgnorePatterns)",
         dropped_with_value=r"-[tw]|--(?:reporters|outputFile|coverage[A-Z]\w+|collectCoverageFrom|maxWorkers|shard)",
     ),
     "node:test": Options(
@@ -80,15 +84,17 @@ def files_of(check: Check, packages: Packages) -> list[str]:
             continue
         if workspace.nearest(path, folders) == check.folder:
             text = read_source(packages.root / path) or ""
-            owner = _owner(path, text, rivals, is_playwrights=workspace.is_matched(path, playwright))
+            owner = _owner(path, text, rivals, in_playwrights_folder=workspace.is_matched(path, playwright))
             found += [path] if owner and owner.check.name == check.name else []
     return found
 
 
-def _owner(path: str, text: str, suites: Sequence[Suite], *, is_playwrights: bool) -> Suite | None:
+def _owner(path: str, text: str, suites: Sequence[Suite], *, in_playwrights_folder: bool) -> Suite | None:
     imports = set(_IMPORT.findall(text))
     runners = {runner for name, runner in _RUNNER_IMPORTS.items() if name in imports}
-    if imports & _FOREIGN_IMPORTS or (is_playwrights and not runners):
+    if imports & _FOREIGN_IMPORTS:
+        return None
+    if in_playwrights_folder and not runners and _IMPORTS_TEST.search(text):
         return None
     if not _TEST_NAME.search(path) and not _DECLARES_TESTS.search(text):
         return None
@@ -100,7 +106,11 @@ def _is_named(path: str, suite: Suite) -> bool:
     patterns = [workspace.joined(suite.check.folder, one) for one in suite.operands]
     if not patterns or workspace.is_matched(path, patterns):
         return True
-    return suite.check.tool != "node:test" and any(one in path for one in suite.operands)
+    if suite.check.tool == "node:test":
+        return False
+    # To Jest they are regular expressions, of which alternatives and `.*` are what scripts use.
+    parts = [part.strip("()^$").replace("\\", "") for one in suite.operands for part in one.split("|")]
+    return any(all(piece in f"/{path}" for piece in part.split(".*")) for part in parts)
 
 
 def _folders_with_other_runners(packages: Packages) -> set[str]:
@@ -112,7 +122,7 @@ def _playwright_folders(packages: Packages) -> Iterator[str]:
     for folder in workspace.own_folders(packages):
         if config := workspace.file_named(packages, folder, (f"playwright.config.{one}" for one in _ENDINGS)):
             named = _PLAYWRIGHT_FOLDER.findall(read_source(packages.root / config) or "")
-            yield from (workspace.joined(folder, one) for one in named)
+            yield from (workspace.joined(folder, one) for one in named or ["."])
 
 
 def _is_everyday(packages: Packages, folder: str, use: Use) -> bool:
@@ -120,15 +130,21 @@ def _is_everyday(packages: Packages, folder: str, use: Use) -> bool:
     scripts = packages.at(folder).scripts
     if _NEEDS_SERVER.search(f"{scripts.get(f'pre{use.script}', '')} {scripts[use.script]}"):
         return False
-    options, operands = _OPTIONS[_runner_of(use)].split(use.arguments)
+    if use.wrapper and "test" not in use.script:  # such as `rimraf .cache/jest`
+        return False
+    options, operands = _options_of(use)
     chosen = [*operands, *values_of(options, "-c", "--config", "--project", "--selectProjects", "--dir", "--root")]
     if _END_TO_END.search(" ".join([use.script, *chosen])) or _SPECIAL_SCRIPT.search(use.script):
         return False
     return operands[:1] not in (("bench",), ("typecheck",), ("list",), ("init",))
 
 
-def _runner_of(use: Use) -> str:
-    return {"react-scripts": "jest", "node": "node:test", "tsx": "node:test"}.get(use.program, use.program)
+def _options_of(use: Use) -> tuple[Words, Words]:
+    """The options that are kept, and what chooses among the test files."""
+    runner = {"react-scripts": "jest", "node": "node:test", "tsx": "node:test"}.get(use.program, use.program)
+    options, operands = _OPTIONS[runner].split(use.arguments)
+    operands += tuple(values_of(use.arguments, "--testPathPattern", "--testPathPatterns"))
+    return options, tuple(one for one in operands if one not in ("true", "false", "chromium", "firefox", "webkit"))
 
 
 def _suite_of(packages: Packages, folder: str, runner: str, outer: Sequence[Suite]) -> Iterator[Suite]:
@@ -139,7 +155,7 @@ def _suite_of(packages: Packages, folder: str, runner: str, outer: Sequence[Suit
     if not everyday and (uses or not _is_used_without_script(packages, folder, runner, outer)):
         return
     use = everyday[0] if everyday else Use(program=runner)
-    options, operands = _OPTIONS[runner].split(use.arguments)
+    options, operands = _options_of(use)
     command = {"vitest": ("vitest", "run"), "jest": ("jest",), "react-scripts": ("react-scripts", "test")}[use.program]
     if operands[:1] in (("run",), ("watch",), ("dev",), ("related",), command[1:]):
         operands = operands[1:]
@@ -154,7 +170,7 @@ def _suite_of(packages: Packages, folder: str, runner: str, outer: Sequence[Suit
         depends_on=tuple(sorted(workspace.used_folders(packages, folder))),
         obstacle=obstacle_to(packages.root / folder, use.program) or _obstacle_in(use, options),
     )
-    yield Suite(check, tuple(one for one in operands if one not in ("true", "false")), bool(everyday))
+    yield Suite(check, operands, bool(everyday))
 
 
 def _is_used_without_script(packages: Packages, folder: str, runner: str, outer: Sequence[Suite]) -> bool:
@@ -183,13 +199,15 @@ def _node_suites(packages: Packages, folder: str) -> Iterator[Suite]:
     in_test = {script.name for script in packages.scripts_run_by("npm test", folder) if script.folder == folder}
     groups: dict[tuple[Words, str], list[tuple[Use, Words]]] = {}
     for use in uses_in(packages, folder, ("node", "tsx"), r"^test(?::unit)?$"):
-        options, operands = _OPTIONS["node:test"].split(use.arguments)
+        options, operands = _options_of(use)
         is_direct = use.script in in_test and len(operands) == 1 and _TEST_NAME.search(operands[0])
         if ("--test" in use.arguments or is_direct) and _is_everyday(packages, folder, use):
             options = ("--import", "tsx", *options) if use.program == "tsx" else options
             groups.setdefault((options, repr(use.variables)), []).append((use, operands))
-    for index, ((options, _), calls) in enumerate(groups.items()):
+    taken: list[str] = []
+    for (options, _), calls in groups.items():
         use = calls[0][0]
+        variant = f"{use.script} {len(taken) + 1}" if use.script in taken else use.script
         named = [operands for _, operands in calls]
         is_unbounded = any(not operands or "$" in "".join(operands) for operands in named)
         check = Check(
@@ -197,10 +215,11 @@ def _node_suites(packages: Packages, folder: str) -> Iterator[Suite]:
             folder=folder,
             words=("node", *options, "--test"),
             variables=use.variables,
-            variant=f"{use.script} {index + 1}" if index else "",
+            variant=variant if taken else "",
             depends_on=tuple(sorted(workspace.used_folders(packages, folder))),
             obstacle=_obstacle_in(use, options),
         )
+        taken.append(use.script)
         yield Suite(check, () if is_unbounded else tuple(one for operands in named for one in operands), True)
 
 

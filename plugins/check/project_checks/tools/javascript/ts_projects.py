@@ -28,6 +28,8 @@ class _Project(Value):
     use: Use
     options: Words
     sources: set[str]
+    #: It has references, or is one.
+    is_linked: bool
 
 
 def type_checks(packages: Packages) -> list[Check]:
@@ -45,8 +47,9 @@ def type_checks(packages: Packages) -> list[Check]:
 
 
 def _is_needless(project: _Project, covered: set[str]) -> bool:
-    is_base_of_others = project.config.is_unbounded and not covered.isdisjoint(project.sources)
-    return is_base_of_others or project.sources <= covered
+    if project.config.is_unbounded and not project.is_linked:
+        return not covered.isdisjoint(project.sources)  # it only holds what other configs extend
+    return project.sources <= covered
 
 
 def _projects_of(packages: Packages, folder: str) -> Iterator[_Project]:
@@ -55,8 +58,9 @@ def _projects_of(packages: Packages, folder: str) -> Iterator[_Project]:
         named = values_of(use.arguments, "-p", "--project") or operands or ["."]
         for name in named:
             path = config_path(packages.root, folder, name)
-            for config in with_references(packages.root, path) if path.endswith(".json") else ():
-                yield _Project(config, use, options, config.sources_among(packages.files))
+            configs = with_references(packages.root, path) if path.endswith(".json") else []
+            for config in [*configs[1:], *configs[:1]]:
+                yield _Project(config, use, options, config.sources_among(packages.files), len(configs) > 1)
 
 
 def _with_switches_joined(arguments: Words) -> Words:

@@ -14,7 +14,7 @@ from vagus import Value
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finished, Processes
-from vagus.plugins.check.project_checks.tools.javascript import installed, workspace
+from vagus.plugins.check.project_checks.tools.javascript import builds, installed, workspace
 from vagus.plugins.check.project_checks.tools.javascript.ts_projects import COMPILERS, type_checks
 from vagus.plugins.check.project_checks.tools.javascript.tsconfig import JAVASCRIPT, TYPESCRIPT, Config, with_references
 from vagus.plugins.check.shared.output.readers.javascript_checks import TSC_ERROR
@@ -32,6 +32,7 @@ _NOT_BUILT, _NOT_FOUND = "TS6305:", "TS2307:"
 class _Answer(Value):
     problems: tuple[Problem, ...] = ()
     read: tuple[str, ...] = ()
+    outputs_read: tuple[str, ...] = ()
     has_syntax_error: bool = False
     #: Why there is no verdict.
     failure: str = ""
@@ -69,6 +70,7 @@ def _config_of(check: Check) -> str:
 
 async def _ask_warm(library: Path, check: Check, order: Order, place: Place, processes: Processes) -> Result:
     """One process serves all the checks that share a TypeScript, and the copies too."""
+    outdated = await trio.to_thread.run_sync(builds.outdated_builds, check, place)
     request = {
         "project": str(await trio.Path(place.project).resolve()),
         "copy": str(place.root),
@@ -76,6 +78,7 @@ async def _ask_warm(library: Path, check: Check, order: Order, place: Place, pro
         "config": _config_of(check),
         "options": check.words[4:],
         "changed": order.changed,
+        "outputs": [build.output for build in outdated],
         "installedAt": installed.installed_at(check, place),
     }
     version = str((await trio.Path(library).stat()).st_mtime_ns)
@@ -83,6 +86,9 @@ async def _ask_warm(library: Path, check: Check, order: Order, place: Place, pro
     answer = installed.decoded(await processes.ask(call, msgspec.json.encode(request)), _Answer)
     if answer.failure:
         raise CannotRun(answer.failure)
+    for build in outdated:
+        if answer.problems and build.output in answer.outputs_read:
+            raise build.obstacle()
     problems = tuple(replace(one, file=workspace.from_root(one.file, place.project)) for one in answer.problems)
     return Result(problems, read=answer.read, cut_short=_SYNTAX_ERROR if answer.has_syntax_error else "")
 
@@ -106,7 +112,12 @@ def _read_output(finished: Finished, check: Check, order: Order, place: Place) -
         raise finished.crash()
     if unbuilt := next((one for one in problems if one.message.startswith(_NOT_BUILT)), None):
         raise CannotRun(f"needs a referenced project to be built: {unbuilt.message}")
-    for reference in with_references(place.root, _config_of(check))[1:]:
+    references = with_references(place.root, _config_of(check))[1:]
+    for build in builds.outdated_builds(check, place) if problems else ():
+        is_of_reference = any(one.output == build.output for one in references)
+        if not is_of_reference and any(workspace.is_within(path, build.output) for path in listed):
+            raise build.obstacle()
+    for reference in references:
         if _is_output_misleading(reference, place, listed, problems):
             raise CannotRun(f"reads what {reference.path} builds, which is missing or older than its sources")
     is_cut = any(_SYNTAX_CODE.match(one.message) for one in problems)
@@ -133,13 +144,6 @@ def _is_output_misleading(reference: Config, place: Place, listed: set[str], pro
     if reference.sources_among(place.differences) & set(place.differences):
         return True  # it was built from the project's files, and not from the copy's
     home = place.project / posixpath.dirname(reference.path)
-    built_at = max(map(_changed_at, [*output.rglob("*"), *home.glob("*.tsbuildinfo")]), default=0)
+    built_at = max([builds.last_change_in(output), *map(builds.changed_at, home.glob("*.tsbuildinfo"))])
     sources = [place.project / path for path in reference.sources_among(Packages(place.project).files)]
-    return any(_changed_at(source) > built_at for source in sources)
-
-
-def _changed_at(file: Path) -> int:
-    try:
-        return file.stat().st_mtime_ns
-    except OSError:
-        return 0
+    return any(builds.changed_at(source) > built_at for source in sources)

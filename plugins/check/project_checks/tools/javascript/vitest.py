@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+import msgspec
+import trio
+
 from vagus import Value
 from vagus.plugins.check.project_checks.checks import Check, Place, Result
 from vagus.plugins.check.project_checks.processes import MOST_BYTES, CannotRun, Processes
-from vagus.plugins.check.project_checks.tools.javascript import installed, workspace
+from vagus.plugins.check.project_checks.tools.javascript import builds, installed, workspace
 from vagus.plugins.check.project_checks.tools.javascript.runners import Outcome, Runner, new_report, result_of
 from vagus.plugins.toolkit.source.files import read_bytes
 
@@ -27,11 +30,14 @@ _OPTIONS = (
 class _Report(Value):
     files: dict[str, list[Outcome]]
     failure: str = ""
+    #: Of the outdated builds, those with a file whose source could not be found.
+    builds_read: tuple[builds.Build, ...] = ()
 
 
 class Vitest(Runner):
     name = "vitest"
     seconds = 5.0
+    replaces_builds = True
 
     async def examine(
         self, check: Check, files: Sequence[str], place: Place, processes: Processes
@@ -39,7 +45,10 @@ class Vitest(Runner):
         program, report = installed.program_of(check, place, self.name), new_report(place)
         paths = [(place.root.resolve() / file).as_posix() for file in files]
         words = (*installed.TIDY, program, *check.words[2:], *_OPTIONS, *paths)
-        finished = await processes.run(installed.node_call(check, place, words, VAGUS_CACHE=str(place.cache)))
+        outdated = await trio.to_thread.run_sync(builds.outdated_builds, check, place)
+        given = msgspec.json.encode({"root": str(place.root.resolve()), "builds": outdated}).decode()
+        call = installed.node_call(check, place, words, VAGUS_CACHE=str(place.cache), VAGUS_OUTDATED=given)
+        finished = await processes.run(call)
         if not (data := read_bytes(report, MOST_BYTES)):
             raise finished.crash()
         found = installed.decoded(data, _Report)
@@ -47,5 +56,7 @@ class Vitest(Runner):
             raise CannotRun(found.failure)
         if finished.status and not found.files:
             raise finished.crash()
+        if finished.status and found.builds_read:
+            raise found.builds_read[0].obstacle()
         outcomes = {workspace.from_root(path, place.root): file for path, file in found.files.items()}
         return {file: result_of(file, outcomes[file], check, place) for file in files if file in outcomes}

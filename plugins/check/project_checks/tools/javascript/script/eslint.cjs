@@ -45,7 +45,10 @@ function hasChanged(file) {
 /** As its command line would choose between flat and legacy settings. @param {Record<string, any>} options */
 async function newLinter(options) {
   const library = require(process.argv[2]);
-  const Linter = (await library.loadESLint?.()) ?? library.ESLint;
+  let Linter = (await library.loadESLint?.()) ?? library.ESLint;
+  if (Linter.configType === "flat" && !options.overrideConfigFile && !(await new Linter().findConfigFile())) {
+    Linter = await library.loadESLint({ useFlatConfig: false }); // as `next lint` does
+  }
   const isFlat = Linter.configType === "flat";
   if (isFlat || !options.ignorePatterns) return { linter: new Linter(options), isFlat };
   const { ignorePatterns, ...others } = options;

@@ -19,7 +19,7 @@ const RECENT_MILLISECONDS = 3000;
 
 /**
  * @typedef {{project: string, copy: string, differences: string[], config: string, options: string[],
- *   changed: string[], installedAt: string}} Request
+ *   changed: string[], outputs: string[], installedAt: string}} Request
  * @typedef {{stamp: string, format: unknown, source: TS.SourceFile}} Parsed
  * @typedef {{settings: string, files: Map<string, Parsed>, builder?: TS.SemanticDiagnosticsBuilderProgram}} Kept
  */
@@ -131,7 +131,9 @@ function check(request) {
   const builder = ts.createSemanticDiagnosticsBuilderProgram(program, host, earlier);
   const problems = ts.sortAndDeduplicateDiagnostics(builder.getSemanticDiagnostics().filter(isError)).map(asProblem);
   kept.builder = builder;
-  return { problems, read };
+  const sources = program.getSourceFiles().map((one) => path.relative(request.project, one.fileName));
+  const outputs = request.outputs.filter((output) => sources.some((one) => one.startsWith(path.join(output, "/"))));
+  return { problems, read, outputs_read: outputs };
 }
 
 /**

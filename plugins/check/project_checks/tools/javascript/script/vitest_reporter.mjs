@@ -1,6 +1,7 @@
 // Writes each test's outcome into vagus's cache, and keeps Vitest to the files that were asked for.
 import fs from "node:fs";
 import path from "node:path";
+import { buildsRead, preferSources } from "./vite_sources.mjs";
 
 /** @typedef {{name: string, error?: string, line?: number}} Outcome */
 
@@ -29,7 +30,11 @@ export default class Reporter {
     for (const project of vitest.projects) {
       // A filter also matches every path that contains it.
       project.filterFiles = (/** @type {string[]} */ files) => files.filter((file) => wanted.has(path.resolve(file)));
-      if (project.config.browser?.enabled) {
+      preferSources(project.vite ?? project.server);
+      const { enabled, provider } = project.config.browser ?? {};
+      if (enabled && (provider?.name ?? provider) !== "playwright") {
+        project.filterFiles = () => []; // the others open a window, or download a driver
+      } else if (enabled) {
         Object.assign(project.config.browser, { headless: true, ui: false, screenshotFailures: false });
         (project.vite ?? project.server).config.cacheDir = path.join(cache, "vite", encodeURIComponent(project.name ?? ""));
       }
@@ -63,7 +68,7 @@ export default class Reporter {
       own.push({ name: "", error: this.printed(error) });
     }
     const unfinished = files.find((file) => ["run", "queued"].includes(file.result?.state));
-    return { files: outcomes, failure: unfinished ? `did not finish ${unfinished.name}` : "" };
+    return { files: outcomes, builds_read: [...buildsRead], failure: unfinished ? `did not finish ${unfinished.name}` : "" };
   }
 
   /** @param {any} task @returns {Outcome[]} */
