@@ -8,7 +8,9 @@ from vagus.bus.topics.trust import ListCommands
 from vagus.plugins.toolkit.trust import dialogue
 
 NOTHING = (
-    "vagus knows no command to run here. Start the dev server once with `vagus run -- COMMAND`, and it offers that."
+    "vagus knows no command that it can run here. `vagus doctor` says if a linter, type checker or test runner is not"
+    " installed, and [project_checks] commands in vagus.toml adds any other. If the project has a dev server, start"
+    " that once with `vagus run -- COMMAND`, and vagus offers it."
 )
 
 
@@ -17,7 +19,7 @@ NOTHING = (
 @click.option("--revoke", is_flag=True, help="Take back all trust in this project, and end what vagus has started.")
 @pass_client
 def trust(client: Client, yes: bool, revoke: bool) -> None:
-    """List the commands that vagus would run here, such as the dev server, and ask which it may.
+    """List the commands that vagus would run here, such as the tests or the dev server, and ask which it may.
 
     The answer is kept outside the repository, for the project and all its work trees. A command whose text changes,
     or whose script in package.json does, needs trust again.

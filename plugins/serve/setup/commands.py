@@ -70,7 +70,8 @@ def _offer_trust(client: Client) -> None:
         client.terminal.say()
         dialogue.ask(client, listed)
     else:
-        client.terminal.say("To let vagus run the project's commands, such as its dev server, type `vagus trust`.")
+        purposes = ", ".join(dict.fromkeys(one.command.purpose for one in listed if not one.trusted))
+        client.terminal.say(f"To let vagus run the project's commands ({purposes}), type `vagus trust`.")
 
 
 def _init_user(client: Client, agents: list[Agent], choices: _Choices) -> tuple[dict[str, Any], dict[str, Edit]]:
@@ -135,9 +136,10 @@ def _init_as_text(edits: dict[str, Edit], terminal: Terminal, report: dict[str, 
     if not edits:
         terminal.say("Nothing needs to change.")
     if "script_tag" in report:
-        terminal.say("\nTo hear what a person runs into, put this first in your page's <head>, in development only:")
+        terminal.say("\nIf the project has pages, this reports what a person runs into there.")
+        terminal.say("Put it first in their <head>, in development only:")
         terminal.say(f"  {report['script_tag']}", "bold")
-        terminal.say("\nThen start a new conversation with your agent. `vagus doctor` checks each link.")
+        terminal.say("\nStart a new conversation with your agent. `vagus doctor` checks each link.")
     elif report.get("agents"):
         terminal.say("\nvagus now acts in each project that has a vagus.toml. `vagus init` there makes one.")
     terminal.warn(report.get("warnings", []))
@@ -153,7 +155,7 @@ def _show_difference(terminal: Terminal, edit: Edit) -> None:
 @click.command()
 @pass_client
 def doctor(client: Client) -> None:
-    """Check each link from the page to the agent, and say how to mend it. Exits 1 if one is broken."""
+    """Check each link from the project to the agent, and say how to mend it. Exits 1 if one is broken."""
 
     def as_text(terminal: Terminal, report: dict[str, Any]) -> None:
         for check in checks:

@@ -1,19 +1,21 @@
-"""Checking each link of the chain from the page to the agent."""
+"""Checking each link of the chain from the project to the agent."""
 
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, get_args
 from urllib.parse import quote
 
 from vagus import Client, ProjectSettings, Refused, VagusError, Value
 from vagus.agents import Agent, Scope, Setting
-from vagus.bus.topics.check import DescribeCheck
+from vagus.bus.topics.check import CheckResult, DescribeCheck, ListChecks, ReadVerdict, Verdict
 from vagus.bus.topics.incidents import AwaitPage
 from vagus.bus.topics.kernel import GetStatus
 from vagus.bus.topics.logs import ListLogs
+from vagus.bus.topics.probes import ToolCheck
+from vagus.bus.topics.servers import FindServers
 from vagus.bus.topics.tools import ListTools
 from vagus.bus.topics.trust import ListCommands
 from vagus.files import settings_file, work_tree_roots
@@ -61,10 +63,12 @@ def examine(client: Client) -> Iterator[Check]:
         )
     except GitError as error:
         yield Check("git", "note", f"no history for hotspots: {error}", "Install git, and commit the project.")
-    yield from _trust(client)
-    yield from _app_check(client)
+    yield from _commands(client)
+    has_a_web_app = _has_a_web_app(client)
+    if has_a_web_app:
+        yield from _app_check(client)
     try:
-        yield from _daemon(client, own)
+        yield from _daemon(client, own, has_a_web_app=has_a_web_app)
     except VagusError as error:
         yield Check("daemon", "fail", str(error), "Run `vagus stop`, then `vagus serve` to see why.")
 
@@ -169,13 +173,63 @@ def _port(client: Client, port: int, own_port: int | None) -> Iterator[Check]:
         yield Check("port", "fail", f"the daemon is on {own_port}, but pages post to {port}", "Run `vagus stop`.")
 
 
-def _trust(client: Client) -> Iterator[Check]:
+def _commands(client: Client) -> Iterator[Check]:
+    try:
+        checks = client.ask(ListChecks())
+    except VagusError as error:
+        yield from _other_commands(client, ())
+        yield Check("checks", "note", f"the project's own checks do not run: {error}")
+        return
+    yield from _other_commands(client, checks)
+    if not checks:
+        to_add = "To add one, set [project_checks] commands in vagus.toml."
+        yield Check("checks", "note", "no linter, type check or tests were found", to_add)
+        return
+    try:
+        verdict = client.ask(ReadVerdict())
+    except VagusError as error:
+        yield Check("checks", "note", f"nothing judges their results: {error}")
+        verdict = None
+    yield from (_own_check(check, verdict) for check in checks)
+
+
+def _own_check(check: ToolCheck, verdict: Verdict | None) -> Check:
+    """A check that fails is the project's fault, and no broken link."""
+    named = f"`{mask_secrets(check.command)}`"
+    if check.obstacle:
+        return Check(check.name, "note", f"{named} is not run: {check.obstacle}")
+    result = next((one for one in (verdict.checks if verdict else ()) if one.name == check.name), None)
+    if verdict is None or result is None:
+        return Check(check.name, "ok", f"{named} is trusted, and has no result yet")
+    detail = f"{named} is trusted. Last result: {_described(result, is_stale=verdict.stale)}"
+    if result.verdict == "broken":
+        return Check(check.name, "note", detail, "Run `vagus check` to see its failures.")
+    return Check(check.name, "ok", detail)
+
+
+def _described(result: CheckResult, *, is_stale: bool) -> str:
+    if result.verdict == "unchecked":
+        return f"unchecked ({result.reason})"
+    facts = [f"{result.verdict} in {result.seconds:.1f} s" if result.seconds else result.verdict]
+    if result.old:
+        facts.append(counted(result.old, "old failure"))
+    if result.reason:
+        facts.append(result.reason)
+    if is_stale:
+        facts.append("but files have changed since")
+    return ", ".join(facts)
+
+
+def _other_commands(client: Client, checks: Sequence[ToolCheck]) -> Iterator[Check]:
+    """Such as the dev server."""
     try:
         listed = client.ask(ListCommands())
     except VagusError:  # the plugin is switched off
         return
     for one in listed:
         command = one.command
+        if any(check.command.endswith(command.text) for check in checks):
+            continue
         named = f"`{mask_secrets(command.text)}`" + (f" in {command.folder}/" if command.folder else "")
         if one.trusted:
             yield Check(command.purpose, "ok", f"vagus may run {named}")
@@ -183,6 +237,13 @@ def _trust(client: Client) -> Iterator[Check]:
             yield Check(
                 command.purpose, "note", f"{named} is not trusted, so vagus does not run it", "Run `vagus trust`."
             )
+
+
+def _has_a_web_app(client: Client) -> bool:
+    try:
+        return client.ask(FindServers()).applies
+    except VagusError:  # nothing shows that it has none
+        return True
 
 
 def _app_check(client: Client) -> Iterator[Check]:
@@ -197,7 +258,7 @@ def _app_check(client: Client) -> Iterator[Check]:
         yield Check("app check", "ok", f"{setup.server}, with {setup.browser}{sandbox}")
 
 
-def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:
+def _daemon(client: Client, own: ProjectSettings, *, has_a_web_app: bool) -> Iterator[Check]:
     port, address = DEFAULT_PORT if own.port is None else own.port, client.daemon()
     status = client.ask(GetStatus())
     yield from (Check("settings", "note", warning) for warning in status.warnings)
@@ -223,7 +284,7 @@ def _daemon(client: Client, own: ProjectSettings) -> Iterator[Check]:
     page = client.ask(AwaitPage()) if states["incident_tracker"].state == "running" else None
     if page and page.open:
         yield Check("page", "ok", f"{page.url} is reporting")
-    else:
+    elif has_a_web_app:
         tag = script_tag(own.name or client.root.name, port or address.port)
         yield Check("page", "note", "no open page is reporting", f"Put {tag} first in its <head>, and open it.")
     if states["agent_logs"].state == "running":

@@ -3,6 +3,7 @@ import tomllib
 
 import pytest
 
+from tests.support.checked_library import SPELLING, make_library, misspell
 from tests.support.project import PROGRAMS, Project
 
 THEIRS = {
@@ -95,3 +96,29 @@ def test_doctor_names_each_broken_link_and_its_fix(project):
         {".codex/hooks.json": (project.root / ".codex/hooks.json").read_text().replace(str(PROGRAMS), "/moved")}
     )
     assert failures(1) == {"codex hooks": "Run `vagus init --agent codex`."}
+
+
+def test_doctor_shows_each_check_of_a_library_and_says_nothing_of_servers(project):
+    def doctor():
+        checks = project.json("doctor")["checks"]
+        assert not {"app check", "page", "check"} & {one["name"] for one in checks}
+        return {one["name"]: f"{one['state']}: {one['detail']}" for one in checks}
+
+    assert "dev server" not in make_library(project)
+    project.serve()
+    said = doctor()
+    assert said["pytest"] == "note: `.venv/bin/python -m pytest` is not run: pytest is not installed in .venv"
+    assert said["spelling"].startswith(f"note: `{SPELLING}` is not run: not trusted")
+
+    project.run("trust", "--yes")
+    misspell(project)
+    said = doctor()
+    assert said["build"].startswith("ok: `true` is trusted. Last result: ok")
+    assert said["spelling"].startswith(f"note: `{SPELLING}` is trusted. Last result: broken")
+
+
+def test_doctor_tells_a_web_app_of_its_server_and_its_page(project):
+    project.write({"index.html": "<h1>Shop</h1>", "vagus.toml": '[app_check]\ndev_command = "./serve"\n'})
+    project.run("init", "--agent", "claude")
+    notes = {one["name"] for one in project.serve().json("doctor")["checks"] if one["state"] == "note"}
+    assert notes >= {"dev server", "checks", "app check", "page"}
