@@ -1,4 +1,4 @@
-"""One line for Claude Code's status bar: what the session and the day cost, the context, and the app's verdict."""
+"""One line for Claude Code's status bar: what the session and the day cost, the context, and the last verdict."""
 
 from typing import TYPE_CHECKING
 

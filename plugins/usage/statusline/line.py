@@ -1,5 +1,6 @@
 """What Claude Code tells a status line, and the line's words."""
 
+from collections import Counter
 from typing import Any
 
 from vagus import Value
@@ -7,7 +8,10 @@ from vagus.bus.topics.check import Verdict
 from vagus.bus.topics.usage import Spending
 from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, text_in
 from vagus.plugins.toolkit.usage.raw_json import object_of
-from vagus.text import counted
+from vagus.text import counted, plain
+
+#: The bar is one line, and a monorepo has dozens of checks.
+MOST_NAMED, NAME_CHARACTERS = 4, 24
 
 _IN_CONTEXT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
@@ -51,7 +55,7 @@ def draw(status: Status, spending: Spending | None, verdict: Verdict | None) -> 
         parts.append(f"today {_dollars(spending.today_usd, spending.today_unpriced, spending.today_incomplete)}")
     if status.context_percent is not None:
         parts.append(f"context {status.context_percent:.0f}%")
-    return " | ".join([*parts, _app(verdict)])
+    return " | ".join([*parts, *_verdict(verdict)])
 
 
 def _dollars(amount: float, unpriced: tuple[str, ...] = (), incomplete: bool = False) -> str:
@@ -61,8 +65,22 @@ def _dollars(amount: float, unpriced: tuple[str, ...] = (), incomplete: bool = F
     return f"${amount:,.2f}" + (f"+ ({', '.join(lacks)})" if lacks else "")
 
 
-def _app(verdict: Verdict | None) -> str:
-    if verdict is None or verdict.verdict == "unchecked":
-        return "app unchecked"
-    problems = f" ({counted(len(verdict.problems), 'problem')})" if verdict.problems else ""
-    return f"app {verdict.verdict}{problems}{', changed since' if verdict.stale else ''}"
+def _verdict(verdict: Verdict | None) -> list[str]:
+    if verdict is None:
+        return ["app unchecked"]
+    is_a_library = verdict.checks and not (verdict.journeys or verdict.origins)
+    whole = f"{'project' if is_a_library else 'app'} {verdict.verdict}"
+    if verdict.problems:
+        whole += f" ({counted(len(verdict.problems), 'problem')})"
+    if verdict.stale:
+        whole += ", changed since"
+    return [whole, _checks(verdict)] if verdict.checks else [whole]
+
+
+def _checks(verdict: Verdict) -> str:
+    """Only a failure outlasts a change: the verdict has already made each earlier pass `unchecked`."""
+    words = {"broken": "was broken" if verdict.stale else "broken", "ok": "ok", "unchecked": "unchecked"}
+    checks = [one for state in words for one in verdict.checks if one.verdict == state]
+    named = [f"{plain(one.name, NAME_CHARACTERS)} {words[one.verdict]}" for one in checks[:MOST_NAMED]]
+    others = Counter(one.verdict for one in checks[MOST_NAMED:])
+    return ", ".join([*named, *(f"+{count} {words[state]}" for state, count in others.items())])

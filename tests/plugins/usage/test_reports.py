@@ -7,7 +7,7 @@ import pytest
 from tests.support.logs import NOON, codex, jsonl, response, token_count, tool_call
 from tests.support.project import write_files
 from vagus import Refused, start_in_thread
-from vagus.bus.topics.check import Verdict
+from vagus.bus.topics.check import CheckResult, Verdict
 from vagus.bus.topics.usage import (
     ChangeUsageSettings,
     DeleteUsage,
@@ -212,6 +212,29 @@ def test_deleting_keeps_the_settings_and_no_trace_of_a_project(tmp_path, home, c
 )
 def test_the_status_line_says_what_it_knows(given, verdict, line):
     assert draw(read_status(given), None, verdict) == line
+
+
+def checks(**verdicts):
+    return tuple(CheckResult(name, name, verdict) for name, verdict in verdicts.items())
+
+
+@pytest.mark.parametrize(
+    ("verdict", "line"),
+    [
+        (Verdict("ok", checks=checks(ruff="ok", pytest="ok")), "project ok | ruff ok, pytest ok"),
+        (Verdict("ok", origins=("http://localhost:5173",), checks=checks(tsc="ok")), "app ok | tsc ok"),
+        (
+            Verdict("broken", stale=True, checks=checks(ruff="unchecked", pytest="broken")),
+            "project broken, changed since | pytest was broken, ruff unchecked",
+        ),
+        (
+            Verdict("broken", checks=checks(a="unchecked", b="ok", c="ok", d="ok", e="ok", f="ok", g="broken")),
+            "project broken | g broken, b ok, c ok, d ok, +2 ok, +1 unchecked",
+        ),
+    ],
+)
+def test_the_status_line_shows_the_checks_with_failures_first(verdict, line):
+    assert draw(read_status(""), None, verdict) == line
 
 
 def test_the_commands_beside_a_daemon(project, home, tmp_path):
