@@ -1,6 +1,7 @@
 """The whole loop, through the installed programs."""
 
 import re
+import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -85,6 +86,7 @@ def run_demo(folder):
 def test_the_demo_shows_the_edit_the_held_stop_the_fix_and_the_proof_with_no_click(tmp_path, monkeypatch):
     monkeypatch.setenv("VAGUS_APP_CHECK__BUDGET_SECONDS", "120")
     with run_demo(tmp_path) as (press_enter, read_until):
+        read_until("found these journeys")
         shown = read_until("Nobody clicked")
         steps = ("to simplify it", "stop is held", "src/cart.js:4", "to fix it", "verified as fixed", "goes through")
         assert re.search(".*".join(steps), shown, re.DOTALL), shown
@@ -96,8 +98,23 @@ def test_the_demo_shows_the_edit_the_held_stop_the_fix_and_the_proof_with_no_cli
         assert "The agent edits" not in read_until("The agent leaves src/cart.js as it is")
 
 
+def test_with_only_git_and_its_own_python_the_demo_shows_a_test_that_holds_the_stop(tmp_path, home, monkeypatch):
+    programs = tmp_path / "bin"
+    programs.mkdir()
+    (programs / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(programs))
+    monkeypatch.setenv("VAGUS_APP_CHECK__BROWSER", "no-such-browser")
+    monkeypatch.setenv("VAGUS_APP_CHECK__BUDGET_SECONDS", "120")
+    with run_demo(tmp_path) as (_, read_until):
+        shown = read_until("Click Pay")
+    steps = ("stop is held", "shipping.py:2", "-m unittest", "to fix it", "verified as fixed", "goes through")
+    assert re.search(".*".join(steps), shown, re.DOTALL), shown
+    assert list(home.iterdir()) == []
+
+
 def test_without_a_browser_the_demo_tells_what_a_click_broke(page, tmp_path, monkeypatch):
     monkeypatch.setenv("VAGUS_APP_CHECK__BROWSER", "no-such-browser")
+    monkeypatch.setenv("VAGUS_PROJECT_CHECKS__ENABLED", "false")
     with run_demo(tmp_path) as (press_enter, read_until):
         page.goto(re.search(r"http://localhost:\d+/", read_until("Click Pay"))[0])
         page.click("#pay")

@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 import webbrowser
 from pathlib import Path
 from typing import Any
@@ -21,21 +20,13 @@ from vagus import Client, NoAnswerer, Refused, VagusError
 from vagus.bus.topics.check import RunCheck
 from vagus.bus.topics.dashboard import MakeLink
 from vagus.bus.topics.lessons import AcceptLessons, RecordLesson
-from vagus.files import SETTINGS_FILE
+from vagus.bus.topics.trust import ListCommands
+from vagus.plugins.serve.setup.demo_shop import CART, IN_THE_LIBRARY, IN_THE_PAGE, Mistake, make_shop
 from vagus.plugins.serve.setup.doctor import script_tag
 from vagus.plugins.serve.setup.wiring import find_program
 from vagus.plugins.toolkit.source.files import read_source
+from vagus.plugins.toolkit.trust import dialogue
 
-SHOP = Path(__file__).with_name("shop")
-CART = "src/cart.js"
-SAFE_LINE, BROKEN_LINE = 'cart.items[0]?.price.currency ?? "EUR"', "cart.items[0].price.currency"
-#: The shop's past: each commit's age in days, its subject, and the first size of order that got a discount.
-HISTORY = (
-    (20, "Open the shop", 10),
-    (12, "Give the discount sooner", 6),
-    (7, "Match the rival's discount", 4),
-    (2, "Discount from three items", 3),
-)
 POLL_SECONDS = 0.7
 
 LESSON = RecordLesson(
@@ -64,12 +55,12 @@ def run_demo(*, open_browser: bool) -> None:
         raise Refused("The demo needs git, for the shop's history.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="vagus-demo-", ignore_cleanup_errors=True) as folder:
-        # Its state is its own, and it reads none of the user's agents' logs.
+        # Its state and its trust are its own, and it reads none of the user's agents' logs.
         os.environ.update(
             dict.fromkeys(("VAGUS_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME"), f"{folder}/home")
         )
         os.environ.pop("USER_PROJECT_ROOT", None)
-        client = Client(str(_make_shop(Path(folder, "shop"))))
+        client = Client(str(make_shop(Path(folder, "shop"))))
         try:
             # This process serves the shop, and the check looks for a server that works in the shop's folder.
             with contextlib.suppress(KeyboardInterrupt), contextlib.chdir(client.root):
@@ -78,60 +69,30 @@ def run_demo(*, open_browser: bool) -> None:
             client.stop_daemon()
 
 
-def _make_shop(root: Path) -> Path:
-    def git(*arguments: str, days_ago: int = 0) -> None:
-        when = f"{int(time.time()) - days_ago * 86400} +0000"
-        who = {
-            f"GIT_{role}_{key}": value
-            for role in ("AUTHOR", "COMMITTER")
-            for key, value in (("NAME", "Demo"), ("EMAIL", "demo@example.com"), ("DATE", when))
-        }
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        subprocess.run(
-            ["git", *arguments],
-            cwd=root,
-            env=environment | who | {"GIT_CONFIG_GLOBAL": os.devnull},
-            check=True,
-            capture_output=True,
-        )
-
-    shutil.copytree(SHOP, root, copy_function=shutil.copyfile)
-    (root / SETTINGS_FILE).write_text('name = "shop"\nport = 0\n\n[experience_collector]\nsemantic = false\n')
-    cart, test = (root / CART).read_text("utf-8"), (root / "src/cart.test.js").read_text("utf-8")
-    git("init")
-    for days_ago, subject, size in HISTORY:
-        (root / CART).write_text(cart.replace("FROM = 3", f"FROM = {size}"), "utf-8")
-        order = f'[{", ".join(["tea"] * size)}] }}), "{size * 4.05:.2f} EUR"'
-        (root / "src/cart.test.js").write_text(test.replace('[tea, tea, tea] }), "12.15 EUR"', order), "utf-8")
-        git("add", "-A")
-        git("commit", "-m", subject, days_ago=days_ago)
-    return root
-
-
 class _Agent:
-    """Edits the cart and calls the hooks, as Claude Code would."""
+    """Edits the shop and calls the hooks, as Claude Code would."""
 
     def __init__(self, client: Client) -> None:
         self._root, self._terminal = client.root, client.terminal
         self._program, self._calls = find_program("vagus-hook"), itertools.count()
 
-    def change_the_cart(self) -> None:
-        """Break it, or fix it if it is broken."""
-        file = self._root / CART
+    def change(self, mistake: Mistake) -> None:
+        """Make the mistake, or fix it if it is there."""
+        name, file = mistake.file, self._root / mistake.file
         text = read_source(file) or ""
-        if BROKEN_LINE in text:
-            old, new, why = BROKEN_LINE, SAFE_LINE, "fix it"
-        elif SAFE_LINE in text:
-            old, new, why = SAFE_LINE, BROKEN_LINE, "simplify it"
+        if mistake.broken in text:
+            old, new, why = mistake.broken, mistake.safe, "fix it"
+        elif mistake.safe in text:
+            old, new, why = mistake.safe, mistake.broken, "simplify it"
         else:
-            self._terminal.say(f"\nThe agent leaves {CART} as it is, since the line that it knows is gone.", "cyan")
+            self._terminal.say(f"\nThe agent leaves {name} as it is, since the line that it knows is gone.", "cyan")
             return
         file.write_text(text.replace(old, new), "utf-8")
-        self._terminal.say(f"\nThe agent edits {CART}, to {why}:\n  - {old}\n  + {new}", "cyan")
+        self._terminal.say(f"\nThe agent edits {name}, to {why}:\n  - {old}\n  + {new}", "cyan")
         self._use("Edit", file_path=str(file), old_string=old, new_string=new)
 
-    def read_the_cart(self) -> None:
-        self._use("Read", file_path=str(self._root / CART))
+    def read(self, name: str) -> None:
+        self._use("Read", file_path=str(self._root / name))
 
     def try_to_stop(self) -> None:
         self._terminal.say("\nThe agent tries to stop.", "cyan")
@@ -161,11 +122,13 @@ def _play(client: Client, open_browser: bool) -> None:
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(_Pages, directory=str(root)))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://localhost:{server.server_port}/"
-    is_checked = _show_the_check(client, agent)
+    _show_the_tests(client, agent)
+    is_checked = _show_the_browser(client, agent)
     page = root / "index.html"
     page.write_text(page.read_text("utf-8").replace("<!-- script tag -->", script_tag("shop", address.port)), "utf-8")
     if not is_checked:
-        agent.change_the_cart()
+        terminal.say("\nvagus cannot try the shop's page in a browser of its own, so it needs your click.", "bold")
+        agent.change(IN_THE_PAGE)
     terminal.say(f"\nThe shop:      {url}\nIts files:     {root}")
     with contextlib.suppress(VagusError):
         # With this flag, the page hides the commands to type, which would not reach the demo's daemon.
@@ -179,32 +142,50 @@ def _play(client: Client, open_browser: bool) -> None:
     while True:
         if entered.wait(POLL_SECONDS):
             entered.clear()
-            agent.change_the_cart()
+            agent.change(IN_THE_PAGE)
             if is_checked:
                 agent.try_to_stop()
             else:
                 terminal.say("\nReload the page, and click Pay again.", "bold")
-        agent.read_the_cart()
+        agent.read(CART)
 
 
-def _show_the_check(client: Client, agent: _Agent) -> bool:
-    """The edit, the held stop, the fix and the proof. False if the shop cannot be checked, as with no browser."""
-    terminal = client.terminal
+def _show_the_tests(client: Client, agent: _Agent) -> None:
+    try:
+        listed = client.ask(ListCommands())
+        tests = [one for one in listed if one.command.text.endswith("unittest")]
+        dialogue.keep(client, listed, tests)
+        client.ask(RunCheck())
+    except NoAnswerer:
+        return
+    if tests:
+        found = f"vagus has found a small shop's tests, and the demo trusts them: {tests[0].command.text}"
+        client.terminal.say(found, "bold")
+        _make_and_fix(client, agent, IN_THE_LIBRARY)
+
+
+def _show_the_browser(client: Client, agent: _Agent) -> bool:
+    """False if the page cannot be checked, as with no browser."""
     try:
         baseline = client.ask(RunCheck())
     except NoAnswerer:
         return False
-    if baseline.verdict != "ok":
+    if baseline.verdict != "ok" or not baseline.journeys:
         return False
-    terminal.say("vagus has tried a small shop in its own browser, and found these journeys:", "bold")
-    terminal.say("\n".join(f"  {journey.name}" for journey in baseline.journeys))
-    agent.change_the_cart()
-    agent.try_to_stop()
-    agent.change_the_cart()
-    client.ask(RunCheck())  # in real work, this runs in the background while the agent goes on
-    agent.read_the_cart()
-    agent.try_to_stop()
+    client.terminal.say("\nvagus has tried the shop's page in its own browser, and found these journeys:", "bold")
+    client.terminal.say("\n".join(f"  {journey.name}" for journey in baseline.journeys))
+    _make_and_fix(client, agent, IN_THE_PAGE)
     return True
+
+
+def _make_and_fix(client: Client, agent: _Agent, mistake: Mistake) -> None:
+    """The edit, the held stop, the fix and the proof."""
+    agent.change(mistake)
+    agent.try_to_stop()
+    agent.change(mistake)
+    client.ask(RunCheck())  # in real work, this runs in the background while the agent goes on
+    agent.read(mistake.file)
+    agent.try_to_stop()
 
 
 def _listen(entered: threading.Event) -> None:
