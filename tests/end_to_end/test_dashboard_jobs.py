@@ -7,6 +7,7 @@ from itertools import product
 
 import pytest
 
+from tests.support.checked_library import SPELLING, make_library, misspell
 from tests.support.dashboard import another_tab, expect, go_to, sign_in
 from tests.support.lessons import comment
 from tests.support.logs import jsonl, response, tool_call
@@ -302,3 +303,20 @@ def test_the_usage_view_says_that_collecting_was_off(daemon, page):
     expect(page.locator("#incomplete")).to_contain_text("incomplete. Collecting has been off since")
     page.click("#undo")
     expect(page.locator("#incomplete")).to_contain_text("incomplete. Collecting was off from")
+
+
+def test_a_librarys_verdict_lists_its_checks_and_its_incident_has_the_command(project, page):
+    make_library(project)
+    project.run("trust", "--yes")
+    misspell(project.serve())
+    sign_in(project, page)
+    rows = page.locator("#checks li")
+    expect(rows.filter(has_text="spelling")).to_contain_text("broken")
+    expect(rows.filter(has_text="build").locator(".badge")).to_have_text("ok")
+    expect(rows.filter(has_text="pytest")).to_contain_text("pytest is not installed in .venv")
+    expect(page.locator("#check")).not_to_contain_text(re.compile("server|browser|Journeys"))
+    expect(page.locator("#incident dl")).to_contain_text(SPELLING)
+
+    page.evaluate("localStorage['vagus language'] = 'zh'")
+    page.reload()
+    expect(rows.filter(has_text="pytest")).to_contain_text(".venv 中没有安装 pytest")

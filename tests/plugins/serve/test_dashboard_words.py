@@ -10,7 +10,14 @@ from vagus.plugins.serve.dashboard.actor import SITE
 SOURCE = Path(vagus.__file__).parent
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
 #: The daemon builds these from smaller parts.
-PUT_TOGETHER = {"No waiting candidate has the id", "`vagus lessons list --filtered` shows them", "and 1 other file"}
+PUT_TOGETHER = {
+    "No waiting candidate has the id",
+    "`vagus lessons list --filtered` shows them",
+    "and 1 other file",
+    "and the test passes",
+    "further parts",
+    "linted and type-checked",
+}
 
 
 def keys_of(name):

@@ -1,4 +1,4 @@
-// Is the app all right, and how do we know? The last check: its verdict, its journeys, and what it could not try.
+// Is the project all right, and how do we know? The last verdict, its checks and journeys, and what it could not try.
 
 import { acting, inDialog } from "./actions.js";
 import { ask, askIfOn } from "./daemon.js";
@@ -10,8 +10,8 @@ const SHOWN_LINES = 5;
 /** @type {Record<string, string>} */
 const VERDICTS = {
   ok: "The check found nothing newly broken",
-  broken: "The app is broken",
-  unchecked: "The app could not be checked in full",
+  broken: "The project is broken",
+  unchecked: "The project could not be checked in full",
 };
 
 let isRunning = false;
@@ -63,6 +63,22 @@ const journeyLine = (journey) =>
     journey.screenshot && h("button", { click: acting(enlarging(journey)) }, t("Screenshot")),
   );
 
+/** @param {any} check */
+const checkLine = ({ name, command, verdict, seconds, old, reason }) => {
+  const facts = [
+    seconds > 0 && t("{0} s", seconds.toFixed(1)),
+    old > 0 && t("old failures: {0}", number(old)),
+    reason && sentence(reason),
+  ];
+  return h(
+    "li.row",
+    { "data-key": name },
+    badge(verdict),
+    h("span.mono", { title: command }, name),
+    h("span.quiet", {}, facts.filter(Boolean).join(" · ")),
+  );
+};
+
 /** The first few, and the rest folded. @type {(items: Node[]) => import("./elements.js").Child} */
 const shortList = (items) => {
   const rest = items.slice(SHOWN_LINES);
@@ -109,6 +125,7 @@ const evidenceOf = async (last) => {
   return [
     part("New problems", shortList(last.problems.map(problemLine))),
     thumbnails.length > 0 && h("div.thumbnails", {}, thumbnails),
+    part("Checks", last.checks.length > 0 && h("ul.journeys", { id: "checks" }, last.checks.map(checkLine))),
     part("Flaky", shortList(last.flaky.map(problemLine))),
     part("Not checked", shortList(last.unchecked.map(uncheckedLine))),
     last.baseline.length > 0 &&
@@ -133,12 +150,9 @@ export const checkPanel = async () => {
   const words = t(isRunning ? "Checking…" : "Check now");
   const button = h("button", { id: "check-now", "aria-disabled": isRunning && "true", click: acting(checkNow) }, words);
   if (!last) {
-    const heading = h("div.row", {}, h("h2", {}, t("The app has not been checked yet")), button);
-    return panel(
-      "",
-      heading,
-      h("p.quiet", {}, t("vagus tries it in a browser of its own, once your dev server runs.")),
-    );
+    const heading = h("div.row", {}, h("h2", {}, t("The project has not been checked yet")), button);
+    const how = t("vagus runs its checks once you trust them, and tries any web app in a browser of its own.");
+    return panel("", heading, h("p.quiet", {}, how));
   }
   const when = h("span.quiet", {}, t("checked {0}, in {1} s", moment(last.time), last.seconds.toFixed(1)));
   const heading = h(

@@ -46,7 +46,30 @@ export const SENTENCES = {
   "{0} and {1} more": "{0} 等（另有 {1} 项）",
   "That journey has no picture of a failed step.": "该操作路径没有失败步骤的截图。",
 
+  // The project's own checks
+  "no change leads to it": "没有修改涉及它",
+  "it has not run on the present code": "它尚未在当前代码上运行",
+  "not trusted yet, which `vagus trust` asks for": "尚未获得信任，可用 `vagus trust` 授权",
+  "{0} did not run: {1}": "{0} 没有运行：{1}",
+  "{0} did not run: {1} is not installed in {2}": "{0} 没有运行：{2} 中没有安装 {1}",
+  "{0} is not installed in {1}": "{1} 中没有安装 {0}",
+  "{0} not run": "{0}未运行",
+  "{0} further part": "另有 {0} 个部分",
+  "{0} further parts": "另有 {0} 个部分",
+  "{0} did not get to its end: {1}": "{0} 没有运行完：{1}",
+  "{0} did not end within {1} s. [project_checks] timeout_seconds raises that":
+    "{0} 未能在 {1} 秒内结束。可用 [project_checks] timeout_seconds 提高",
+  "{0} could not be started: {1}": "{0} 无法启动：{1}",
+  "{0} ended with status {1}": "{0} 已退出，状态为 {1}",
+  "it was only {0}": "它只经过了{0}",
+  linted: "静态检查",
+  "type-checked": "类型检查",
+  "linted and type-checked": "静态检查和类型检查",
+  built: "构建",
+  test: "测试",
+
   // Proof that an incident is over
+  "{0} ran again, and the test passes.": "{0} 再次运行，该测试已通过。",
   "The journey to {0} passes, and {1}.": "前往 {0} 的操作路径已通过，且{1}。",
   "{0} ran again": "{0} 再次运行",
   "{0} is gone": "{0} 已不存在",
