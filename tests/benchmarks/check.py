@@ -6,11 +6,11 @@ Neither side counts the app's server. Background runs are off while CPU is count
 import itertools
 import statistics
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import psutil
 
-from tests.benchmarks.measuring import compare, cpu, medians, scratch, seconds
+from tests.benchmarks.measuring import compare, cpu, cpu_of, family_of, medians, scratch, seconds
 from tests.real_apps.changes import one
 from tests.real_apps.rig import Rig, set_up
 from tests.support.chromium import QUIET_FLAGS, open_chromium
@@ -32,19 +32,6 @@ SMALL, LARGE = 50, 500
 ROUNDS = 5
 PAUSE_SECONDS = 3
 IDLE_SECONDS = 5
-
-
-def family_of(pid):
-    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-
-
-def cpu_of(processes):
-    """With that of their children that have ended."""
-    total = 0
-    for process in processes:
-        with suppress(psutil.Error):
-            total += sum(process.cpu_times()[:4])
-    return total
 
 
 def cost(work, processes):

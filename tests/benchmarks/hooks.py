@@ -53,14 +53,19 @@ def start(programs, root, files, cleanup):
     return root
 
 
-with scratch() as folder:
-    for files in (100, 15_000):
-        with ExitStack() as cleanup:
-            installations = [PROGRAMS, *map(Path, sys.argv[1:2])]
-            roots = [start(one, folder / f"{files}-{n}", files, cleanup) for n, one in enumerate(installations)]
-            for name, call in CALLS.items():
-                hooks = [silent_hook(one, root, *call) for one, root in zip(installations, roots, strict=True)]
-                python, ours, *others = medians(bare_python, *hooks, rounds=ROUNDS)
-                compare(f"{files:,} files, {name}", ours, "python -c pass", python)
-                for other in others:
-                    compare(f"{files:,} files, {name}", ours, "the other installation", other)
+def main():
+    with scratch() as folder:
+        for files in (100, 15_000):
+            with ExitStack() as cleanup:
+                installations = [PROGRAMS, *map(Path, sys.argv[1:2])]
+                roots = [start(one, folder / f"{files}-{n}", files, cleanup) for n, one in enumerate(installations)]
+                for name, call in CALLS.items():
+                    hooks = [silent_hook(one, root, *call) for one, root in zip(installations, roots, strict=True)]
+                    python, ours, *others = medians(bare_python, *hooks, rounds=ROUNDS)
+                    compare(f"{files:,} files, {name}", ours, "python -c pass", python)
+                    for other in others:
+                        compare(f"{files:,} files, {name}", ours, "the other installation", other)
+
+
+if __name__ == "__main__":
+    main()

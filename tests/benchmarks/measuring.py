@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -63,6 +63,19 @@ def quietly(*command, **options):
 
 def cpu(pid):
     return sum(psutil.Process(pid).cpu_times()[:2])
+
+
+def family_of(pid):
+    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+
+
+def cpu_of(processes):
+    """With that of their children that have ended."""
+    total = 0
+    for process in processes:
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
 
 
 def megabytes(pid):
