@@ -20,7 +20,6 @@ def go(monkeypatch, tmp_path_factory):
         pytest.skip("needs Go")
     monkeypatch.setenv("GOCACHE", os.environ.get("GOCACHE", str(tmp_path_factory.getbasetemp() / "go")))
     monkeypatch.setenv("GOPATH", str(tmp_path_factory.getbasetemp() / "gopath"))
-    monkeypatch.setenv("CGO_ENABLED", os.environ.get("CGO_ENABLED", "1"))
     monkeypatch.setenv("GOFLAGS", "-mod=mod")
 
 
@@ -116,6 +115,12 @@ def test_go_test_watches_the_changed_lines_and_reruns_only_the_named_tests_anew(
     for _ in range(2):
         assert tree.run(GoTest(), only=(".::TestTotal", ".::TestGone/a"))["."].passed == (".::TestTotal",)
     assert len(list(tmp_path.glob("ran*"))) == 3
+
+
+def test_a_go_test_that_is_skipped_in_the_copy_is_not_taken_to_have_passed(tmp_path, go):
+    tree = Tree(tmp_path, MODULE | {"api/a_test.go": go_test("shop", ("A", "t.Skip()"))})
+    tree.edit({})
+    assert tree.run(GoTest(), in_copy=True, only=("api::TestA/one",))["api"].cut_short
 
 
 LIBRARY = """/// ```

@@ -116,12 +116,12 @@ def test_pytest_runs_every_ordered_test_and_writes_nothing_whatever_the_settings
 
 
 def test_a_pytest_failure_is_what_the_agents_own_run_shows(tmp_path):
-    files = {CART: "def total(a):\n    return a.price\n", "test_a.py": TEST}
+    files = {CART: "def total(a):\n    return a.price\n", "test_a.py": TEST + "def test_b(): assert 'a' == 'b'\n"}
     tree = Tree(tmp_path, SHOP | PYTEST | files).install("pytest", editable=["src"])
-    [problem] = tree.run(Pytest())["test_a.py"].problems
-    [seen] = python_tests.TOOLS[0].read(by_hand(tree, "pytest")).problems
-    assert (problem.message, problem.part) == (seen.message, seen.part)
-    assert [(one.file, one.line) for one in problem.frames] == [(CART, 2), ("test_a.py", 4)]
+    result = tree.run(Pytest())["test_a.py"]
+    assert said(result) == said(python_tests.TOOLS[0].read(by_hand(tree, "pytest")))
+    assert result.problems[1].message == "AssertionError: assert 'a' == 'b'"
+    assert [(one.file, one.line) for one in result.problems[0].frames] == [(CART, 2), ("test_a.py", 4)]
 
 
 def test_a_conftest_that_fails_at_the_start_spares_the_other_folders(tmp_path):
@@ -156,6 +156,13 @@ def test_pytest_and_its_subprocesses_import_the_copy_despite_an_editable_install
     only = ("test_a.py::test_total", "test_a.py::test_child", "test_a.py::test_new", "test_new.py::test_total")
     results = tree.run(Pytest(), in_copy=True, only=only)
     assert (results["test_a.py"].passed, results["test_new.py"].passed) == (only[:2], ())
+
+
+def test_a_test_that_is_skipped_in_the_copy_is_not_taken_to_have_passed(tmp_path):
+    case = "import unittest\nclass ATest(unittest.TestCase):\n    def test_a(self): self.skipTest('no git')\n"
+    tree = Tree(tmp_path, {"tests/test_a.py": case}).install()
+    tree.edit({})
+    assert tree.run(Unittest(), in_copy=True, only=("tests/test_a.py::ATest::test_a",))["tests/test_a.py"].cut_short
 
 
 def test_a_copy_whose_tests_reach_the_present_code_gives_no_verdict(tmp_path):

@@ -1,18 +1,14 @@
 """Paths as checks give them, from the root, and as tools print them."""
 
-import contextlib
 import os
 import posixpath
 import re
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.project_checks.checks import Check, Place
-from vagus.plugins.check.project_checks.processes import CannotRun
 
 _SAMPLES = re.compile(
     r"(?i)(?:^|/)(?:_*(?:fixtures?|examples?|samples?|templates?)_*|test[_-]?data|vendor|third[_-]party)/|\{\{"
@@ -69,15 +65,3 @@ def rooted(problem: Problem, folder: str, place: Place) -> Problem:
         file=problem.file and from_root(problem.file, folder, place),
         frames=tuple(replace(frame, file=from_root(frame.file, folder, place)) for frame in problem.frames),
     )
-
-
-@contextlib.contextmanager
-def scratch_folder(place: Place) -> Iterator[Path]:
-    """For the files of one run."""
-    place.cache.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=place.cache, prefix="run-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
-
-
-def read_live_code(path: str) -> CannotRun:
-    return CannotRun(f"read the present {path} when it was run on the earlier code")

@@ -161,6 +161,17 @@ def test_django_has_its_tests_with_the_settings_that_the_project_names(find):
     }
 
 
+def test_tests_get_the_plain_variables_that_the_projects_command_sets(find, root):
+    script = "A=1 true && APP_ENV=test PYTHONPATH=src KEY=$KEY coverage run -m pytest --ds=ci B=2\n"
+    find({"test_a.py": "", "scripts/test.sh": script}, venv=["pytest"])
+    [check] = TOOLS["pytest"].find(Packages(root))
+    assert (check.variables, check.words[-1]) == ({"APP_ENV": "test", "PYTHONPATH": "src"}, "--ds=ci")
+
+
+def test_pyright_is_not_offered_as_a_mere_requirement_beside_mypy(find):
+    assert list(find({"a.py": "", "mypy.ini": "", "requirements.txt": "pyright"}, venv=["mypy", "pyright"])) == ["mypy"]
+
+
 def test_a_django_project_that_uses_pytest_has_only_that(find):
     files = {"requirements.txt": "pytest-django\n", "shop/test_a.py": CASE}
     assert list(find(DJANGO | files, venv=["django-admin", "pytest"])) == ["pytest"]

@@ -15,13 +15,13 @@ from vagus import Value
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finished, Processes
+from vagus.plugins.check.project_checks.tools.running import read_live_code, run_for_output
 from vagus.plugins.check.project_checks.tools.tree_paths import (
     from_root,
     is_inside,
     is_read_by,
     is_sample,
     joined,
-    read_live_code,
     rooted,
 )
 from vagus.plugins.check.shared.output.readers import rust
@@ -118,7 +118,7 @@ async def run_cargo(
 ) -> Built:
     variables |= check.variables | _VARIABLES | await trio.to_thread.run_sync(_where_to_build, check, place)
     words = (*check.words, "--message-format=json-render-diagnostics", *arguments)
-    finished = await processes.run(Call(words, place.root / check.folder, variables))
+    finished = await run_for_output(Call(words, place.root / check.folder, variables), processes)
     return await trio.to_thread.run_sync(_read, finished, check, place)
 
 

@@ -12,6 +12,7 @@ import trio
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Processes
+from vagus.plugins.check.project_checks.tools.running import run_for_output
 from vagus.plugins.check.project_checks.tools.tree_paths import (
     from_root,
     is_inside,
@@ -54,7 +55,7 @@ class GoVet(Tool):
         call = await trio.to_thread.run_sync(call_of, check, place)
         *words, everything = call.words
         # With -json, it fails only for what does not compile.
-        finished = await processes.run(Call((*words, "-json", everything), call.folder, call.variables))
+        finished = await run_for_output(Call((*words, "-json", everything), call.folder, call.variables), processes)
         errors = compile_errors(finished.lines, check, place) if finished.status else []
         if finished.status and not errors:
             raise finished.crash()
@@ -63,7 +64,7 @@ class GoVet(Tool):
         if errors:
             return {WHOLE: Result(problems, cut_short="what does not compile hides the rest")}
         listing = ("go", "list", *words[2:], "-e", "-f", _FILES, everything)
-        listed = await processes.run(Call(listing, call.folder, call.variables))
+        listed = await run_for_output(Call(listing, call.folder, call.variables), processes)
         files = {from_root(line, check.folder, place) for line in listed.lines if line.endswith(".go")}
         return {WHOLE: Result(problems, read=tuple(path for path in order.changed if path in files))}
 
@@ -126,7 +127,7 @@ def call_of(check: Check, place: Place) -> Call:
     pointers = [os.environ.get("GOWORK", ""), *(read_source(one) or "" for one in manifests)]
     if place.is_copy and any(f"{place.project}{os.sep}" in text for text in pointers):
         raise CannotRun("would read the present code in place of the earlier, since a module is named by its full path")
-    return Call(check.words, folder, check.variables | _OFFLINE | {"PWD": str(folder)})
+    return Call(check.words, folder, check.variables | _OFFLINE)
 
 
 def is_setting_of(check: Check, path: str) -> bool:

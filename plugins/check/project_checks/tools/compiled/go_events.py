@@ -4,6 +4,7 @@ import contextlib
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -48,6 +49,10 @@ class Events:
     def was_built(self, target: str) -> bool:
         events = self._events_of(target)
         return bool(events) and not any(_NOT_BUILT.match(event.output) for event in events)
+
+    def has_skipped(self, target: str, parts: Sequence[str]) -> bool:
+        skipped = [f"{target}::{event.test}/" for event in self._events_of(target) if event.action == "skip"]
+        return any(f"{part}/".startswith(tuple(skipped)) for part in parts)
 
     def result_of(self, target: str) -> Result:
         """For a target that was not built, it must have been the only one."""

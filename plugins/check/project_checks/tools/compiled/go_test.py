@@ -13,12 +13,12 @@ from vagus.plugins.check.project_checks.checks import Check, Order, Place, Resul
 from vagus.plugins.check.project_checks.processes import Call, Processes
 from vagus.plugins.check.project_checks.tools.compiled import go, go_coverage
 from vagus.plugins.check.project_checks.tools.compiled.go_events import Events
+from vagus.plugins.check.project_checks.tools.running import SKIPPED_THERE, run_for_output, scratch_folder
 from vagus.plugins.check.project_checks.tools.tree_paths import (
     is_end_to_end,
     is_read_by,
     joined,
     relative,
-    scratch_folder,
 )
 from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, kind_of, suffix_of
 from vagus.plugins.check.shared.packages import Packages
@@ -62,7 +62,7 @@ class GoTest(Tool):
             # `go vet` is a check of its own.
             words = (*call.words, "-json", "-vet=off", *_narrowing(order), *options)
             packages = (_argument_for(target, check) for target in targets)
-            finished = await processes.run(Call((*words, *packages), call.folder, call.variables))
+            finished = await run_for_output(Call((*words, *packages), call.folder, call.variables), processes)
             return await trio.to_thread.run_sync(Events, finished, module, check, place)
 
         results = dict.fromkeys(order.targets, Result())
@@ -77,6 +77,8 @@ class GoTest(Tool):
                 is_final = together.was_built(target) or (len(targets) == 1 and not is_watched)
                 events = together if is_final else await test([target])
                 results[target] = await trio.to_thread.run_sync(events.result_of, target)
+                if place.is_copy and events.has_skipped(target, order.only):
+                    results[target] = replace(results[target], cut_short=SKIPPED_THERE)
             # The one profile does not tell which test ran a line.
             if is_watched and not any(one.problems or one.cut_short for one in results.values()):
                 for target in targets:

@@ -22,14 +22,13 @@ from vagus.plugins.check.project_checks.tools.python.projects import (
     projects_in,
 )
 from vagus.plugins.check.project_checks.tools.python.settings import settings_of
+from vagus.plugins.check.project_checks.tools.running import read_live_code, run_for_output, scratch_folder
 from vagus.plugins.check.project_checks.tools.tree_paths import (
     from_root,
     is_inside,
     is_read_by,
     is_sample,
-    read_live_code,
     rooted,
-    scratch_folder,
 )
 from vagus.plugins.check.shared.output.readers import python_checks
 from vagus.plugins.check.shared.packages import Packages
@@ -70,7 +69,7 @@ class Mypy(Tool):
     async def run(self, check: Check, order: Order, place: Place, processes: Processes) -> Mapping[str, Result]:
         with scratch_folder(place) as scratch:
             call = await trio.to_thread.run_sync(_prepare, check, order, place, scratch)
-            finished = await processes.run(call)
+            finished = await run_for_output(call, processes)
         return {WHOLE: await trio.to_thread.run_sync(_result_of, finished, check, order, place)}
 
 

@@ -22,6 +22,7 @@ _SCRIPTS = re.compile(
     r"|(?:scripts?|bin)/[\w-]+(?:\.sh)?|[\w-]+\.sh|\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml"
 )
 _NO_COMMAND = re.compile(r"\s*(?:#|\[|(?:- )?(?:name|description|repo):|\.PHONY|@?echo\b)|.*\b(?:install|add)\s")
+_ASSIGNMENT = re.compile(r"""(?<![^\s"'@])(?!COVERAGE_)([A-Z][A-Z\d_]*)=([\w.][\w./:,-]*)(?=\s)""")
 _PLACEHOLDER = re.compile(r"\{(?:posargs|args):([^{}]*)\}")
 
 
@@ -57,9 +58,18 @@ class Project:
 
     def commands(self, program: str) -> list[list[str]]:
         """The arguments of each call of a program in its scripts, task files, hooks and CI."""
+        texts = (_PLACEHOLDER.sub(r"\1", call[1] or "") for call in self._calls(program))
+        return [settings.words_in(text.rstrip("\"', ")) for text in texts]
+
+    def variables_for(self, program: str) -> dict[str, str]:
+        """The plain ones before its calls of a program, if they agree, as in ``APP_ENV=test pytest``."""
+        starts = (re.split("[;&|]", call.string[: call.start() + 1])[-1] for call in self._calls(program))
+        given = [found for start in starts if (found := set(_ASSIGNMENT.findall(start)))]
+        return dict(sorted(set.intersection(*given))) if given else {}
+
+    def _calls(self, program: str) -> list[re.Match[str]]:
         call = re.compile(rf"""(?:^|[\s"'/@]){program}(?:\s+(?![\s=:<>~])([^;&|#>]*)|$)""")
-        calls = (call.search(line) for line in self._script_lines)
-        return [settings.words_in(_PLACEHOLDER.sub(r"\1", one[1] or "").rstrip("\"', ")) for one in calls if one]
+        return [found for found in map(call.search, self._script_lines) if found]
 
     def is_set_up_for(self, tool: str) -> bool:
         return self.settings(tool) is not None or bool(self.commands(tool))

@@ -20,12 +20,11 @@ from vagus.plugins.check.project_checks.tools.python.projects import (
     is_setting_of,
     projects_in,
 )
+from vagus.plugins.check.project_checks.tools.running import read_live_code, run_for_output, scratch_folder
 from vagus.plugins.check.project_checks.tools.tree_paths import (
     from_root,
     is_read_by,
-    read_live_code,
     rooted,
-    scratch_folder,
 )
 from vagus.plugins.check.shared.output.readers import python_checks
 from vagus.plugins.check.shared.packages import Packages
@@ -66,13 +65,16 @@ class Pyright(Tool):
 
     async def run(self, check: Check, order: Order, place: Place, processes: Processes) -> Mapping[str, Result]:
         with scratch_folder(place) as scratch:
-            finished = await processes.run(await trio.to_thread.run_sync(_prepare, check, place, scratch))
+            finished = await run_for_output(await trio.to_thread.run_sync(_prepare, check, place, scratch), processes)
         return {WHOLE: await trio.to_thread.run_sync(_result_of, finished, check, order, place)}
 
 
 def _program_of(project: Project) -> Program | None:
     """basedpyright also reads pyright's settings, and installs a program of that name too."""
-    found = [one for name in ("basedpyright", "pyright") if (one := checker_of(project, name))]
+    names = ("basedpyright", "pyright")
+    if project.is_set_up_for("mypy") and not any(map(project.is_set_up_for, names)):
+        return None  # it is there for an editor, or for tests
+    found = [one for name in names if (one := checker_of(project, name))]
     return min(found, key=lambda program: bool(program.obstacle), default=None)
 
 

@@ -36,9 +36,7 @@ class Pytest(Tool):
     def find(self, packages: Packages) -> Iterable[Check]:
         for project in dict.fromkeys(owners_of_tests(packages).values()):
             program = _program_of(project)
-            yield Check(
-                self.name, project.folder, program.words, depends_on=project.depends_on(), obstacle=program.obstacle
-            )
+            yield suites.check_of(self.name, project, program, project.variables_for("pytest"))
 
     def is_affected_by(self, check: Check, path: str) -> bool:
         return suites.is_affected_by(check, path)
@@ -90,11 +88,12 @@ def uses_pytest(project: Project) -> bool:
 
 
 def _program_of(project: Project) -> Program:
+    options = suites.options_in(project.commands("pytest"), ("--ds", "--dc"))
     environment = environment_of(project.packages.root, project.folder)
     if environment is None:
-        return Program(("pytest",), "" if on_path("pytest") else not_installed("pytest", None))
+        return Program(("pytest", *options), "" if on_path("pytest") else not_installed("pytest", None))
     # Unlike the script, this lets tests import from the project's folder, as many projects need.
-    words = (*environment.words_for("python"), "-m", "pytest")
+    words = (*environment.words_for("python"), "-m", "pytest", *options)
     return Program(words, "" if environment.find("pytest") else not_installed("pytest", environment))
 
 

@@ -19,7 +19,8 @@ from vagus.plugins.check.project_checks.tools.python.projects import (
     project_of,
     projects_in,
 )
-from vagus.plugins.check.project_checks.tools.tree_paths import from_root, is_inside, joined, relative, scratch_folder
+from vagus.plugins.check.project_checks.tools.running import scratch_folder
+from vagus.plugins.check.project_checks.tools.tree_paths import from_root, is_inside, joined, relative
 from vagus.plugins.check.shared.packages import Packages
 
 #: Layout, quotes, commas, the order of imports and of `__all__`, docstrings and headers.

@@ -18,8 +18,9 @@ from vagus.plugins.check.project_checks.checks import Check, Order, Place, Resul
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finished, Processes
 from vagus.plugins.check.project_checks.tools.python.calls import python_call
 from vagus.plugins.check.project_checks.tools.python.statements import Statements
-from vagus.plugins.check.project_checks.tools.tree_paths import read_live_code, rooted, scratch_folder
-from vagus.plugins.check.shared.output.readers import reading
+from vagus.plugins.check.project_checks.tools.running import SKIPPED_THERE, read_live_code, scratch_folder
+from vagus.plugins.check.project_checks.tools.tree_paths import rooted
+from vagus.plugins.check.shared.output.readers import python_tests, reading
 from vagus.plugins.toolkit.source.stacks import find_failures, is_library_path, plain_lines
 from vagus.text import cut, quoted
 
@@ -110,16 +111,21 @@ class _Reader:
         if unserved and (self._place.is_copy or not self._records["passed"]):
             raise CannotRun(_lack_of_service(unserved[0]))
         statements = {path: Statements(self._place.root / path) for path in watched or ()}
+        skipped = [one for one in self._records["unpassed"] if one.part not in failures]
         results = {}
         for target in self._order.targets:
             own = [one for part, one in reversed(failures.items()) if part.partition("::")[0] == target]
-            lacks = [_lack_of_service(one) for one in own if one in unserved]
+            gaps = [_lack_of_service(one) for one in own if one in unserved]
+            if target in failures:
+                gaps.append(_NOT_LOADED)
+            if self._place.is_copy and any(one.part in self._order.only for one in skipped if one.file == target):
+                gaps.append(SKIPPED_THERE)
             passed = [one.part for one in self._records["passed"] if one.file == target and one.part not in failures]
             results[target] = Result(
                 problems=tuple(one for one in own if one not in unserved),
                 passed=tuple(dict.fromkeys(passed)),
                 coverage=None if watched is None else self._coverage_of(set(passed), statements),
-                cut_short=next(iter(lacks), _NOT_LOADED if target in failures else ""),
+                cut_short=gaps[0] if gaps else "",
             )
         return Ran(results)
 
@@ -142,10 +148,10 @@ class _Reader:
 
     def _problem_of(self, record: _Record) -> Problem:
         lines = plain_lines(record.text)
-        traces = find_failures(lines)
+        trace = python_tests.trace_in(lines)
         marked = [line[1:].strip() for line in lines if line.startswith("E  ")]
         said = next(filter(str.strip, [*marked, *lines]), f"{record.part} failed")
-        problem = reading.thrown(traces[-1], record.part, traces[-1].message or said) if traces else Problem(said)
+        problem = reading.thrown(trace, record.part, trace.message or said) if trace else Problem(said)
         problem = rooted(problem, self._check.folder, self._place)
         frames = problem.frames
         if not any(frame.file == record.file for frame in frames):

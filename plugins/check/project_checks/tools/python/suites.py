@@ -1,10 +1,12 @@
-"""Which of a project's test files are offered, whatever runs them."""
+"""Which of a project's test files are offered, and with what of its own commands, whatever runs them."""
 
 import posixpath
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from vagus.plugins.check.project_checks.checks import Check
+from vagus.plugins.check.project_checks.tools.python.environments import Program
 from vagus.plugins.check.project_checks.tools.python.projects import Project, is_setting_of
 from vagus.plugins.check.project_checks.tools.tree_paths import is_end_to_end, is_inside, is_read_by, is_sample
 from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, kind_of, suffix_of
@@ -14,6 +16,17 @@ from vagus.plugins.toolkit.source.files import read_source
 _DRIVES_A_BROWSER = re.compile(r"(?m)^(?:from|import) (?:playwright|selenium|seleniumbase|splinter|pyppeteer)\b")
 _IN_TESTS = re.compile(r"(?:^|/)(?:tests?|testing)/")
 _MANIFESTS = ("pyproject.toml", "setup.py", "manage.py")
+
+
+def check_of(tool: str, project: Project, program: Program, variables: dict[str, str]) -> Check:
+    depends_on = project.depends_on()
+    return Check(tool, project.folder, program.words, variables, depends_on=depends_on, obstacle=program.obstacle)
+
+
+def options_in(commands: Sequence[list[str]], wanted: Sequence[str]) -> list[str]:
+    """Of the first of the project's commands, those options that have a plain value."""
+    words = [part for command in commands[:1] for word in command for part in word.split("=", 1)]
+    return [f"{name}={value}" for name, value in pairwise(words) if name in wanted and re.fullmatch(r"[\w.-]+", value)]
 
 
 def own_tests(paths: Sequence[str], project: Project) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from itertools import pairwise
+from typing import ClassVar
 
 from vagus.plugins.check.project_checks.checks import Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Processes
@@ -32,6 +32,8 @@ _DJANGO_OPTIONS = ("--settings", "--configuration", "--exclude-tag")
 class _Runner(Tool):
     means = "test"
     unit = "tests"
+    #: A pattern for how scripts call it.
+    called: ClassVar[str]
 
     @abstractmethod
     def program_of(self, project: Project) -> Program | None:
@@ -40,8 +42,7 @@ class _Runner(Tool):
     def find(self, packages: Packages) -> Iterable[Check]:
         for project in dict.fromkeys(_owners_of_tests(packages).values()):
             if program := self.program_of(project):
-                depends_on = project.depends_on()
-                yield Check(self.name, project.folder, program.words, depends_on=depends_on, obstacle=program.obstacle)
+                yield suites.check_of(self.name, project, program, project.variables_for(self.called))
 
     def is_affected_by(self, check: Check, path: str) -> bool:
         return suites.is_affected_by(check, path)
@@ -59,15 +60,13 @@ class _Runner(Tool):
 
 class Django(_Runner):
     name = "django"
+    called = r"manage\.py test"
     seconds = 5.0
 
     def program_of(self, project: Project) -> Program | None:
         if not project.is_django:
             return None
-        command = next(iter(project.commands(r"manage\.py test")), [])
-        words = [part for word in command for part in word.split("=", 1)]
-        chosen = [(option, value) for option, value in pairwise(words) if re.fullmatch(r"[\w.-]+", value)]
-        options = [f"{option}={value}" for option, value in chosen if option in _DJANGO_OPTIONS]
+        options = suites.options_in(project.commands(self.called), _DJANGO_OPTIONS)
         environment = environment_of(project.packages.root, project.folder)
         is_installed = environment.find("django-admin") if environment else on_path("django-admin")
         words = [*_python_of(project), "manage.py", "test", "--noinput", *options]
@@ -79,7 +78,7 @@ class Django(_Runner):
 
 
 class Unittest(_Runner):
-    name = "unittest"
+    name = called = "unittest"
     seconds = 1.0
 
     def program_of(self, project: Project) -> Program | None:

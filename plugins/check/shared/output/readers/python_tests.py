@@ -66,15 +66,20 @@ def _in_failures(lines: Lines) -> Iterator[str]:
 def _explained(lines: Lines) -> Iterator[tuple[str, Trace]]:
     """Each failure's title and exception. What the test printed or logged is left out."""
     for title, body in reading.sections(lines, _TITLE, _CAPTURED):
-        if traces := find_failures(body):
-            yield title[1], traces[-1]
+        if trace := trace_in(body):
+            yield title[1], trace
+
+
+def trace_in(failure: Lines) -> Trace | None:
+    """Without the empty line between an assertion and its diff, after which the diff would pass for the message."""
+    traces = find_failures([line for line in failure if line != "E"])
+    return traces[-1] if traces else None
 
 
 def _untitled(lines: Lines) -> Trace | None:
     """The failure at the top of an output whose start was cut off, if the lines that pytest marks E are there."""
     top = list(takewhile(lambda line: not (_TITLE.match(line) or _CAPTURED.match(line)), lines))
-    traces = find_failures(top) if any(line.startswith("E   ") for line in top) else []
-    return traces[-1] if traces else None
+    return trace_in(top) if any(line.startswith("E   ") for line in top) else None
 
 
 def _is_start_of(listed: str | None, message: str) -> bool:

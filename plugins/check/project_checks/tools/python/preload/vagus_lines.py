@@ -39,8 +39,16 @@ class Watcher:
             monitoring.register_callback(tool, monitoring.events.LINE, reach)
             monitoring.set_events(tool, monitoring.events.PY_START)
         else:
-            threading.settrace(self._trace_call)
-            sys.settrace(self._trace_call)
+            paths, trace_line = self._paths, self._trace_line
+
+            def trace_call(frame: FrameType, event: str, argument: object) -> Any:
+                path = paths.get(frame.f_code.co_filename)
+                if path is None:
+                    path = self._path_of(frame.f_code.co_filename)
+                return trace_line if path else None
+
+            threading.settrace(trace_call)
+            sys.settrace(trace_call)
 
     def start_over(self) -> None:
         """`sys.monitoring` reports a line once, until this is called."""
@@ -55,10 +63,6 @@ class Watcher:
             if line:
                 taken.setdefault(path, []).append(line)
         return taken
-
-    def _trace_call(self, frame: FrameType, event: str, argument: object) -> Any:
-        name = frame.f_code.co_filename
-        return self._trace_line if name.endswith(self._names) and self._path_of(name) else None
 
     def _trace_line(self, frame: FrameType, event: str, argument: object) -> Any:
         if event == "line":

@@ -1,7 +1,8 @@
 """The order that vagus gave, and the records that answer it. Paths in both are from the root.
 
-A record is one of: started, ended, passed, failed (with no name, the file did not load), ran (lines of the watched
-files, with no file if no test was running), and live (a copy's run has read this file of the project's).
+A record is one of: started, ended, passed, unpassed (it failed or was skipped), failed (with no name, the file did not
+load), ran (lines of the watched files, with no file if no test was running), and live (a copy's run has read this file
+of the project's).
 """
 
 from __future__ import annotations
@@ -70,9 +71,8 @@ def begin_test(file: str, name: str) -> None:
 def end_test(file: str, name: str, *, has_passed: bool) -> None:
     _record_lines(file, name)
     os.environ.pop(CURRENT_TEST, None)
-    if has_passed:
-        record("passed", file=file, name=name)
-    elif _watcher:
+    record("passed" if has_passed else "unpassed", file=file, name=name)
+    if _watcher and not has_passed:
         _watcher.start_over()
 
 

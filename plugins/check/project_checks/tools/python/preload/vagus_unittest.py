@@ -61,8 +61,9 @@ def load(loader: unittest.TestLoader, name: str) -> unittest.TestSuite:
         tests = [test for test in tests_in(loaded) if is_wanted(file, test)]
     except unittest.SkipTest:
         pass
-    except (Exception, SystemExit):
-        run.record("failed", file=file, text=traceback.format_exc())
+    except (Exception, SystemExit) as error:
+        inner = error.__traceback__.tb_next if error.__traceback__ else None
+        run.record("failed", file=file, text="".join(traceback.format_exception(type(error), error, inner)))
     for test in tests:
         FILES.update(dict.fromkeys([test.id(), test.id().rpartition(".")[0], type(test).__module__], file))
     # Django would import the module again if it had no test.
