@@ -12,7 +12,7 @@ from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.probes import ListSubjects, Observation, Subject, Subjects, ToolCheck, TryAbandoned, TrySubject
 from vagus.bus.topics.problems import Problem
 
-PROBE = "tools"
+PROBE = "scripted_tools"
 TEST_FILE = "tests/test_views.py"
 TESTS = "def test_cart():\n    assert 'eur' in VIEWS\n"
 

@@ -48,7 +48,7 @@ async def test_the_earlier_code_is_not_run_while_nothing_fails(mock_clock, root)
         assert await shop.stop() == ""
         assert shop.tools.tried == [("mypy", None), ("pytest", None)]
         assert "mypy, pytest ran" in shop.notice
-        assert "app/views.py: it was only type-checked; no test ran cart()" in shop.notice.replace("loaded it", "ran cart()")
+        assert "app/views.py: it was only type-checked; no test ran cart()" in shop.notice
 
 
 @pytest.mark.parametrize(
@@ -222,7 +222,9 @@ async def test_one_small_edit_that_fails_the_types_a_test_and_the_page_is_one_in
         shop.shows()
         await shop.edit("app/views.py", "wrong(usd)", "usd")
         await shop.stop()
-        assert [(one.id, one.message, one.status) for one in await shop.incidents()] == [(incident.id, "no eur", "open")]
+        assert [(one.id, one.message, one.status) for one in await shop.incidents()] == [
+            (incident.id, "no eur", "open")
+        ]
 
 
 async def test_errors_in_one_line_are_one_incident_however_large_the_edit(mock_clock, root):
