@@ -34,13 +34,11 @@ class Dependents(Value):
 
     #: The innermost definitions around its lines.
     changed: tuple[Symbol, ...] = ()
-    #: Those of its lines that lie in no function.
-    top_level: tuple[int, ...] = ()
     #: The nearest only, if there are thousands.
     users: dict[str, User] = {}
     #: Every file that may load it, with the number of imports between them. It is among them itself.
     importers: dict[str, int] = {}
-    #: Those that always do, each with the file that it imports on the way.
+    #: If a line lies in no named function: those that always load it, each with the file that it imports on the way.
     loaders: dict[str, str] = {}
 
 

@@ -4,7 +4,7 @@ Imports and calls come from the code index. Without it, or while it is first bui
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import trio
@@ -13,8 +13,9 @@ from vagus import Actor, Value
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.dependents import Dependents, Edit, FindDependents
 from vagus.bus.topics.probes import LineRange
+from vagus.bus.topics.syntax import Outline, ParsedFile, ParseFiles
 from vagus.plugins.check.project_checks.selection.nearness import Clues, distances
-from vagus.plugins.check.project_checks.selection.reach import Reach
+from vagus.plugins.check.project_checks.selection.reach import Reach, run_on_loading
 from vagus.plugins.check.project_checks.selection.scope import affected_files
 from vagus.plugins.check.project_checks.selection.suite import Suite, Update
 from vagus.plugins.check.shared.diff_words import removed_definitions
@@ -61,7 +62,14 @@ class Selector:
             query = FindDependents(tuple(self._edits.values()), tuple(self._written), wait)
             found = await self._owner.try_ask(query) or {}
             self._written, self._is_index_behind = set(), not found
-            return await trio.to_thread.run_sync(self._rank_all, changes, found)
+            due = [change for change in changes if not self._is_ranked(change, found.get(change.path))]
+            parsed = await self._owner.try_ask(ParseFiles(tuple(one.path for one in due if found), "outline")) or {}
+            for change in due:
+                outline = parsed.get(change.path, ParsedFile()).outline
+                ranking = await trio.to_thread.run_sync(self._rank, change, found.get(change.path), outline)
+                self._rankings[change.path] = ranking
+            self._rankings = {change.path: self._rankings[change.path] for change in changes}
+            return {path: ranking.leads for path, ranking in self._rankings.items()}
 
     def _take_in(self, changes: Sequence[Change], tests: Collection[str]) -> None:
         is_first = not self._suite.files
@@ -71,19 +79,15 @@ class Selector:
         self._written.update(() if is_first else update.paths)
         self._edits = {change: self._edits.get(change) or _as_edit(change) for change in changes}
 
-    def _rank_all(self, changes: Sequence[Change], found: Mapping[str, Dependents]) -> dict[str, list[Lead]]:
-        before, self._rankings = self._rankings, {}
-        for change in changes:
-            known, dependents = before.get(change.path), found.get(change.path)
-            if known is None or known.change != change or known.dependents is not dependents:
-                known = self._rank(change, dependents)
-            self._rankings[change.path] = known
-        return {path: ranking.leads for path, ranking in self._rankings.items()}
+    def _is_ranked(self, change: Change, dependents: Dependents | None) -> bool:
+        known = self._rankings.get(change.path)
+        return known is not None and known.change == change and known.dependents is dependents
 
-    def _rank(self, change: Change, dependents: Dependents | None) -> _Ranking:
+    def _rank(self, change: Change, dependents: Dependents | None, outline: Outline | None) -> _Ranking:
         suite, known = self._suite, dependents or Dependents()
-        clues, reach = Clues(change, known), Reach(change.path, known, suite)
-        by_file = distances(change.path, clues, known, suite, affected_files(change.path, dependents, suite))
+        clues = Clues(change, known)
+        reach = Reach(change.path, known, run_on_loading(change, outline), suite)
+        by_file = distances(change.path, clues, known, suite, affected_files(change.path, known, suite))
         nearest: dict[str, int] = {}
         reached: dict[str, set[LineRange]] = defaultdict(set)
         for distance, file in sorted((distance, file) for file, distance in by_file.items()):
@@ -91,7 +95,7 @@ class Selector:
             nearest.setdefault(test, distance)
             reached[test].update(_whole(change) if file == change.path else reach.of(file))
         leads = [Lead(test, distance, tuple(sorted(reached[test]))) for test, distance in nearest.items()]
-        return _Ranking(leads, change, dependents, {*clues.definitions, *clues.words})
+        return _Ranking(leads, change, dependents, {*clues.definitions, *clues.words, *clues.parts})
 
 
 def _as_edit(change: Change) -> Edit:

@@ -3,7 +3,10 @@
 import posixpath
 import re
 
-_SIGNS = ("patch", "setattr", "ock", "spyOn", "stub", "replace", "proxyquire", "rewire")
+_SIGNS = frozenset(
+    {"patch", "setattr", "mock", "Mock", "MagicMock", "AsyncMock", "vi", "jest", "sinon", "td", "spyOn", "stub"}
+    | {"esmock", "proxyquire", "rewire"}
+)
 _CALL = re.compile(
     r"""\b(?: patch(?:\.object|\.multiple)? | setattr | (?:do|unstable_)?[mM]ock(?:Module|\.module|\.method|\.getter)?
          | spyOn | stub | replaceProperty | (?:sinon|td)\.replace\w* | esmock | proxyquire | rewire
@@ -15,9 +18,9 @@ _STRING = re.compile(r"""["'`]([^"'`\s]+)["'`]""")
 _KEYWORD = re.compile(r"(\w+)=")
 
 
-def mocked_in(text: str) -> frozenset[str]:
-    """The last name of each, as `module_name` gives it."""
-    if not any(sign in text for sign in _SIGNS):
+def mocked_in(text: str, words: set[str]) -> frozenset[str]:
+    """The last name of each, as `module_name` gives it. The text's `words` spare most files the search."""
+    if _SIGNS.isdisjoint(words):
         return frozenset()
     names = set(_ASSIGNMENT.findall(text))
     for call in _CALL.finditer(text):

@@ -13,7 +13,18 @@ from vagus.plugins.check.project_checks.selection.mocks import module_name
 from vagus.plugins.check.project_checks.selection.suite import Suite, words_in
 from vagus.plugins.check.shared.diff_words import removed_definitions, sides_of
 
-WEIGHTS = {"calls": 30, "uses": 10, "imports": 10, "name": 25, "path": 20, "folder": 10, "definitions": 15, "words": 20}
+#: Rounded from a fit to the test files that real fixes changed.
+WEIGHTS = {
+    "calls": 20,  # few calls lie between them
+    "reaches": 10,  # and each of those is resolved
+    "imports": 6,  # few imports lie between them
+    "name": 14,  # the files' names are alike
+    "folder": 12,  # their folders' names are
+    "subject": 15,  # it is named after a changed definition, or the file's folder
+    "definitions": 20,  # it names the module, or a definition that was changed or removed
+    "words": 40,  # it has rare words of the changed lines
+    "parts": 25,  # or parts of them, as in its titles
+}
 #: The distance of a test that shows no sign.
 FARTHEST = 10 * sum(WEIGHTS.values()) + 1
 
@@ -32,6 +43,7 @@ class Clues:
         self.definitions |= removed_definitions(change) | {module_name(change.path)}
         #: With the weight of each. A word that only one side has is what the change is about.
         self.words = dict.fromkeys(removed & added, 0.5) | dict.fromkeys(removed ^ added, 1.0)
+        self.parts = _parts([*self.definitions, *(removed ^ added)])
 
 
 def distances(path: str, clues: Clues, dependents: Dependents, suite: Suite, files: Collection[str]) -> dict[str, int]:
@@ -43,28 +55,28 @@ def distances(path: str, clues: Clues, dependents: Dependents, suite: Suite, fil
 
 
 def signs(path: str, clues: Clues, dependents: Dependents, suite: Suite, files: Collection[str]) -> dict[str, Sign]:
-    steps = _steps(dependents, suite)
     return {
-        "calls": {file: 0.6 ** max(min(own) - 1, 0) for file, own in steps.items()},
-        "uses": {file: _saturated(sum(0.4**one for one in own)) for file, own in steps.items()},
+        "calls": {file: 0.6 ** max(steps - 1, 0) for file, steps in _steps(dependents, suite).items()},
         "imports": {file: 1 / max(dependents.importers[file], 1) for file in files if file in dependents.importers},
         "name": {file: _likeness(_name_parts(path), _name_parts(file)) for file in files},
-        "path": _shared_path_parts(path, clues, files),
+        "subject": _named_after(_parts(clues.definitions) | _folder_parts(path), files),
         "folder": {file: _likeness(_folder_parts(path), _folder_parts(file)) for file in files},
         "definitions": _shared_words(dict.fromkeys(clues.definitions, 1.0), suite),
         "words": _shared_words(clues.words, suite),
+        "parts": _shared_words(dict.fromkeys(clues.parts, 1.0), suite),
+        "reaches": {file: 1.0 for file, user in dependents.users.items() if user.paths},
     }
 
 
-def _steps(dependents: Dependents, suite: Suite) -> dict[str, list[float]]:
-    """How far each of a test's functions is from the change, and each fixture that it takes."""
-    steps = {file: list(user.steps.values()) for file, user in dependents.users.items() if file in suite.files}
-    for conftest in [file for file in steps if not suite.files[file].test]:
+def _steps(dependents: Dependents, suite: Suite) -> dict[str, float]:
+    """How far the nearest of a test's functions is from the change, or of the fixtures that it takes."""
+    steps = {file: min(user.steps.values()) for file, user in dependents.users.items()}
+    for conftest in filter(dependents.users.__contains__, suite.conftests.values()):
         folder = conftest.removesuffix("conftest.py")
         for fixture, distance in dependents.users[conftest].steps.items():
             for file in suite.holders.get(fixture, ()):
                 if file.startswith(folder) and fixture in suite.files[file].fixtures:
-                    steps.setdefault(file, []).append(distance + 1)
+                    steps[file] = min(distance + 1, steps.get(file, math.inf))
     return steps
 
 
@@ -78,10 +90,8 @@ def _shared_words(words: Mapping[str, float], suite: Suite) -> Sign:
     return {file: _saturated(total) for file, total in sums.items()}
 
 
-def _shared_path_parts(path: str, clues: Clues, files: Collection[str]) -> Sign:
-    """A test may be named after the changed function, or after a folder."""
+def _named_after(wanted: frozenset[str], files: Collection[str]) -> Sign:
     holders = defaultdict(list)
-    wanted = _parts(clues.definitions) | _folder_parts(path)
     for file in files:
         for part in wanted & _name_parts(file):
             holders[part].append(file)

@@ -20,6 +20,9 @@ _RUNS_UNSEEN_CODE = ("child_process", "execa", "tinyexec", "Worker", "glob", "cr
 #: Test runners load these by themselves.
 _LOADED_BY_A_RUNNER = re.compile(r"(?i)\.config\.|setup[^/]*$|(?:^|/)(?:__mocks__/|\.[^/]*rc\.|vitest\.|jest\.)")
 _REQUIREMENTS = re.compile(r"(?:requirements|constraints)[^/]*(?:/[^/]*)?\.txt$")
+_SNAPSHOT = re.compile(r"(?:__snapshots__/)?([^/]+)\.snap(?:shot)?$")
+_READ_BY_CODE = re.compile(r"(?:^|/)(?:templates|prompts|data|resources|content)/(?!.*README)")
+_PICTURES_AND_FONTS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".ico", ".woff", ".woff2", ".ttf")
 _FOR_OTHER_TOOLS = re.compile(
     r"(?:^|/)(?:\.(?:git|editorconfig|prettier|eslint|pre-commit|readthedocs|docker|vscode/|idea/|devcontainer/|husky/"
     r"|changeset/|golangci|npmignore)|Dockerfile|(?:docker-)?compose[^/]*\.ya?ml$|CODEOWNERS$|mkdocs\.yml$)"
@@ -30,28 +33,30 @@ def language_of(path: str) -> str:
     return _LANGUAGES.get(posixpath.splitext(path)[1], "")
 
 
-def affected_files(path: str, dependents: Dependents | None, suite: Suite) -> set[str]:
-    """Of the suite's. `dependents` is None if imports are not known."""
-    files = {file for file, known in suite.files.items() if known.test}
-    linked = files & {*dependents.importers, *dependents.users} if dependents else set()
+def affected_files(path: str, dependents: Dependents, suite: Suite) -> set[str]:
+    """Of the suite's."""
+    files = suite.test_files
+    linked = files.intersection(dependents.importers) | files.intersection(dependents.users)
+    for conftest in suite.conftests.values():
+        if conftest in dependents.importers:
+            linked |= _under(posixpath.dirname(conftest), files, "python")
     if posixpath.basename(path) == "conftest.py":
         return linked | _under(posixpath.dirname(path), files, "python")
-    if path in files:
-        return linked | {path}
+    if (test := _SNAPSHOT.sub(r"\1", path)) in files:
+        return linked | {test}
     if _is_for_no_test(path):
-        return files.intersection(dependents.users) if dependents else set()
-    language = language_of(path)
-    if language == "go":
-        linked |= {file for file in _under("", files, "go") if posixpath.dirname(file) == posixpath.dirname(path)}
+        return linked
     neighbours = _of_the_package(suite.root, path, files)
-    # Python frameworks find code by its dotted name, so there no import graph is whole.
-    shows_all = dependents is not None and language in ("javascript", "go") and not _LOADED_BY_A_RUNNER.search(path)
-    if linked and shows_all:
+    if linked and _imports_show_all(path, dependents):
         neighbours &= {file for word in _RUNS_UNSEEN_CODE for file in suite.holders.get(word, ())}
-    for conftest in dependents.importers if dependents and language == "python" else ():
-        if conftest.endswith("conftest.py"):
-            linked |= _under(posixpath.dirname(conftest), files, "python")
     return linked | neighbours
+
+
+def _imports_show_all(path: str, dependents: Dependents) -> bool:
+    """Python's frameworks find code by its dotted name, so there they never do."""
+    if language_of(path) == "javascript":
+        return not any(map(_LOADED_BY_A_RUNNER.search, dependents.importers))
+    return language_of(path) == "go"
 
 
 def _is_for_no_test(path: str) -> bool:
@@ -59,10 +64,11 @@ def _is_for_no_test(path: str) -> bool:
     role = role_of(path)
     if role == "test" or _REQUIREMENTS.search(path):
         return False
-    if role == "doc" and "templates/" in path:
-        return False
-    is_in_the_docs = path.startswith(("docs/", "doc/")) and not language_of(path)
-    return role == "doc" or is_in_the_docs or kind_of(path) == "inert" or bool(_FOR_OTHER_TOOLS.search(path))
+    if path.startswith(("docs/", "doc/")) and not language_of(path):
+        return True
+    if role == "doc":
+        return not _READ_BY_CODE.search(path)
+    return kind_of(path) == "inert" or bool(_FOR_OTHER_TOOLS.search(path)) or path.endswith(_PICTURES_AND_FONTS)
 
 
 def _of_the_package(root: Path, path: str, files: set[str]) -> set[str]:

@@ -52,6 +52,9 @@ class Suite:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.files: dict[str, TestFile] = {}
+        #: The files, apart from each conftest.py, and those by their folders.
+        self.test_files: set[str] = set()
+        self.conftests: dict[str, str] = {}
         #: For each word, the files that have it.
         self.holders: dict[str, list[str]] = defaultdict(list)
         self._tests: frozenset[str] = frozenset()
@@ -70,13 +73,18 @@ class Suite:
             new = self._read(stamps[path], owners[path]) if path in stamps else None
             words |= self._replace(path, old, new)
             touches_all |= not old or not new or (old.mocked, old.fixtures) != (new.mocked, new.fixtures)
+        if touches_all:
+            self.test_files = {path for path, file in self.files.items() if file.test}
+            self.conftests = {posixpath.dirname(path): path for path in self.files.keys() - self.test_files}
         return Update([*gone, *written], words, touches_all)
 
     def mocked_for(self, path: str) -> frozenset[str]:
         """With what the conftest.py files above it mock."""
-        above = (posixpath.join(folder, "conftest.py") for folder in folders_above(path))
-        shared = [self.files[one].mocked for one in above if one in self.files and path.endswith(".py")]
-        return self.files[path].mocked.union(*shared)
+        return self.files[path].mocked.union(*(self.files[one].mocked for one in self.conftests_of(path)))
+
+    def conftests_of(self, path: str) -> list[str]:
+        folders = folders_above(path) if path.endswith(".py") else ()
+        return [self.conftests[folder] for folder in folders if folder in self.conftests]
 
     def _files_of(self, tests: frozenset[str]) -> dict[str, str]:
         if tests != self._tests:
@@ -92,8 +100,9 @@ class Suite:
         text = read_source(self.root / stamp.path) or ""
         fixtures = words_in(" ".join(_PARAMETERS.findall(text)))
         own = _DEFINED.findall(text) if fixtures else ()
-        words = tuple(map(sys.intern, words_in(text))) if test else ()
-        return TestFile(stamp, test, words, mocked_in(text), frozenset(fixtures.difference(own)))
+        words = words_in(text)
+        kept = tuple(map(sys.intern, words)) if test else ()
+        return TestFile(stamp, test, kept, mocked_in(text, words), frozenset(fixtures.difference(own)))
 
     def _replace(self, path: str, old: TestFile | None, new: TestFile | None) -> set[str]:
         before, after = set(old.words if old else ()), set(new.words if new else ())

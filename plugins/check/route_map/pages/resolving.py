@@ -13,6 +13,7 @@ from vagus.plugins.check.route_map.pages.references import Reference
 from vagus.plugins.check.route_map.pages.sources import STYLES, Sources
 from vagus.plugins.check.route_map.reach.modules import upwards
 from vagus.plugins.check.shared.syntax import JAVASCRIPT
+from vagus.plugins.toolkit.formats.bundler_aliases import aliases_in
 
 #: An edit to one of these may change what any reference means.
 SETTINGS = re.compile(
@@ -22,10 +23,6 @@ SETTINGS = re.compile(
 _ENDINGS = ("", *(f"{stem}{suffix}" for stem in ("", "/index") for suffix in (*JAVASCRIPT, ".json", *STYLES)))
 _USUAL_ALIASES = [("$lib", "src/lib"), *((sign, folder) for sign in "@~" for folder in ("src", "app", "")), ("~~", "")]
 _JSON_EXTRAS = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.S)
-_ALIAS = re.compile(
-    r"""(?:find\s*:\s*["'](?P<find>[^"']+)["']\s*,\s*replacement|["']?(?P<key>[\w@~#$/*-]+)["']?)\s*:\s*"""
-    r"""(?P<value>(?:[\w.]+\((?:[^()]|\([^()]*\))*\)|["'`][^"'`]*["'`]))"""
-)
 
 
 class Resolver:
@@ -97,7 +94,7 @@ class Resolver:
             elif path.endswith(".json"):
                 aliases += self._of_typescript(path)
             else:
-                aliases += _of_a_bundler(self._sources[path].text, folder)
+                aliases += aliases_in(self._sources[path].text, folder)
         aliases.sort(key=lambda pair: -len(pair[0]))
         if folder in self._settings or not folder:
             aliases += [(alias, posixpath.join(folder, target)) for alias, target in _USUAL_ALIASES]
@@ -137,11 +134,3 @@ def _table_of_aliases(table: object, folder: str) -> list[tuple[str, str]]:
             if isinstance(target, str):
                 aliases.append((alias.rstrip("/*"), posixpath.join(folder, target.partition("*")[0])))
     return aliases
-
-
-def _of_a_bundler(text: str, folder: str) -> Iterator[tuple[str, str]]:
-    for found in _ALIAS.finditer(text.partition("alias")[2]):
-        pieces = re.findall(r"""["'`](?:\$\{[^}]*\})?([^"'`]*)["'`]""", found["value"])
-        if pieces:
-            target = posixpath.join(folder, *(piece.strip("/*") for piece in pieces))
-            yield (found["find"] or found["key"]).rstrip("/*$"), target

@@ -64,7 +64,6 @@ class DependentFinder:
         walk = callers.Walk(db)
         dependents = Dependents(
             changed=tuple(row.as_symbol() for row in changed),
-            top_level=tuple(top_level) if definitions else (),
             users=walk.users(distances, [row for row in changed if row.kind in starts.RUNNABLE]),
             importers=importers,
             loaders=self._importers.sure(edit.path) if top_level and definitions else {},

@@ -73,7 +73,8 @@ def _lines_naming(db: sqlite3.Connection, root: Path, path: str) -> Iterator[tup
         "SELECT path FROM files WHERE role != 'doc' AND path != ?"
         f" AND id IN (SELECT rowid FROM words WHERE body MATCH ?) ORDER BY language IS NULL, path LIMIT {MOST_READ}"
     )
-    mention = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-])")
+    escaped = re.escape(name)
+    mention = re.compile(rf"""["'/]{escaped}["'?]|/{escaped}`|go:embed .*\b{escaped}""")  # not in a comment's prose
     for (user,) in db.execute(select, (path, f'"{terms}"')).fetchall():
         lines = enumerate((read_source(root / user) or "").split("\n"), 1)
         if found := tuple(number for number, line in lines if name in line and mention.search(line)):

@@ -102,8 +102,10 @@ class Linker:
     def imported(self, path: str) -> tuple[dict[str, bool], set[str]]:
         """The modules that a file imports (see `modules`), whether it always loads each, and the needs of that."""
         self._needs = set()
-        modules: dict[str, bool] = {}
-        for chain, is_sure in self._catalogue.interface(path).imports.items():
+        interface = self._catalogue.interface(path)
+        sees_its_package = self._imports_of(path).unbound == "package"
+        modules = {interface.package: True} if sees_its_package else {}
+        for chain, is_sure in interface.imports.items():
             for module, is_loaded in self._modules_of(path, chain):
                 modules[module] = modules.get(module) or (is_sure and is_loaded)
         return modules, self._needs

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from vagus.plugins.code.shared.imports import LOST, OUTSIDE, Imports, Thing, folders_upward, join, nearest
+from vagus.plugins.toolkit.formats.bundler_aliases import aliases_in
 from vagus.plugins.toolkit.source.files import read_source
 
 #: No published package has such a name, so it is the project's own code behind a bundler's alias.
@@ -16,6 +17,7 @@ _ALIAS = re.compile(r"[.~#$/]|@/")
 _ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts", ".vue")
 #: What SvelteKit, Vite and Nuxt projects mean by these, in configuration that is code or is generated.
 _USUAL_ALIASES = [("$lib", ["src/lib"]), ("$lib/*", ["src/lib/*"]), ("@/*", ["src/*", "*"]), ("~/*", ["src/*", "*"])]
+_VITE_SETTINGS = [f"{tool}.config.{end}" for tool in ("vitest", "vite") for end in ("ts", "js", "mts", "mjs")]
 _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _OUTPUT_FOLDER = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:(?:esm|cjs|types)/)?")
 _STRING = r'("(?:[^"\\\n]|\\.)*"?)'
@@ -29,7 +31,7 @@ Aliases = list[tuple[str, list[str]]]
 class NodeImports(Imports):
     """Configuration is read once, and only from among the project's files."""
 
-    configuration = ("tsconfig*.json", "jsconfig*.json", "package.json")
+    configuration = ("tsconfig*.json", "jsconfig*.json", "package.json", *_VITE_SETTINGS)
     unbound = "global"
     has_exports = True
 
@@ -37,6 +39,7 @@ class NodeImports(Imports):
         super().__init__(root, paths, code)
         self._documents: dict[str, dict[str, Any]] = {}
         self._aliases: dict[str, Aliases] = {}
+        self._vite_aliases = cache(self._read_vite_aliases)
 
     def find(self, origin: str, specifier: str, needs: set[str]) -> Thing:
         for candidate in self._candidates(origin, specifier):
@@ -53,6 +56,8 @@ class NodeImports(Imports):
             yield join(folder, specifier)
             return
         yield from _expand(self._aliases_in(folder), specifier)
+        for up in folders_upward(origin):
+            yield from map(join, _expand(self._vite_aliases(up), specifier))
         package = next((up for up in folders_upward(origin) if join(up, "package.json") in self.paths), "")
         if specifier.startswith("#"):
             yield from self._through(package, self._document(join(package, "package.json")).get("imports"), specifier)
@@ -95,6 +100,11 @@ class NodeImports(Imports):
             else:
                 self._aliases[folder] = self._aliases_in(folder.rpartition("/")[0]) if folder else []
         return self._aliases[folder]
+
+    def _read_vite_aliases(self, folder: str) -> Aliases:
+        configs = [path for name in _VITE_SETTINGS if (path := join(folder, name)) in self.paths]
+        pairs = [pair for path in configs for pair in aliases_in(read_source(self.root / path) or "", folder)]
+        return [(alias + rest, [target + rest]) for alias, target in pairs for rest in ("", "/*")]
 
     def _aliases_of(self, config: str) -> Aliases:
         options = self._options(config, set())

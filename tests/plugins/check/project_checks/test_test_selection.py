@@ -29,7 +29,7 @@ PYTHON = {
     "src/shop/templates/receipt.html": "{% include 'footer.html' %}\n",
     "src/shop/templates/footer.html": "<p>one</p>\n",
     "src/shop/views.py": "def refund_view(request):\n    return 'No refunds'\n",
-    "tests/conftest.py": "import pytest\n\n@pytest.fixture\ndef paid():\n    from shop import Cart\n    Cart().total()\n",
+    "tests/conftest.py": "@fixture\ndef paid():\n    from shop import Cart\n    Cart().total()\n",
     "tests/test_a.py": "import shop\n\ndef test_it():\n    assert shop.spell(1)\n",
     "tests/test_b.py": "from shop import Cart\n\ndef test_it():\n    cart = Cart()\n    assert cart.total() == 0\n",
     "tests/test_c.py": "from shop import round_cents\n\ndef test_it():\n    assert round_cents(1)\n",
@@ -48,14 +48,18 @@ SCRIPTS = {
     "core/src/dates.ts": "export function today() {\n  return 1\n}\n",
     "web/package.json": "{}",
     "web/tsconfig.json": '\ufeff{"compilerOptions": {"paths": {"lib/*": ["./source/*"],}} // aliases\r\n}',
+    "web/vite.config.ts": "export default { resolve: { alias: { kit: resolve(__dirname, 'source') } } }",
+    "web/__snapshots__/b.test.ts.snap": "exports[`b`] = `1`\n",
+    "core/f.test.ts": "import { round } from './src/money.js'\nit('f', () => round(1))\n",
     "web/source/cart.ts": "import { round } from '@shop/core'\nexport const total = () => round(1)\n",
     "web/source/rates.json": '{"euro": 1}\n',
-    "web/source/polyfill.ts": "globalThis.ready = 1\n",
+    "web/source/polyfill.ts": "globalThis.ready = 1\nlisten(() => {\n  wake()\n})\n",
     "web/source/shapes.ts": "export interface Shape {}\nexport const SIDES = 1\n",
+    "web/source/Badge.vue": "<template>\n  <b>new</b>\n</template>\n",
     "web/a.test.ts": "import { today } from '@shop/core'\nit('a', () => today())\n",
     "web/b.test.ts": "import { total } from 'lib/cart'\nit('b', () => total())\n",
     "web/c.test.ts": "import { total } from 'lib/cart'\nvi.mock('lib/cart')\nit('c', () => total())\n",
-    "web/d.test.ts": "import './source/polyfill'\nimport rates from './source/rates.json'\n",
+    "web/d.test.ts": "import 'kit/polyfill'\nimport 'kit/Badge.vue'\nimport rates from './source/rates.json'\n",
     "web/e.test.ts": "import { Shape } from 'lib/shapes'\nlet shape: Shape\n",
 }
 GO = {
@@ -64,6 +68,8 @@ GO = {
     "shop_test.go": "package shop\nfunc TestTotal(t *testing.T) {\n\tTotal()\n}\n",
     "money/money.go": "package money\nfunc Round(x int) int {\n\treturn x * 100\n}\n",
     "money/money_test.go": "package money\nfunc TestRound(t *testing.T) {\n\tRound(1)\n}\n",
+    "till/till.go": 'package till\nimport _ "example.com/shop/money"\n',
+    "till/till_test.go": "package till\nfunc TestNothing(t *testing.T) {}\n",
     "dates/dates_test.go": "package dates\nfunc TestNothing(t *testing.T) {}\n",
 }
 
@@ -194,13 +200,35 @@ async def test_without_the_index_names_and_words_decide(mock_clock, open_shop):
 async def test_scripts_are_followed_through_aliases_workspaces_and_barrels(mock_clock, open_shop):
     async with open_shop(SCRIPTS) as shop:
         leads = await shop.edit("core/src/money.ts", "x * CENTS", "x / CENTS")
-        assert leads == {"b": ((2, 4),), "c": (), "a": ()} and list(leads)[-1] == "a"
+        assert list(leads) == ["f", "b", "c", "a"]
+
+
+async def test_a_test_that_loads_a_built_package_or_a_mock_reaches_nothing(mock_clock, open_shop):
+    async with open_shop(SCRIPTS) as shop:
+        assert reaching(await shop.edit("core/src/money.ts", "x * CENTS", "x / CENTS")) == {"f"}
+        assert await shop.edit("web/source/cart.ts", "(1)", "(2)") == {"b": ((2, 2),), "c": ()}
+
+
+async def test_a_snapshot_leads_to_its_own_test(mock_clock, open_shop):
+    async with open_shop(SCRIPTS) as shop:
+        assert await shop.edit("web/__snapshots__/b.test.ts.snap", "1", "2") == {"b": ()}
+
+
+async def test_what_a_setup_file_loads_may_affect_every_test_of_its_package(mock_clock, open_shop):
+    async with open_shop(SCRIPTS | {"web/vitest.setup.ts": "import 'kit/polyfill'"}) as shop:
+        assert set(await shop.edit("web/source/polyfill.ts", "1", "2")) == set("abcde")
 
 
 async def test_an_import_with_no_names_or_of_data_leads_to_its_test(mock_clock, open_shop):
     async with open_shop(SCRIPTS) as shop:
         assert await shop.edit("web/source/polyfill.ts", "1", "2") == {"d": ((1, 1),)}
         assert next(iter(await shop.edit("web/source/rates.json", "1", "2"))) == "d"
+
+
+async def test_loading_a_file_runs_neither_its_callbacks_nor_its_component(mock_clock, open_shop):
+    async with open_shop(SCRIPTS) as shop:
+        assert await shop.edit("web/source/polyfill.ts", "wake", "sleep") == {"d": ()}
+        assert await shop.edit("web/source/Badge.vue", "new", "old") == {"d": ()}
 
 
 async def test_an_import_of_types_alone_loads_nothing(mock_clock, open_shop):
@@ -217,5 +245,5 @@ async def test_a_deleted_file_leads_to_those_who_still_import_it(mock_clock, ope
 async def test_go_leads_to_its_own_package_and_then_to_those_that_import_it(mock_clock, open_shop):
     async with open_shop(GO) as shop:
         leads = await shop.edit("money/money.go", "100", "1000")
-        assert list(leads.items()) == [("money", ((2, 4),)), (".", ((2, 4),))]
+        assert list(leads.items()) == [("money", ((2, 4),)), (".", ((2, 4),)), ("till", ())]
         assert list(await shop.edit("shop_test.go", "\tTotal()", "\t_ = Total()")) == ["."]
