@@ -10,11 +10,14 @@ from vagus import Actor
 from vagus.bus.topics.changes import Change, ListChanges
 from vagus.plugins.check.app_check.compare import ChangesSince
 from vagus.plugins.check.app_check.lines import ChangedCode, changed_code
+from vagus.plugins.check.shared.authorship import is_handwritten_code
 from vagus.plugins.check.shared.files import kind_of, without_checkouts
 from vagus.plugins.toolkit.source.files import read_source
 
 #: An agent's change is examined for a working day, and anybody else's for an hour. Then it is the project as it is.
 AGENTS_SECONDS, OTHERS_SECONDS = 8 * 3600.0, 3600.0
+#: A conversation whose last change is this close to the latest one may still be at work too. So many are told apart.
+AT_WORK_SECONDS, MOST_AT_WORK = 600.0, 3
 
 
 class TreeAt:
@@ -27,6 +30,7 @@ class TreeAt:
         #: Why some recent changes may be missing.
         self.gap = gap
         self._since: dict[int, tuple[Change, ...]] = {}
+        self._bases: list[int] | None = None
 
     @classmethod
     async def read(cls, owner: Actor, revision: int) -> "TreeAt":
@@ -46,6 +50,32 @@ class TreeAt:
             listed = await self._owner.ask(ListChanges(revision, self.revision, detail=True))
             self._since[revision] = listed.changes
         return self._since[revision]
+
+    async def bases(self) -> list[int]:
+        """The revisions that the project's checks are compared with, the latest first.
+
+        They lie before the changes of each conversation that is at work, and around what others have changed since, as
+        by a pull. With no conversation at work, it is the one before a person's changes.
+        """
+        if self._bases is None:
+            starts = [await self._start_of(conversation) for conversation in self._conversations_at_work()]
+            by_others = [change for change in self.recent if not change.conversations]
+            if starts:
+                by_others = [one for one in by_others if one.revision > min(starts) and is_handwritten_code(one.path)]
+            if by_others:
+                before, after = min(one.first_revision for one in by_others) - 1, by_others[0].revision
+                starts += [max(before, min(starts)), after] if starts else [before]
+            self._bases = sorted({start for start in starts if start < self.revision}, reverse=True)
+        return self._bases
+
+    def _conversations_at_work(self) -> list[str]:
+        latest = [change for change in self.recent if change.time > self.recent[0].time - AT_WORK_SECONDS]
+        return list(dict.fromkeys(name for change in latest for name in reversed(change.conversations)))[:MOST_AT_WORK]
+
+    async def _start_of(self, conversation: str) -> int:
+        own = ListChanges(until=self.revision, after=self.recent_since, conversation=conversation)
+        changes = (await self._owner.ask(own)).changes
+        return min((change.first_revision - 1 for change in changes), default=self.revision)
 
     async def since_each(self, revisions: Iterable[int]) -> ChangesSince:
         return ChangesSince({revision: await self.since(revision) for revision in revisions}, self.recent)
