@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from vagus.plugins.check.project_checks.checks import WHOLE, Order, Place
-from vagus.plugins.check.project_checks.processes import CannotRun, Processes
+from vagus.plugins.check.project_checks.processes import Call, CannotRun, Processes
 from vagus.plugins.check.project_checks.tools.javascript import TOOLS
+from vagus.plugins.check.shared.output.readers import TEST_RUNNERS
 from vagus.plugins.check.shared.packages import Packages
 
 NODE = Path(__file__).parents[2] / "node"
@@ -59,7 +60,7 @@ class Tree:
         before = self.stamps()
         order = Order(targets or tuple(tool.targets(check, packages)), changed=changed)
         results = await tool.run(check, order, place, self.processes)
-        assert self.stamps() == before
+        assert not self.stamps().items() ^ before.items()
         return results.get(WHOLE, results)
 
 
@@ -198,7 +199,7 @@ async def test_biome_lints_without_fixing_and_does_not_read_an_ignored_file(tree
     assert places((await tree.run("biome", "ugly.js", place=copy))["ugly.js"]) == [("ugly.js", 1)]
     tree.write({"biome.json": "{"})
     with pytest.raises(CannotRun):
-        await tree.run("biome", "ugly.js")
+        await tree.run("biome", "ugly.js", "biome.json")
 
 
 CART = "// The cart.\n\nexports.total = (cart) => cart.items.length;\n"
@@ -305,3 +306,20 @@ async def test_a_failure_against_an_outdated_build_is_no_verdict(tree, name, scr
     write_outdated_build(tree, script)
     with pytest.raises(CannotRun, match="lib/dist"):
         await tree.run(name)
+
+
+@pytest.mark.parametrize(
+    ("runner", "program", "imports"),
+    [
+        ("vitest", "node_modules/vitest/vitest.mjs run", "import { it, expect } from 'vitest';"),
+        ("jest", "node_modules/jest/bin/jest.js", ""),
+    ],
+)
+async def test_a_failure_reads_as_it_does_in_the_output_of_an_agents_own_run(tree, runner, program, imports):
+    test = f"{imports}\nit('adds', () => {{ expect('a').toBe('b'); }});\n"
+    tree.write({"package.json": {"scripts": {"test": runner}}, "a.test.js": test})
+    [ours] = (await tree.run(runner))["a.test.js"].problems
+    output = await tree.processes.run(Call(("node", *program.split()), tree.root))
+    [theirs] = next(one for one in TEST_RUNNERS if one.name == runner).read(output.lines).problems
+    assert (ours.message, ours.frames[0].line) == (theirs.message, theirs.frames[0].line)
+    assert ours.part == theirs.part.removeprefix("./")

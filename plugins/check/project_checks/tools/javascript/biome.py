@@ -46,9 +46,9 @@ class Biome(Linter):
             return workspace.from_root(place.root / check.folder / path, place.root)
 
         problems = tuple(replace(one, file=from_root(one.file)) for one in problems if one.line)
-        if finished.status and not any(one.file in files for one in problems):
+        listing = list(itertools.dropwhile(lambda line: "Files processed:" not in line, finished.lines))
+        if finished.status and not (listing and problems):
             raise finished.crash()
-        listing = itertools.dropwhile(lambda line: "Files processed:" not in line, finished.lines)
         processed = {from_root(line.strip()[2:]) for line in listing if line.strip().startswith("- ")}
         results = {}
         for file in (processed | {one.file for one in problems}).intersection(files):

@@ -24,6 +24,7 @@ _NO_CACHES = {"JITI_FS_CACHE": "false", "BABEL_DISABLE_CACHE": "1"}
 
 
 class _Manifest(msgspec.Struct):
+    version: str = ""
     bin: str | dict[str, str] = {}
 
 
@@ -50,11 +51,20 @@ def required_folder(check: Check, place: Place, package: str) -> Path:
 def program_of(check: Check, place: Place, package: str) -> str:
     """The script behind the check's program. The link in .bin would need a shell on Windows."""
     folder = required_folder(check, place, package)
-    programs = decoded(read_bytes(folder / "package.json") or b"", _Manifest).bin
+    programs = _manifest_in(folder).bin
     script = programs if isinstance(programs, str) else programs.get(check.words[1])
     if script is None:
         raise CannotRun(f"is not among the programs of the installed {package}")
     return str(folder / script)
+
+
+def major_version(check: Check, place: Place, package: str) -> int:
+    major = _manifest_in(required_folder(check, place, package)).version.partition(".")[0]
+    return int(major) if major.isdecimal() else 0
+
+
+def _manifest_in(folder: Path) -> _Manifest:
+    return decoded(read_bytes(folder / "package.json") or b"", _Manifest)
 
 
 def node_call(check: Check, place: Place, arguments: Sequence[object], **variables: str) -> Call:

@@ -44,9 +44,12 @@ class Vitest(Runner):
     ) -> Mapping[str, Result]:
         program, report = installed.program_of(check, place, self.name), new_report(place)
         paths = [(place.root.resolve() / file).as_posix() for file in files]
-        words = (*installed.TIDY, program, *check.words[2:], *_OPTIONS, *paths)
+        # It would be in node_modules. Earlier versions refuse the option.
+        no_module_cache = ["--fsModuleCache=false"] if installed.major_version(check, place, self.name) >= 5 else []
+        words = (*installed.TIDY, program, *check.words[2:], *_OPTIONS, *no_module_cache, *paths)
         outdated = await trio.to_thread.run_sync(builds.outdated_builds, check, place)
-        given = msgspec.json.encode({"root": str(place.root.resolve()), "builds": outdated}).decode()
+        roots = {"root": str(place.root.resolve()), "project": str(place.project.resolve())}
+        given = msgspec.json.encode({**roots, "builds": outdated}).decode()
         call = installed.node_call(check, place, words, VAGUS_CACHE=str(place.cache), VAGUS_OUTDATED=given)
         finished = await processes.run(call)
         if not (data := read_bytes(report, MOST_BYTES)):

@@ -4,8 +4,8 @@ import path from "node:path";
 
 /** @typedef {{output: string, source: string}} Build */
 
-/** @type {{root: string, builds: Build[]}} */
-const { root, builds } = JSON.parse(process.env.VAGUS_OUTDATED ?? "");
+/** @type {{root: string, project: string, builds: Build[]}} */
+const { root, project, builds } = JSON.parse(process.env.VAGUS_OUTDATED ?? "");
 const ENDINGS = [".ts", ".tsx", ".mts", ".js", ".jsx", ".mjs"];
 const FORMAT_FOLDER = /^(?:esm?|cjs|mjs|src)[\\/]/;
 
@@ -15,8 +15,10 @@ export const buildsRead = new Set();
 /** @param {string} file */
 function sourceOf(file) {
   for (const build of builds) {
-    const output = path.join(root, build.output, "/");
-    if (!path.normalize(file).startsWith(output)) continue;
+    // In a copy, the build may be a link to the project's.
+    const outputs = [root, project].map((top) => path.join(top, build.output, "/"));
+    const output = outputs.find((one) => path.normalize(file).startsWith(one));
+    if (!output) continue;
     const stem = file.slice(output.length).replace(FORMAT_FOLDER, "").replace(/\.[cm]?js$/, "");
     const source = ENDINGS.map((ending) => path.join(root, build.source, stem + ending)).find(fs.existsSync);
     if (source) return source.replaceAll(path.sep, "/");

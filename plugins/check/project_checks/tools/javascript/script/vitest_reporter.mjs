@@ -30,6 +30,7 @@ export default class Reporter {
     for (const project of vitest.projects) {
       // A filter also matches every path that contains it.
       project.filterFiles = (/** @type {string[]} */ files) => files.filter((file) => wanted.has(path.resolve(file)));
+      if (project.config.experimental?.fsModuleCache) project.config.experimental.fsModuleCache = false;
       preferSources(project.vite ?? project.server);
       const { enabled, provider } = project.config.browser ?? {};
       if (enabled && (provider?.name ?? provider) !== "playwright") {
@@ -63,7 +64,7 @@ export default class Reporter {
       (outcomes[file.filepath] ??= []).push(...withDescendants(file).flatMap((task) => this.outcomesOf(task)));
     }
     for (const error of unhandled) {
-      const own = outcomes[error.VITEST_TEST_PATH];
+      const own = outcomes[path.resolve(error.VITEST_TEST_PATH ?? "").replaceAll(path.sep, "/")];
       if (!own) return { files: {}, failure: `failed: ${String(error.cause?.message ?? error.message).split("\n")[0]}` };
       own.push({ name: "", error: this.printed(error) });
     }
@@ -73,7 +74,7 @@ export default class Reporter {
 
   /** @param {any} task @returns {Outcome[]} */
   outcomesOf(task) {
-    const name = namesOf(task).join(" > ");
+    const name = namesOf(task).filter(Boolean).join(" > ");
     if (task.result?.state === "pass") return task.tasks ? [] : [{ name }];
     /** @type {any[]} */
     const errors = task.result?.state === "fail" ? (task.result.errors ?? []) : [];
