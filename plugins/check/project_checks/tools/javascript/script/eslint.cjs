@@ -58,7 +58,8 @@ async function newLinter(options) {
 /** @param {any} config */
 function readsOtherFiles(config) {
   const parsing = config.languageOptions?.parserOptions ?? config.parserOptions ?? {};
-  if (parsing.project || parsing.projectService || parsing.programs || parsing.EXPERIMENTAL_useProjectService) return true;
+  if (parsing.project || parsing.projectService || parsing.programs || parsing.EXPERIMENTAL_useProjectService)
+    return true;
   const errors = Object.entries(config.rules ?? {}).filter(([, setting]) => [2, "error"].includes([setting].flat()[0]));
   return errors.some(([rule]) => RULE_ACROSS_FILES.test(rule));
 }
@@ -91,7 +92,10 @@ async function lint(request) {
     if (!errors || errors.some((one) => one.fatal && OUTSIDE_PROJECT.test(one.message))) continue;
     const rules = linter.getRulesMetaForResults?.(results) ?? {};
     const faults = errors.filter(({ ruleId }) => rules[ruleId]?.type !== "layout" && !STYLE_RULE.test(ruleId ?? ""));
-    files[name] = { problems: faults.map((one) => asProblem(one, name)), has_syntax_error: errors.some((one) => one.fatal) };
+    files[name] = {
+      problems: faults.map((one) => asProblem(one, name)),
+      has_syntax_error: errors.some((one) => one.fatal),
+    };
   }
   isSpent = hasReadOthers;
   if (!isSpent) noteLoaded();

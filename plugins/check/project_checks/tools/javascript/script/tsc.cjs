@@ -80,7 +80,8 @@ function hostFor(options, files, kept, folder) {
     if (source && stamp && stamp === known?.stamp) return source;
     const text = files.readFile(name);
     if (text === undefined) return undefined;
-    if (source?.text !== text) source = Object.assign(ts.createSourceFile(name, text, language), { version: hash(text) });
+    if (source?.text !== text)
+      source = Object.assign(ts.createSourceFile(name, text, language), { version: hash(text) });
     kept.files.set(name, { stamp, format, source });
     return source;
   }

@@ -19,7 +19,10 @@ function sourceOf(file) {
     const outputs = [root, project].map((top) => path.join(top, build.output, "/"));
     const output = outputs.find((one) => path.normalize(file).startsWith(one));
     if (!output) continue;
-    const stem = file.slice(output.length).replace(FORMAT_FOLDER, "").replace(/\.[cm]?js$/, "");
+    const stem = file
+      .slice(output.length)
+      .replace(FORMAT_FOLDER, "")
+      .replace(/\.[cm]?js$/, "");
     const source = ENDINGS.map((ending) => path.join(root, build.source, stem + ending)).find(fs.existsSync);
     if (source) return source.replaceAll(path.sep, "/");
     buildsRead.add(build);
