@@ -34,6 +34,7 @@ from vagus.plugins.check.project_checks.selection import Selector
 from vagus.plugins.check.project_checks.settings import Settings
 from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.check.shared.missing import APPLYING_COMMAND, INSTALLING_COMMAND
+from vagus.plugins.toolkit.repository.project_files import is_under
 
 NOT_TRUSTED = "not trusted yet, which `vagus trust` asks for"
 #: A tool may be installed with no change to the tree, so what was found is good for this long.
@@ -170,6 +171,8 @@ class ProjectChecks(Actor):
         self._agenda.warmed.add(part.found.name)
         # Only a run of our own lists the tests that pass, and so proves a fix.
         may_reuse = not query.again and query.earlier is None and f"{self.plugin_name}/{part.id}" not in self._failing
+        # The agent's may have run an old build of another package of the workspace.
+        may_reuse &= not any(is_under(path, folder) for path in query.files for folder in part.found.check.depends_on)
         ran = await self._runs.run(part, self._to_run_along(part, query.following), query, may_reuse=may_reuse)
         if ran is None:
             return results.as_passed(part, query.files, self._agenda.leads)
