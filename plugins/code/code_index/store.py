@@ -230,6 +230,11 @@ def save_imports(db: sqlite3.Connection, imports: dict[int, dict[str, bool]]) ->
 
 def clear(db: sqlite3.Connection) -> None:
     db.execute("DELETE FROM imports")
+    _clear_first_tables(db)
+
+
+def _clear_first_tables(db: sqlite3.Connection) -> None:
+    """Those that there are before any later migration."""
     db.execute("INSERT INTO words (words) VALUES ('delete-all')")
     for table in ("files", "texts", "code", "symbols", "hints", "edges", "needs", "changed_names", "vectors", "notes"):
         db.execute(f"DELETE FROM {table}")
@@ -239,7 +244,7 @@ def erase_unmasked(db: sqlite3.Connection) -> None:
     """Version 0.2 indexed secrets too. Deleting rows would leave them in the file's free pages."""
     has_notes = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'notes'").fetchone()
     if has_notes and note(db, "format") == "1":
-        clear(db)
+        _clear_first_tables(db)
         db.execute("VACUUM")
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
