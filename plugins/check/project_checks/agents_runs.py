@@ -24,6 +24,8 @@ LONGEST_CALL_SECONDS = 900.0
 READING_SECONDS = 0.5
 KEPT_CALLS, KEPT_REPORTS = 100, 20
 
+#: Where the reader of a tool's output has another name.
+_READ_AS = {"django": "unittest", "cargo check": "cargo build"}
 _MAY_TEST = re.compile(r"test|spec|jest|mocha|check|verify|\b(?:make|just|tox|nox|ci|t)\b")
 _TESTING = re.compile(r"test|^(?:make|just|tox|nox|ci|check|verify)$")
 
@@ -118,7 +120,9 @@ def _runs_tests(line: str, folder: Path) -> bool:
 def _covers(report: ProblemsReported, part: Part, root: Path) -> bool:
     """Run elsewhere, the tool has other settings."""
     check = part.found.check
-    if report.source != check.tool or os.path.realpath(root / report.cwd) != os.path.realpath(root / check.folder):
+    if report.source != _READ_AS.get(check.tool, check.tool):
+        return False
+    if os.path.realpath(root / report.cwd) != os.path.realpath(root / check.folder):
         return False
     return report.scope is None or any(is_under(part.target or check.folder, one) for one in report.scope)
 

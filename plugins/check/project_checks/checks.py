@@ -95,7 +95,6 @@ class Result(Value):
 
 
 class Tool(ABC):
-    #: As `command_output` names it, if that reads its output.
     name: ClassVar[str]
     means: ClassVar[Means]
     unit: ClassVar[Unit]
