@@ -323,5 +323,5 @@ class AppCheck(Actor):
         if later is None or later.revision < revision:
             return True
         loaded = self._plan.schedule.loaded_files() if later.changes else set()
-        has_checks = self._verdict is not None and any(one.verdict == "ok" for one in self._verdict.checks)
+        has_checks = self._verdict is not None and any(one.verdict != "unchecked" for one in self._verdict.checks)
         return any(outdates_results(one, loaded) or (has_checks and outdates_checks(one)) for one in later.changes)

@@ -31,7 +31,7 @@ from vagus.text import counted, mask_secrets
 #: A failing test is run again once. While that takes less than this in all, it is run up to so many times.
 LEAST_TRIES, MOST_TRIES, SPARE_SECONDS = 2, 5, 1.5
 #: Of one subject's failures, so many become incidents. More new ones have a common cause, and old ones are counted.
-MOST_NEW, MOST_OLD = 50, 5
+MOST_NEW, MOST_OLD = 20, 5
 #: A type check of the earlier state that is older may have had other packages.
 FRESH_SECONDS = 3600.0
 

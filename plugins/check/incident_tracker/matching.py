@@ -104,8 +104,9 @@ def _same_mistake(cases: Cases, sighting: Sighting) -> Case | None:
         is_live = case.is_active and not (one.baseline or one.flaky)
         return is_live and (is_a_checks or bool(one.command))
 
-    if known := next(filter(may_join, cases.where("alias", sighting.group)), None):
-        return known
+    for case in filter(may_join, cases.where("alias", sighting.group)):
+        if mistakes.has_taken_in(case, sighting.group, sighting.fault.places):
+            return case
     if spot is None or spot.location.likely:
         return None
     place = spot.location

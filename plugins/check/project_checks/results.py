@@ -56,11 +56,10 @@ def joined(results: Iterable[Result]) -> Result:
 
 
 def observation_of(part: Part, result: Result, seconds: float, leads: Leads) -> Observation:
-    coverage: Sequence[Coverage] = ()
-    if result.passed:
-        coverage = (
-            _inferred(part, leads, all_passed=not result.problems) if result.coverage is None else result.coverage
-        )
+    coverage = list(result.coverage or ())
+    is_unwatched = bool(result.passed) and result.coverage is None
+    if part.found.tool.means == "test" and (is_unwatched or result.problems):
+        coverage += _inferred(part, leads, all_passed=not result.problems)
     return Observation(
         problems=result.problems,
         coverage=tuple(coverage),
@@ -80,7 +79,7 @@ def as_passed(part: Part, changed: Sequence[str], leads: Leads) -> Observation:
 
 
 def _inferred(part: Part, leads: Leads, *, all_passed: bool) -> list[Coverage]:
-    """For tests that were not watched: what their calls lead to in the source. They may have run more."""
+    """For tests that were not watched, or failed: what their calls lead to in the source. They may have run more."""
     coverage = []
     for path, of_file in leads.items():
         reached = next((lead.reached for lead in of_file if lead.test == part.target), None)

@@ -1,7 +1,9 @@
 """Whether two failures are one mistake, as when the compiler, a test and the page all trip over it. No I/O."""
 
 import re
+from collections.abc import Sequence
 
+from vagus.bus.topics.findings import Place
 from vagus.bus.topics.incidents import Kind
 from vagus.plugins.check.incident_tracker.cases import Case
 from vagus.plugins.check.shared.diff_words import words_in
@@ -22,12 +24,21 @@ def is_reported_otherwise(case: Case, line: int, kind: Kind, message: str, sourc
     return source != one.source and (_names_a_word_of(message, one.message) or _names_a_word_of(one.message, message))
 
 
+def has_taken_in(case: Case, group: str, places: Sequence[Place]) -> bool:
+    """Whether this very failure has been found to be a part of the incident."""
+    return any(one.group == group and _line_of(one.places) == _line_of(places) for one in case.failures.values())
+
+
 def has_the_same_cause(case: Case, other: Case) -> bool:
     """Both are blamed on nothing but one edit of a few lines."""
     edits = case.incident.suspects
     if len(edits) != 1 or edits[0].line is None or edits != other.incident.suspects:
         return False
     return other.is_active and other.has_new_finding and bool(case.incident.command or other.incident.command)
+
+
+def _line_of(places: Sequence[Place]) -> tuple[str, str] | None:
+    return (places[0].file, places[0].code) if places else None
 
 
 def _is_about_syntax(kind: Kind, message: str) -> bool:

@@ -237,6 +237,16 @@ async def test_errors_in_one_line_are_one_incident_however_large_the_edit(mock_c
         assert sorted(one.location.line for one in await shop.incidents()) == [2, 12]
 
 
+async def test_an_error_that_only_reads_like_a_part_of_an_incident_is_another(mock_clock, root):
+    async with open_shop_with_tools(root) as shop:
+        await shop.edit("app/views.py", "rates['eur']", "wrong(usd)")
+        await shop.stop()
+        await shop.edit(TEST_FILE, "VIEWS\n", "VIEWS\n" + RED_TEST.replace("'yen' in VIEWS", "'eur' in views"))
+
+        assert f"{TEST_FILE}:5" in await shop.stop()
+        assert len(await shop.incidents()) == 2
+
+
 async def test_a_slow_check_does_not_keep_the_journeys_from_their_next_round(mock_clock, root):
     async with open_shop_with_tools(root, has_pages=True) as shop:
         await shop.run_check()
