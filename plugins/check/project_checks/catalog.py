@@ -6,7 +6,8 @@ from pathlib import Path
 
 from vagus import Value
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Tool
-from vagus.plugins.check.project_checks.tools import TOOLS, custom
+from vagus.plugins.check.project_checks.tools import TOOLS
+from vagus.plugins.check.project_checks.tools.custom import Custom, check_for
 from vagus.plugins.check.shared.packages import Packages
 
 
@@ -40,7 +41,5 @@ def find_checks(root: Path, commands: Mapping[str, str]) -> list[Found]:
         if replaced.isdisjoint((check.name.casefold(), check.tool.casefold()))
     ]
     given = {name.strip(): text for name, text in commands.items() if text.strip()}
-    added = [
-        Found(name, custom.Custom(), custom.check_for(name, text), frozenset([WHOLE])) for name, text in given.items()
-    ]
+    added = [Found(name, Custom(), check_for(name, text), frozenset([WHOLE])) for name, text in given.items()]
     return [one for one in (*found, *added) if one.targets]
