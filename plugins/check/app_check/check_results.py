@@ -1,18 +1,24 @@
 """What the verdict says of each of the project's own checks. No I/O."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from vagus.bus.topics.changes import Change
 from vagus.bus.topics.check import CheckResult
+from vagus.bus.topics.incidents import Incident
 from vagus.bus.topics.probes import Subjects, ToolCheck
 from vagus.plugins.check.app_check.schedule import Entry
+from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.check.shared.phrases import first_few
 from vagus.text import counted
 
 UNTOUCHED = "no change leads to it"
 NOT_YET = "it has not run on the present code"
+
+_TEST_FILE = re.compile(r"(?:^|/)test_[^/]*\.py$|_test\.(?:py|go)$|\.(?:test|spec)\.[cm]?[jt]sx?$")
 
 
 def results_of(listings: Sequence[Subjects], entries: Sequence[Entry]) -> tuple[CheckResult, ...]:
@@ -24,7 +30,28 @@ def results_of(listings: Sequence[Subjects], entries: Sequence[Entry]) -> tuple[
 
 def outdated(results: Iterable[CheckResult]) -> tuple[CheckResult, ...]:
     """A failure stands until its check passes. A pass stands only for the code that it ran."""
-    return tuple(replace(one, verdict="unchecked", reason=NOT_YET) if one.verdict == "ok" else one for one in results)
+    return _unchecked(results, "ok", NOT_YET)
+
+
+def without_breaks(results: Iterable[CheckResult], incidents: Iterable[Incident]) -> tuple[CheckResult, ...]:
+    """For a verdict with no new problem."""
+    reason = next((one.pending for one in incidents if one.pending), "its new failures were dismissed")
+    return _unchecked(results, "broken", reason)
+
+
+def why_unexamined(
+    change: Change, by: Sequence[str], listings: Sequence[Subjects], results: Sequence[CheckResult]
+) -> str:
+    """Of a change with no lines for the app to run: a test, or code that was removed. `by` is what has read it."""
+    means = {check.name: check.means for listing in listings for check in listing.checks if not check.obstacle}
+    if change.kind != "deleted":
+        is_left_out = _TEST_FILE.search(change.path) and "test" in means.values() and "test" not in by
+        return "no check has run this test" if is_left_out else ""
+    is_a_library = bool(means) and all(listing.checks for listing in listings)
+    has_run = any(one.verdict != "unchecked" and means.get(one.name) != "lint" for one in results)
+    if is_a_library and not has_run and kind_of(change.path) == "code":
+        return "it was removed, and no type check or test has run since"
+    return ""
 
 
 def not_run_at_all(listings: Iterable[Subjects]) -> list[str]:
@@ -42,6 +69,10 @@ def gap_in(entry: Entry) -> str:
     if entry.history.undecided:
         return f"{entry.name} {entry.history.undecided}"
     return entry.history.last.observation.cut_short
+
+
+def _unchecked(results: Iterable[CheckResult], verdict: str, why: str) -> tuple[CheckResult, ...]:
+    return tuple(replace(one, verdict="unchecked", reason=why) if one.verdict == verdict else one for one in results)
 
 
 def _result(check: ToolCheck, entries: Sequence[Entry]) -> CheckResult:

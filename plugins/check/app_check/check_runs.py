@@ -1,6 +1,5 @@
 """Takes one subject of the project's own checks to its judgement: on the present code, on the earlier, and again."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import trio
@@ -14,21 +13,12 @@ from vagus.plugins.check.app_check.compare_checks import Circumstances, ToolTry,
 from vagus.plugins.check.app_check.probes import Probes
 from vagus.plugins.check.app_check.schedule import Entry
 from vagus.plugins.check.shared.files import outdates_checks
-from vagus.plugins.check.shared.phrases import first_few
-from vagus.text import plain
-
-#: If code changes under so many runs in a row and no agent did it, the run itself may be writing it.
-MOST_OVERTAKEN = 3
 
 
 class CheckRuns:
     def __init__(self, owner: Actor, probes: Probes) -> None:
         self._owner, self._probes = owner, probes
         self._news = trio.Event()
-        self._overtaken: Counter[str] = Counter()
-        #: The files that changed under such runs, and for each subject that was given up on, when.
-        self._written: set[str] = set()
-        self._given_up: dict[str, int] = {}
 
     def code_changed(self) -> None:
         self._news.set()
@@ -38,8 +28,6 @@ class CheckRuns:
         self, entry: Entry, means: Means, following: Sequence[Entry], tree: TreeAt, environment_changed_at: float
     ) -> Compared | Obstructed | None:
         """None if a newer edit has outdated it."""
-        if await self._would_write_again(entry, tree):
-            return self._gave_up(entry)
         query = TrySubject(
             entry.probe,
             entry.subject.id,
@@ -65,10 +53,7 @@ class CheckRuns:
         if isinstance(judged, Compared) and judged.findings:  # the watcher reports a save some time after it
             await self._owner.ask(MarkTree(_likeliest_files(judged, query)))
             later = await self._changes_after(tree)
-        if later:
-            return self._after_overtaking(entry, tree, later)
-        del self._overtaken[entry.key]
-        return judged
+        return None if later else judged
 
     async def _try_until_judged(
         self, entry: Entry, query: TrySubject, circumstances: Circumstances
@@ -88,29 +73,6 @@ class CheckRuns:
         """Tools add files of their own while they run, as Vite does beside its settings."""
         later = (await self._owner.ask(ListChanges(tree.revision))).changes
         return [one for one in later if outdates_checks(one) and (one.conversations or one.kind != "added")]
-
-    def _after_overtaking(self, entry: Entry, tree: TreeAt, later: Sequence[Change]) -> Obstructed | None:
-        self._overtaken[entry.key] += 1
-        if any(change.conversations for change in later):
-            del self._overtaken[entry.key]
-        if self._overtaken[entry.key] < MOST_OVERTAKEN:
-            return None
-        self._written.update(change.path for change in later)
-        self._given_up[entry.key] = tree.revision
-        return self._gave_up(entry)
-
-    async def _would_write_again(self, entry: Entry, tree: TreeAt) -> bool:
-        if entry.key not in self._given_up:
-            return False
-        since = await tree.since(self._given_up[entry.key])
-        if all(change.path in self._written and not change.conversations for change in since):
-            return True
-        del self._given_up[entry.key], self._overtaken[entry.key]
-        return False
-
-    def _gave_up(self, entry: Entry) -> Obstructed:
-        files = first_few([plain(path, 100) for path in sorted(self._written)])
-        return Obstructed(f"{files} changed under each of {MOST_OVERTAKEN} runs of {entry.name}, which may write it")
 
 
 async def _circumstances(entry: Entry, means: Means, tree: TreeAt, environment_changed_at: float) -> Circumstances:

@@ -85,12 +85,13 @@ class _Comparison:
         self._known = {key: self._tracked[index] for key, index in pairs.items()}
         self._baselines = self._baselines_at_hand()
         self._standings: dict[int, Standing] = {key: "new" for key in self._known if self._stays_new(key)}
+        self._standings |= dict.fromkeys(self._gone_when_run_again(), "flaky")
         #: For those that an earlier state lacks: its revision, and the earliest that is known to have them.
         self._windows: dict[int, tuple[int, int]] = {}
         self._why_undecided = ""
 
-    def go_back(self, earlier: Mapping[int, ToolTry]) -> TryEarlier | None:
-        """Follow each failure back through the earlier states, until one lacks it."""
+    def go_back(self, earlier: Mapping[int, ToolTry]) -> TryAgain | TryEarlier | None:
+        """Follow each failure back through the earlier states, until one lacks it. A test first has to fail again."""
         waiting, has_them = [key for key in self._problems if key not in self._standings], self._run.revision
         for base in self._given.bases:
             if tried := earlier.get(base):
@@ -98,22 +99,16 @@ class _Comparison:
             else:
                 lacking = self._missing_from_baseline(base, waiting)
                 if lacking and not self._is_baseline_enough(base, lacking):
-                    return TryEarlier(base)
+                    return TryEarlier(base) if self._is_static or len(self._tries) >= LEAST_TRIES else TryAgain(1)
             self._windows |= dict.fromkeys(lacking, (base, has_them))
             waiting, has_them = [key for key in waiting if key not in self._windows | self._standings], base
         self._standings |= dict.fromkeys(waiting, "old")
         return None
 
     def confirm(self) -> TryAgain | None:
-        """A test that an earlier state passes is run again."""
-        reruns = [{mark_of(problem).place for problem in one.problems} for one in self._tries[1:]]
-        for key in self._windows:
-            if not all(self._marks[key].place in failed for failed in reruns):
-                self._standings[key] = "flaky"
-            elif self._needs_another_try(key):
-                return TryAgain(1)
-            else:
-                self._standings[key] = "new"
+        if any(map(self._needs_another_try, self._windows)):
+            return TryAgain(1)
+        self._standings |= dict.fromkeys(self._windows, "new")
         return None
 
     def result(self) -> Compared:
@@ -135,6 +130,10 @@ class _Comparison:
         )
         problems = {fingerprint: self._problems[key] for key, fingerprint in listed.items()}
         return Compared(after, tuple(one.finding for one in (*shown, *judged)), problems)
+
+    def _gone_when_run_again(self) -> list[int]:
+        reruns = [{mark_of(problem).place for problem in one.problems} for one in self._tries[1:]]
+        return [key for key, mark in self._marks.items() if not all(mark.place in failed for failed in reruns)]
 
     def _is_in_a_changed_line(self, problem: Problem) -> bool:
         return problem.file in self._changes and problem.line in self._changes[problem.file].lines
@@ -159,7 +158,7 @@ class _Comparison:
     def _missing_from_baseline(self, base: int, waiting: Sequence[int]) -> list[int]:
         """A test that now fails in other words may have failed then for want of a database."""
         marks = self._baselines[base].marks if base in self._baselines else ()
-        there = pair_up(marks, self._marks, exactly=not self._is_static)
+        there = pair_up(marks, self._marks, self._given.bases[base], exactly=not self._is_static)
         return [key for key in waiting if key not in there]
 
     def _is_baseline_enough(self, base: int, lacking: Sequence[int]) -> bool:
@@ -173,7 +172,7 @@ class _Comparison:
 
     def _missing_from_try(self, base: int, tried: ToolTry, waiting: Sequence[int]) -> list[int]:
         marks = tuple(map(mark_of, tried.problems))
-        there = pair_up(marks, self._marks)
+        there = pair_up(marks, self._marks, self._given.bases[base])
         lacking = [key for key in waiting if key not in there]
         if not tried.gap:
             self._baselines[base] = Baseline(base, tried.run.started, marks)

@@ -47,15 +47,16 @@ class Try(Value):
 
 
 class Mark(Value, array_like=True):
-    """What one failure of a tool is known by in another version of the code. Each text is given as a hash."""
+    """What one failure of a tool is known by in another version of the code. Each text is a hash."""
 
     #: Its test, or else its file.
     place: str
     #: Its message less the numbers, and that less the names too.
     message: str
     form: str
-    #: The text of its line.
+    #: The text of its line, and for a linter or a type checker its number.
     code: str
+    line: int = 0
 
 
 class Baseline(Value):

@@ -78,10 +78,13 @@ def examine(
     reasons = {code: _reason_for(code, changed[code], working, entries) for code in (changed if working else ())}
     means = {code: _means_for(code, working, entries) for code in reasons}
     examined = [Examined(code.change.path, means[code]) for code, reason in reasons.items() if not reason]
-    for change in set(recent) - {code.change for code in changed}:  # such as a test, which needs no run but its own
-        if by := _means_for(ChangedCode(change, ()), working, entries):
-            examined.append(Examined(change.path, by))
     files = [_unchecked(code.change.path, reason, means[code]) for code, reason in reasons.items() if reason]
+    for change in set(recent) - {code.change for code in changed}:
+        by = _means_for(ChangedCode(change, ()), working, entries)
+        if reason := check_results.why_unexamined(change, by, working, checks):
+            files.append(Unchecked(change.path, reason, by))
+        elif by:
+            examined.append(Examined(change.path, by))
     nouns = {listing.probe: listing.noun for listing in working}
     in_app = [entry for entry in entries if entry.history and not entry.subject.check]
     results = [(one, replace(_result_of(one, position), noun=nouns[one.probe])) for one in in_app]
@@ -131,6 +134,7 @@ def with_incidents(verdict: Verdict, incidents: Sequence[Incident]) -> Verdict:
         verdict="broken" if problems else "ok" if is_ok else "unchecked",
         problems=problems,
         unchecked=(*undecided, *verdict.unchecked),
+        checks=verdict.checks if problems else check_results.without_breaks(verdict.checks, incidents),
         baseline=tuple(one for one in incidents if one.confirmed and one.baseline),
         flaky=tuple(one for one in incidents if one.flaky),
     )

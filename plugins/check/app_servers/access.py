@@ -1,6 +1,7 @@
 """Searches for this tree's servers, and waits for those that are on their way."""
 
 import functools
+import re
 from pathlib import Path
 
 import trio
@@ -16,6 +17,7 @@ from vagus.plugins.check.app_servers.serving import STARTING_SECONDS, is_startin
 from vagus.plugins.check.app_servers.starting.starter import Starter
 from vagus.plugins.check.shared.guard.permits import informed
 from vagus.plugins.check.shared.guard.settings import Settings
+from vagus.plugins.toolkit.repository.own_code import role_of
 from vagus.plugins.toolkit.source.files import read_source
 from vagus.plugins.toolkit.web.listeners import Listener
 
@@ -26,6 +28,8 @@ RESTART_SECONDS = 6.0
 SOURCE_SECONDS = 60.0
 
 _WEB_PACKAGES = ("vite", "next", "nuxt", "astro", "webpack-dev-server", "react-scripts", "@angular/core", "express")
+#: A library has those for its tests or its build.
+_PUBLISHED = re.compile(r'"(?:exports|peerDependencies)"\s*:')
 
 
 class Access:
@@ -132,7 +136,9 @@ def _is_replaced(old: OwnPort, found: list[Found], before: list[OwnPort]) -> boo
 
 def looks_like_a_web_app(root: Path) -> bool:
     """Whether a missing server is worth a word. This blocks."""
-    packages = [read_source(file) or "" for name in ("package.json", "*/package.json") for file in root.glob(name)]
+    manifests = [read_source(file) or "" for name in ("package.json", "*/package.json") for file in root.glob(name)]
+    packages = [text for text in manifests if not _PUBLISHED.search(text)]
     signs = ("index.html", "manage.py", "*/manage.py", "templates/*.html", "*/templates/*.html")
-    has_pages = any(any(root.glob(pattern)) for pattern in signs)
+    found = (file.relative_to(root).as_posix() for pattern in signs for file in root.glob(pattern))
+    has_pages = any(role_of(path) == "source" for path in found)
     return has_pages or any(f'"{package}":' in text for text in packages for package in _WEB_PACKAGES)

@@ -107,6 +107,10 @@ def _same_mistake(cases: Cases, sighting: Sighting) -> Case | None:
     for case in filter(may_join, cases.where("alias", sighting.group)):
         if mistakes.has_taken_in(case, sighting.group, sighting.fault.places):
             return case
+    file, is_one_test, _ = report.part.partition("::")
+    for case in filter(may_join, cases.where("file", file) if is_one_test else ()):
+        if report.part in case.parts or any(one.part == report.part for one in case.failures.values()):
+            return case  # output that was cut short may have given it another line
     if spot is None or spot.location.likely:
         return None
     place = spot.location

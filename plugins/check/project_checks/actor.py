@@ -27,7 +27,6 @@ from vagus.plugins.check.project_checks import results
 from vagus.plugins.check.project_checks.agenda import NEAR_EACH, Agenda, Part
 from vagus.plugins.check.project_checks.agents_runs import AgentsRuns
 from vagus.plugins.check.project_checks.catalog import Found, find_checks
-from vagus.plugins.check.project_checks.copies import Copies
 from vagus.plugins.check.project_checks.processes import CannotRun, Processes
 from vagus.plugins.check.project_checks.runs import Runs
 from vagus.plugins.check.project_checks.selection import Selector
@@ -52,9 +51,8 @@ class ProjectChecks(Actor):
         state = self.project.state
         self._folder = state / "checks" if state else Path(tempfile.mkdtemp(prefix="vagus-checks-"))
         self._processes = Processes(self.settings.timeout_seconds)
-        self._copies = Copies(self, self._folder / "copies")
         self._agents = AgentsRuns(self)
-        self._runs = Runs(self, self._folder, self._processes, self._copies, self._agents)
+        self._runs = Runs(self, self._folder, self._processes, self._agents)
         self._selector = Selector(self)
         self._agenda = Agenda(self.plugin_name)
         self._found: list[Found] = []
@@ -72,7 +70,7 @@ class ProjectChecks(Actor):
     async def stop(self) -> None:
         await self._processes.aclose()
         if self.project.daemon:
-            await self._copies.remove()
+            await self._runs.remove_copies()
         if self.project.state is None:
             shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -202,7 +200,9 @@ class ProjectChecks(Actor):
             self._leads_of = query.revision, tests
 
     async def _find(self) -> list[Found]:
-        return await trio.to_thread.run_sync(find_checks, self.project.root, self.settings.commands)
+        given = self.settings.commands
+        commands = given if isinstance(given, dict) else {text: text for text in given}
+        return await trio.to_thread.run_sync(find_checks, self.project.root, commands)
 
     async def _describe(self, found: Sequence[Found]) -> tuple[ToolCheck, ...]:
         checks = []
@@ -222,4 +222,4 @@ class ProjectChecks(Actor):
         if self._trying or self.now() - self._ran_at < self.settings.idle_seconds:
             self._tidying.touch()
         else:
-            await self._copies.remove()
+            await self._runs.remove_copies()

@@ -3,8 +3,8 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import trio
@@ -15,11 +15,11 @@ from vagus.bus.topics.problems import ProblemsReported
 from vagus.plugins.check.project_checks.agenda import Part
 from vagus.plugins.check.shared.files import outdates_checks
 from vagus.plugins.check.shared.output.command import read_command
-from vagus.plugins.check.shared.output.readers import TEST_RUNNERS
+from vagus.plugins.check.shared.output.readers import CHECKERS, TEST_RUNNERS
 from vagus.plugins.toolkit.repository.project_files import is_under
 
 #: A call that was refused, or whose agent was killed, never ends.
-LONGEST_CALL_SECONDS = 900.0
+LONGEST_CALL_SECONDS = 600.0
 #: Its output is read within this long of its end.
 READING_SECONDS = 0.5
 KEPT_CALLS, KEPT_REPORTS = 100, 20
@@ -27,7 +27,8 @@ KEPT_CALLS, KEPT_REPORTS = 100, 20
 #: Where the reader of a tool's output has another name.
 _READ_AS = {"django": "unittest", "cargo check": "cargo build"}
 _MAY_TEST = re.compile(r"test|spec|jest|mocha|check|verify|\b(?:make|just|tox|nox|ci|t)\b")
-_TESTING = re.compile(r"test|^(?:make|just|tox|nox|ci|check|verify)$")
+#: A script or a task that may run tests, such as ``npm run test:unit``, ``./runtests.sh`` or ``make check``.
+_TESTING = re.compile(r"(?:^|[\W_]|run)tests?(?:$|[\W_])|^(?:make|just|tox|nox|verify)$")
 
 
 class _Report(Value):
@@ -70,17 +71,15 @@ class AgentsRuns:
         if report.conversation and report.complete and (began := self._last_began.get(report.conversation)):
             self._reports.append(_Report(report, began))
 
-    async def give_way(self) -> None:
-        """Wait until no agent runs tests."""
+    @asynccontextmanager
+    async def between_their_tests(self) -> AsyncIterator[None]:
+        """Waits until no agent runs tests, and cancels the block if one begins to."""
         while self._testing:
             with trio.move_on_after(LONGEST_CALL_SECONDS) as patience:
                 await self._ended.wait()
             if patience.cancelled_caught:
                 self._testing.clear()
             await trio.sleep(READING_SECONDS)
-
-    @contextmanager
-    def until_they_test(self) -> Iterator[None]:
         with trio.CancelScope() as scope:
             self._ours.add(scope)
             try:
@@ -109,12 +108,11 @@ def _key(call: CallStarted | CallEnded) -> tuple[str, str]:
 
 
 def _runs_tests(line: str, folder: Path) -> bool:
-    for one in read_command(line, folder).invocations:
-        if any(tool.arguments_in(one.words) is not None for tool in TEST_RUNNERS):
-            return True
-        if any(_TESTING.search(word) for word in one.words[:3] if not word.startswith("-")):
-            return True
-    return False
+    ran = [one.words for one in read_command(line, folder).invocations]
+    if any(tool.arguments_in(words) is not None for words in ran for tool in TEST_RUNNERS):
+        return True
+    unknown = [words for words in ran if all(tool.arguments_in(words) is None for tool in CHECKERS)]
+    return any(_TESTING.search(word) for words in unknown for word in words[:3] if not word.startswith("-"))
 
 
 def _covers(report: ProblemsReported, part: Part, root: Path) -> bool:

@@ -55,17 +55,21 @@ class Place(Value):
 
     #: The project, which has the installed tools.
     project: Path
-    #: The code to examine: the project itself, or a copy of it as it was.
+    #: The code to examine: the project itself, or a copy of it as it is or was. Tests always get a copy.
     root: Path
-    #: This check's own folder outside the tree, which lasts. A copy has another.
+    #: This check's own folder outside the tree, which lasts. An earlier state has another.
     cache: Path
-    #: For a copy: the files in which it differs from the project, and the check's cache for the project.
+    #: For an earlier state: the files in which it differs from the project, and the cache for the present code.
     differences: tuple[str, ...] = ()
     project_cache: Path | None = None
 
     @property
     def is_copy(self) -> bool:
         return self.root != self.project
+
+    @property
+    def is_earlier(self) -> bool:
+        return self.project_cache is not None
 
 
 class Order(Value):
@@ -98,8 +102,10 @@ class Tool(ABC):
     name: ClassVar[str]
     means: ClassVar[Means]
     unit: ClassVar[Unit]
-    #: About how long one run takes after an edit. It orders the checks until they have been timed.
+    #: About how long one run takes after an edit. It orders the checks.
     seconds: ClassVar[float]
+    #: It can run single tests, as `Order.only` asks.
+    narrows: ClassVar[bool] = False
 
     @abstractmethod
     def find(self, packages: Packages) -> Iterable[Check]:

@@ -49,6 +49,10 @@ class CannotRun(Exception):
     """The tool gave no verdict on the code. The message is a clause that follows its name: ``crashed: …``."""
 
 
+class TooSlow(CannotRun):
+    """It was ended at its time limit."""
+
+
 class Call(Value):
     words: tuple[str, ...]
     folder: Path
@@ -254,8 +258,8 @@ class Processes:
             if warm.is_resting and self.warm_count >= MOST_WARM:
                 await _end_in_turn(warm)
 
-    def _too_slow(self) -> CannotRun:
-        return CannotRun(f"did not end within {self._seconds:g} s. [project_checks] timeout_seconds raises that")
+    def _too_slow(self) -> TooSlow:
+        return TooSlow(f"did not end within {self._seconds:g} s. [project_checks] timeout_seconds raises that")
 
     async def _start(self, call: Call, *, is_warm: bool) -> _Running:
         mark = uuid.uuid4().hex

@@ -1,8 +1,13 @@
-"""Runs the parts of a check, several at a time, on the present code or on a copy of the earlier. One turn each."""
+"""Runs the parts of a check, several at a time, on the present code or on the earlier.
+
+Tests and builds write files, and may be ended halfway. So they always run in a copy, and the project stays as it is.
+"""
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 
 import trio
@@ -16,7 +21,7 @@ from vagus.plugins.check.project_checks.agents_runs import AgentsRuns
 from vagus.plugins.check.project_checks.catalog import Found
 from vagus.plugins.check.project_checks.checks import WHOLE, Order, Place, Result
 from vagus.plugins.check.project_checks.copies import Copies
-from vagus.plugins.check.project_checks.processes import CannotRun, Processes
+from vagus.plugins.check.project_checks.processes import CannotRun, Processes, TooSlow
 from vagus.plugins.check.project_checks.results import from_the_root, joined
 from vagus.plugins.check.shared.files import suffix_of
 from vagus.plugins.check.shared.fingerprints import short_hash
@@ -35,79 +40,104 @@ class Ran(Value):
 
 
 class Runs:
-    def __init__(self, owner: Actor, folder: Path, processes: Processes, copies: Copies, agents: AgentsRuns) -> None:
-        self._owner, self._folder = owner, folder
-        self._processes, self._copies, self._agents = processes, copies, agents
+    def __init__(self, owner: Actor, folder: Path, processes: Processes, agents: AgentsRuns) -> None:
+        self._owner, self._folder, self._processes, self._agents = owner, folder, processes, agents
+        #: By `Found.runs_code`, so that a type check of the earlier code need not wait for the tests.
+        self._copies = {True: Copies(owner, folder / "copy"), False: Copies(owner, folder / "earlier")}
         self._turns: defaultdict[str | None, trio.Lock] = defaultdict(trio.Lock)
         #: What was run along with another part, until it is asked for.
         self._ready: dict[tuple[str, int, int | None, bool], Ran] = {}
-        #: For a part that has failed: its failing tests, and those of the parts after it in the same run.
+        #: For a part that has failed: the failing tests of it, and of the parts after it in the same run.
         self._failed: dict[str, dict[str, tuple[str, ...]]] = {}
-        #: A tool that hung or crashed on some code is not started again for each stop.
-        self._obstacles: dict[tuple[str, int], str] = {}
+        #: The parts with a test that fails only after the others of its file.
+        self._need_their_file: set[str] = set()
+        #: What has crashed or hung on the present code is not started again for each stop. By a check's or a part's id.
+        self._obstacles: dict[str, str] = {}
+        #: The parts that were in a run that hung. Each is run alone, so that it hides no other's result.
+        self._alone: set[str] = set()
 
     def forget(self) -> None:
         """The code or the surroundings may have changed."""
         self._ready.clear()
         self._obstacles.clear()
 
+    async def remove_copies(self) -> None:
+        for copies in self._copies.values():
+            await copies.remove()
+
     async def run(self, part: Part, following: Sequence[Part], query: TrySubject, *, may_reuse: bool) -> Ran | None:
         """None if an agent's own run has shown that it passes. Raises `CannotRun`."""
         found, key = part.found, (part.id, query.revision, query.earlier, query.again)
         async with self._turns[None if found.runs_code else found.name]:
             while key not in self._ready:
-                if reason := self._obstacles.get((found.name, query.revision)):
+                if reason := self._obstacles.get(found.name) or self._obstacles.get(part.id):
                     raise CannotRun(reason)
-                if found.runs_code:
-                    await self._agents.give_way()
-                if may_reuse and await self._agents.have_passed(part):
-                    return None
-                order = await self._order_for(part, following, query)
-                if found.runs_code:
-                    with self._agents.until_they_test():
-                        await self._carry_out(found, order, query)
-                else:
-                    await self._carry_out(found, order, query)
+                async with self._agents.between_their_tests() if found.runs_code else nullcontext():
+                    if may_reuse and await self._agents.have_passed(part):
+                        return None
+                    if query.again or query.earlier is not None:
+                        await self._run_what_failed(part, query)
+                    else:
+                        await self._run_first(part, following, query)
             return self._ready.pop(key)
 
-    async def _order_for(self, part: Part, following: Sequence[Part], query: TrySubject) -> Order:
-        if query.again or query.earlier is not None:
-            failed = self._failed.get(part.id, {part.target: ()})
-            tests = tuple(test for of_one in failed.values() for test in of_one)
-            are_named = all(failed.values()) and all("::" in test for test in tests) and len(tests) <= MOST_NAMED_TESTS
-            return Order(tuple(failed), only=tests if are_named else ())
-        alike = [one for one in following if WHOLE not in (one.target, part.target)]
-        others = [one.target for one in alike if not await self._agents.have_passed(one)]
-        return Order((part.target, *others), changed=query.files)
+    async def _run_first(self, part: Part, following: Sequence[Part], query: TrySubject) -> None:
+        found, batch = part.found, [part]
+        if part.target != WHOLE and part.id not in self._alone:
+            alike = [one for one in following if one.target != WHOLE and one.id not in self._alone]
+            batch += [one for one in alike if not await self._agents.have_passed(one)]
+        try:
+            results = await self._carry_out(
+                found, Order(tuple(one.target for one in batch), changed=query.files), query
+            )
+        except TooSlow as error:
+            self._alone.update(one.id for one in batch)
+            if len(batch) == 1:
+                self._obstacles[part.id] = f"{part.target} {error}".strip()
+        except CannotRun as error:
+            self._obstacles[found.name] = str(error)
+        else:
+            self._need_their_file.difference_update(one.id for one in batch)
+            failed = [(target, _tests_in(result)) for target, result in results.items() if result.problems]
+            for index, (target, _) in enumerate(failed):
+                self._failed[Part(found, target).id] = dict(failed[index : index + NEAR_EACH])
 
-    async def _carry_out(self, found: Found, order: Order, query: TrySubject) -> None:
+    async def _run_what_failed(self, part: Part, query: TrySubject) -> None:
+        """The failing tests alone are quicker. But a test may depend on those before it, so that can only confirm."""
+        failed = self._failed.get(part.id, {part.target: ()})
+        ids, tests = {Part(part.found, one).id for one in failed}, tuple(chain(*failed.values()))
+        are_named = all(failed.values()) and all("::" in test for test in tests) and len(tests) <= MOST_NAMED_TESTS
+        if part.found.tool.narrows and are_named and ids.isdisjoint(self._need_their_file):
+            results = await self._carry_out(part.found, Order(tuple(failed), only=tests), query)
+            failing = {test for result in results.values() for test in _tests_in(result)}
+            is_confirmed = failing >= set(tests) if query.again else not failing
+            if is_confirmed:
+                return
+            self._need_their_file |= ids
+            for id_ in ids:
+                del self._ready[id_, query.revision, query.earlier, query.again]
+        await self._carry_out(part.found, Order(tuple(failed)), query)
+
+    async def _carry_out(self, found: Found, order: Order, query: TrySubject) -> dict[str, Result]:
         if not all(await self._owner.ask(AreTrusted((found.tool.to_trust(found.check),)))):
             raise CannotRun("is no longer trusted. `vagus trust` asks again")
-        began, is_first = self._owner.now(), query.earlier is None and not query.again
-        try:
-            results = await self._results(found, order, query)
-        except CannotRun as error:
-            if is_first:
-                self._obstacles[found.name, query.revision] = str(error)
-            raise
+        began = self._owner.now()
+        results = await self._results(found, order, query)
         seconds = (self._owner.now() - began) / len(results)
         for target, result in results.items():
             self._ready[Part(found, target).id, query.revision, query.earlier, query.again] = Ran(result, seconds)
-        if is_first:
-            self._note_failures(found, results)
-
-    def _note_failures(self, found: Found, results: Mapping[str, Result]) -> None:
-        failed = [(target, tuple(one.part for one in result.problems)) for target, result in results.items()]
-        failed = [(target, tests) for target, tests in failed if tests]
-        for index, (target, _) in enumerate(failed):
-            self._failed[Part(found, target).id] = dict(failed[index : index + NEAR_EACH])
+        return results
 
     async def _results(self, found: Found, order: Order, query: TrySubject) -> dict[str, Result]:
         root, cache = self._owner.project.root, self._folder / short_hash(found.name, found.check.words)
-        if query.earlier is None and found.tool.means != "build":  # a build writes, so it gets a copy too
+        if query.earlier is None and not found.runs_code:
             return await self._at(found, order, Place(root, root, cache))
-        async with self._copies.at(query.revision if query.earlier is None else query.earlier) as copy:
-            place = Place(root, copy.root, cache.with_suffix(".copy"), copy.differences, cache)
+        copies = self._copies[found.runs_code]
+        if query.earlier is None:
+            async with copies.at(query.revision) as copy:
+                return await self._at(found, order, Place(root, copy.root, cache))
+        async with copies.at(query.earlier) as copy:
+            place = Place(root, copy.root, cache.with_suffix(".earlier"), copy.differences, cache)
             there = [one for one in order.targets if os.path.exists(copy.root / (one or found.check.folder))]
             sources = _may_have_moved_from(found, order, place)
             order_there = replace(order, targets=(*there, *sources), only=() if sources else order.only)
@@ -129,6 +159,10 @@ class Runs:
             results |= {target: ran.get(target, Result()) for target in some.targets}
         results = await trio.to_thread.run_sync(from_the_root, results, place)
         return {WHOLE: joined(results.values())} if is_every_file else results
+
+
+def _tests_in(result: Result) -> tuple[str, ...]:
+    return tuple(problem.part for problem in result.problems)
 
 
 def _may_have_moved_from(found: Found, order: Order, place: Place) -> list[str]:

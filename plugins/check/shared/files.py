@@ -41,6 +41,8 @@ _INERT = re.compile(
     r"\.(?:md|rst|txt|log|out|db|sqlite3?|tsbuildinfo)\Z|(?:^|/)(?:\.github|\.claude|\.codex|\.cursor|\.next|dist)/"
     r"|(?:^|/)(?:\.gitignore|LICENSE|vagus\.toml)\Z"
 )
+#: A document that a test may read.
+_FIXTURE = re.compile(r"(?:^|/)_*(?:tests?|testdata|fixtures?|snapshots)_*/.*\.(?:md|rst|txt)\Z")
 _TOOLING = re.compile(
     r"(?:^|/)(?:tests?|spec|__tests__|__mocks__|e2e)/|[._](?:test|spec|stories)\.\w+\Z|\.d\.[cm]?ts\Z"
     r"|(?:^|/)(?:test_\w+|tests|conftest)\.py\Z|^setup\.py\Z|(?:^|/)\.(?!env|server/|client/)|lock\.(?:json|yaml)\Z"
@@ -57,7 +59,7 @@ def suffix_of(path: str) -> str:
 def kind_of(path: str, loaded: Container[str] = ()) -> FileKind:
     """`loaded` has the files that a probe has seen in use."""
     if path not in loaded and _INERT.search(path):
-        return "inert"
+        return "tooling" if _FIXTURE.search(path) else "inert"
     if path not in loaded and _TOOLING.search(path):
         return "tooling"
     suffix = suffix_of(path)

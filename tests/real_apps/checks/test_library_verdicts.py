@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.real_apps.checks.python_rig import Tree
-from tests.real_apps.rig import Change, Rig
+from tests.real_apps.rig import Change, Rig, reasons
 from tests.support.project import Project, commit, eventually, git
 
 FILES = {
@@ -35,6 +35,8 @@ def discount(price: int) -> int:
 def pytest_sessionstart():
     with open(os.environ["RUNS"], "a") as runs:
         print(os.getpid(), file=runs)
+    with open("report.txt", "w") as report:
+        report.write("Tests write files.")
 """,
     "tests/test_cart.py": """from till.cart import label, total
 
@@ -126,7 +128,7 @@ def test_old_errors_stay_old_when_their_lines_move_and_each_file_says_what_exami
 
     library.apply(Change("untested", [("src/till/cart.py", "price - 1", "price - 2")]))
     assert library.stop() == ""
-    assert "cart.py: no test ran discount()" in library.notice
+    assert "cart.py: no test is known to run discount()" in library.notice
 
 
 def test_a_mistake_that_every_tool_reports_is_one_incident(open_library):
@@ -137,6 +139,50 @@ def test_a_mistake_that_every_tool_reports_is_one_incident(open_library):
 
     assert result.flaws(typo) == ""
     assert all(tool in result.said for tool in ("ruff", "mypy", "pytest"))
+
+
+ORDERED = """from till.cart import discount, total
+
+PRICES = []
+
+
+def test_fill():
+    PRICES.extend([1, 2])
+    assert discount(2) == 1
+
+
+def test_total():
+    assert total(PRICES) == 3
+
+
+def test_discount():
+    assert discount(3) == 2
+"""
+
+
+def test_tests_that_depend_on_their_order_are_neither_old_nor_flaky(open_library):
+    library = open_library({"tests/test_cart.py": ORDERED, "pyproject.toml": "[tool.pytest.ini_options]\n"})
+    texts = library.apply(WRONG_SUM)
+    assert "tests/test_cart.py:12" in library.stop()
+
+    library.restore(texts)
+    leak = "seen: list[int] = []) -> int:\n    seen.append(1)\n    return price - len(seen)"
+    library.apply(Change("leaks", [("src/till/cart.py", ") -> int:\n    return price - 1", f", {leak}")]))
+    assert "tests/test_cart.py:16" in library.stop()
+
+
+def test_a_file_that_hangs_is_unchecked_and_the_agents_own_vagus_check_is_not_waited_for(open_library):
+    hangs = "import time\n\nfrom till.cart import total\n\n\ndef test_hangs():\n    time.sleep(total([0, 600]))\n"
+    settings = FILES["vagus.toml"] + "[project_checks]\ntimeout_seconds = 8\n"
+    library = open_library(
+        {"tests/test_a.py": hangs, "vagus.toml": settings, "pyproject.toml": "[tool.pytest.ini_options]"}
+    )
+    library.agent.hook("PreToolUse", tool_name="Bash", tool_input={"command": "vagus check"}, tool_use_id="check")
+    library.apply(WRONG_SUM)
+
+    verdict = library.check()
+    assert [one["message"] for one in verdict["problems"]] == ["assert 2 == 3"]
+    assert "pytest tests/test_a.py did not end within 8 s" in reasons(verdict)
 
 
 def test_the_agents_own_run_is_given_way_to_and_then_reused(open_library):

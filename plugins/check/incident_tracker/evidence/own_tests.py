@@ -41,10 +41,11 @@ def _failed_in_tests_of(case: Case, conversation: str) -> bool:
 def _is_written(part: str, places: Sequence[Place], changes: Sequence[Change]) -> bool:
     file, is_one_test, _ = part.partition("::")
     in_tests = [place for place in places if role_of(place.file) == "test"]
+    has_removed_tests = any(one.kind == "deleted" and role_of(one.path) == "test" for one in changes)
     for change in changes:
         own = [place for place in in_tests[-1:] if place.file == change.path]
         if change.kind == "added" and (change.path == file or own):
-            return True
+            return not has_removed_tests  # or the file may only have been renamed
         if any(_has_changed_around(place, change) for place in own):
             return True
         if is_one_test and (own or change.path == file or not in_tests) and _adds_the_name(own_name(part), change):

@@ -12,7 +12,6 @@ from vagus.bus.topics.changes import ListChanges
 from vagus.bus.topics.findings import Finding, RecordFindings
 from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.probes import Observation
-from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.incident_tracker.cases import Case, Failure, Window
 from vagus.plugins.check.incident_tracker.evidence import mistakes, reports
 from vagus.plugins.check.incident_tracker.evidence.causes import Causes, ChangeLog
@@ -45,7 +44,7 @@ class Probed:
                 self._ledger.link(case, link, finding)
                 cases[case.id] = case
                 if finding.shown and finding.standing == "new":
-                    failure = _failure_of(run.problems[finding.fingerprint], sighting, run)
+                    failure = _failure_of(sighting, run)
                     self._ledger.note_failure(case, link, failure, sighting, self._owner.now())
         to_blame = [case for case in cases.values() if _needs_blame(case, run.revision)]
         await self._causes.find(to_blame, BLAME_SECONDS)
@@ -123,13 +122,12 @@ class Probed:
             self._ledger.update(case, baseline=not case.incident.suspects)
 
 
-def _failure_of(problem: Problem, sighting: Sighting, run: RecordFindings) -> Failure:
+def _failure_of(sighting: Sighting, run: RecordFindings) -> Failure:
     report = sighting.report
     failure = Failure(report.source, sighting.group, report.message, sighting.fault.places)
     if run.check is None:
         return failure
-    part = reports.label(problem.part, 2 * reports.MAX_LABEL)
-    return replace(failure, command=run.check.command, is_test=run.check.means == "test", part=part)
+    return replace(failure, command=run.check.command, is_test=run.check.means == "test", part=report.part)
 
 
 def _needs_blame(case: Case, revision: int) -> bool:

@@ -49,6 +49,8 @@ class FromProbe(Value, tag=True):
     #: One of the project's own checks saw it; and the check has found that it is not new.
     is_a_checks: bool = False
     is_old: bool = False
+    #: As in `Problem`.
+    part: str = ""
 
 
 class Listed(Value, tag=True):
@@ -107,6 +109,10 @@ class Report(Value):
     @property
     def page(self) -> Page | None:
         return None if isinstance(self.origin, Listed) else self.origin.page
+
+    @property
+    def part(self) -> str:
+        return "" if isinstance(self.origin, FromPage) else self.origin.part
 
     @property
     def cwd(self) -> str:
@@ -191,9 +197,11 @@ def from_probe(problem: Problem, probe: str, url: str, started: float, steps: Se
 
 def from_finding(finding: Finding, run: RecordFindings) -> Report:
     source, steps = run.check.name if run.check else run.probe, run.observation.steps if run.observation else ()
-    report = from_probe(run.problems[finding.fingerprint], source, run.url, run.started, steps)
-    assert isinstance(report.origin, FromProbe)
-    return replace(report, origin=replace(report.origin, is_a_checks=bool(run.check), is_old=finding.standing != "new"))
+    problem = run.problems[finding.fingerprint]
+    report = from_probe(problem, source, run.url, run.started, steps)
+    assert report.page
+    part = label(problem.part, 2 * MAX_LABEL)
+    return replace(report, origin=FromProbe(report.page, bool(run.check), finding.standing != "new", part))
 
 
 def from_page_error(error: PageError) -> Report:

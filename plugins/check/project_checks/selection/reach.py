@@ -32,7 +32,7 @@ class Reach:
         if not file.startswith(self._runs_the_source):
             return []
         conftests = self._suite.conftests_of(file)
-        calls = list(self._calls_from(file, conftests))
+        calls = [] if self._suite.files[file].has_skips else list(self._calls_from(file, conftests))
         loaders = [one for one in (file, *conftests) if one in self._dependents.loaders]
         if not calls and not loaders:
             return []

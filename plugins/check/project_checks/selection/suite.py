@@ -16,6 +16,7 @@ from vagus.plugins.toolkit.source.files import read_source
 _SEPARATORS = (string.punctuation.replace("_", "") + string.whitespace).encode()
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _PARAMETERS = re.compile(r"def test\w*\(([^)]+)\)")
+_SKIP = re.compile(r"\.(?:[sS]kip\w*|todo|runIf)\b|\bx(?:it|test|describe)\(|@skip|\bskip: ")
 _DEFINED = re.compile(r"def (?!test)(\w+)")
 
 
@@ -26,6 +27,8 @@ class TestFile(NamedTuple):
     words: tuple[str, ...]
     mocked: frozenset[str]
     fixtures: frozenset[str]
+    #: Which of its calls run is then not known.
+    has_skips: bool
 
 
 class Update(NamedTuple):
@@ -39,6 +42,10 @@ class Update(NamedTuple):
 
 def words_in(text: str) -> set[str]:
     return set(text.encode(errors="replace").translate(_TO_SPACES).decode().split())
+
+
+def _what_decides_reach(file: TestFile) -> object:
+    return file.mocked, file.fixtures, file.has_skips
 
 
 def folders_above(path: str) -> Iterator[str]:
@@ -72,7 +79,7 @@ class Suite:
             old = self.files.pop(path, None)
             new = self._read(stamps[path], owners[path]) if path in stamps else None
             words |= self._replace(path, old, new)
-            touches_all |= not old or not new or (old.mocked, old.fixtures) != (new.mocked, new.fixtures)
+            touches_all |= not old or not new or _what_decides_reach(old) != _what_decides_reach(new)
         if touches_all:
             self.test_files = {path for path, file in self.files.items() if file.test}
             self.conftests = {posixpath.dirname(path): path for path in self.files.keys() - self.test_files}
@@ -102,7 +109,9 @@ class Suite:
         own = _DEFINED.findall(text) if fixtures else ()
         words = words_in(text)
         kept = tuple(map(sys.intern, words)) if test else ()
-        return TestFile(stamp, test, kept, mocked_in(text, words), frozenset(fixtures.difference(own)))
+        return TestFile(
+            stamp, test, kept, mocked_in(text, words), frozenset(fixtures.difference(own)), bool(_SKIP.search(text))
+        )
 
     def _replace(self, path: str, old: TestFile | None, new: TestFile | None) -> set[str]:
         before, after = set(old.words if old else ()), set(new.words if new else ())

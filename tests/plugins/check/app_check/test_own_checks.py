@@ -6,11 +6,12 @@ import pytest
 from msgspec.structs import replace
 
 from tests.plugins.check.app_check.scripted import reasons, seen
-from tests.plugins.check.app_check.scripted_tools import TEST_FILE, open_shop_with_tools, run_tests, verdicts
+from tests.plugins.check.app_check.scripted_tools import TEST_FILE, TESTS, open_shop_with_tools, run_tests, verdicts
 from tests.plugins.check.shop import BROKEN, NO_PRICE, SAFE
 from vagus.bus.topics.briefing import Brief
+from vagus.bus.topics.changes import MarkTree
 from vagus.bus.topics.check import AwaitCheck
-from vagus.bus.topics.incidents import Frame
+from vagus.bus.topics.incidents import DismissIncident, Frame
 from vagus.bus.topics.probes import Observation
 from vagus.bus.topics.problems import Problem, ProblemsReported
 
@@ -34,7 +35,7 @@ async def test_a_test_that_passed_before_holds_with_its_line_and_command_until_i
 
         said = await shop.stop()
         assert f"{TEST_FILE}:2" in said and "Shown by: `pytest .`" in said and "You edited app/views.py" in said
-        assert [earlier is None for name, earlier in shop.tools.tried if name == "pytest"] == [True, False, True]
+        assert [earlier is None for name, earlier in shop.tools.tried if name == "pytest"] == [True, True, False]
 
         await shop.edit("app/views.py", "usd", "eur.usd")
         assert await shop.stop() == ""
@@ -57,10 +58,11 @@ async def test_the_earlier_code_is_not_run_while_nothing_fails(mock_clock, root)
         [("app/old.py", "def old", "import os\n\ndef old")],
         [("app/old.py", "return wrong(a)", "return 1 + wrong(a)")],
         [("app/old.py", "wrong(a)", "wrong(renamed)")],
+        [("app/old.py", "return wrong(a)", "return 1 + wrong(renamed)")],
         [("app/old.py", OLD, ""), ("app/new.py", "", OLD)],
         [("app/new.py", "", OLD), ("app/old.py", OLD, "")],
     ],
-    ids=["moved down", "line edited", "name changed", "moved to another file", "copied, then removed"],
+    ids=["moved down", "line edited", "name changed", "both", "moved to another file", "copied, then removed"],
 )
 async def test_an_old_error_stays_old(mock_clock, root, edits):
     async with open_shop_with_tools(root, {"app/old.py": OLD}) as shop:
@@ -79,6 +81,53 @@ async def test_of_two_errors_that_read_alike_the_one_in_the_new_line_holds(mock_
 
         said = await shop.stop()
         assert "app/old.py:2" in said and "app/old.py:5" not in said
+
+
+async def test_mending_an_old_error_does_not_excuse_another_of_its_kind(mock_clock, root):
+    async with open_shop_with_tools(root, {"app/old.py": OLD + "\ndef other():\n    return 1\n"}) as shop:
+        await shop.edit(
+            "app/old.py", "wrong(a)\n\ndef other():\n    return 1", "2\n\ndef other():\n    return wrong(b)"
+        )
+
+        assert "app/old.py:5" in await shop.stop()
+
+
+async def test_a_document_that_a_test_reads_is_checked_too(mock_clock, root):
+    async with open_shop_with_tools(root, {"tests/views.txt": "eur"}) as shop:
+        shop.tools.checks["pytest"] = (
+            "test",
+            lambda files: run_tests(files | {"app/views.py": files["tests/views.txt"]}),
+        )
+        await shop.edit("tests/views.txt", "eur", "usd")
+
+        assert "You edited tests/views.txt" in await shop.stop()
+
+
+async def test_a_changed_test_that_no_check_runs_is_named(mock_clock, root):
+    async with open_shop_with_tools(root) as shop:
+        await shop.edit("e2e/test_login.py", "", TESTS)
+
+        assert reasons(await shop.run_check()) == ["e2e/test_login.py: no check has run this test"]
+
+
+async def test_removed_code_is_unchecked_if_only_a_linter_has_run(mock_clock, root):
+    async with open_shop_with_tools(root) as shop:
+        shop.tools.checks = {"ruff": ("lint", lambda files: Observation())}
+        await shop.edit("app/views.py", "rates", "prices")
+        (root / "src/theme.js").unlink()
+
+        assert "src/theme.js: it was removed, and no type check or test has run since" in reasons(
+            await shop.run_check()
+        )
+
+
+async def test_a_check_is_not_broken_by_a_failure_that_was_dismissed(mock_clock, root):
+    async with open_shop_with_tools(root) as shop:
+        await break_the_test(shop)
+        [incident] = (await shop.run_check()).problems
+        await shop.kernel.ask(DismissIncident(incident.id))
+
+        assert verdicts(await shop.last_verdict())["pytest"] == "unchecked"
 
 
 async def test_a_new_error_is_found_behind_a_thousand_old_ones(mock_clock, root):
@@ -190,6 +239,29 @@ async def test_a_red_test_that_the_agent_wrote_and_saw_is_told_to_the_person(moc
 
         assert await shop.stop() == ""
         assert f'left a test of its own failing, and has seen that: "no yen" at {TEST_FILE}:5' in shop.notice
+
+
+async def test_a_red_test_is_the_agents_own_also_if_it_saw_only_the_summary(mock_clock, root):
+    async with open_shop_with_tools(root) as shop:
+        await shop.edit(TEST_FILE, "VIEWS\n", "VIEWS\n" + RED_TEST)
+        summary = Problem("no y...", TEST_FILE, 4, kind="command", part=f"{TEST_FILE}::test_yen")
+        shop.kernel.publish(ProblemsReported("pytest", (summary,), run="pytest", conversation="ada"))
+
+        assert await shop.stop() == "" and len(await shop.incidents()) == 1
+
+
+async def test_renaming_its_file_does_not_make_a_test_the_agents_own(mock_clock, root):
+    async with open_shop_with_tools(root, {"tests/test_old.py": TESTS + RED_TEST.replace("'yen'", "'rates'")}) as shop:
+        moved = (root / "tests/test_old.py").read_text()
+        (root / TEST_FILE).unlink()
+        await shop.kernel.ask(MarkTree())
+        async with shop.running(f"mv tests/test_old.py {TEST_FILE}"):
+            (root / "tests/test_old.py").unlink()
+            await shop.save(root / TEST_FILE, moved)
+        await break_the_test(shop)
+        await agent_runs_the_tests(shop)
+
+        assert "no eur" in await shop.stop()
 
 
 async def test_a_red_test_that_the_agent_wrote_and_never_ran_holds(mock_clock, root):

@@ -145,6 +145,12 @@ async def test_a_function_is_reached_by_calls_and_fixtures_but_not_past_a_mock(m
         assert reaching(leads) == {"b", "c", "d"} and leads["b"] == ((3, 4),)
 
 
+async def test_nothing_is_reached_by_the_calls_of_a_file_that_skips_a_test(mock_clock, open_shop):
+    skipped = PYTHON["tests/test_c.py"].replace("def ", "@pytest.mark.skip\ndef ")
+    async with open_shop(PYTHON | {"tests/test_c.py": skipped}) as shop:
+        assert reaching(await shop.edit("src/shop/money.py", "round(amount", "int(amount")) == {"b", "d"}
+
+
 async def test_a_constructor_and_top_level_lines_are_reached(mock_clock, open_shop):
     async with open_shop(PYTHON) as shop:
         assert (await shop.edit("src/shop/cart.py", "= []", "= list()"))["g"] == ((4, 5),)

@@ -43,6 +43,7 @@ class CargoTest(Tool):
     means = "test"
     unit = "whole"
     seconds = 15.0
+    narrows = True
 
     def find(self, packages: Packages) -> Iterable[Check]:
         for folder in cargo.workspaces_in(packages):

@@ -33,6 +33,7 @@ class GoTest(Tool):
     means = "test"
     unit = "tests"
     seconds = 3.0
+    narrows = True
 
     def find(self, packages: Packages) -> Iterable[Check]:
         tested = (folder for folder in go.modules_in(packages) if _test_files(folder, packages))
@@ -68,7 +69,7 @@ class GoTest(Tool):
         results = dict.fromkeys(order.targets, Result())
         if not targets:
             return results
-        is_watched = bool(order.changed) and not (order.only or place.is_copy)
+        is_watched = bool(order.changed) and not (order.only or place.is_earlier)
         with scratch_folder(place) as scratch:
             watcher = go_coverage.Watcher(order.changed, module, check, place, scratch / "profile")
             together = await test(targets, *(await trio.to_thread.run_sync(watcher.options) if is_watched else ()))
@@ -77,7 +78,7 @@ class GoTest(Tool):
                 is_final = together.was_built(target) or (len(targets) == 1 and not is_watched)
                 events = together if is_final else await test([target])
                 results[target] = await trio.to_thread.run_sync(events.result_of, target)
-                if place.is_copy and events.has_skipped(target, order.only):
+                if place.is_earlier and events.has_skipped(target, order.only):
                     results[target] = replace(results[target], cut_short=SKIPPED_THERE)
             # The one profile does not tell which test ran a line.
             if is_watched and not any(one.problems or one.cut_short for one in results.values()):

@@ -21,5 +21,5 @@ class FileTool(Tool):
         files = [target for target in order.targets if os.path.isfile(place.root / target)]
         found = await self.examine(check, files, place, processes) if files else {}
         # Settings may match the path of the copy itself. Its silence must not pass for a clean result.
-        left_out = Result(cut_short="its settings left the file out" if place.is_copy else "")
+        left_out = Result(cut_short="its settings left the file out" if place.is_earlier else "")
         return dict.fromkeys(order.targets, Result()) | dict.fromkeys(files, left_out) | dict(found)

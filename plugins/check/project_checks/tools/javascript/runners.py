@@ -34,7 +34,7 @@ class Outcome(Value):
 
 
 class Runner(FileTool):
-    """`Order.only` is not used: a test may need those before it, and loading its file is most of the cost."""
+    """It runs whole files, since loading one is most of the cost."""
 
     means = "test"
     unit = "tests"

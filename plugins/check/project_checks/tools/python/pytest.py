@@ -32,6 +32,7 @@ class Pytest(Tool):
     means = "test"
     unit = "tests"
     seconds = 3.0
+    narrows = True
 
     def find(self, packages: Packages) -> Iterable[Check]:
         for project in dict.fromkeys(owners_of_tests(packages).values()):
@@ -84,7 +85,8 @@ def uses_pytest(project: Project) -> bool:
         return project.declares("pytest-django")
     environment = environment_of(project.packages.root, project.folder)
     is_installed = environment is not None and bool(environment.prefix) and environment.find("pytest") is not None
-    return is_installed or project.declares("pytest")
+    is_on_path = environment is None and on_path("pytest") is not None
+    return is_installed or is_on_path or project.declares("pytest")
 
 
 def _program_of(project: Project) -> Program:

@@ -69,7 +69,7 @@ async def run_tests(
     if not order.targets:
         return Ran(absent)
     # Being watched can fail a test, so the runs that confirm a failure are not.
-    is_watched = not (order.only or place.is_copy)
+    is_watched = not (order.only or place.is_earlier)
     watched = [path for path in order.changed if path.endswith(".py")] if is_watched else None
     told = {"targets": order.targets, "only": order.only, "watched": watched}
     with scratch_folder(place) as scratch:
@@ -108,7 +108,7 @@ class _Reader:
             return Ran(results, finished.lines, failed_to_start=True)
         failures = {record.part: self._problem_of(record) for record in reversed(self._records["failed"])}
         unserved = [one for one in failures.values() if _NO_SERVICE.search(one.message)]
-        if unserved and (self._place.is_copy or not self._records["passed"]):
+        if unserved and (self._place.is_earlier or not self._records["passed"]):
             raise CannotRun(_lack_of_service(unserved[0]))
         statements = {path: Statements(self._place.root / path) for path in watched or ()}
         skipped = [one for one in self._records["unpassed"] if one.part not in failures]
@@ -118,7 +118,7 @@ class _Reader:
             gaps = [_lack_of_service(one) for one in own if one in unserved]
             if target in failures:
                 gaps.append(_NOT_LOADED)
-            if self._place.is_copy and any(one.part in self._order.only for one in skipped if one.file == target):
+            if self._place.is_earlier and any(one.part in self._order.only for one in skipped if one.file == target):
                 gaps.append(SKIPPED_THERE)
             passed = [one.part for one in self._records["passed"] if one.file == target and one.part not in failures]
             results[target] = Result(

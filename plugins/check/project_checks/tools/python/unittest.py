@@ -62,6 +62,7 @@ class Django(_Runner):
     name = "django"
     called = r"manage\.py test"
     seconds = 5.0
+    narrows = True
 
     def program_of(self, project: Project) -> Program | None:
         if not project.is_django:

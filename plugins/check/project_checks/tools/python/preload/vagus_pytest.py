@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -62,6 +63,8 @@ def needs_a_browser(item: Any) -> bool:
 
 
 def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
+    if os.getcwd() not in sys.path:  # as `python -m pytest` has it, which many projects need
+        sys.path.append(os.getcwd())
     override(early_config.known_args_namespace)  # pytest-cov starts this early
     yield
 
