@@ -49,6 +49,7 @@ def test_label():
     assert label(1) == "1"
 """,
 }
+ONLY_PYTEST = {"pyproject.toml": "[tool.pytest.ini_options]\n"}
 WRONG_SUM = Change("a wrong result", [("src/till/cart.py", "sum(prices)", "sum(prices[1:])")])
 
 
@@ -83,7 +84,7 @@ def open_library(tmp_path, monkeypatch):
 
 
 def test_nothing_runs_until_it_is_trusted_and_a_library_hears_nothing_of_servers(open_library):
-    library = open_library(trusted=False)
+    library = open_library(ONLY_PYTEST, trusted=False)
     library.apply(WRONG_SUM)
 
     assert library.stop() == ""
@@ -161,7 +162,7 @@ def test_discount():
 
 
 def test_tests_that_depend_on_their_order_are_neither_old_nor_flaky(open_library):
-    library = open_library({"tests/test_cart.py": ORDERED, "pyproject.toml": "[tool.pytest.ini_options]\n"})
+    library = open_library({"tests/test_cart.py": ORDERED, **ONLY_PYTEST})
     texts = library.apply(WRONG_SUM)
     assert "tests/test_cart.py:12" in library.stop()
 
@@ -174,9 +175,7 @@ def test_tests_that_depend_on_their_order_are_neither_old_nor_flaky(open_library
 def test_a_file_that_hangs_is_unchecked_and_the_agents_own_vagus_check_is_not_waited_for(open_library):
     hangs = "import time\n\nfrom till.cart import total\n\n\ndef test_hangs():\n    time.sleep(total([0, 600]))\n"
     settings = FILES["vagus.toml"] + "[project_checks]\ntimeout_seconds = 8\n"
-    library = open_library(
-        {"tests/test_a.py": hangs, "vagus.toml": settings, "pyproject.toml": "[tool.pytest.ini_options]"}
-    )
+    library = open_library({"tests/test_a.py": hangs, "vagus.toml": settings, **ONLY_PYTEST})
     library.agent.hook("PreToolUse", tool_name="Bash", tool_input={"command": "vagus check"}, tool_use_id="check")
     library.apply(WRONG_SUM)
 
@@ -199,7 +198,7 @@ def test_the_agents_own_run_is_given_way_to_and_then_reused(open_library):
 
 
 def test_a_newer_edit_ends_the_run_and_so_does_the_death_of_the_daemon(open_library):
-    library = open_library()
+    library = open_library(ONLY_PYTEST)
     library.apply(Change("hangs", [("src/till/cart.py", "return sum(prices)", "return __import__('time').sleep(600)")]))
     [first] = eventually(library.runs, 100)
 

@@ -85,9 +85,8 @@ async def test_of_two_errors_that_read_alike_the_one_in_the_new_line_holds(mock_
 
 async def test_mending_an_old_error_does_not_excuse_another_of_its_kind(mock_clock, root):
     async with open_shop_with_tools(root, {"app/old.py": OLD + "\ndef other():\n    return 1\n"}) as shop:
-        await shop.edit(
-            "app/old.py", "wrong(a)\n\ndef other():\n    return 1", "2\n\ndef other():\n    return wrong(b)"
-        )
+        await shop.edit("app/old.py", "wrong(a)", "2")
+        await shop.edit("app/old.py", "return 1", "return wrong(b)")
 
         assert "app/old.py:5" in await shop.stop()
 
@@ -116,9 +115,8 @@ async def test_removed_code_is_unchecked_if_only_a_linter_has_run(mock_clock, ro
         await shop.edit("app/views.py", "rates", "prices")
         (root / "src/theme.js").unlink()
 
-        assert "src/theme.js: it was removed, and no type check or test has run since" in reasons(
-            await shop.run_check()
-        )
+        verdict = await shop.run_check()
+        assert "src/theme.js: it was removed, and no type check or test has run since" in reasons(verdict)
 
 
 async def test_a_check_is_not_broken_by_a_failure_that_was_dismissed(mock_clock, root):
