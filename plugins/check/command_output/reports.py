@@ -1,8 +1,7 @@
 """From a command that ran to the reports of its tools. It blocks, to look at package.json and at paths."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,8 +11,8 @@ from vagus.bus.topics.incidents import ReportCommand
 from vagus.bus.topics.problems import Problem, ProblemsReported
 from vagus.plugins.check.command_output.excerpts import with_files_found
 from vagus.plugins.check.command_output.scopes import from_root, scope_of
-from vagus.plugins.check.shared.output.command import ECHO, Command, Invocation, echoed_in, read_command
-from vagus.plugins.check.shared.output.readers import CHECKERS, TEST_RUNNERS, crashes
+from vagus.plugins.check.shared.output.command import ECHO, Command, Invocation, echoed_in, file_meant, read_command
+from vagus.plugins.check.shared.output.readers import CHECKERS, TEST_RUNNERS, crashes, read_all
 from vagus.plugins.check.shared.output.readers.reading import Reading, Tool, is_gap, own_name
 from vagus.plugins.toolkit.source.files import read_source
 from vagus.plugins.toolkit.source.stacks import plain_lines
@@ -65,7 +64,6 @@ class _Run:
     def __init__(self, command: Command, lines: list[str], failed: bool | None, root: Path) -> None:
         self._command = command
         self._lines = lines
-        self._text = "\n".join(lines)
         self._failed = bool(failed)
         self._has_status = command.has_status and failed is not None
         self._root = root
@@ -76,16 +74,9 @@ class _Run:
         named = [tool for tool in (*TEST_RUNNERS, *CHECKERS) if self._is_named(tool)]
         if not (self._failed or named or any(one.is_check for one in self._command.invocations)):
             return {}  # a program that succeeded may print anything
-        found = {tool: reading for tool in TEST_RUNNERS if (reading := self._read(tool, self._lines))}
-        outside_tests = list(self._lines)
-        for reading in found.values():
-            outside_tests[reading.span.start : reading.span.stop] = [""] * len(reading.span)
-        for tool in CHECKERS:
-            if reading := self._read(tool, self._lines if tool in named else outside_tests):
-                found[tool] = reading
         # Some tools print nothing when all is well.
         silent = {tool: Reading(count=0) for tool in named if tool.is_silent and self.has_succeeded}
-        return silent | found
+        return silent | read_all(self._lines, named)
 
     def unproven(self, readings: dict[Tool, Reading]) -> Iterator[tuple[Tool, tuple[str, ...] | None]]:
         """The tools that ran and showed no failure, though nothing proves what they passed; with what they may have."""
@@ -131,9 +122,6 @@ class _Run:
         callers = callers or [one for one in self._command.typed if one.is_check]
         return callers[0].name if len(callers) == 1 else self._command.name
 
-    def _read(self, tool: Tool, lines: Sequence[str]) -> Reading | None:
-        return tool.read(lines) if any(mark in self._text for mark in tool.marks) else None
-
     def _is_named(self, tool: Tool) -> bool:
         return _runs(self._command.invocations, tool)
 
@@ -153,9 +141,10 @@ class _Run:
         return listed >= reading.count
 
     def _placed(self, problem: Problem, config: str) -> Problem:
+        folder = self._command.folder
         file, separator, test = problem.part.partition("::")
-        part = from_root(self._command.folder / self._found(file), self._root) + separator + test if file else ""
-        problem = replace(problem, kind="command", file=self._found(problem.file), part=config or part)
+        part = from_root(folder / file_meant(file, folder), self._root) + separator + test if file else ""
+        problem = replace(problem, kind="command", file=file_meant(problem.file, folder), part=config or part)
         return replace(problem, line=self._line_named(problem)) if problem.file and not problem.line else problem
 
     def _line_named(self, problem: Problem) -> int | None:
@@ -166,9 +155,3 @@ class _Run:
         name = module[1] if module else own_name(problem.part)
         found = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) if name and text else None
         return found.string.count("\n", 0, found.start()) + 1 if found else None
-
-    def _found(self, path: str) -> str:
-        """Go names a file by its package, and cargo from its workspace: either may begin above the command's folder."""
-        names = path.removeprefix("file://").split("/")
-        tails = ("/".join(names[start:]) for start in range(len(names) if names[0] else 1))
-        return next((tail for tail in tails if os.path.isfile(self._command.folder / tail)), path)

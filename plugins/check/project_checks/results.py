@@ -94,7 +94,7 @@ def _is_a_test_of(package: str, path: str) -> bool:
 
 
 def _inferred(part: Part, leads: Leads, *, all_passed: bool) -> list[Coverage]:
-    """For tests that were not watched, or failed: what their calls lead to in the source. They may have run more."""
+    """For tests that were not watched: what their calls lead to in the source. Those that failed prove no line."""
     coverage = []
     for path, of_file in leads.items():
         reached = next((lead.reached for lead in of_file if lead.test == part.target), None)

@@ -117,6 +117,14 @@ def test_doctor_shows_each_check_of_a_library_and_says_nothing_of_servers(projec
     assert said["spelling"].startswith(f"note: `{SPELLING}` is trusted. Last result: broken")
 
 
+def test_doctor_tells_a_library_that_is_tested_with_vite_nothing_of_servers(project):
+    manifest = '{"exports": "./index.js", "devDependencies": {"vite": "8"}}'
+    project.write({"package.json": manifest, "tests/templates/page.html": "<h1>A fixture</h1>"})
+    project.run("init", "--agent", "claude")
+    notes = {one["name"] for one in project.serve().json("doctor")["checks"] if one["state"] == "note"}
+    assert notes.isdisjoint({"dev server", "app check", "page"})
+
+
 def test_doctor_tells_a_web_app_of_its_server_and_its_page(project):
     project.write({"index.html": "<h1>Shop</h1>", "vagus.toml": '[app_check]\ndev_command = "./serve"\n'})
     project.run("init", "--agent", "claude")

@@ -169,7 +169,7 @@ def test_a_copy_whose_tests_reach_the_present_code_gives_no_verdict(tmp_path):
     tree = Tree(tmp_path, SHOP | PYTEST).install("pytest")
     tree.write({"test_a.py": f"import runpy\ndef test_it():\n    runpy.run_path({str(tree.root / CART)!r})\n"})
     tree.edit(BROKEN)
-    with pytest.raises(CannotRun, match=f"read the present {CART}"):
+    with pytest.raises(CannotRun, match=f"read {CART} from the project"):
         tree.run(Pytest(), in_copy=True)
 
 

@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,8 +10,9 @@ from msgspec.structs import replace
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.project_checks.checks import Result
 from vagus.plugins.check.project_checks.processes import Finished
-from vagus.plugins.check.shared.output.command import ECHO, read_command
-from vagus.plugins.check.shared.output.readers import CHECKERS, TEST_RUNNERS, crashes
+from vagus.plugins.check.project_checks.tools.tree_paths import below
+from vagus.plugins.check.shared.output.command import ECHO, file_meant, read_command
+from vagus.plugins.check.shared.output.readers import crashes, read_all
 from vagus.plugins.check.shared.output.readers.reading import Reading, Tool
 from vagus.text import cut
 
@@ -45,26 +45,13 @@ _MAY_HAVE_STOPPED = "it may have stopped at its first failure"
 def result_of(finished: Finished, script: str, folder: str, root: Path) -> Result:
     if finished.status == 0:
         return Result()
-    readings = _readings(finished.lines)
+    readings = read_all(finished.lines)
     problems = [problem for reading in readings.values() for problem in reading.problems]
     if not problems:
         problems = [_unread_failure(finished, root)]
     placed = dict.fromkeys(_from_root(problem, folder, root) for problem in problems)
     is_whole = not finished.is_cut and _ran_to_its_end(script, root / folder, readings)
     return Result(tuple(placed), cut_short="" if is_whole else _MAY_HAVE_STOPPED)
-
-
-def _readings(lines: Sequence[str]) -> dict[Tool, Reading]:
-    """What tests log is not read as a checker's."""
-    text = "\n".join(lines)
-    found = {}
-    outside_tests = list(lines)
-    for tool in (*TEST_RUNNERS, *CHECKERS):
-        is_marked = any(mark in text for mark in tool.marks)
-        if is_marked and (reading := tool.read(lines if tool in TEST_RUNNERS else outside_tests)):
-            found[tool] = reading
-            outside_tests[reading.span.start : reading.span.stop] = [""] * len(reading.span)
-    return found
 
 
 def _ran_to_its_end(script: str, folder: Path, readings: dict[Tool, Reading]) -> bool:
@@ -105,10 +92,5 @@ def _from_root(problem: Problem, folder: str, root: Path) -> Problem:
 
 
 def _found(path: str, folder: str, root: Path) -> str:
-    """Go names a file by its package, and cargo from its workspace: either may begin above the command's folder."""
-    names = path.removeprefix("file://").split("/")
-    for start in range(len(names) if names[0] else 1):
-        place = Path(os.path.normpath(root / folder / "/".join(names[start:])))
-        if os.path.isfile(place) and place.is_relative_to(root):
-            return place.relative_to(root).as_posix()
-    return path
+    file = root / folder / file_meant(path, root / folder)
+    return below(file, root) if os.path.isfile(file) else path

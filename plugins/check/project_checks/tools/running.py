@@ -29,4 +29,4 @@ def scratch_folder(place: Place) -> Iterator[Path]:
 
 
 def read_live_code(path: str) -> CannotRun:
-    return CannotRun(f"read the present {path} when it was run on the earlier code")
+    return CannotRun(f"read {path} from the project, and not from its copy")

@@ -14,11 +14,11 @@ _SAMPLES = re.compile(
     r"(?i)(?:^|/)(?:_*(?:fixtures?|examples?|samples?|templates?)_*|test[_-]?data|vendor|third[_-]party)/|\{\{"
     r"|(?:^|/)tests?/[^/]+/"
 )
-_END_TO_END = re.compile(r"(?i)(?:^|[/_.-])(?:e2e|end[_-]?(?:to|2)[_-]?end|playwright|selenium)(?:[/_.-]|$)")
+_END_TO_END = re.compile(r"(?i)(?<![a-z])(?:e2e|end[_-]?(?:to|2)[_-]?end|playwright|cypress|selenium)(?![a-z])")
 
 
-def is_end_to_end(path: str) -> bool:
-    return bool(_END_TO_END.search(path))
+def is_end_to_end(name: str) -> bool:
+    return bool(_END_TO_END.search(name))
 
 
 def is_sample(folder: str) -> bool:
@@ -36,7 +36,7 @@ def is_read_by(check: Check, path: str) -> bool:
 
 def joined(folder: str, path: str) -> str:
     """The root itself is the empty path."""
-    whole = posixpath.normpath(posixpath.join(folder, path))
+    whole = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
     return "" if whole == "." else whole
 
 
@@ -44,11 +44,16 @@ def relative(path: str, folder: str) -> str:
     return posixpath.relpath(f"/{path}", f"/{folder}")
 
 
-def from_root(printed: str, folder: str, place: Place) -> str:
-    """A path that a tool printed in a folder. One outside the tree is given as absolute."""
-    path = Path(os.path.normpath(place.root / folder / printed))
-    tops = [place.root, place.root.resolve(), place.project, place.project.resolve()]
+def below(file: str | Path, *roots: Path) -> str:
+    """From the first root that holds it, or else absolute. Tools give paths with their links resolved."""
+    path = Path(os.path.normpath(file))
+    tops = (top for root in roots for top in (root, root.resolve()))
     return next((path.relative_to(top).as_posix() for top in tops if path.is_relative_to(top)), str(path))
+
+
+def from_root(printed: str, folder: str, place: Place) -> str:
+    """A path that a tool printed in a folder."""
+    return below(place.root / folder / printed, place.root, place.project)
 
 
 def as_in_project(text: str, place: Place) -> str:

@@ -149,3 +149,10 @@ def _line_limit(step: Step, but: str = "") -> float:
         elif not _run_by(words):
             limit = 0
     return limit
+
+
+def file_meant(printed: str, folder: Path) -> str:
+    """Go names a file by its package, and cargo from its workspace: either may begin above the command's folder."""
+    names = printed.removeprefix("file://").split("/")
+    tails = ("/".join(names[start:]) for start in range(len(names) if names[0] else 1))
+    return next((tail for tail in tails if os.path.isfile(folder / tail)), printed)

@@ -86,7 +86,7 @@ async def test_an_editable_install_gives_the_copys_code(place, python):
 
 async def test_a_python_that_reads_a_changed_file_of_the_project_gives_no_verdict(place):
     write_files(place.project, {"src/shop.py": ""})
-    with pytest.raises(CannotRun, match=r"read the present src/shop\.py"):
+    with pytest.raises(CannotRun, match=r"read src/shop\.py from the project"):
         await run(f"""'{sys.executable}' -c 'open("{place.project}/src/shop.py")'""", place)
 
 

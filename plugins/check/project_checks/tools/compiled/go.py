@@ -126,7 +126,7 @@ def call_of(check: Check, place: Place) -> Call:
     manifests = (place.root / above / name for above in upward(check.folder) for name in ("go.mod", "go.work"))
     pointers = [os.environ.get("GOWORK", ""), *(read_source(one) or "" for one in manifests)]
     if place.is_copy and any(f"{place.project}{os.sep}" in text for text in pointers):
-        raise CannotRun("would read the present code in place of the earlier, since a module is named by its full path")
+        raise CannotRun("would read the project, and not its copy, since a module is named by its full path")
     return Call(check.words, folder, check.variables | _OFFLINE)
 
 

@@ -7,10 +7,14 @@ from msgspec.structs import replace
 
 from vagus.plugins.check.project_checks.checks import Check, Place, Result
 from vagus.plugins.check.project_checks.processes import Processes
-from vagus.plugins.check.project_checks.tools.javascript import installed, workspace
+from vagus.plugins.check.project_checks.tools.javascript import installed
 from vagus.plugins.check.project_checks.tools.javascript.linters import SYNTAX_ERROR, Linter
 from vagus.plugins.check.project_checks.tools.javascript.scripts import Options, Use
 from vagus.plugins.check.project_checks.tools.javascript.tsconfig import JAVASCRIPT, TYPESCRIPT
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    below,
+    relative,
+)
 from vagus.plugins.check.shared.output.readers.javascript_checks import read_biome
 
 _REPORTING = ("--colors=off", "--verbose", "--max-diagnostics=10000", "--no-errors-on-unmatched")
@@ -36,14 +40,14 @@ class Biome(Linter):
         self, check: Check, files: Sequence[str], place: Place, processes: Processes
     ) -> Mapping[str, Result]:
         program = installed.program_of(check, place, self.package)
-        paths = [f"./{workspace.relative(file, check.folder)}" for file in files]
+        paths = [f"./{relative(file, check.folder)}" for file in files]
         words = (program, *check.words[2:], *_REPORTING, *paths)
         finished = await processes.run(installed.node_call(check, place, words))
         reading = read_biome(finished.lines)
         problems = reading.problems if reading else ()
 
         def from_root(path: str) -> str:
-            return workspace.from_root(place.root / check.folder / path, place.root)
+            return below(place.root / check.folder / path, place.root)
 
         problems = tuple(replace(one, file=from_root(one.file)) for one in problems if one.line)
         listing = list(itertools.dropwhile(lambda line: "Files processed:" not in line, finished.lines))

@@ -6,7 +6,10 @@ from pathlib import Path
 from vagus import Value
 from vagus.plugins.check.project_checks.checks import Check, Place
 from vagus.plugins.check.project_checks.processes import CannotRun
-from vagus.plugins.check.project_checks.tools.javascript import workspace
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    is_inside,
+    joined,
+)
 from vagus.plugins.toolkit.source.files import read_source
 
 _OUTPUTS = ("dist", "build", "lib", "out")
@@ -28,7 +31,7 @@ def outdated_builds(check: Check, place: Place) -> list[Build]:
     for folder in check.depends_on:
         manifest = read_source(place.project / folder / "package.json") or ""
         for name in _OUTPUTS:
-            build = Build(workspace.joined(folder, name), workspace.joined(folder, "src"))
+            build = Build(joined(folder, name), joined(folder, "src"))
             is_exported = f'"./{name}/' in manifest or f'"{name}/' in manifest
             if is_exported and _is_outdated(build, place):
                 found.append(build)
@@ -39,7 +42,7 @@ def _is_outdated(build: Build, place: Place) -> bool:
     built_at = last_change_in(place.project / build.output)
     if not built_at:
         return False
-    differs = any(workspace.is_within(path, build.source) for path in place.differences)
+    differs = any(is_inside(path, build.source) for path in place.differences)
     return differs or last_change_in(place.project / build.source) > built_at
 
 

@@ -6,8 +6,11 @@ import msgspec
 
 from vagus.plugins.check.project_checks.checks import Check, Place, Result
 from vagus.plugins.check.project_checks.processes import MOST_BYTES, Processes
-from vagus.plugins.check.project_checks.tools.javascript import installed, workspace
+from vagus.plugins.check.project_checks.tools.javascript import installed
 from vagus.plugins.check.project_checks.tools.javascript.runners import Outcome, Runner, new_report, result_of
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    below,
+)
 from vagus.plugins.toolkit.source.files import read_bytes
 from vagus.plugins.toolkit.source.stacks import plain_lines
 
@@ -67,7 +70,7 @@ class Jest(Runner):
             raise finished.crash()
         outcomes: dict[str, list[Outcome]] = {}
         for file in installed.decoded(data, _Report).test_results:  # each of its projects may run a file
-            outcomes.setdefault(workspace.from_root(file.name, place.root), []).extend(_outcomes(file))
+            outcomes.setdefault(below(file.name, place.root), []).extend(_outcomes(file))
         return {file: result_of(file, outcomes[file], check, place) for file in files if file in outcomes}
 
 

@@ -9,6 +9,10 @@ from vagus.plugins.check.project_checks.checks import Check
 from vagus.plugins.check.project_checks.tools.javascript import installed, workspace
 from vagus.plugins.check.project_checks.tools.javascript.file_tool import FileTool
 from vagus.plugins.check.project_checks.tools.javascript.scripts import Options, Use, uses_in, values_of
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    is_inside,
+    joined,
+)
 from vagus.plugins.check.shared.packages import Packages, upward
 
 SYNTAX_ERROR = "a syntax error kept it from applying its rules"
@@ -46,14 +50,14 @@ class Linter(FileTool):
         is_setting = name in self.config_names or name == f".{self.name}ignore"
         if is_setting and folder in upward(check.folder):
             return True
-        return workspace.is_within(path, check.folder) and (is_setting or path.endswith(self.endings))
+        return is_inside(path, check.folder) and (is_setting or path.endswith(self.endings))
 
     def targets(self, check: Check, packages: Packages) -> Sequence[str]:
         """Those that the script names, and that no package further in lints itself."""
         uses = self._uses(packages)
         use = uses.get(check.folder, Use())
         operands = [one for one in self.options.split(use.arguments)[1] if one not in ("lint", "check", "ci")]
-        patterns = [workspace.joined(check.folder, one) for one in operands if "$" not in one] or [check.folder]
+        patterns = [joined(check.folder, one) for one in operands if "$" not in one] or [check.folder]
         listed = ",".join(values_of(use.arguments, "--ext"))
         endings = tuple(f".{one.lstrip('.')}" for one in listed.split(",")) if listed else self.endings
         files = (path for path in workspace.own_files(packages, check.folder) if path.endswith(endings))

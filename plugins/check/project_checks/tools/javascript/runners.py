@@ -13,6 +13,10 @@ from vagus.plugins.check.project_checks.checks import Check, Order, Place, Resul
 from vagus.plugins.check.project_checks.processes import Processes
 from vagus.plugins.check.project_checks.tools.javascript import builds, suites, workspace
 from vagus.plugins.check.project_checks.tools.javascript.file_tool import FileTool
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    below,
+    is_inside,
+)
 from vagus.plugins.check.shared.output.readers.javascript_tests import explained
 from vagus.plugins.check.shared.packages import Packages
 from vagus.plugins.toolkit.source.files import read_source
@@ -45,9 +49,9 @@ class Runner(FileTool):
         return [suite.check for suite in suites.suites_in(packages) if suite.check.tool == self.name]
 
     def is_affected_by(self, check: Check, path: str) -> bool:
-        if _SETTINGS.search(path) and workspace.is_within(check.folder, path.rpartition("/")[0]):
+        if _SETTINGS.search(path) and is_inside(check.folder, path.rpartition("/")[0]):
             return True
-        return workspace.is_read_by(check, path) and not path.endswith(_DOCUMENTS)
+        return workspace.is_read_or_installs(check, path) and not path.endswith(_DOCUMENTS)
 
     def targets(self, check: Check, packages: Packages) -> Sequence[str]:
         return suites.files_of(check, packages)
@@ -81,7 +85,7 @@ def _problem(file: str, outcome: Outcome, check: Check, place: Place) -> Problem
     def from_root(path: str) -> str:
         if path.startswith("node:"):
             return path
-        return workspace.from_root(place.root / check.folder / path_of_file_url(path), place.root)
+        return below(place.root / check.folder / path_of_file_url(path), place.root)
 
     problem = explained(plain_lines(outcome.error or ""), file, outcome.name)
     frames = tuple(replace(frame, file=from_root(frame.file)) for frame in problem.frames)

@@ -8,6 +8,12 @@ from vagus.plugins.check.project_checks.checks import Check
 from vagus.plugins.check.project_checks.tools.javascript import workspace
 from vagus.plugins.check.project_checks.tools.javascript.installed import obstacle_to
 from vagus.plugins.check.project_checks.tools.javascript.scripts import Options, Use, uses_in, values_of
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    is_end_to_end,
+    is_inside,
+    joined,
+    relative,
+)
 from vagus.plugins.check.shared.packages import Packages
 from vagus.plugins.toolkit.formats.launchers import Words
 from vagus.plugins.toolkit.source.files import read_source
@@ -17,7 +23,6 @@ _CODE = re.compile(r"(?<![.-]d)\.[cm]?[jt]sx?$")
 _TEST_NAME = re.compile(r"[._-](?:test|spec)\.\w+$|(?:^|/)(?:test|spec|test-[^/]*)\.\w+$")
 _TEST_FOLDER = re.compile(r"(?:^|/)_*(?:test|spec)s?_*/")
 _DECLARES_TESTS = re.compile(r"^\s*(?:await )?(?:describe|suite|it|test)\b[.\w]*[(`]", re.MULTILINE)
-_END_TO_END = re.compile(r"(?i)(?<![a-z])(?:e2e|end-to-end|playwright|cypress)(?![a-z])")
 #: A script of such a name is not the everyday run of the tests.
 _SPECIAL_SCRIPT = re.compile(
     r"(?i)integration|smoke|deploy|(?<![a-z])(?:live|prod|staging|bench|perf|release|publish|eval)"
@@ -65,7 +70,7 @@ class Suite(Value):
 def suites_in(packages: Packages) -> list[Suite]:
     found: list[Suite] = []
     for folder in workspace.own_folders(packages):
-        if not _END_TO_END.search(folder):
+        if not is_end_to_end(folder):
             own = [suite for runner in ("vitest", "jest") for suite in _suite_of(packages, folder, runner, found)]
             found += [*sorted(own, key=lambda suite: not suite.is_scripted), *_node_suites(packages, folder)]
     return found
@@ -79,8 +84,8 @@ def files_of(check: Check, packages: Packages) -> list[str]:
     playwright = list(_playwright_folders(packages))
     found = []
     for path in workspace.own_files(packages, check.folder):
-        inside = workspace.relative(path, check.folder) if _CODE.search(path) else ""
-        if not (_TEST_NAME.search(inside) or _TEST_FOLDER.search(inside)) or _END_TO_END.search(path):
+        inside = relative(path, check.folder) if _CODE.search(path) else ""
+        if not (_TEST_NAME.search(inside) or _TEST_FOLDER.search(inside)) or is_end_to_end(path):
             continue
         if workspace.nearest(path, folders) == check.folder:
             text = read_source(packages.root / path) or ""
@@ -103,7 +108,7 @@ def _owner(path: str, text: str, suites: Sequence[Suite], *, in_playwrights_fold
 
 
 def _is_named(path: str, suite: Suite) -> bool:
-    patterns = [workspace.joined(suite.check.folder, one) for one in suite.operands]
+    patterns = [joined(suite.check.folder, one) for one in suite.operands]
     if not patterns or workspace.is_matched(path, patterns):
         return True
     if suite.check.tool == "node:test":
@@ -122,7 +127,7 @@ def _playwright_folders(packages: Packages) -> Iterator[str]:
     for folder in workspace.own_folders(packages):
         if config := workspace.file_named(packages, folder, (f"playwright.config.{one}" for one in _ENDINGS)):
             named = _PLAYWRIGHT_FOLDER.findall(read_source(packages.root / config) or "")
-            yield from (workspace.joined(folder, one) for one in named or ["."])
+            yield from (joined(folder, one) for one in named or ["."])
 
 
 def _is_everyday(packages: Packages, folder: str, use: Use) -> bool:
@@ -134,7 +139,7 @@ def _is_everyday(packages: Packages, folder: str, use: Use) -> bool:
         return False
     options, operands = _options_of(use)
     chosen = [*operands, *values_of(options, "-c", "--config", "--project", "--selectProjects", "--dir", "--root")]
-    if _END_TO_END.search(" ".join([use.script, *chosen])) or _SPECIAL_SCRIPT.search(use.script):
+    if is_end_to_end(" ".join([use.script, *chosen])) or _SPECIAL_SCRIPT.search(use.script):
         return False
     return operands[:1] not in (("bench",), ("typecheck",), ("list",), ("init",))
 
@@ -176,7 +181,7 @@ def _suite_of(packages: Packages, folder: str, runner: str, outer: Sequence[Suit
 def _is_used_without_script(packages: Packages, folder: str, runner: str, outer: Sequence[Suite]) -> bool:
     package = packages.at(folder)
     around = [one.check.folder for one in outer if one.check.tool == runner]
-    around = [one for one in around if workspace.is_within(folder, one)]
+    around = [one for one in around if is_inside(folder, one)]
     if any(_has_projects(packages, one, runner) for one in around):
         return False
     names = [f"{runner}.{kind}.{ending}" for kind in ("config", "workspace") for ending in (*_ENDINGS, "json")]

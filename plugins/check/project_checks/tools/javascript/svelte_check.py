@@ -11,6 +11,10 @@ from vagus.plugins.check.project_checks.tools.javascript import installed, works
 from vagus.plugins.check.project_checks.tools.javascript.scripts import Options, Use, uses_in, values_of
 from vagus.plugins.check.project_checks.tools.javascript.tsc import Tsc, as_in_project
 from vagus.plugins.check.project_checks.tools.javascript.tsconfig import read_config
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    is_inside,
+    joined,
+)
 from vagus.plugins.check.shared.packages import Packages
 
 _OPTIONS = Options("--no-tsconfig", "--(?:tsconfig|workspace|ignore|compiler-warnings|diagnostic-sources)")
@@ -45,8 +49,8 @@ class SvelteCheck(Tsc):
         if of_settings := next((one for one in problems if one.file.endswith(".json")), None):
             raise CannotRun(f"cannot use its settings: {of_settings.message}")
         config = next(iter(values_of(check.words, "--tsconfig")), "tsconfig.json")
-        sources = read_config(place.root, workspace.joined(check.folder, config)).sources_among(order.changed)
-        read = tuple(path for path in order.changed if path in sources and workspace.is_within(path, check.folder))
+        sources = read_config(place.root, joined(check.folder, config)).sources_among(order.changed)
+        read = tuple(path for path in order.changed if path in sources and is_inside(path, check.folder))
         return {WHOLE: Result(problems, read=read)}
 
 

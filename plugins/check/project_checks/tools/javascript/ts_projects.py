@@ -9,6 +9,10 @@ from vagus.plugins.check.project_checks.tools.javascript import workspace
 from vagus.plugins.check.project_checks.tools.javascript.installed import obstacle_to
 from vagus.plugins.check.project_checks.tools.javascript.scripts import Options, Use, uses_in, values_of
 from vagus.plugins.check.project_checks.tools.javascript.tsconfig import Config, config_path, with_references
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    is_inside,
+    relative,
+)
 from vagus.plugins.check.shared.packages import Packages
 from vagus.plugins.toolkit.formats.launchers import Words
 
@@ -86,9 +90,9 @@ def _uses_of(packages: Packages, folder: str) -> list[Use]:
 def _as_check(packages: Packages, folders: list[str], project: _Project) -> Check:
     config, program = project.config, project.use.program
     folder = workspace.nearest(config.path, folders) or ""
-    name = workspace.relative(config.path, folder)
+    name = relative(config.path, folder)
     read = [*project.sources, *config.aliased, *(one.path for one in with_references(packages.root, config.path))]
-    outside = {posixpath.dirname(path) for path in read if not workspace.is_within(path, folder)}
+    outside = {posixpath.dirname(path) for path in read if not is_inside(path, folder)}
     others = {workspace.nearest(one, folders) or one for one in outside} | workspace.used_folders(packages, folder)
     return Check(
         tool="vue-tsc" if program == "vue-tsc" else "tsc",

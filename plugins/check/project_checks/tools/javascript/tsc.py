@@ -17,6 +17,11 @@ from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finish
 from vagus.plugins.check.project_checks.tools.javascript import builds, installed, workspace
 from vagus.plugins.check.project_checks.tools.javascript.ts_projects import COMPILERS, type_checks
 from vagus.plugins.check.project_checks.tools.javascript.tsconfig import JAVASCRIPT, TYPESCRIPT, Config, with_references
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    below,
+    is_inside,
+    joined,
+)
 from vagus.plugins.check.shared.output.readers.javascript_checks import TSC_ERROR
 from vagus.plugins.check.shared.output.readers.reading import diagnostics
 from vagus.plugins.check.shared.packages import Packages
@@ -49,7 +54,7 @@ class Tsc(Tool):
 
     def is_affected_by(self, check: Check, path: str) -> bool:
         is_code = path.endswith((*TYPESCRIPT, *JAVASCRIPT, ".json", ".lock", "lock.yaml"))
-        return bool(_SETTINGS.search(path)) or (is_code and workspace.is_read_by(check, path))
+        return bool(_SETTINGS.search(path)) or (is_code and workspace.is_read_or_installs(check, path))
 
     async def run(self, check: Check, order: Order, place: Place, processes: Processes) -> Mapping[str, Result]:
         package = installed.required_folder(check, place, COMPILERS[check.words[1]])
@@ -65,7 +70,7 @@ class VueTsc(Tsc):
 
 
 def _config_of(check: Check) -> str:
-    return workspace.joined(check.folder, check.words[3])
+    return joined(check.folder, check.words[3])
 
 
 async def _ask_warm(library: Path, check: Check, order: Order, place: Place, processes: Processes) -> Result:
@@ -89,7 +94,7 @@ async def _ask_warm(library: Path, check: Check, order: Order, place: Place, pro
     for build in outdated:
         if answer.problems and build.output in answer.outputs_read:
             raise build.obstacle()
-    problems = tuple(replace(one, file=workspace.from_root(one.file, place.project)) for one in answer.problems)
+    problems = tuple(replace(one, file=below(one.file, place.project)) for one in answer.problems)
     return Result(problems, read=answer.read, cut_short=_SYNTAX_ERROR if answer.has_syntax_error else "")
 
 
@@ -102,7 +107,7 @@ async def _run_program(check: Check, order: Order, place: Place, processes: Proc
 
 
 def _read_output(finished: Finished, check: Check, order: Order, place: Place) -> Result:
-    listed = {workspace.from_root(line, place.root) for line in finished.lines if os.path.isabs(line)}
+    listed = {below(line, place.root) for line in finished.lines if os.path.isabs(line)}
     problems = [as_in_project(one, check, place) for one in diagnostics(TSC_ERROR, finished.lines)]
     of_settings = [found[1] for found in map(_UNPLACED_ERROR.match, finished.lines) if found]
     of_settings += [one.message for one in problems if _SETTINGS.search(one.file) or one.file == _config_of(check)]
@@ -115,7 +120,7 @@ def _read_output(finished: Finished, check: Check, order: Order, place: Place) -
     references = with_references(place.root, _config_of(check))[1:]
     for build in builds.outdated_builds(check, place) if problems else ():
         is_of_reference = any(one.output == build.output for one in references)
-        if not is_of_reference and any(workspace.is_within(path, build.output) for path in listed):
+        if not is_of_reference and any(is_inside(path, build.output) for path in listed):
             raise build.obstacle()
     for reference in references:
         if _is_output_misleading(reference, place, listed, problems):
@@ -128,7 +133,7 @@ def _read_output(finished: Finished, check: Check, order: Order, place: Place) -
 def as_in_project(problem: Problem, check: Check, place: Place) -> Problem:
     """With its file from the root, and a message that is the same in a copy."""
     message = problem.message.replace(place.root.resolve().as_posix(), place.project.resolve().as_posix())
-    file = workspace.from_root(place.root / check.folder / problem.file, place.root)
+    file = below(place.root / check.folder / problem.file, place.root)
     return replace(problem, message=message, file=file)
 
 
@@ -139,7 +144,7 @@ def _is_output_misleading(reference: Config, place: Place, listed: set[str], pro
     output = place.project / reference.output
     if not output.is_dir():
         return any(one.message.startswith(_NOT_FOUND) for one in problems)
-    if not any(workspace.is_within(workspace.from_root(path, place.project), reference.output) for path in listed):
+    if not any(is_inside(below(path, place.project), reference.output) for path in listed):
         return False
     if reference.sources_among(place.differences) & set(place.differences):
         return True  # it was built from the project's files, and not from the copy's

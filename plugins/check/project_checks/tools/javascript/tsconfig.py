@@ -9,7 +9,11 @@ from typing import Any
 
 from vagus import Value
 from vagus.plugins.check.project_checks.tools.javascript.installed import package_folder
-from vagus.plugins.check.project_checks.tools.javascript.workspace import from_root, is_matched, joined
+from vagus.plugins.check.project_checks.tools.javascript.workspace import is_matched
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    below,
+    joined,
+)
 from vagus.plugins.toolkit.formats.json_comments import as_strict_json
 from vagus.plugins.toolkit.source.files import read_source
 
@@ -102,7 +106,7 @@ def _extended(root: Path, folder: str, name: str) -> str:
         parts = name.split("/")
         length = 2 if name.startswith("@") else 1
         if package := package_folder(root / folder, "/".join(parts[:length])):
-            path = from_root(package.joinpath(*parts[length:]), root)
+            path = below(package.joinpath(*parts[length:]), root)
     return f"{path}.json" if os.path.isfile(root / f"{path}.json") else config_path(root, "", path)
 
 

@@ -8,8 +8,11 @@ import trio
 from vagus import Value
 from vagus.plugins.check.project_checks.checks import Check, Place, Result
 from vagus.plugins.check.project_checks.processes import MOST_BYTES, CannotRun, Processes
-from vagus.plugins.check.project_checks.tools.javascript import builds, installed, workspace
+from vagus.plugins.check.project_checks.tools.javascript import builds, installed
 from vagus.plugins.check.project_checks.tools.javascript.runners import Outcome, Runner, new_report, result_of
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    below,
+)
 from vagus.plugins.toolkit.source.files import read_bytes
 
 _OPTIONS = (
@@ -61,5 +64,5 @@ class Vitest(Runner):
             raise finished.crash()
         if finished.status and found.builds_read:
             raise found.builds_read[0].obstacle()
-        outcomes = {workspace.from_root(path, place.root): file for path, file in found.files.items()}
+        outcomes = {below(path, place.root): file for path, file in found.files.items()}
         return {file: result_of(file, outcomes[file], check, place) for file in files if file in outcomes}

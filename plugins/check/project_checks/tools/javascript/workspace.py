@@ -5,9 +5,13 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from vagus.plugins.check.project_checks.checks import Check
+from vagus.plugins.check.project_checks.tools.tree_paths import (
+    is_inside,
+    is_read_by,
+    joined,
+)
 from vagus.plugins.check.shared.packages import Packages, upward
 
 _NOT_OWN = re.compile(
@@ -28,34 +32,12 @@ def own_folders(packages: Packages) -> list[str]:
 def own_files(packages: Packages, folder: str) -> list[str]:
     """Those in a folder, at any depth, but for those of packages that are not the project's own."""
     others = tuple(f"{one}/" for one in set(packages.folders) - set(own_folders(packages)))
-    return [path for path in packages.files if is_within(path, folder) and not path.startswith(others)]
+    return [path for path in packages.files if is_inside(path, folder) and not path.startswith(others)]
 
 
 def nearest(path: str, folders: Iterable[str]) -> str | None:
     """The innermost of the folders that holds a path."""
-    return max((folder for folder in folders if is_within(path, folder)), key=len, default=None)
-
-
-def is_within(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(f"{folder}/")
-
-
-def joined(folder: str, path: str) -> str:
-    """From the root, which is the empty text."""
-    whole = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
-    return "" if whole == "." else whole
-
-
-def relative(path: str, folder: str) -> str:
-    return posixpath.relpath(f"/{path}", f"/{folder}")
-
-
-def from_root(file: str | Path, root: Path) -> str:
-    """An absolute path stays so if it is outside. Tools give paths with their links resolved."""
-    for top in (root, os.path.realpath(root)):
-        if (path := Path(os.path.normpath(file))).is_relative_to(top):
-            return path.relative_to(top).as_posix()
-    return str(file)
+    return max((folder for folder in folders if is_inside(path, folder)), key=len, default=None)
 
 
 def file_named(packages: Packages, folder: str, names: Iterable[str]) -> str:
@@ -77,9 +59,9 @@ def used_folders(packages: Packages, folder: str) -> set[str]:
     return set(found[1:])
 
 
-def is_read_by(check: Check, path: str) -> bool:
+def is_read_or_installs(check: Check, path: str) -> bool:
     """Whether a file is in the check's folders, or says what is installed for it."""
-    if any(is_within(path, folder) for folder in (check.folder, *check.depends_on)):
+    if is_read_by(check, path):
         return True
     folder, name = posixpath.split(path)
     return folder in upward(check.folder) and bool(_INSTALL_FILES.fullmatch(name))
