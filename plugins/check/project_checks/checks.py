@@ -14,7 +14,7 @@ from vagus.plugins.check.project_checks.processes import Processes
 from vagus.plugins.check.shared.packages import Packages
 
 #: whole: one run examines all that the check covers, and has no targets. files: each changed file is a target.
-#: tests: the targets are test files, or in Go packages' folders, and those that a change leads to are run.
+#: tests: the targets are test files, and those that a change leads to are run.
 Unit = Literal["whole", "files", "tests"]
 #: The one target of a check that is run whole.
 WHOLE = ""

@@ -1,7 +1,6 @@
 """From what a tool reported to what the check observes."""
 
 import os
-import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -62,12 +61,13 @@ def observation_of(part: Part, result: Result, seconds: float, leads: Leads) -> 
     is_unwatched = bool(result.passed) and result.coverage is None
     if part.found.tool.means == "build" or (part.found.runs_code and (is_unwatched or result.problems)):
         coverage += _inferred(part, leads, all_passed=not result.problems)
+    own = [part.target] if part.target in leads else []
     return Observation(
         problems=result.problems,
         coverage=tuple(coverage),
         cut_short=result.cut_short and f"{part.id} did not get to its end: {result.cut_short}{_cause_in(result)}",
         passed=result.passed,
-        read=(*result.read, *_own_files(part, leads)) if result.passed or result.problems else result.read,
+        read=(*result.read, *own) if result.passed or result.problems else result.read,
         seconds=seconds,
     )
 
@@ -75,22 +75,14 @@ def observation_of(part: Part, result: Result, seconds: float, leads: Leads) -> 
 def as_passed(part: Part, changed: Sequence[str], leads: Leads) -> Observation:
     """For one that an agent's own run has covered."""
     if part.found.tool.means == "test":
-        return Observation(coverage=tuple(_inferred(part, leads, all_passed=True)), read=_own_files(part, leads))
+        own = (part.target,) if part.target in leads else ()
+        return Observation(coverage=tuple(_inferred(part, leads, all_passed=True)), read=own)
     read = [path for path in changed if kind_of(path) == "code" and part.found.is_affected_by(path)]
     return Observation(read=(part.target,) if part.target else tuple(read))
 
 
 def _cause_in(result: Result) -> str:
     return f" ({quoted(result.problems[0].message, 160)})" if result.problems else ""
-
-
-def _own_files(part: Part, leads: Leads) -> tuple[str, ...]:
-    """The changed files that are the target, or in Go its tests."""
-    return tuple(path for path in leads if path == part.target or _is_a_test_of(part.target, path))
-
-
-def _is_a_test_of(package: str, path: str) -> bool:
-    return path.endswith("_test.go") and (posixpath.dirname(path) or ".") == package
 
 
 def _inferred(part: Part, leads: Leads, *, all_passed: bool) -> list[Coverage]:

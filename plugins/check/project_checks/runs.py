@@ -25,7 +25,9 @@ from vagus.plugins.check.project_checks.processes import CannotRun, Processes, T
 from vagus.plugins.check.project_checks.results import from_the_root, joined
 from vagus.plugins.check.shared.files import suffix_of
 from vagus.plugins.check.shared.fingerprints import short_hash
+from vagus.plugins.check.shared.output.readers.reading import own_name
 from vagus.plugins.toolkit.repository.own_code import role_of
+from vagus.plugins.toolkit.source.files import read_source
 
 #: So many files go on one command line. Windows allows 32,000 characters.
 MOST_TARGETS = 200
@@ -139,7 +141,10 @@ class Runs:
         async with copies.at(query.earlier) as copy:
             place = Place(root, copy.root, cache.with_suffix(".earlier"), copy.differences, cache)
             there = [one for one in order.targets if os.path.exists(copy.root / (one or found.check.folder))]
-            sources = _may_have_moved_from(found, order, place)
+            failed = self._failed.get(Part(found, order.targets[0]).id, {})
+            sources = await trio.to_thread.run_sync(
+                _may_have_moved_from, found, order, place, [*chain(*failed.values())]
+            )
             order_there = replace(order, targets=(*there, *sources), only=() if sources else order.only)
             results = await self._at(found, order_there, place) if order_there.targets else {}
         elsewhere = tuple(problem for source in sources for problem in results[source].problems)
@@ -165,7 +170,7 @@ def _tests_in(result: Result) -> tuple[str, ...]:
     return tuple(problem.part for problem in result.problems)
 
 
-def _may_have_moved_from(found: Found, order: Order, place: Place) -> list[str]:
+def _may_have_moved_from(found: Found, order: Order, place: Place, failing: Sequence[str]) -> list[str]:
     """An old failure comes along with its code. So in the earlier state, the files that it may have left count too."""
     if found.tool.unit == "whole" or WHOLE in order.targets:
         return []
@@ -174,4 +179,10 @@ def _may_have_moved_from(found: Found, order: Order, place: Place) -> list[str]:
     sources = [path for path in alike if path not in order.targets and os.path.exists(place.root / path)]
     if found.tool.unit == "files":
         return sources
-    return [path for path in sources if role_of(path) == "test" and not os.path.exists(place.project / path)]
+    names = {own_name(test).partition("/")[0] for test in failing}  # Go's subtests follow a slash
+    return [path for path in sources if role_of(path) == "test" and _has_lost(names, path, place)]
+
+
+def _has_lost(names: set[str], path: str, place: Place) -> bool:
+    before, now = read_source(place.root / path) or "", read_source(place.project / path)
+    return now is None or any(before.count(name) > now.count(name) for name in names)

@@ -17,7 +17,7 @@ from vagus.plugins.check.request_probe.sending import Sender, Unavailable
 from vagus.plugins.check.shared.guard.client import Unanswered
 
 #: A library's samples are no app that somebody has forgotten to start.
-_SAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|docs?(?:_src)?|benchmarks?|fixtures|scripts|tools)/")
+_SAMPLE = re.compile(r"(?:^|/)_?(?:examples?|samples?|demos?|docs?(?:_src)?|benchmarks?|fixtures|scripts|tools)/")
 
 
 def endpoints_in(source: RouteMap, *, with_pages: bool) -> list[Endpoint]:

@@ -80,28 +80,33 @@ def test_go_downloads_no_module(tmp_path, go):
         Tree(tmp_path, files).run(GoVet())
 
 
-def test_go_test_reports_each_package_whatever_happens_to_the_others(tmp_path, go):
+def test_go_test_reports_each_file_whatever_happens_to_the_others(tmp_path, go):
     subtests = 't.Run("ok", func(t *testing.T) {})\nt.Run("a b", func(t *testing.T) { t.Error("got", Total(1)) })'
     files = {
         "api/cart.go": CART,
         "api/cart_test.go": go_test("shop", ("Total", subtests), ("Silent", "t.Fail()")),
-        "api/cut/a_test.go": 'package cut\n\nimport _ "example.test/shop/gone"\n',
+        "api/sound_test.go": go_test("shop", ("Sound", "")),
+        "api/cut/a_test.go": 'package cut\n\nimport _ "example.test/shop/gone"\n\nfunc TestA() {}\n',
         "api/panics/a.go": "package panics\n\nfunc At(i int) int { return []int{}[i] }\n",
         "api/panics/a_test.go": go_test("panics", ("At", 't.Run("one", func(t *testing.T) { At(1) })')),
-        "api/tagged/a_test.go": "//go:build never\n\npackage tagged\n",
+        "api/tagged/a_test.go": "//go:build never\n\n" + go_test("tagged", ("A", "t.Fail()")),
     }
     results = Tree(tmp_path, MODULE | files).run(GoTest())
     assert {target: (places(one), one.passed, bool(one.cut_short)) for target, one in results.items()} == {
-        "api": (
-            [("api::TestTotal/a_b", "api/cart_test.go"), ("api::TestSilent", "api/cart_test.go")],
-            ("api::TestTotal/ok",),
+        "api/cart_test.go": (
+            [
+                ("api/cart_test.go::TestTotal/a_b", "api/cart_test.go"),
+                ("api/cart_test.go::TestSilent", "api/cart_test.go"),
+            ],
+            ("api/cart_test.go::TestTotal/ok",),
             False,
         ),
-        "api/cut": ([("api/cut", "api/cut/a_test.go")], (), True),
-        "api/panics": ([("api/panics::TestAt/one", "api/panics/a.go")], (), True),
-        "api/tagged": ([], (), False),
+        "api/sound_test.go": ([], ("api/sound_test.go::TestSound",), False),
+        "api/cut/a_test.go": ([("api/cut/a_test.go", "api/cut/a_test.go")], (), True),
+        "api/panics/a_test.go": ([("api/panics/a_test.go::TestAt/one", "api/panics/a.go")], (), True),
+        "api/tagged/a_test.go": ([], (), False),
     }
-    assert [one.message for one in results["api"].problems] == ["got 2", "TestSilent failed"]
+    assert [one.message for one in results["api/cart_test.go"].problems] == ["got 2", "TestSilent failed"]
 
 
 def test_go_test_watches_the_changed_lines_and_reruns_only_the_named_tests_anew(tmp_path, go):
@@ -109,18 +114,21 @@ def test_go_test_watches_the_changed_lines_and_reruns_only_the_named_tests_anew(
     counting = f'f, _ := os.CreateTemp("{tmp_path}", "ran")\nf.Close()\nTotal(1)'
     tests = go_test("shop", ("Total", counting), ("TotalToo", "")).replace('"testing"', '("os"; "testing")')
     tree = Tree(tmp_path, {"go.mod": MODULE["api/go.mod"], "cart.go": CART, "cart_test.go": tests})
-    [coverage] = tree.run(GoTest(), changed=("cart.go",))["."].coverage
+    tree.write({"other_test.go": go_test("shop", ("Other", "Total(10)"))})
+    ran = tree.run(GoTest(), targets=["cart_test.go"], changed=("cart.go", "other_test.go"))
+    [coverage] = ran["cart_test.go"].coverage
     lines = {line for first, last in coverage.ran for line in range(first, last + 1)}
     assert (coverage.file, lines & {3, 6, 7, 9}) == ("cart.go", {3, 6, 9})
     for _ in range(2):
-        assert tree.run(GoTest(), only=(".::TestTotal", ".::TestGone/a"))["."].passed == (".::TestTotal",)
+        again = tree.run(GoTest(), only=("cart_test.go::TestTotal", "cart_test.go::TestGone/a"))
+        assert [part for one in again.values() for part in one.passed] == ["cart_test.go::TestTotal"]
     assert len(list(tmp_path.glob("ran*"))) == 3
 
 
 def test_a_go_test_that_is_skipped_in_the_copy_is_not_taken_to_have_passed(tmp_path, go):
     tree = Tree(tmp_path, MODULE | {"api/a_test.go": go_test("shop", ("A", "t.Skip()"))})
     tree.edit({})
-    assert tree.run(GoTest(), in_copy=True, only=("api::TestA/one",))["api"].cut_short
+    assert tree.run(GoTest(), in_copy=True, only=("api/a_test.go::TestA/one",))["api/a_test.go"].cut_short
 
 
 LIBRARY = """/// ```

@@ -132,6 +132,16 @@ def test_old_errors_stay_old_when_their_lines_move_and_each_file_says_what_exami
     assert "cart.py: no test is known to run discount()" in library.notice
 
 
+def test_a_failing_test_stays_old_when_it_is_moved_to_another_file(open_library):
+    other = "from till.cart import label\n\n\ndef test_nothing():\n    pass\n"
+    library = open_library({"tests/test_labels.py": other, **ONLY_PYTEST})
+    moved = "".join(FILES["tests/test_cart.py"].partition("\n\ndef test_label")[1:])
+    library.apply(Change("moves", [("tests/test_cart.py", moved, ""), ("tests/test_labels.py", other, other + moved)]))
+
+    assert library.stop() == ""
+    assert [(one["verdict"], one["old"]) for one in library.project.ask("check.verdict")["checks"]] == [("ok", 1)]
+
+
 def test_a_mistake_that_every_tool_reports_is_one_incident(open_library):
     library = open_library()
     typo = Change("a typo", [("src/till/cart.py", "sum(prices)", "sum(price)")], ("src/till/cart.py", "sum(price)"))

@@ -3,7 +3,6 @@
 Imports and calls come from the code index. Without it, or while it is first built, names and words alone decide.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -88,13 +87,10 @@ class Selector:
         clues = Clues(change, known)
         reach = Reach(change.path, known, run_on_loading(change, outline), suite)
         by_file = distances(change.path, clues, known, suite, affected_files(change.path, known, suite))
-        nearest: dict[str, int] = {}
-        reached: dict[str, set[LineRange]] = defaultdict(set)
-        for distance, file in sorted((distance, file) for file, distance in by_file.items()):
-            test = suite.files[file].test
-            nearest.setdefault(test, distance)
-            reached[test].update(_whole(change) if file == change.path else reach.of(file))
-        leads = [Lead(test, distance, tuple(sorted(reached[test]))) for test, distance in nearest.items()]
+        leads = []
+        for distance, test in sorted((distance, test) for test, distance in by_file.items()):
+            reached = _whole(change) if test == change.path else reach.of(test)
+            leads.append(Lead(test, distance, tuple(sorted(set(reached)))))
         return _Ranking(leads, change, dependents, {*clues.definitions, *clues.words, *clues.parts})
 
 

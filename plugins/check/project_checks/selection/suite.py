@@ -22,8 +22,6 @@ _DEFINED = re.compile(r"def (?!test)(\w+)")
 
 class TestFile(NamedTuple):
     stamp: ProjectFile
-    #: The test that it is, or in Go is part of. Empty for a conftest.py.
-    test: str
     words: tuple[str, ...]
     mocked: frozenset[str]
     fixtures: frozenset[str]
@@ -65,23 +63,22 @@ class Suite:
         #: For each word, the files that have it.
         self.holders: dict[str, list[str]] = defaultdict(list)
         self._tests: frozenset[str] = frozenset()
-        self._plain: dict[str, str] = {}
-        self._packages: list[str] = []
+        self._paths: list[str] = []
 
     def update(self, tests: Collection[str]) -> Update:
-        owners = self._files_of(frozenset(tests))
-        stamps = {stamp.path: stamp for stamp in stat_files(self.root, owners)}
+        self._take(frozenset(tests))
+        stamps = {stamp.path: stamp for stamp in stat_files(self.root, self._paths)}
         gone = [path for path in self.files if path not in stamps]
         written = [path for path, stamp in stamps.items() if path not in self.files or self.files[path].stamp != stamp]
         words: set[str] = set()
         touches_all = False
         for path in [*gone, *written]:
             old = self.files.pop(path, None)
-            new = self._read(stamps[path], owners[path]) if path in stamps else None
+            new = self._read(stamps[path]) if path in stamps else None
             words |= self._replace(path, old, new)
             touches_all |= not old or not new or _what_decides_reach(old) != _what_decides_reach(new)
         if touches_all:
-            self.test_files = {path for path, file in self.files.items() if file.test}
+            self.test_files = self.files.keys() & self._tests
             self.conftests = {posixpath.dirname(path): path for path in self.files.keys() - self.test_files}
         return Update([*gone, *written], words, touches_all)
 
@@ -93,24 +90,19 @@ class Suite:
         folders = folders_above(path) if path.endswith(".py") else ()
         return [self.conftests[folder] for folder in folders if folder in self.conftests]
 
-    def _files_of(self, tests: frozenset[str]) -> dict[str, str]:
+    def _take(self, tests: frozenset[str]) -> None:
         if tests != self._tests:
-            self._tests = tests
-            self._packages = [test for test in tests if (self.root / test).is_dir()]
-            self._plain = {test: test for test in sorted(tests.difference(self._packages))}
-            folders = {folder for test in self._plain if test.endswith(".py") for folder in folders_above(test)}
-            self._plain |= {posixpath.join(folder, "conftest.py"): "" for folder in folders}
-        in_packages = ((test, file) for test in self._packages for file in (self.root / test).glob("*_test.go"))
-        return self._plain | {posixpath.normpath(f"{test}/{file.name}"): test for test, file in in_packages}
+            folders = {folder for test in tests if test.endswith(".py") for folder in folders_above(test)}
+            self._tests, self._paths = tests, sorted(tests | {posixpath.join(one, "conftest.py") for one in folders})
 
-    def _read(self, stamp: ProjectFile, test: str) -> TestFile:
+    def _read(self, stamp: ProjectFile) -> TestFile:
         text = read_source(self.root / stamp.path) or ""
         fixtures = words_in(" ".join(_PARAMETERS.findall(text)))
         own = _DEFINED.findall(text) if fixtures else ()
         words = words_in(text)
-        kept = tuple(map(sys.intern, words)) if test else ()
+        kept = tuple(map(sys.intern, words)) if stamp.path in self._tests else ()
         return TestFile(
-            stamp, test, kept, mocked_in(text, words), frozenset(fixtures.difference(own)), bool(_SKIP.search(text))
+            stamp, kept, mocked_in(text, words), frozenset(fixtures.difference(own)), bool(_SKIP.search(text))
         )
 
     def _replace(self, path: str, old: TestFile | None, new: TestFile | None) -> set[str]:

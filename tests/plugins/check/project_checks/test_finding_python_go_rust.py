@@ -182,15 +182,16 @@ def test_unittest_leaves_out_scripts_that_are_only_named_like_tests(find):
     assert find(files, venv=["pip"]) == {"unittest": (".venv/bin/python -m unittest", "tests/test_a.py")}
 
 
-def test_each_go_module_has_its_own_packages(find, tmp_path):
+def test_each_go_module_has_its_own_test_files(find, tmp_path):
     install(tmp_path / "bin", "go")
     files = ["go.mod", "a_test.go", "cart/a_test.go", "e2e/a_test.go", "_old/a_test.go", "testdata/go.mod"]
     files += ["testdata/a.go", "tool/go.mod", "tool/a_test.go", "tool/vendor/modules.txt", "tool/vendor/x/a_test.go"]
-    assert find(dict.fromkeys(files, "")) == {
+    helpers = {"main_test.go": "func TestMain(m *testing.M) {}\nfunc Testify() {}\n"}
+    assert find(dict.fromkeys(files, "func TestIt(t *testing.T) {}\n") | helpers) == {
         "go vet": ("go vet -mod=readonly ./...",),
         "tool: go vet": ("go vet -mod=vendor ./...",),
-        "go test": ("go test -mod=readonly", ".", "cart"),
-        "tool: go test": ("go test -mod=vendor", "tool"),
+        "go test": ("go test -mod=readonly", "a_test.go", "cart/a_test.go"),
+        "tool: go test": ("go test -mod=vendor", "tool/a_test.go"),
     }
 
 

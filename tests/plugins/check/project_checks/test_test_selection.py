@@ -1,5 +1,4 @@
 import contextlib
-import posixpath
 import re
 
 import pytest
@@ -68,6 +67,7 @@ GO = {
     "shop_test.go": "package shop\nfunc TestTotal(t *testing.T) {\n\tTotal()\n}\n",
     "money/money.go": "package money\nfunc Round(x int) int {\n\treturn x * 100\n}\n",
     "money/money_test.go": "package money\nfunc TestRound(t *testing.T) {\n\tRound(1)\n}\n",
+    "money/other_test.go": "package money\nfunc TestNothing(t *testing.T) {}\n",
     "till/till.go": 'package till\nimport _ "example.com/shop/money"\n',
     "till/till_test.go": "package till\nfunc TestNothing(t *testing.T) {}\n",
     "dates/dates_test.go": "package dates\nfunc TestNothing(t *testing.T) {}\n",
@@ -98,9 +98,8 @@ class Shop:
 
     async def leads(self):
         paths = [path.relative_to(self.root).as_posix() for path in self.root.rglob("*test*.*")]
-        tests = [path for path in paths if re.search(r"/test_|\.test\.", path)]
-        packages = [posixpath.dirname(path) or "." for path in paths if path.endswith("_test.go")]
-        return await self.kernel.ask(Choose(self.since, (*tests, *packages)))
+        tests = [path for path in paths if re.search(r"/test_|\.test\.|_test\.go", path)]
+        return await self.kernel.ask(Choose(self.since, tuple(tests)))
 
     def replace(self, path, old, new):
         text = (self.root / path).read_text()
@@ -108,7 +107,7 @@ class Shop:
         write_files(self.root, {path: text.replace(old, new)})
 
     async def edit(self, path, old, new):
-        """For each test in order, by its letter or folder: the lines that it reaches."""
+        """For each test in order, by its letter or path: the lines that it reaches."""
         self.replace(path, old, new)
         return await self.of(path)
 
@@ -251,5 +250,7 @@ async def test_a_deleted_file_leads_to_those_who_still_import_it(mock_clock, ope
 async def test_go_leads_to_its_own_package_and_then_to_those_that_import_it(mock_clock, open_shop):
     async with open_shop(GO) as shop:
         leads = await shop.edit("money/money.go", "100", "1000")
-        assert list(leads.items()) == [("money", ((2, 4),)), (".", ((2, 4),)), ("till", ())]
-        assert list(await shop.edit("shop_test.go", "\tTotal()", "\t_ = Total()")) == ["."]
+        assert next(iter(leads)) == "money/money_test.go"
+        reaching, others = ("money/money_test.go", "shop_test.go"), ("money/other_test.go", "till/till_test.go")
+        assert leads == dict.fromkeys(reaching, ((2, 4),)) | dict.fromkeys(others, ())
+        assert next(iter(await shop.edit("shop_test.go", "\tTotal()", "\t_ = Total()"))) == "shop_test.go"

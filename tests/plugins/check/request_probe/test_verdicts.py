@@ -205,6 +205,7 @@ async def test_a_library_whose_samples_have_routes_hears_nothing_of_servers(tmp_
     files = {
         "app.py": "def add(a, b):\n    return a + b\n",
         "examples/app.py": "from flask import *\napp = Flask('')" + BOOKS,
+        "_examples/app.py": "from flask import *\napp = Flask('')" + BOOKS,
     }
     async with open_library(tmp_path, files=files, is_up=False) as library:
         await library.change("a + b", "b + a")

@@ -6,6 +6,7 @@ import posixpath
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 import trio
 
@@ -33,6 +34,7 @@ _SOURCES = (".go", ".s", ".c", ".h")
 #: The folders that ``./...`` leaves out.
 _LEFT_OUT = re.compile(r"(?:^|/)(?:[._][^/]*|testdata|vendor)/")
 _LOCAL_PATH = re.compile(r"""(?m)(?:=>|^\s*use|^)\s+"?(\.[^\s"]*)""")
+_TEST = re.compile(r"(?m)^func (?!TestMain\b)((?:Test|Example|Fuzz)(?![a-z])\w*) *\(")
 _FILES = "{{$d := .Dir}}" + "".join(
     f"{{{{range .{kind}}}}}{{{{$d}}}}/{{{{.}}}}\n{{{{end}}}}"
     for kind in ("GoFiles", "CgoFiles", "TestGoFiles", "XTestGoFiles")
@@ -101,6 +103,10 @@ def sources_of(module: str, packages: Packages) -> list[str]:
     sources = (path for path in packages.files if path.endswith(".go") and is_inside(path, module))
     own = (path for path in sources if not any(is_inside(path, one) for one in inner))
     return [path for path in own if not _LEFT_OUT.search(path[len(module) :])]
+
+
+def tests_in(file: Path) -> list[str]:
+    return _TEST.findall(read_source(file) or "")
 
 
 def check_of(tool: str, folder: str, packages: Packages, *arguments: str) -> Check:

@@ -10,18 +10,20 @@ from pathlib import Path
 
 from vagus.bus.topics.probes import Coverage, LineRange
 from vagus.plugins.check.project_checks.checks import Check, Place
+from vagus.plugins.check.project_checks.tools.compiled import go
 from vagus.plugins.check.project_checks.tools.tree_paths import is_inside, joined, relative
 from vagus.plugins.toolkit.source.files import read_source
 
 _BLOCK = re.compile(r"(?m)^(.+):(\d+)\.\d+,(\d+)\.\d+ \d+ (\d+)$")
+_MODULE = re.compile(r"""(?m)^\s*module\s+"?([^\s"]+)""")
 _CONSTRAINT = re.compile(r"(?m)^//go:build ")
 _FUNCTION = re.compile(r"\bfunc\b.*\{")
 
 
 class Watcher:
-    def __init__(self, changed: Sequence[str], module: str, check: Check, place: Place, profile: Path) -> None:
+    def __init__(self, changed: Sequence[str], check: Check, place: Place, profile: Path) -> None:
         self._changed = [path for path in changed if path.endswith(".go") and is_inside(path, check.folder)]
-        self._module, self._folder, self._root, self._profile = module, check.folder, place.root, profile
+        self._folder, self._root, self._profile = check.folder, place.root, profile
 
     def options(self) -> list[str]:
         """Only the changed packages are instrumented, and those must be compiled anew anyway."""
@@ -30,23 +32,29 @@ class Watcher:
         return [f"-coverpkg={','.join(packages)}", f"-coverprofile={self._profile}"] if packages else []
 
     def coverage_of(self, target: str) -> tuple[Coverage, ...]:
-        """Of a package whose tests passed. What is outside functions counts as run."""
+        """Of a file whose tests passed, like all that ran with them. What is outside functions counts as run."""
         ran, skipped = self._lines
         found = []
         for path, text in self._texts.items():
             name = self._name_of(path)
-            is_its_own = posixpath.dirname(path) == joined("", target)
+            is_its_own = posixpath.dirname(path) == posixpath.dirname(target)
             is_reached = is_its_own or any(posixpath.dirname(one) == posixpath.dirname(name) for one in ran)
             if name in ran or name in skipped:
                 counts = is_reached
             elif path.endswith("_test.go"):
-                counts = is_its_own and not _CONSTRAINT.search(text)
+                is_a_helper = is_its_own and not _CONSTRAINT.search(text) and not go.tests_in(self._root / path)
+                counts = path == target or is_a_helper
             else:
                 counts = is_reached and not _CONSTRAINT.search(text) and not _FUNCTION.search(text)
             lines = set(range(1, text.count("\n") + 2)) - (skipped.get(name, set()) - ran.get(name, set()))
             if counts and lines:
                 found.append(Coverage(path, ran=_ranges_of(lines)))
         return tuple(found)
+
+    @functools.cached_property
+    def _module(self) -> str:
+        named = _MODULE.search(read_source(self._root / self._folder / "go.mod") or "")
+        return named[1] if named else ""
 
     @functools.cached_property
     def _texts(self) -> dict[str, str]:

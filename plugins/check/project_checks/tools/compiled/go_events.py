@@ -1,10 +1,9 @@
-"""Reads what `go test -json` prints. It blocks, to find where tests are declared."""
+"""Reads what `go test -json` prints of one package. It blocks, to find where tests are declared."""
 
 import contextlib
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -14,7 +13,7 @@ from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.project_checks.checks import Check, Place, Result
 from vagus.plugins.check.project_checks.processes import Finished
 from vagus.plugins.check.project_checks.tools.compiled.go import compile_errors
-from vagus.plugins.check.project_checks.tools.tree_paths import joined, relative, rooted
+from vagus.plugins.check.project_checks.tools.tree_paths import rooted
 from vagus.plugins.check.shared.output.readers import go
 from vagus.plugins.toolkit.source.files import read_source
 from vagus.plugins.toolkit.source.stacks import plain_lines
@@ -32,9 +31,10 @@ class _Event(msgspec.Struct, rename="pascal"):
 
 
 class Events:
-    def __init__(self, finished: Finished, module: str, check: Check, place: Place) -> None:
-        self._status, self._module, self._check, self._place = finished.status, module, check, place
-        self._by_package: dict[str, list[_Event]] = defaultdict(list)
+    def __init__(self, finished: Finished, tests: Mapping[str, Sequence[str]], check: Check, place: Place) -> None:
+        """`tests` has the names of those that were asked for, by their files."""
+        self._status, self._tests, self._check, self._place = finished.status, tests, check, place
+        self._events: list[_Event] = []
         #: Before Go 1.24 the compiler's words are plain lines.
         self._building: list[str] = []
         for line in finished.lines:
@@ -42,70 +42,65 @@ class Events:
             with contextlib.suppress(msgspec.DecodeError):
                 event = msgspec.json.decode(line, type=_Event)
             if event.package:
-                self._by_package[event.package].append(event)
+                self._events.append(event)
             else:
                 self._building += event.output.splitlines()
+        self.was_built = bool(self._events) and not any(_NOT_BUILT.match(event.output) for event in self._events)
 
-    def was_built(self, target: str) -> bool:
-        events = self._events_of(target)
-        return bool(events) and not any(_NOT_BUILT.match(event.output) for event in events)
-
-    def has_skipped(self, target: str, parts: Sequence[str]) -> bool:
-        skipped = [f"{target}::{event.test}/" for event in self._events_of(target) if event.action == "skip"]
+    def has_skipped(self, file: str, parts: Sequence[str]) -> bool:
+        skipped = [f"{file}::{event.test}/" for event in self._events if event.action == "skip"]
         return any(f"{part}/".startswith(tuple(skipped)) for part in parts)
 
-    def result_of(self, target: str) -> Result:
-        """For a target that was not built, it must have been the only one."""
-        if not self.was_built(target):
-            return self._not_built(target)
-        events = self._events_of(target)
-        states = {event.test: event.action for event in events if event.action in ("run", *_VERDICTS)}
-        passed = tuple(f"{target}::{name}" for name, state in states.items() if name and state == "pass")
-        if states.pop("", "fail") != "fail":
-            return Result(passed=passed)
+    def results(self) -> dict[str, Result]:
+        """By file. A failure outside the tests is every file's."""
+        if not self.was_built:
+            return {file: self._not_built(file) for file in self._tests}
+        states = {event.test: event.action for event in self._events if event.action in ("run", *_VERDICTS)}
+        problems = self._failures(states) if states.pop("", "fail") == "fail" else {}
+        has_crashed = bool(problems) and ("run" in states.values() or any(one.frames for one in problems.values()))
+        results = {}
+        for file, names in self._tests.items():
+            own = [test for test in states if test.partition("/")[0] in names]
+            results[file] = Result(
+                problems=tuple(self._placed(problems[test], test, file) for test in ("", *own) if test in problems),
+                passed=tuple(f"{file}::{test}" for test in own if states[test] == "pass"),
+                cut_short="a crash ended the package's tests" if has_crashed else "",
+            )
+        return results
+
+    def _failures(self, states: Mapping[str, str]) -> dict[str, Problem]:
         unwell = [name for name, state in states.items() if state in ("fail", "run")]
         innermost = [name for name in unwell if not any(other.startswith(f"{name}/") for other in unwell)]
-        problems = {name: self._logged_by(name, target) for name in innermost if states[name] == "fail"}
-        panic = next((one for one in go.failures_in(_lines_of(events), "") if one.frames), None)
-        if panic:
+        problems = {name: self._logged_by(name) for name in innermost if states[name] == "fail"}
+        if panic := next((one for one in go.failures_in(_lines_of(self._events), "") if one.frames), None):
             problems[_culprit_of(panic, innermost)] = panic
         if not problems:
-            raise Finished(self._status, _lines_of(events)).crash()
-        placed = tuple(self._placed(problem, name, target) for name, problem in problems.items())
-        has_ended = panic is None and "run" not in states.values()
-        return Result(placed, passed, cut_short="" if has_ended else "a crash ended the package's tests")
+            raise Finished(self._status, _lines_of(self._events)).crash()
+        return problems
 
-    def _events_of(self, target: str) -> list[_Event]:
-        return self._by_package[joined(self._module, relative(joined("", target), self._check.folder))]
-
-    def _not_built(self, target: str) -> Result:
+    def _not_built(self, file: str) -> Result:
         errors = compile_errors(self._building, self._check, self._place)
         if errors:
-            return Result(tuple(replace(one, part=target) for one in errors), cut_short="it does not compile")
+            return Result(tuple(replace(one, part=file) for one in errors), cut_short="it does not compile")
         if any(_ALL_EXCLUDED in line for line in self._building):
             return Result()
         raise Finished(self._status, self._building).crash()
 
-    def _logged_by(self, test: str, target: str) -> Problem:
-        said = _lines_of([event for event in self._events_of(target) if event.test == test])
+    def _logged_by(self, test: str) -> Problem:
+        said = _lines_of([event for event in self._events if event.test == test])
         found = go.failures_in([f"--- FAIL: {test}", *said], "")
         return next((one for one in found if one.file), Problem(f"{test} failed"))
 
-    def _placed(self, problem: Problem, test: str, target: str) -> Problem:
-        problem = rooted(problem, target, self._place)
+    def _placed(self, problem: Problem, test: str, file: str) -> Problem:
+        problem = rooted(problem, posixpath.dirname(file), self._place)
         if not (self._place.root / problem.file).is_file():  # Go names a helper's file without its folder
             problem = replace(problem, file="", line=None)
         frames = (Frame(problem.file, problem.line),) if problem.file and problem.line else problem.frames
         if test and not any(frame.file.endswith("_test.go") for frame in frames):
-            frames += self._declaration_of(test.partition("/")[0], target)
-        return replace(problem, frames=frames, part=f"{target}::{test}" if test else target)
-
-    def _declaration_of(self, test: str, target: str) -> tuple[Frame, ...]:
-        for file in sorted((self._place.root / target).glob("*_test.go")):
-            before, declared, _ = (read_source(file) or "").partition(f"\nfunc {test}(")
-            if declared:
-                return (Frame(joined(target, file.name), before.count("\n") + 2, function=test),)
-        return ()
+            name = test.partition("/")[0]
+            before = (read_source(self._place.root / file) or "").partition(f"\nfunc {name}(")[0]
+            frames += (Frame(file, before.count("\n") + 2, function=name),)
+        return replace(problem, frames=frames, part=f"{file}::{test}" if test else file)
 
 
 def _lines_of(events: list[_Event]) -> list[str]:
