@@ -111,6 +111,8 @@ class Changes(Value):
     undone: tuple[str, ...] = ()
     #: Why changes in the range may be missing or lack their `detail`; empty if none are.
     gap: str = ""
+    #: The conversations that have put a file back as it was, after somebody else changed it.
+    undoers: tuple[str, ...] = ()
 
 
 class ListChanges(Query[Changes]):

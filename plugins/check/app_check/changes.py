@@ -7,7 +7,7 @@ import trio
 from msgspec.structs import replace
 
 from vagus import Actor
-from vagus.bus.topics.changes import Change, ListChanges
+from vagus.bus.topics.changes import Change, Changes, ListChanges
 from vagus.plugins.check.app_check.compare import ChangesSince
 from vagus.plugins.check.app_check.lines import ChangedCode, changed_code
 from vagus.plugins.check.shared.authorship import is_handwritten_code
@@ -35,8 +35,11 @@ class TreeAt:
     @classmethod
     async def read(cls, owner: Actor, revision: int) -> "TreeAt":
         now = owner.now()
-        listed = await owner.ask(ListChanges(until=revision, after=now - AGENTS_SECONDS, detail=True))
+        query = ListChanges(until=revision, after=now - AGENTS_SECONDS, detail=True)
+        listed = await owner.ask(query)
         changes = [one for one in listed.changes if one.conversations or one.time > now - OTHERS_SECONDS]
+        changes += await _undoings(owner, query, listed)
+        changes.sort(key=lambda change: -change.revision)
         recent = tuple(without_checkouts([change for change in changes if not change.cosmetic]))
         # That a large merge of some hours ago was not compared line by line is no longer a gap.
         without_lines = [change for change in listed.changes if change.kind != "deleted" and not change.lines]
@@ -94,6 +97,15 @@ class TreeAt:
             elif not change.cosmetic:
                 changes.append(change)
         return tuple(changes)
+
+
+async def _undoings(owner: Actor, query: ListChanges, listed: Changes) -> list[Change]:
+    """To undo the fix of another is a change, though the file is then as it once was."""
+    found: dict[str, Change] = {}
+    for conversation in listed.undoers[:MOST_AT_WORK]:
+        own = await owner.ask(replace(query, conversation=conversation, paths=listed.undone))
+        found = {change.path: change for change in own.changes} | found
+    return list(found.values())
 
 
 class ChangedFiles:

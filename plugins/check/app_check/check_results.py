@@ -85,7 +85,9 @@ def _result(check: ToolCheck, entries: Sequence[Entry]) -> CheckResult:
     if reason := check.obstacle or next(filter(None, map(gap_in, awaited or entries)), ""):
         return replace(result, reason=reason)
     if not current or any(entry.due for entry in awaited):
-        is_wanted = any(entry.due and entry.when in ("verdict", "late") for entry in entries)
+        # A whole check is always on offer, but its single files only when they are wanted.
+        wanted = (one for one in entries if one.when in ("verdict", "late") or one.subject.id != check.name)
+        is_wanted = any(one.due for one in wanted)
         return replace(result, reason=NOT_YET if is_wanted else UNTOUCHED)
     left = [entry for entry in entries if entry.due or gap_in(entry)]
     return replace(result, verdict="ok", reason=f"{counted(len(left), 'further part')} not run" if left else "")

@@ -255,16 +255,20 @@ class Plan:
                 comparing = trio.Lock()
                 for _ in range(listing.parallel):
                     if listing.checks:
-                        nursery.start_soon(self._work_through_checks, listing, queue, comparing)
+                        nursery.start_soon(self._work_through_checks, listing, queue, list(queue), comparing)
                     else:
                         nursery.start_soon(self._work_through, queue, comparing)
 
-    async def _work_through_checks(self, listing: Subjects, queue: list[Entry], recording: trio.Lock) -> None:
+    async def _work_through_checks(
+        self, listing: Subjects, queue: list[Entry], whole_round: list[Entry], recording: trio.Lock
+    ) -> None:
         checks, schedule = {check.name: check for check in listing.checks}, self.schedule
         while queue and self.tree and not self.is_behind:
             entry, tree, environment = queue.pop(0), self.tree, schedule.environment_changed_at
             check = replace(checks[entry.subject.check], command=entry.subject.command)
-            judged = await self._check_runs.judge(entry, check.means, list(queue), tree, environment)
+            # With the one that another task has just taken, since either may reach the probe first.
+            following = [one for one in whole_round if one.due and one is not entry]
+            judged = await self._check_runs.judge(entry, check.means, following, tree, environment)
             with trio.CancelScope(shield=True):  # the ledger and the subject's history must both hear of it
                 async with recording:
                     if judged is None:

@@ -171,17 +171,17 @@ class ProjectChecks(Actor):
         may_reuse = not query.again and query.earlier is None and f"{self.plugin_name}/{part.id}" not in self._failing
         # The agent's may have run an old build of another package of the workspace.
         may_reuse &= not any(is_under(path, folder) for path in query.files for folder in part.found.check.depends_on)
-        ran = await self._runs.run(part, self._to_run_along(part, query.following), query, may_reuse=may_reuse)
+        following = [self._agenda.parts[id_] for id_ in query.following if id_ in self._agenda.parts]
+        alike = [one for one in following if one.found.name == part.found.name]
+        ran = await self._runs.run(part, alike, self._batch_size(part), query, may_reuse=may_reuse)
         if ran is None:
             return results.as_passed(part, query.files, self._agenda.leads)
         return results.observation_of(part, ran.result, ran.seconds, self._agenda.leads)
 
-    def _to_run_along(self, part: Part, following: Sequence[str]) -> list[Part]:
-        parts = [self._agenda.parts[id_] for id_ in following if id_ in self._agenda.parts]
-        alike = [one for one in parts if one.found.name == part.found.name]
+    def _batch_size(self, part: Part) -> int:
         if part.found.tool.unit != "tests":
-            return alike
-        return alike[: (NEAR_EACH if part.id in self._near else LATE_BATCH) - 1]
+            return len(self._agenda.parts)
+        return NEAR_EACH if part.id in self._near else LATE_BATCH
 
     async def _look_again(self, changes: Sequence[Change], *, insists: bool) -> None:
         """An edit inside a source file adds no check and no target."""

@@ -33,8 +33,9 @@ ATOMIC_BYTES = 512
 MOST_WARM = 4
 LAST_LINES, LINE_CHARACTERS = 3, 160
 
-#: Under CI, test runners do not watch, ask or write snapshots.
-_PLAIN = {"CI": "true", "NO_COLOR": "1", "FORCE_COLOR": "0", "TERM": "dumb", "PYTHONUTF8": "1"}
+#: Under CI, test runners do not watch, ask or write snapshots. Colours and TERM stay as they are, since tests of a
+#: program's output depend on them.
+_UNATTENDED = {"CI": "true", "PYTHONUTF8": "1"}
 #: A daemon that a git hook started has these, and they would lead a tool in a copy to the real repository.
 _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
 _APART: dict[str, Any]
@@ -293,7 +294,7 @@ async def _end_in_turn(warm: _Warm) -> None:
 def _variables_for(call: Call, marks: str) -> dict[str, str]:
     inherited = {name: value for name, value in unattended().items() if name not in _OF_A_HOOK}
     all_marks = f"{inherited.get(guardian.VARIABLE, '')} {marks}".lstrip()
-    return inherited | _PLAIN | {"PWD": str(call.folder)} | call.variables | {guardian.VARIABLE: all_marks}
+    return inherited | _UNATTENDED | {"PWD": str(call.folder)} | call.variables | {guardian.VARIABLE: all_marks}
 
 
 @functools.cache

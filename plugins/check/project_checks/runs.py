@@ -49,6 +49,8 @@ class Runs:
         self._turns: defaultdict[str | None, trio.Lock] = defaultdict(trio.Lock)
         #: What was run along with another part, until it is asked for.
         self._ready: dict[tuple[str, int, int | None, bool], Ran] = {}
+        #: The revision of each part's last run, so that it is not run along with another again.
+        self._ran_at: dict[str, int] = {}
         #: For a part that has failed: the failing tests of it, and of the parts after it in the same run.
         self._failed: dict[str, dict[str, tuple[str, ...]]] = {}
         #: The parts with a test that fails only after the others of its file.
@@ -61,14 +63,17 @@ class Runs:
     def forget(self) -> None:
         """The code or the surroundings may have changed."""
         self._ready.clear()
+        self._ran_at.clear()
         self._obstacles.clear()
 
     async def remove_copies(self) -> None:
         for copies in self._copies.values():
             await copies.remove()
 
-    async def run(self, part: Part, following: Sequence[Part], query: TrySubject, *, may_reuse: bool) -> Ran | None:
-        """None if an agent's own run has shown that it passes. Raises `CannotRun`."""
+    async def run(
+        self, part: Part, following: Sequence[Part], most: int, query: TrySubject, *, may_reuse: bool
+    ) -> Ran | None:
+        """None if an agent's own run has shown that it passes. Up to `most` parts share a run. Raises `CannotRun`."""
         found, key = part.found, (part.id, query.revision, query.earlier, query.again)
         async with self._turns[None if found.runs_code else found.name]:
             while key not in self._ready:
@@ -80,7 +85,8 @@ class Runs:
                     if query.again or query.earlier is not None:
                         await self._run_what_failed(part, query)
                     else:
-                        await self._run_first(part, following, query)
+                        waiting = [one for one in following if self._ran_at.get(one.id) != query.revision]
+                        await self._run_first(part, waiting[: most - 1], query)
             return self._ready.pop(key)
 
     async def _run_first(self, part: Part, following: Sequence[Part], query: TrySubject) -> None:
@@ -99,6 +105,7 @@ class Runs:
         except CannotRun as error:
             self._obstacles[found.name] = str(error)
         else:
+            self._ran_at |= {one.id: query.revision for one in batch}
             self._need_their_file.difference_update(one.id for one in batch)
             failed = [(target, _tests_in(result)) for target, result in results.items() if result.problems]
             for index, (target, _) in enumerate(failed):

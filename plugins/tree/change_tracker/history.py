@@ -73,6 +73,12 @@ class Span(msgspec.Struct, frozen=True):
         return self.before == self.after
 
     @property
+    def undoer(self) -> str | None:
+        """The conversation that undid it, unless that had begun it too."""
+        first, last = self.all[0].conversation, self.all[-1].conversation
+        return last if self.is_undone and last != first else None
+
+    @property
     def steps(self) -> tuple[tuple[str, str], ...]:
         """The digests before and after each unbroken run of the versions asked about."""
         steps: list[tuple[str, str]] = []

@@ -39,7 +39,8 @@ async def list_changes(query: ListChanges, tree: Tree, details: Details, refusal
         if missing := [path for path, detail in found.items() if detail.is_missing]:
             others = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
             gaps.append(f"it is not known which lines changed in {missing[0]}{others}")
-    return Changes(tuple(changes), revision, tuple(undone), gap="; ".join(gaps))
+    undoers = dict.fromkeys(span.undoer for span in spans if span.undoer)
+    return Changes(tuple(changes), revision, tuple(undone), gap="; ".join(gaps), undoers=tuple(undoers))
 
 
 def _to_compare(spans: list[Span]) -> list[Span]:

@@ -152,6 +152,17 @@ def test_a_mistake_that_every_tool_reports_is_one_incident(open_library):
     assert all(tool in result.said for tool in ("ruff", "mypy", "pytest"))
 
 
+def test_files_share_a_start_of_their_runner_and_none_is_run_twice(open_library):
+    test = "from till.cart import total\n\n\ndef test_total():\n    assert total([1]) == 1\n"
+    files = {f"tests/test_{name}.py": test for name in ("cart", *range(38))}
+    library = open_library(files | ONLY_PYTEST)
+    library.apply(Change("harmless", [("src/till/cart.py", "sum(prices)", "sum(prices, 0)")]))
+
+    assert library.stop() == ""
+    library.project.ask("check.await")
+    assert len(library.runs()) == 1 + 36 / 12
+
+
 ORDERED = """from till.cart import discount, total
 
 PRICES = []

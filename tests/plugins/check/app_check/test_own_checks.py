@@ -42,6 +42,16 @@ async def test_a_test_that_passed_before_holds_with_its_line_and_command_until_i
         assert [one.outcome for one in await shop.incidents()] == ["verified"]
 
 
+@pytest.mark.parametrize("mender", [None, "bob"])
+async def test_undoing_the_fix_of_another_holds_though_the_file_is_as_it_once_was(mock_clock, root, mender):
+    async with open_shop_with_tools(root, {"app/views.py": "def cart():\n    return rates['usd']\n"}) as shop:
+        await shop.edit("app/views.py", "usd", "eur", by=mender)
+        await shop.run_check()
+        await break_the_test(shop)
+
+        assert "no eur" in await shop.stop()
+
+
 async def test_the_earlier_code_is_not_run_while_nothing_fails(mock_clock, root):
     async with open_shop_with_tools(root) as shop:
         await shop.edit("app/views.py", "rates", "prices")

@@ -92,6 +92,13 @@ async def test_a_run_gives_its_status_and_both_streams_and_knows_nothing_of_a_gi
     assert (await processes.run(Call(("printenv", "PWD"), tmp_path))).lines == [str(tmp_path)]
 
 
+async def test_tests_of_a_programs_output_see_the_persons_own_terminal_settings(processes, tmp_path, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    for name in ("NO_COLOR", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    assert (await processes.run(shell(tmp_path, "echo $TERM$NO_COLOR$FORCE_COLOR"))).lines == ["xterm"]
+
+
 async def test_a_missing_program_or_folder_cannot_be_started(processes, tmp_path):
     for call in (Call(("no-such-tool",), tmp_path), shell(tmp_path / "gone", "true"), shell(tmp_path, "\0")):
         with pytest.raises(CannotRun, match="could not be started"):

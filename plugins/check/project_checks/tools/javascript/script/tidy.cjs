@@ -1,13 +1,9 @@
-// Loaded before a tool that runs the project's own code, so that it leaves the tree alone and sees a usual environment.
+// Loaded before a tool that runs the project's own code, so that it leaves the tree alone.
 "use strict";
 
 const fs = require("node:fs");
 const path = require("node:path");
 const url = require("node:url");
-
-// Tests of a program's output may turn colours on, which vagus's own settings would override.
-delete process.env.NO_COLOR;
-if (process.env.FORCE_COLOR === "0") delete process.env.FORCE_COLOR;
 
 // Vite bundles its config into a file beside it, or in node_modules/.vite-temp, and imports that. No option moves the
 // file, and the other ways to load a config cannot load every one. The bundle's own imports are absolute.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from collections.abc import Iterator
@@ -43,7 +44,13 @@ def target_of(node: Any) -> str:
 
 
 def path_of(node: Any) -> str:
-    return os.path.realpath(str(getattr(node, "path", None) or node.fspath))
+    return real_path(str(getattr(node, "path", None) or node.fspath))
+
+
+@functools.lru_cache
+def real_path(path: str) -> str:
+    """One file may have tens of thousands of tests."""
+    return os.path.realpath(path)
 
 
 def name_of(item: Any) -> str:
@@ -130,6 +137,8 @@ def pytest_configure(config: Any) -> None:
     config.pluginmanager.register(Recorder())
 
 
+# After the project's own settings have deselected what they leave out.
+pytest.hookimpl(trylast=True)(pytest_collection_modifyitems)
 for wrapper in (
     pytest_load_initial_conftests,
     pytest_cmdline_main,
