@@ -80,6 +80,8 @@ class Order(Value):
     only: tuple[str, ...] = ()
     #: The changed files. `Result.read` and `Result.coverage` are about these.
     changed: tuple[str, ...] = ()
+    #: Test files to import and not to run, as a full run in one process would have them. Only pytest does.
+    also_load: tuple[str, ...] = ()
 
 
 class Result(Value):

@@ -4,6 +4,7 @@ Tests and builds write files, and may be ended halfway. So they always run in a 
 """
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -33,6 +34,7 @@ from vagus.plugins.toolkit.source.files import read_source
 MOST_TARGETS = 200
 #: With more failing tests than this, a second run takes their files whole.
 MOST_NAMED_TESTS = 20
+_ASSERTION = re.compile(r"(?i)assert|Failed: ")
 
 
 class Ran(Value):
@@ -55,6 +57,9 @@ class Runs:
         self._failed: dict[str, dict[str, tuple[str, ...]]] = {}
         #: The parts with a test that fails only after the others of its file.
         self._need_their_file: set[str] = set()
+        #: The parts whose last run had an exception, and those that then passed once the other test files were loaded.
+        self._have_thrown: set[str] = set()
+        self._need_the_others: set[str] = set()
         #: What has crashed or hung on the present code is not started again for each stop. By a check's or a part's id.
         self._obstacles: dict[str, str] = {}
         #: The parts that were in a run that hung. Each is run alone, so that it hides no other's result.
@@ -94,19 +99,22 @@ class Runs:
         if part.target != WHOLE and part.id not in self._alone:
             alike = [one for one in following if one.target != WHOLE and one.id not in self._alone]
             batch += [one for one in alike if not await self._agents.have_passed(one)]
+        ids = {one.id for one in batch}
+        others = _other_files(found, ids, self._need_the_others)
+        order = Order(tuple(one.target for one in batch), changed=query.files, also_load=others)
         try:
-            results = await self._carry_out(
-                found, Order(tuple(one.target for one in batch), changed=query.files), query
-            )
+            results = await self._carry_out(found, order, query)
         except TooSlow as error:
-            self._alone.update(one.id for one in batch)
+            self._alone |= ids
             if len(batch) == 1:
                 self._obstacles[part.id] = f"{part.target} {error}".strip()
         except CannotRun as error:
             self._obstacles[found.name] = str(error)
         else:
-            self._ran_at |= {one.id: query.revision for one in batch}
-            self._need_their_file.difference_update(one.id for one in batch)
+            self._ran_at |= dict.fromkeys(ids, query.revision)
+            self._need_their_file -= ids
+            self._have_thrown -= ids
+            self._have_thrown |= {Part(found, target).id for target, result in results.items() if _has_thrown(result)}
             failed = [(target, _tests_in(result)) for target, result in results.items() if result.problems]
             for index, (target, _) in enumerate(failed):
                 self._failed[Part(found, target).id] = dict(failed[index : index + NEAR_EACH])
@@ -116,8 +124,9 @@ class Runs:
         failed = self._failed.get(part.id, {part.target: ()})
         ids, tests = {Part(part.found, one).id for one in failed}, tuple(chain(*failed.values()))
         are_named = all(failed.values()) and all("::" in test for test in tests) and len(tests) <= MOST_NAMED_TESTS
+        order = Order(tuple(failed), also_load=_other_files(part.found, ids, self._have_thrown | self._need_the_others))
         if part.found.tool.narrows and are_named and ids.isdisjoint(self._need_their_file):
-            results = await self._carry_out(part.found, Order(tuple(failed), only=tests), query)
+            results = await self._carry_out(part.found, replace(order, only=tests), query)
             failing = {test for result in results.values() for test in _tests_in(result)}
             is_confirmed = failing >= set(tests) if query.again else not failing
             if is_confirmed:
@@ -125,7 +134,10 @@ class Runs:
             self._need_their_file |= ids
             for id_ in ids:
                 del self._ready[id_, query.revision, query.earlier, query.again]
-        await self._carry_out(part.found, Order(tuple(failed)), query)
+        results = await self._carry_out(part.found, order, query)
+        if query.again:
+            mended = {Part(part.found, target).id for target, result in results.items() if not _has_thrown(result)}
+            self._need_the_others |= mended & self._have_thrown
 
     async def _carry_out(self, found: Found, order: Order, query: TrySubject) -> dict[str, Result]:
         if not all(await self._owner.ask(AreTrusted((found.tool.to_trust(found.check),)))):
@@ -175,6 +187,15 @@ class Runs:
 
 def _tests_in(result: Result) -> tuple[str, ...]:
     return tuple(problem.part for problem in result.problems)
+
+
+def _has_thrown(result: Result) -> bool:
+    return not all(_ASSERTION.match(problem.message) for problem in result.problems)
+
+
+def _other_files(found: Found, ids: set[str], in_need: set[str]) -> tuple[str, ...]:
+    """A test may rely on what another file imports, such as a submodule or a model, and so throw only when alone."""
+    return () if ids.isdisjoint(in_need) else tuple(sorted(found.targets))
 
 
 def _may_have_moved_from(found: Found, order: Order, place: Place, failing: Sequence[str]) -> list[str]:

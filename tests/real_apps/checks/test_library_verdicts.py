@@ -193,6 +193,17 @@ def test_tests_that_depend_on_their_order_are_neither_old_nor_flaky(open_library
     assert "tests/test_cart.py:16" in library.stop()
 
 
+def test_a_new_test_that_relies_on_what_another_file_imports_holds_nothing(open_library):
+    library = open_library({"tests/test_cart.py": "import till.cart\n", **ONLY_PYTEST})
+    test = "import till\n\n\ndef test_total():\n    assert till.cart.total([1, 2]) == 3\n"
+    library.apply(Change("adds", [("tests/test_a.py", "", test)]))
+    assert library.stop() == ""
+
+    library.begin()
+    library.apply(Change("harmless", [("tests/test_a.py", "[1, 2]", "[2, 1]")]))
+    assert library.stop() == "" and library.verdicts() == {"pytest": "ok"}
+
+
 def test_a_file_that_hangs_is_unchecked_and_the_agents_own_vagus_check_is_not_waited_for(open_library):
     hangs = "import time\n\nfrom till.cart import total\n\n\ndef test_hangs():\n    time.sleep(total([0, 600]))\n"
     settings = FILES["vagus.toml"] + "[project_checks]\ntimeout_seconds = 8\n"

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from vagus.plugins.check.project_checks.checks import Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Processes
 from vagus.plugins.check.project_checks.tools.python import suites
@@ -51,7 +53,7 @@ class Pytest(Tool):
         results: dict[str, Result] = {}
         waiting, arguments = order.targets, list[str]()
         while waiting:
-            batch = Order(waiting, order.only, order.changed)
+            batch = replace(order, targets=waiting)
             ran = await run_tests(check, batch, place, processes, lambda words: (*words, *_OPTIONS, *arguments))  # noqa: B023
             # A conftest that fails as pytest starts ends the whole run, though it may be only some targets'.
             broken = next(filter(None, map(_BROKEN_CONFTEST.match, ran.lines)), None) if ran.failed_to_start else None

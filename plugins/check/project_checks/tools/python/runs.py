@@ -71,7 +71,7 @@ async def run_tests(
     # Being watched can fail a test, so the runs that confirm a failure are not.
     is_watched = not (order.only or place.is_earlier)
     watched = [path for path in order.changed if path.endswith(".py")] if is_watched else None
-    told = {"targets": order.targets, "only": order.only, "watched": watched}
+    told = {"targets": order.targets, "only": order.only, "also_load": order.also_load, "watched": watched}
     with scratch_folder(place) as scratch:
         call = await trio.to_thread.run_sync(python_call, check, place, scratch, told)
         finished = await processes.run(Call(with_preload(call.words), call.folder, call.variables))

@@ -30,7 +30,8 @@ OVERRIDES: dict[str, object] = {
 BROWSER_MARKS = {"e2e", "end_to_end", "end2end", "browser", "playwright", "selenium"}
 BROWSER_FIXTURES = {"playwright", "selenium", "splinter_webdriver", "sb"}
 
-FOLDERS = {target[:end] for target in run.TARGETS for end, letter in enumerate(target) if letter == os.sep}
+LOADED = {*run.TARGETS, *(os.path.normpath(os.path.join(run.ROOT, one)) for one in run.ORDER["also_load"])}
+FOLDERS = {file[:end] for file in LOADED for end, letter in enumerate(file) if letter == os.sep}
 
 
 def override(options: object) -> None:
@@ -61,7 +62,7 @@ def is_left_out(path: os.PathLike[str]) -> bool | None:
     """None leaves it to the project's settings."""
     real = os.path.realpath(path)
     is_package = os.path.basename(real) == "__init__.py" and os.path.dirname(real) in FOLDERS
-    return None if real in run.TARGETS or real in FOLDERS or is_package else True
+    return None if real in LOADED or real in FOLDERS or is_package else True
 
 
 def needs_a_browser(item: Any) -> bool:
