@@ -103,7 +103,9 @@ def edit_and_stop(project, file, edit):
 def run_by_hand(root, commands):
     """Their CPU, and their exit status."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    done = subprocess.run(commands, shell=True, cwd=root, stdin=subprocess.DEVNULL, capture_output=True)
+    # With one cache, Go would reuse what vagus has just built.
+    variables = {**os.environ, "GOCACHE": str(Path.home() / "go by hand")}
+    done = subprocess.run(commands, shell=True, cwd=root, env=variables, stdin=subprocess.DEVNULL, capture_output=True)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, done.returncode
 
 
