@@ -8,6 +8,7 @@ from vagus.bus.topics.changes import Change
 from vagus.bus.topics.dependents import CallPath, Dependents
 from vagus.bus.topics.probes import LineRange
 from vagus.bus.topics.syntax import Outline
+from vagus.plugins.check.project_checks.line_ranges import merged
 from vagus.plugins.check.project_checks.selection.mocks import module_name
 from vagus.plugins.check.project_checks.selection.scope import language_of
 from vagus.plugins.check.project_checks.selection.suite import Suite, folders_above
@@ -25,7 +26,7 @@ class Reach:
     def __init__(self, path: str, dependents: Dependents, top_level: Iterable[int], suite: Suite) -> None:
         self._dependents, self._suite = dependents, suite
         self._runs_the_source = _where_source_is_run(suite.root, path)
-        self._top_level = _as_ranges(top_level)
+        self._top_level = merged((line, line) for line in top_level)
 
     def of(self, file: str) -> list[LineRange]:
         """For a file of the suite."""
@@ -39,7 +40,7 @@ class Reach:
         mocked = self._suite.mocked_for(file)
         functions = [call.symbols[-1] for call in calls if not mocked or mocked.isdisjoint(_names_on(call))]
         is_loaded = any(not mocked or mocked.isdisjoint(self._modules_from(one)) for one in loaders)
-        top_level = self._top_level if functions or is_loaded else []
+        top_level = self._top_level if functions or is_loaded else ()
         return [*((function.line, function.end_line) for function in functions), *top_level]
 
     def _calls_from(self, file: str, conftests: list[str]) -> Iterator[CallPath]:
@@ -73,13 +74,3 @@ def _names_on(call: CallPath) -> Iterator[str]:
     for symbol in call.symbols[1:]:
         yield module_name(symbol.path)
         yield from symbol.name.split(".")
-
-
-def _as_ranges(lines: Iterable[int]) -> list[LineRange]:
-    ranges: list[LineRange] = []
-    for line in sorted(lines):
-        if ranges and line <= ranges[-1][1] + 1:
-            ranges[-1] = ranges[-1][0], line
-        else:
-            ranges.append((line, line))
-    return ranges

@@ -5,11 +5,11 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
-from vagus.bus.topics.probes import Coverage, LineRange
+from vagus.bus.topics.probes import Coverage
 from vagus.plugins.check.project_checks.checks import Check, Place
+from vagus.plugins.check.project_checks.line_ranges import merged
 from vagus.plugins.check.project_checks.tools.compiled import go
 from vagus.plugins.check.project_checks.tools.tree_paths import is_inside, joined, relative
 from vagus.plugins.toolkit.source.files import read_source
@@ -48,7 +48,7 @@ class Watcher:
                 counts = is_reached and not _CONSTRAINT.search(text) and not _FUNCTION.search(text)
             lines = set(range(1, text.count("\n") + 2)) - (skipped.get(name, set()) - ran.get(name, set()))
             if counts and lines:
-                found.append(Coverage(path, ran=_ranges_of(lines)))
+                found.append(Coverage(path, ran=merged((line, line) for line in lines)))
         return tuple(found)
 
     @functools.cached_property
@@ -72,8 +72,3 @@ class Watcher:
 
     def _name_of(self, path: str) -> str:
         return joined(self._module, relative(path, self._folder))
-
-
-def _ranges_of(lines: set[int]) -> tuple[LineRange, ...]:
-    runs = ([line for _, line in run] for _, run in groupby(enumerate(sorted(lines)), lambda one: one[1] - one[0]))
-    return tuple((run[0], run[-1]) for run in runs)

@@ -11,10 +11,7 @@ from vagus.plugins.check.project_checks.tools.javascript import installed
 from vagus.plugins.check.project_checks.tools.javascript.linters import SYNTAX_ERROR, Linter
 from vagus.plugins.check.project_checks.tools.javascript.scripts import Options, Use
 from vagus.plugins.check.project_checks.tools.javascript.tsconfig import JAVASCRIPT, TYPESCRIPT
-from vagus.plugins.check.project_checks.tools.tree_paths import (
-    below,
-    relative,
-)
+from vagus.plugins.check.project_checks.tools.tree_paths import below, relative
 from vagus.plugins.check.shared.output.readers.javascript_checks import read_biome
 
 _REPORTING = ("--colors=off", "--verbose", "--max-diagnostics=10000", "--no-errors-on-unmatched")

@@ -6,10 +6,7 @@ from pathlib import Path
 from vagus import Value
 from vagus.plugins.check.project_checks.checks import Check, Place
 from vagus.plugins.check.project_checks.processes import CannotRun
-from vagus.plugins.check.project_checks.tools.tree_paths import (
-    is_inside,
-    joined,
-)
+from vagus.plugins.check.project_checks.tools.tree_paths import is_inside, joined
 from vagus.plugins.toolkit.source.files import read_source
 
 _OUTPUTS = ("dist", "build", "lib", "out")

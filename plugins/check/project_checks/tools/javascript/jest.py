@@ -8,9 +8,7 @@ from vagus.plugins.check.project_checks.checks import Check, Place, Result
 from vagus.plugins.check.project_checks.processes import MOST_BYTES, Processes
 from vagus.plugins.check.project_checks.tools.javascript import installed
 from vagus.plugins.check.project_checks.tools.javascript.runners import Outcome, Runner, new_report, result_of
-from vagus.plugins.check.project_checks.tools.tree_paths import (
-    below,
-)
+from vagus.plugins.check.project_checks.tools.tree_paths import below
 from vagus.plugins.toolkit.source.files import read_bytes
 from vagus.plugins.toolkit.source.stacks import plain_lines
 

@@ -9,10 +9,7 @@ from vagus.plugins.check.project_checks.checks import Check
 from vagus.plugins.check.project_checks.tools.javascript import installed, workspace
 from vagus.plugins.check.project_checks.tools.javascript.file_tool import FileTool
 from vagus.plugins.check.project_checks.tools.javascript.scripts import Options, Use, uses_in, values_of
-from vagus.plugins.check.project_checks.tools.tree_paths import (
-    is_inside,
-    joined,
-)
+from vagus.plugins.check.project_checks.tools.tree_paths import is_inside, joined
 from vagus.plugins.check.shared.packages import Packages, upward
 
 SYNTAX_ERROR = "a syntax error kept it from applying its rules"

@@ -13,10 +13,7 @@ from vagus.plugins.check.project_checks.checks import Check, Order, Place, Resul
 from vagus.plugins.check.project_checks.processes import Processes
 from vagus.plugins.check.project_checks.tools.javascript import builds, suites, workspace
 from vagus.plugins.check.project_checks.tools.javascript.file_tool import FileTool
-from vagus.plugins.check.project_checks.tools.tree_paths import (
-    below,
-    is_inside,
-)
+from vagus.plugins.check.project_checks.tools.tree_paths import below, is_inside
 from vagus.plugins.check.shared.output.readers.javascript_tests import explained
 from vagus.plugins.check.shared.packages import Packages
 from vagus.plugins.toolkit.source.files import read_source

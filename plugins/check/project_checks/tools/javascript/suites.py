@@ -8,12 +8,7 @@ from vagus.plugins.check.project_checks.checks import Check
 from vagus.plugins.check.project_checks.tools.javascript import workspace
 from vagus.plugins.check.project_checks.tools.javascript.installed import obstacle_to
 from vagus.plugins.check.project_checks.tools.javascript.scripts import Options, Use, uses_in, values_of
-from vagus.plugins.check.project_checks.tools.tree_paths import (
-    is_end_to_end,
-    is_inside,
-    joined,
-    relative,
-)
+from vagus.plugins.check.project_checks.tools.tree_paths import is_end_to_end, is_inside, joined, relative
 from vagus.plugins.check.shared.packages import Packages
 from vagus.plugins.toolkit.formats.launchers import Words
 from vagus.plugins.toolkit.source.files import read_source

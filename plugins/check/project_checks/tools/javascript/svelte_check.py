@@ -11,10 +11,7 @@ from vagus.plugins.check.project_checks.tools.javascript import installed, works
 from vagus.plugins.check.project_checks.tools.javascript.scripts import Options, Use, uses_in, values_of
 from vagus.plugins.check.project_checks.tools.javascript.tsc import Tsc, as_in_project
 from vagus.plugins.check.project_checks.tools.javascript.tsconfig import read_config
-from vagus.plugins.check.project_checks.tools.tree_paths import (
-    is_inside,
-    joined,
-)
+from vagus.plugins.check.project_checks.tools.tree_paths import is_inside, joined
 from vagus.plugins.check.shared.packages import Packages
 
 _OPTIONS = Options("--no-tsconfig", "--(?:tsconfig|workspace|ignore|compiler-warnings|diagnostic-sources)")

@@ -9,10 +9,7 @@ from vagus.plugins.check.project_checks.tools.javascript import workspace
 from vagus.plugins.check.project_checks.tools.javascript.installed import obstacle_to
 from vagus.plugins.check.project_checks.tools.javascript.scripts import Options, Use, uses_in, values_of
 from vagus.plugins.check.project_checks.tools.javascript.tsconfig import Config, config_path, with_references
-from vagus.plugins.check.project_checks.tools.tree_paths import (
-    is_inside,
-    relative,
-)
+from vagus.plugins.check.project_checks.tools.tree_paths import is_inside, relative
 from vagus.plugins.check.shared.packages import Packages
 from vagus.plugins.toolkit.formats.launchers import Words
 

@@ -17,11 +17,7 @@ from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finish
 from vagus.plugins.check.project_checks.tools.javascript import builds, installed, workspace
 from vagus.plugins.check.project_checks.tools.javascript.ts_projects import COMPILERS, type_checks
 from vagus.plugins.check.project_checks.tools.javascript.tsconfig import JAVASCRIPT, TYPESCRIPT, Config, with_references
-from vagus.plugins.check.project_checks.tools.tree_paths import (
-    below,
-    is_inside,
-    joined,
-)
+from vagus.plugins.check.project_checks.tools.tree_paths import below, is_inside, joined
 from vagus.plugins.check.shared.output.readers.javascript_checks import TSC_ERROR
 from vagus.plugins.check.shared.output.readers.reading import diagnostics
 from vagus.plugins.check.shared.packages import Packages

@@ -10,10 +10,7 @@ from typing import Any
 from vagus import Value
 from vagus.plugins.check.project_checks.tools.javascript.installed import package_folder
 from vagus.plugins.check.project_checks.tools.javascript.workspace import is_matched
-from vagus.plugins.check.project_checks.tools.tree_paths import (
-    below,
-    joined,
-)
+from vagus.plugins.check.project_checks.tools.tree_paths import below, joined
 from vagus.plugins.toolkit.formats.json_comments import as_strict_json
 from vagus.plugins.toolkit.source.files import read_source
 

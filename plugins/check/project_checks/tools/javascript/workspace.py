@@ -7,11 +7,7 @@ import re
 from collections.abc import Iterable
 
 from vagus.plugins.check.project_checks.checks import Check
-from vagus.plugins.check.project_checks.tools.tree_paths import (
-    is_inside,
-    is_read_by,
-    joined,
-)
+from vagus.plugins.check.project_checks.tools.tree_paths import is_inside, is_read_by, joined
 from vagus.plugins.check.shared.packages import Packages, upward
 
 _NOT_OWN = re.compile(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vagus.bus.topics.probes import LineRange
+from vagus.plugins.check.project_checks.line_ranges import merged
 from vagus.plugins.check.shared import syntax
 from vagus.plugins.toolkit.source.files import read_source
 
@@ -25,14 +26,7 @@ class Statements:
 
     def around(self, lines: Iterable[int]) -> tuple[LineRange, ...]:
         """It blocks."""
-        covered = sorted({span for line in lines for span in self._spans.get(line, [(line, line)])})
-        merged: list[LineRange] = []
-        for first, last in covered:
-            if merged and first <= merged[-1][1] + 1:
-                merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
-            else:
-                merged.append((first, last))
-        return tuple(merged)
+        return merged(span for line in lines for span in self._spans.get(line, [(line, line)]))
 
     @functools.cached_property
     def _spans(self) -> dict[int, list[LineRange]]:
