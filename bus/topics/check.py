@@ -65,6 +65,16 @@ class JourneyResult(Value):
     noun: str = "journey"
 
 
+class Difference(Value):
+    """Something that a page or a reply has lost since the changes. It may be intended, and holds no stop."""
+
+    #: Such as ``/cart``, ``/cart, click "Pay"`` or ``GET /api/cart``.
+    page: str
+    #: The name of the rule, such as ``control_gone``.
+    kind: str
+    text: str
+
+
 class Verdict(Value):
     """What the check knows of the app."""
 
@@ -90,6 +100,9 @@ class Verdict(Value):
     revision: int = 0
     examined: tuple[Examined, ...] = ()
     checks: tuple[CheckResult, ...] = ()
+    differences: tuple[Difference, ...] = ()
+    #: For each edit to the interface that changed none of the pages that use it, a sentence that says so.
+    without_effect: tuple[str, ...] = ()
 
 
 class CheckFinished(Event):

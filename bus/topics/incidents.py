@@ -17,6 +17,7 @@ Kind = Literal[
     "unhandled_rejection",
     "console",
     "render",
+    "display",
     "request",
     "resource",
     "compile",
@@ -228,6 +229,24 @@ class IncidentDetail(Value):
     changed_frames: tuple[int, ...] = ()
     #: An agent that has not heard of it is told at its next hook, unless notes of its kind are muted.
     will_tell: bool = False
+    #: `ReadPictures` has its page before and after.
+    has_pictures: bool = False
+
+
+class Pictures(Value):
+    """A page without a problem and with it, as JPEGs. One that was not taken is empty."""
+
+    before: bytes = b""
+    after: bytes = b""
+
+
+class ReadPictures(Query[Pictures]):
+    """Get the pictures of an incident of the kind ``display``."""
+
+    topic = "incidents.pictures"
+    side_effects = "none"
+
+    id: IncidentId
 
 
 class InspectIncident(Query[IncidentDetail]):

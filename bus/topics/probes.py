@@ -155,6 +155,20 @@ class Coverage(Value):
     inferred: bool = False
 
 
+class Loss(Value):
+    """Something that a subject had before some changes and lacks now. That may be intended, so it is only told."""
+
+    #: The name of the rule that found it.
+    kind: str
+    #: The same in each subject that shows it. It is stored as it is, so give a hash of any outside text.
+    key: str
+    #: A clause, such as ``button "Pay" is gone``. It quotes outside text.
+    text: str
+    #: The changed files that may be its cause, and the revision that it was compared with.
+    files: tuple[str, ...]
+    since: int
+
+
 class Observation(Value):
     """What one try of a subject showed."""
 
@@ -180,6 +194,10 @@ class Observation(Value):
     passed: tuple[str, ...] = ()
     read: tuple[str, ...] = ()
     seconds: float = 0
+    #: Each was seen twice. Give them again in later tries, until they are mended or `TrySubject.accepted`.
+    losses: tuple[Loss, ...] = ()
+    #: For a page: the earliest revision since which it has looked the same, if that is known.
+    same_since: int | None = None
 
 
 class TrySubject(Query[Observation | None]):
@@ -197,3 +215,7 @@ class TrySubject(Query[Observation | None]):
     files: Annotated[tuple[str, ...], Meta(description="Those whose lines matter in `coverage`")] = ()
     earlier: Annotated[int | None, Meta(description="For a check: try the code as it was at this revision")] = None
     following: Annotated[tuple[str, ...], Meta(description="For a check: the subjects that are asked for next")] = ()
+    accepted: Annotated[
+        dict[str, int],
+        Meta(description="For each loss that was told and left, as KIND KEY: the revision that made it the baseline"),
+    ] = {}

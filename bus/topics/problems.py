@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from vagus.bus.messages import Event, Value
-from vagus.bus.topics.incidents import Frame, Kind
+from vagus.bus.topics.incidents import Frame, Kind, Pictures
 
 
 class Problem(Value):
@@ -38,6 +38,10 @@ class Problem(Value):
     scripts: tuple[str, ...] = ()
     #: From a probe: it may be a mere effect of another problem of the same run, as a blank page is.
     symptom: bool = False
+    #: From a probe: it has itself seen the problem in two runs, and not in one on the earlier code.
+    is_confirmed: bool = False
+    #: From a probe, for the kind ``display``: a fault that throws nothing. Its `line` is then only the likeliest.
+    pictures: Pictures | None = None
     #: The sender's id for this occurrence, so that sending it again does not count twice.
     id: str = ""
 

@@ -93,7 +93,7 @@ class _Pages(http.server.BaseHTTPRequestHandler):
         self.do_GET()
 
     def reply(self, text, status=200, **headers):
-        types = {"js": "text/javascript", "json": "application/json", "map": "application/json"}
+        types = {"js": "text/javascript", "json": "application/json", "map": "application/json", "css": "text/css"}
         content_type = types.get(self.path.partition("?")[0].rpartition(".")[2], "text/html")
         self.send_response(status)
         for name, value in ({"Content_Type": f"{content_type}; charset=utf-8"} | self.server.headers | headers).items():

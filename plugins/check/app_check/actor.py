@@ -7,7 +7,7 @@ from functools import partial
 import trio
 from msgspec.structs import replace
 
-from vagus import Actor, Job, Refused, VagusError, answers, on
+from vagus import Actor, Flusher, Job, Refused, VagusError, answers, codec, on
 from vagus.bus.topics.agent import FilesRead
 from vagus.bus.topics.briefing import BeforeStop, GatherNotes, Note, Readiness
 from vagus.bus.topics.changes import CallEnded, ListChanges, MarkTree, TreeChanged
@@ -29,6 +29,8 @@ from vagus.files import is_home_folder
 from vagus.plugins.check.app_check import store, verdicts
 from vagus.plugins.check.app_check.allowance import Allowance
 from vagus.plugins.check.app_check.check_results import outdated
+from vagus.plugins.check.app_check.differences import Standing
+from vagus.plugins.check.app_check.effects import edits_without_effect
 from vagus.plugins.check.app_check.lines import ChangedCode
 from vagus.plugins.check.app_check.plan import Plan, Request
 from vagus.plugins.check.app_check.schedule import Schedule
@@ -63,7 +65,10 @@ class AppCheck(Actor):
     async def start(self) -> None:
         self._store = await self.open_store(store.MIGRATIONS, name=store.NAME)
         entries, position, self._verdict = await self._store.read(store.load)
-        self._plan = Plan(self, self._store, Schedule(entries), position)
+        self._plan = Plan(
+            self, self._store, Schedule(entries), position, await self._store.read(store.load_differences)
+        )
+        self._differences_saver = Flusher(self, 1, self._save_differences)
         self._job = Job(self, self._check)
         self._following_up, self._exploring = Job(self, self._follow_up), Job(self, self._explore)
         #: The three jobs take turns. This says which of the latter two has the turn.
@@ -118,19 +123,38 @@ class AppCheck(Actor):
             self._following_up.request()
 
     @answers(GatherNotes)
-    def notice_an_agent(self, query: GatherNotes) -> tuple[Note, ...]:
+    def gather_notes(self, query: GatherNotes) -> tuple[Note, ...]:
+        self._notice_an_agent(query)
+        differences, position = self._plan.differences, self._plan.position
+        if query.moment == "before_edit" or position is None:
+            return ()
+        standing = self._standing_losses()
+        if not (standing or differences.told):
+            return ()
+        self._differences_saver.touch()
+        return tuple(differences.notes(standing, query, position.revision))
+
+    def _standing_losses(self) -> list[Standing]:
+        plan = self._plan
+        if plan.position is None or plan.is_behind:
+            return []
+        return plan.differences.standing(plan.schedule.offered(), plan.position.outdated_at)
+
+    async def _save_differences(self) -> None:
+        await self._store.write(partial(store.save_differences, json=codec.encode(self._plan.differences)))
+
+    def _notice_an_agent(self, query: GatherNotes) -> None:
         """Every hook shows that an agent is at work, and the baseline should be there before its first edit."""
         self._wanted_at = self.now()
         listings = self._plan.listings
         is_searching = not listings or not all(listing.can_try for listing in listings)
         is_search_due = is_searching and self.now() - self._searched_at > SEARCH_SECONDS
         if self._in_background:
-            return ()
+            return
         if query.moment in ("start", "prompt") or (is_search_due and query.moment != "stop"):
             self._check_in_background()
         elif not self._exploring.running:
             self._exploring.request()
-        return ()
 
     @answers(BeforeStop)
     async def before_stop(self, query: BeforeStop) -> Readiness:
@@ -159,6 +183,7 @@ class AppCheck(Actor):
     @answers(CheckApp)
     async def check_app(self, query: CheckApp) -> Verdict:
         verdict = await self._check_now(CheckOptions(query.url, is_asked_for=True), TOOL_BUDGETS, TOOL_SPARE_BUDGETS)
+        self._plan.differences.read.update(one.id for one in self._standing_losses())
         return replace(verdict, journeys=tuple(one for one in verdict.journeys if one.result == "failed"))
 
     @answers(RunCheck)
@@ -207,6 +232,7 @@ class AppCheck(Actor):
         self._requests.append(Request(options, began, spare_seconds))
         examination = await self._examine_within(min(budgets * self.settings.budget_seconds, LONGEST_WAIT_SECONDS))
         verdict = verdicts.before_incidents(examination, time=self.now(), seconds=self.now() - began)
+        self._plan.differences.told.update(one.id for one in self._standing_losses())
         return verdicts.with_incidents(verdict, await self._incidents())
 
     async def _examine_within(self, seconds: float) -> Examination:
@@ -281,7 +307,11 @@ class AppCheck(Actor):
         )
         if plan.tree.gap:
             examination = replace(examination, files=(*examination.files, Unchecked(None, plan.tree.gap)))
-        self._examination = examination
+        plan.differences.take_stock(entries, {change.path for change in plan.tree.recent}, plan.tree.revision)
+        if plan.differences.found or plan.differences.accepted:
+            self._differences_saver.touch()
+        without_effect = tuple(edits_without_effect(entries, plan.tree.recent, plan.changed.code))
+        self._examination = examination = replace(self._with_differences(examination), without_effect=without_effect)
         # A project that never had anything to try has no verdict.
         if any(entry.history or entry.obstacle for entry in entries) or self._verdict or was_asked_for:
             await self._announce(examination, began)
@@ -293,7 +323,10 @@ class AppCheck(Actor):
         found = verdicts.examine(plan.listings, list(plan.schedule.offered()), plan.position, {}, ())
         if plan.is_behind:
             found = replace(found, results=verdicts.not_run(found.results), checks=outdated(found.checks), pages=())
-        return replace(found, obstacles=(obstacle, *found.obstacles))
+        return self._with_differences(replace(found, obstacles=(obstacle, *found.obstacles)))
+
+    def _with_differences(self, examination: Examination) -> Examination:
+        return replace(examination, differences=tuple(one.difference for one in self._standing_losses()))
 
     async def _changed_code(self) -> dict[ChangedCode, Outline]:
         """An outline names what did not run, so only such files get one."""

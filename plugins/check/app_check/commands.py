@@ -81,6 +81,12 @@ def _verdict_as_text(terminal: "Terminal", found: Verdict) -> None:
             terminal.say(f"\n{heading}", "bold")
         for incident in incidents:
             terminal.say(_incident_as_text(incident), "dim" if incident.baseline else "")
+    if found.differences or found.without_effect:
+        terminal.say("\nDifferences", "bold")
+    for difference in found.differences:
+        terminal.say(f"  {difference.page}: {difference.text} [{difference.kind}]")
+    for sentence in found.without_effect:
+        terminal.say(f"  {sentence}")
     failed = [journey for journey in found.journeys if journey.result == "failed"]
     if failed:
         terminal.say("\nFailed", "bold")

@@ -173,7 +173,7 @@ class _Comparison:
             return self._again(own)
         if self._was_flaky(key) and not self._evidence(key, since=self._good).is_direct:
             return self._finding(key, "flaky")
-        if self._good is not None or (other and other.standing == "new"):
+        if self._good is not None or (other and other.standing == "new") or self._seen(key).problem.is_confirmed:
             return None
         if other and other.standing == "old":
             return self._finding(key, "old")
@@ -199,6 +199,8 @@ class _Comparison:
         other = self._elsewhere.get(key)
         if self._was_flaky(key):
             return TRIES_WITHOUT
+        if self._seen(key).problem.is_confirmed:
+            return 1
         if other and other.standing == "new" and other.shown:
             # Any blank page reads like any other.
             return TRIES_WITH_EVIDENCE if self._seen(key).problem.symptom else 1

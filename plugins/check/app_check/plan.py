@@ -15,6 +15,7 @@ from vagus.plugins.check.app_check import store
 from vagus.plugins.check.app_check.changes import ChangedFiles, TreeAt
 from vagus.plugins.check.app_check.check_runs import CheckRuns
 from vagus.plugins.check.app_check.compare import ChangesSince, Compared, Obstructed, TryAgain, compare, retire
+from vagus.plugins.check.app_check.differences import Differences
 from vagus.plugins.check.app_check.history import History, Run
 from vagus.plugins.check.app_check.lines import unrun_lines
 from vagus.plugins.check.app_check.probes import Probes
@@ -45,7 +46,9 @@ class Request(Value):
 
 
 class Plan:
-    def __init__(self, owner: Actor, kept: Store, schedule: Schedule, position: Position | None) -> None:
+    def __init__(
+        self, owner: Actor, kept: Store, schedule: Schedule, position: Position | None, differences: Differences
+    ) -> None:
         self._owner, self._store = owner, kept
         self._probes = Probes(owner)
         self._check_runs = CheckRuns(owner, self._probes)
@@ -59,6 +62,7 @@ class Plan:
         self.changed = ChangedFiles(owner.project.root)
         #: As `ListSubjects.reading`.
         self.reading: tuple[str, ...] = ()
+        self.differences = differences
         self._newest = 0
         #: Around the tries that no verdict waits for.
         self._spare_time = trio.CancelScope()
@@ -195,7 +199,7 @@ class Plan:
             return Position(revision)
         if self.position.revision <= revision:
             return self.position
-        self._newest = 0
+        self._newest, self.differences.accepted = 0, {}
         # The change tracker's file was lost. What was seen still stands, but not when it was seen.
         for entry in self.schedule.entries.values():
             entry.history, entry.due = entry.history and _dated(entry.history, revision), True
@@ -306,7 +310,9 @@ class Plan:
         elif entry.history:  # watching lines makes a try slower
             changes = [change for change in changes if not self.schedule.has_run(change)]
         files = dict.fromkeys([*failed_in, *(change.path for change in changes if change.lines)])
-        return TrySubject(entry.probe, entry.subject.id, self.tree.revision, again, tuple(files))
+        return TrySubject(
+            entry.probe, entry.subject.id, self.tree.revision, again, tuple(files), accepted=self.differences.accepted
+        )
 
     async def _compare(self, entry: Entry, run: Run) -> None:
         assert self.tree

@@ -124,6 +124,7 @@ def _masked_observation(observation: Observation) -> Observation:
         inputs={_masked(name): digest for name, digest in observation.inputs.items()},
         steps=tuple(map(_masked_step, observation.steps)),
         routes=_all_masked(observation.routes),
+        losses=tuple(replace(one, text=_masked(one.text)) for one in observation.losses[:MOST_PROBLEMS]),
     )
 
 

@@ -31,6 +31,8 @@ def proof_of(tracked: Tracked, after: Observation, changes: Sequence[Change]) ->
     if tracked.kind == "compile":
         is_left_out = tracked.was_watched and change is None and _coverage_of(place, after) is None
         return NOT_REACHED if is_left_out else Proof("verified", "it compiles")
+    if tracked.kind == "display":  # its place is a guess, and what was compared is the proof
+        return Proof("verified", "it no longer shows the fault")
     if tracked.route in after.routes:
         return Proof("verified", f"{tracked.route} was answered")
     if tracked.route and tracked.kind == "server":

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Standing
-from vagus.bus.topics.probes import Observation, Subject, Subjects, When
+from vagus.bus.topics.probes import Loss, Observation, Subject, Subjects, When
 from vagus.plugins.check.app_check.history import History, Try
 from vagus.plugins.check.shared.evidence import is_within
 
@@ -50,8 +50,13 @@ class Entry(msgspec.Struct, omit_defaults=True):
         return [one.finding for one in self.history.tracked] if self.history else []
 
     @property
+    def losses(self) -> tuple[Loss, ...]:
+        return self.history.last.observation.losses if self.history else ()
+
+    @property
     def may_be_mended(self) -> bool:
-        return any(one.standing in ("new", "undecided") and one.outcome is None for one in self.findings)
+        is_open = any(one.standing in ("new", "undecided") and one.outcome is None for one in self.findings)
+        return is_open or bool(self.losses)
 
     @property
     def has_failed(self) -> bool:

@@ -10,6 +10,7 @@ import msgspec
 
 from vagus import Value, codec
 from vagus.bus.topics.check import Verdict
+from vagus.plugins.check.app_check.differences import Differences
 from vagus.plugins.check.app_check.schedule import Entry
 
 #: The file app_check.sqlite is the browser probe's.
@@ -56,6 +57,15 @@ def load(db: Connection) -> tuple[list[Entry], Position | None, Verdict | None]:
     records = dict(db.execute("SELECT name, json FROM records"))
     position = msgspec.json.decode(records.get("position", b"null"), type=Position | None)
     return entries, position, msgspec.json.decode(records.get("verdict", b"null"), type=Verdict | None)
+
+
+def load_differences(db: Connection) -> Differences:
+    row = db.execute("SELECT json FROM records WHERE name = 'differences'").fetchone()
+    return msgspec.json.decode(row[0], type=Differences) if row else Differences()
+
+
+def save_differences(db: Connection, json: bytes) -> None:
+    db.execute("INSERT OR REPLACE INTO records VALUES ('differences', ?)", (json,))
 
 
 def save_subjects(db: Connection, entries: Mapping[str, bytes | None], position: Position) -> None:

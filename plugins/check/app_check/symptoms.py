@@ -7,7 +7,7 @@ from vagus.plugins.check.shared.evidence import TOOL_KINDS
 
 #: A problem in the running app may be an effect of any that comes earlier here. Vue, for one, warns of a missing
 #: prop before the template throws, and only the exception has the line.
-_CAUSES_FIRST = ("compile", "server", "request", "exception", "render", "other", "symptom")
+_CAUSES_FIRST = ("compile", "server", "request", "exception", "render", "display", "other", "symptom")
 
 
 def causes_among(problems: Mapping[str, Problem], established: Mapping[str, Problem]) -> list[str]:

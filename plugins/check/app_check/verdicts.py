@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from vagus import Value
 from vagus.bus.topics.briefing import Readiness
 from vagus.bus.topics.changes import Change
-from vagus.bus.topics.check import CheckResult, Examined, JourneyResult, Unchecked, Verdict
+from vagus.bus.topics.check import CheckResult, Difference, Examined, JourneyResult, Unchecked, Verdict
 from vagus.bus.topics.incidents import Incident
 from vagus.bus.topics.probes import Subjects
 from vagus.bus.topics.syntax import Outline
@@ -46,6 +46,8 @@ class Examination(Value):
     writes_to: tuple[str, ...] = ()
     revision: int = 0
     checks: tuple[CheckResult, ...] = ()
+    differences: tuple[Difference, ...] = ()
+    without_effect: tuple[str, ...] = ()
 
 
 def spent_budget(seconds: float) -> str:
@@ -120,6 +122,8 @@ def before_incidents(examination: Examination, *, time: float, seconds: float) -
         revision=examination.revision,
         examined=examination.examined,
         checks=examination.checks,
+        differences=examination.differences,
+        without_effect=examination.without_effect,
     )
 
 
@@ -149,6 +153,8 @@ def outdated(verdict: Verdict) -> Verdict:
         journeys=not_run(verdict.journeys),
         stale=True,
         examined=(),
+        differences=(),
+        without_effect=(),
         checks=check_results.outdated(verdict.checks),
     )
 

@@ -113,7 +113,7 @@ class BrowserProbe(Actor):
         name, _, id_ = query.subject.rpartition(":")
         app, launch = self._known.get(name), self._launch
         journey = app.site.journeys.get(id_) if app else None
-        if not (app and app.snapshot and launch and journey):
+        if not (app and app.tree and launch and journey):
             return Observation(obstacle="the browser's probe was restarted")
         visitor = Visitor(
             owner=self,
@@ -122,10 +122,12 @@ class BrowserProbe(Actor):
             server=app.server,
             site=app.site,
             pages=app.pages,
-            snapshot=app.snapshot,
+            tree=app.tree,
             permit=app.permit,
             session=await self.try_ask(GetSession()) or Session(),
             etags=app.etags,
+            baselines=app.stored.baselines,
+            muted=self._settings.mute,
             shares_its_page=app.agenda.may_share_its_page(journey) and not query.again,
         )
         acted = app.site.acted

@@ -36,8 +36,9 @@ class Aim:
         is_a_guess = known is None and has_no_route and selection.may_reach_any_page(change)
         #: The journeys that are known to run it, or that may.
         self.affected = [*terrain.entries, *ran] if is_a_guess else known or []
+        self.affected = list(dict.fromkeys([*terrain.journeys_of(target.showing), *self.affected]))
         #: Whether more than one journey is worth making, once its lines have run.
-        self.is_risky = not (changes_only_prose(change) or kind_of(change.path) == "style")
+        self.is_risky = not changes_only_prose(change)
         self.is_risky &= not (is_a_guess and bool(terrain.pages.declared))
         witnesses = [*self._pages_that_lost_their_route(terrain), *self._choose_witnesses(terrain, preferred)]
         self._witnesses = [one.id for one in witnesses]
@@ -63,7 +64,7 @@ class Aim:
 
     def untried_at_risk(self, terrain: Terrain) -> list[Journey]:
         """More are chosen as more witnesses run, and show what controls they have."""
-        room = MOST_AT_RISK - len(self._at_risk) if self.is_risky else 0
+        room = MOST_AT_RISK - len(self._at_risk) if self.is_risky and kind_of(self.target.change.path) != "style" else 0
         more = [one.id for one in self._controls_at_risk(terrain) if one.id not in self._at_risk] if room else []
         self._at_risk += more[:room]
         return terrain.untried(self._at_risk, self.target.change)
@@ -84,10 +85,26 @@ class Aim:
         else:  # each page of a bundle loads all its files, so that says less than the source does
             others = running if pages else running or known
         distinct: dict[object, Journey] = {}
+        showing = self._showing_most(terrain, pages)
         controls = [one for one in running if one.steps and not one.is_walled_off]
-        for journey in (*controls, *sorted(pages, key=lambda one: one.is_walled_off), *others):
+        for journey in (*showing, *controls, *sorted(pages, key=lambda one: one.is_walled_off), *others):
             distinct.setdefault((terrain.pages.key_of(journey.place), journey.steps), journey)
-        return terrain.unlike(distinct.values(), count)
+        return list(dict.fromkeys([*showing, *terrain.unlike(distinct.values(), count)]))[:count]
+
+    def _showing_most(self, terrain: Terrain, nearest: Sequence[Journey]) -> list[Journey]:
+        """A few journeys that together show all the classes and texts that were changed."""
+        showing, path = self.target.showing, self.target.change.path
+        candidates = [one for one in terrain.journeys_of(showing) if not one.is_a_persons]
+        if nearest and suffix_of(path) in TEMPLATES:  # other templates have the same classes
+            candidates = [one for one in candidates if terrain.page_of(one) in nearest and not one.steps]
+        loading = [one for one in candidates if self.target.is_loaded_by(one)]
+        candidates = sorted(loading or candidates, key=lambda one: (len(one.steps), one not in nearest))
+        left, chosen = {mark for one in candidates for mark in showing[one.id]}, list[Journey]()
+        while left and len(chosen) < WITNESSES:
+            pages = [one for one in candidates if not one.steps and left & showing[one.id]]
+            chosen.append(max(pages or candidates, key=lambda one: len(left & showing[one.id])))
+            left -= showing[chosen[-1].id]
+        return chosen
 
     def _nearest_pages(self, terrain: Terrain, count: int) -> list[Endpoint]:
         """Those in different parts of the app are preferred."""

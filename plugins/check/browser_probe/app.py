@@ -22,7 +22,7 @@ from vagus.plugins.check.browser_probe.site_map import SiteMap
 from vagus.plugins.check.browser_probe.store import StoredSite
 from vagus.plugins.check.browser_probe.targets import targets_of
 from vagus.plugins.check.browser_probe.terrain import Terrain
-from vagus.plugins.check.browser_probe.visiting import Snapshot
+from vagus.plugins.check.browser_probe.trees import TreeState
 from vagus.plugins.check.shared import server_code
 from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.check.shared.guard.permits import Permitted, informed, permitted
@@ -44,7 +44,7 @@ class App:
     writes: bool = False
     #: For each file, the path of the script that holds it, and that script's ETag.
     etags: dict[str, tuple[str, str]] = field(default_factory=dict)
-    snapshot: Snapshot | None = None
+    tree: TreeState | None = None
     pages: Pages = field(default_factory=Pages)
     #: A person has left the check a session.
     has_a_login: bool = False
@@ -61,47 +61,47 @@ class App:
 
     async def permit(self) -> Permitted:
         """Asked before each visit, since a server may go and another take its port."""
-        assert self.snapshot
-        permit = await permitted(self.owner, self.snapshot.guard, self.server, writes=self.writes)
+        assert self.tree
+        permit = await permitted(self.owner, self.tree.guard, self.server, writes=self.writes)
         return replace(permit, guard=replace(permit.guard, followed=self.site.followed, acted=self.site.acted))
 
     def forget_compile_errors(self) -> None:
         """A new server may compile the same files, as after an install."""
-        if self.snapshot:
-            self.snapshot.compile_errors.clear()
+        if self.tree:
+            self.tree.compile_errors.clear()
 
     async def list_subjects(self, query: ListSubjects) -> Subjects:
         site, name = self.site, self.owner.plugin_name
         site.note_failing(lambda journey: f"{name}/{self.prefix}{journey.id}" in query.failing)
-        snapshot = await self._snapshot_for(query)
+        tree = await self._tree_for(query)
         guard = (await self.permit()).guard
         changes: list[Change] = []
         if query.first_round:
             self._begin_check(guard, query)
         if query.changes or query.first_round:
             changes = await self._await_serving(guard, query)
-        targets = await targets_of(self.owner, changes, query.revision) if changes else []
+        targets = await targets_of(self.owner, changes, query.revision, self.stored.baselines) if changes else []
         await self._map_what_is_read(query)
         self._add_peoples_journeys(guard)
         site.discover(self.pages)
-        self._allow_for_stored_data(snapshot)
+        self._allow_for_stored_data(tree)
         terrain = Terrain(
-            site, self.pages, guard, self.server.origin, snapshot.obstructed, self.has_a_login, self.owner.now()
+            site, self.pages, guard, self.server.origin, tree.obstructed, self.has_a_login, self.owner.now()
         )
         if targets:
             self.agenda.aim_at(targets, terrain)
         self.agenda.forget_all_but((change.path for change in query.recent), terrain)
         slots = self.agenda.slots(
-            terrain, query.unrun, snapshot.ran, self._reading.values(), is_asked_for=query.options.is_asked_for
+            terrain, query.unrun, tree.ran, self._reading.values(), is_asked_for=query.options.is_asked_for
         )
         origins = self.found.origins
-        traces = await server_code.traces_of(self.owner, snapshot.on_server.keys() & query.unrun.keys())
+        traces = await server_code.traces_of(self.owner, tree.on_server.keys() & query.unrun.keys())
         return Subjects(
             probe=name,
             subjects=site.subjects(self.server.origin, self.prefix, slots),
             obstacle=limits.why_walled_off(site),
-            left_out=tuple(limits.left_out(site, self.pages)),
-            hints={path: self._hint_for(path, snapshot, terrain, traces.get(path)) for path in query.unrun},
+            left_out=(*limits.left_out(site, self.pages), *limits.not_compared(tree.uncompared)),
+            hints={path: self._hint_for(path, tree, terrain, traces.get(path)) for path in query.unrun},
             stale=dict(site.stale),
             writes_to=tuple(origin for origin in origins if endpoint_of(origin) in guard.writable),
         )
@@ -112,34 +112,34 @@ class App:
         entry.is_outdated |= bool(query.options.url)
         self.agenda.touch(self.site.may_go_further(guard.reaches, writes=bool(guard.writable)))
 
-    def _allow_for_stored_data(self, snapshot: Snapshot) -> None:
+    def _allow_for_stored_data(self, tree: TreeState) -> None:
         """What its forms stored may show on any page, and what that sets off is no fault of a later change."""
         journeys = self.site.journeys.values()
-        if snapshot.has_stored_data and all(one.last or one.id in snapshot.obstructed for one in journeys):
-            snapshot.has_stored_data = False
+        if tree.has_stored_data and all(one.last or one.id in tree.obstructed for one in journeys):
+            tree.has_stored_data = False
             pages = [one for one in journeys if one.last and not one.steps]
-            self.site.start_afresh(page for page in pages if page.first_revision == snapshot.revision)
+            self.site.start_afresh(page for page in pages if page.first_revision == tree.revision)
 
     async def _map_what_is_read(self, query: ListSubjects) -> None:
         unknown = {path: () for path in query.reading if path not in self._reading}
         mapped = self._reading | (await self.owner.ask(MapLines(dict(unknown), query.revision)) if unknown else {})
         self._reading = {path: mapped.get(path, Reached()) for path in query.reading}
 
-    async def _snapshot_for(self, query: ListSubjects) -> Snapshot:
-        snapshot = self.snapshot
-        if snapshot is None or snapshot.revision != query.revision:
+    async def _tree_for(self, query: ListSubjects) -> TreeState:
+        tree = self.tree
+        if tree is None or tree.revision != query.revision:
             source, folder = await self.owner.ask(ReadRoutes(query.revision)), self.server.folder
-            snapshot = Snapshot(query.revision, informed(self.base_guard, source), ServedFiles(source.files, folder))
+            tree = TreeState(query.revision, informed(self.base_guard, source), ServedFiles(source.files, folder))
             if source.endpoints != self.pages.all:
                 self.pages = Pages(source.endpoints, folder)
         sides = self._sides = self._find_sides()
         recent = [one for one in query.recent if one.kind != "deleted" and kind_of(one.path, sides.loaded) == "code"]
         page_only = frozenset(one.path for one in recent if sides.is_page_only(one.path))
-        if (snapshot.recent, snapshot.page_only) != (query.recent, page_only):
-            snapshot.recent, snapshot.page_only = query.recent, page_only
-            snapshot.on_server = await self._on_server(recent, query.revision)
-        self.snapshot = snapshot
-        return snapshot
+        if (tree.recent, tree.page_only) != (query.recent, page_only):
+            tree.recent, tree.page_only = query.recent, page_only
+            tree.on_server = await self._on_server(recent, query.revision)
+        self.tree = tree
+        return tree
 
     def _find_sides(self) -> Sides:
         runs = [run for journey in self.site.journeys.values() for run in journey.runs]
@@ -172,10 +172,10 @@ class App:
                 self._added.add(journey.id)
                 self.site.add_root(journey)
 
-    def _hint_for(self, path: str, snapshot: Snapshot, terrain: Terrain, traced: TracedFile | None) -> str:
+    def _hint_for(self, path: str, tree: TreeState, terrain: Terrain, traced: TracedFile | None) -> str:
         if path in self.site.stale:
             return server_code.NOT_RESTARTED
-        current = [one.last for one in self.site.journeys.values() if one.last and one.revision == snapshot.revision]
+        current = [one.last for one in self.site.journeys.values() if one.last and one.revision == tree.revision]
         answered = {route for run in current for route in run.routes}
-        route = server_code.hint_for(snapshot.on_server.get(path, ()), answered, traced)
+        route = server_code.hint_for(tree.on_server.get(path, ()), answered, traced)
         return "; ".join(filter(None, [route, *self.agenda.hint_for(path, terrain)]))

@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from vagus.plugins.check.browser_probe.journeys import CUT_SHORT, Journey, Limit, Obstacle
 from vagus.plugins.check.browser_probe.pages import Pages, is_one_page
@@ -89,3 +89,7 @@ def _listed(names: Iterable[str]) -> str:
 @functools.lru_cache(maxsize=4096)
 def _shown(name: str) -> str:
     return plain(mask_secrets(name), 200)
+
+
+def not_compared(pages: Collection[str]) -> list[str]:
+    return [f"there was no snapshot of {first_few(sorted(pages))} from before the changes"] if pages else []

@@ -1,5 +1,6 @@
 """Puts a visit into the terms that every probe uses. No I/O."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from vagus.plugins.check.browser_probe.visits import FileCoverage, Outcome, Repl
 from vagus.plugins.check.shared import server_code
 from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, TEMPLATES, suffix_of
 from vagus.plugins.check.shared.guard.urls import shape_of, split
+from vagus.text import mask_secrets
 
 _LAST_LINE = 10**9
 
@@ -28,6 +30,17 @@ class ChangedCode(NamedTuple):
 
 def unanswered_in(outcome: Outcome) -> frozenset[str]:
     return frozenset(f"{method} {shape_of(split(url).path)}" for method, url in outcome.unanswered)
+
+
+def requests_in(replies: Sequence[Reply]) -> dict[str, frozenset[str]]:
+    """As in `Snapshot`."""
+    requests: dict[str, frozenset[str]] = {}
+    for reply in (one for one in replies if not one.is_page and one.status < 400):
+        url = split(reply.url)
+        query = f"?{re.sub(r'[0-9]+', '0', url.query)[:200]}" if url.query else ""
+        key = mask_secrets(f"{reply.method} {shape_of(url.path)}{query}")
+        requests[key] = requests.get(key, frozenset()) | reply.fields
+    return requests
 
 
 def observation_of(

@@ -86,8 +86,8 @@ def affected(journeys: Collection[Journey], edit: Edit, *, renders_on_server: bo
     """None if nothing is known of the file."""
     path, suffix = edit.change.path, suffix_of(edit.change.path)
     loading = [journey for journey in journeys if any(coverage_of(journey, path))]
-    if kind_of(path) == "style":  # one load shows whether it compiles
-        return loading[:1] or None
+    if kind_of(path) == "style":
+        return [journey for journey in loading if not journey.steps] or loading or None
     if edit.change.kind == "changed" and edit.on_server and all(code.requests for code in edit.on_server):
         asking = [one for one in journeys if any(is_requested(code, one.requests) for code in edit.on_server)]
         return asking + loading or None

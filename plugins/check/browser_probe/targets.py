@@ -11,11 +11,13 @@ from vagus.bus.topics.routes import Endpoint, Lead, MapLines, Reached
 from vagus.bus.topics.syntax import Outline, ParseFiles
 from vagus.plugins.check.browser_probe import selection
 from vagus.plugins.check.browser_probe.clues import Clues, clues_of
-from vagus.plugins.check.browser_probe.declarations import lines_that_use
+from vagus.plugins.check.browser_probe.comparing.marks import marks_changed_by
 from vagus.plugins.check.browser_probe.journeys import Journey
 from vagus.plugins.check.browser_probe.selection import Edit
+from vagus.plugins.check.browser_probe.store import StoredBaselines
 from vagus.plugins.check.shared.diff_words import removed_definitions
 from vagus.plugins.check.shared.server_code import is_requested
+from vagus.plugins.check.shared.source_search import lines_that_use
 from vagus.plugins.toolkit.repository.own_code import parse_files
 from vagus.plugins.toolkit.source.files import read_source
 
@@ -27,6 +29,8 @@ class Target(Value):
     #: How the lines are reached that still use a name which the change took away.
     users: tuple[Reached, ...] = ()
     clues: Clues = {}
+    #: By journey, the marks of the changed classes and texts that its page had.
+    showing: dict[str, frozenset[int]] = {}
 
     @property
     def change(self) -> Change:
@@ -77,7 +81,9 @@ def endpoints_of(reached: Reached) -> Iterator[Endpoint]:
         yield from (code.endpoints[rank] for code in reached.on_server if rank < len(code.endpoints))
 
 
-async def targets_of(asker: Actor, changes: Sequence[Change], revision: int) -> list[Target]:
+async def targets_of(
+    asker: Actor, changes: Sequence[Change], revision: int, baselines: StoredBaselines
+) -> list[Target]:
     root = asker.project.root
     paths = tuple(change.path for change in changes if change.lines and change.kind != "deleted")
     parsed = await parse_files(asker, ParseFiles(paths, "outline")) if paths else {}
@@ -92,5 +98,6 @@ async def targets_of(asker: Actor, changes: Sequence[Change], revision: int) -> 
         using = await trio.to_thread.run_sync(lines_that_use, root, gone, change.path) if gone else {}
         users = tuple((await asker.ask(MapLines(using, revision))).values()) if using else ()
         edit = selection.edit_of(change, outline, text, reached.on_server if change.lines else ())
-        targets.append(Target(edit, outline or Outline(), reached, users, clues_of(edit, [reached, *users])))
+        showing = await baselines.showing(marks_changed_by(change, text))
+        targets.append(Target(edit, outline or Outline(), reached, users, clues_of(edit, [reached, *users]), showing))
     return targets

@@ -6,8 +6,10 @@ from vagus import Value
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.logins import Session, SignInResult
 from vagus.bus.topics.probes import LineRange
+from vagus.plugins.check.browser_probe.comparing.snapshots import DESKTOP, Snapshot
 from vagus.plugins.check.shared.guard.links import Link
 from vagus.plugins.check.shared.guard.rules import Guard, Refusal
+from vagus.plugins.check.shared.json_shapes import LostField
 
 #: A page that asks for one URL this often in a visit is in a loop. Polling ten times a second stays below it.
 ENDLESS_REPEATS = 25
@@ -38,6 +40,17 @@ class Credentials(Value):
     other_urls: tuple[str, ...] = ()
 
 
+class Looking(Value):
+    """How a visit takes its snapshot."""
+
+    #: The window's, as the page loads.
+    width: int = DESKTOP
+    #: The digests of the layouts of which there is a picture already.
+    pictured: frozenset[int] = frozenset()
+    #: See whether the page reads these.
+    watched: tuple[LostField, ...] = ()
+
+
 class Visit(Value):
     """A fresh load of one URL, and the steps to take there. With no URL, it only gets the browser and a tab ready."""
 
@@ -64,6 +77,8 @@ class Visit(Value):
     revision: int = 0
     #: The text of each file whose lines matter, by its path from the root.
     lines_of: dict[str, str] = {}
+    #: With this, it ends with a snapshot.
+    looking: Looking | None = None
 
 
 class FileCoverage(Value):
@@ -129,6 +144,9 @@ class Reply(Value):
     location: str = ""
     #: For JSON: a digest of its keys and types, which other values of the same kinds leave as it is.
     shape: str = ""
+    #: For JSON: as `fields_of` gives them, and the garbage that its own texts hold.
+    fields: frozenset[str] = frozenset()
+    garbage: frozenset[str] = frozenset()
     #: For a 429: as `Throttled.retry_after`.
     retry_after: str = ""
 
@@ -141,6 +159,30 @@ class Blocked(Value):
     kind: str
     #: What the page asked for, before any redirect.
     asked: str = ""
+
+
+class Picture(Value):
+    #: As `digest_of` gives it for the layout that it shows.
+    digest: int
+    jpeg: bytes = b""
+
+
+class FieldRead(Value):
+    """The page has read a field that is lost, or one that may be its new name."""
+
+    name: str
+    is_lost: bool
+    #: A line of a stack.
+    frame: str
+
+
+class Looked(Value):
+    """The page at the end of a visit."""
+
+    snapshot: Snapshot
+    #: By width.
+    pictures: dict[int, Picture] = {}
+    fields_read: tuple[FieldRead, ...] = ()
 
 
 class Outcome(Value):
@@ -176,6 +218,7 @@ class Outcome(Value):
     sign_in: SignInResult | None = None
     #: A JPEG, from a patient visit.
     screenshot: bytes = b""
+    looked: Looked | None = None
 
     @property
     def throttled(self) -> Reply | None:

@@ -24,6 +24,8 @@ from vagus.bus.topics.incidents import (
     LocateRecords,
     Location,
     PageState,
+    Pictures,
+    ReadPictures,
     SaveIncidents,
 )
 from vagus.bus.topics.problems import ProblemsReported
@@ -148,6 +150,10 @@ class IncidentTracker(Actor):
     async def record_findings(self, run: RecordFindings) -> None:
         shown = [finding for finding in run.findings if finding.shown]
         recorded = await self._record([reports.from_finding(finding, run) for finding in shown])
+        for finding, (case, _) in zip(shown, recorded, strict=True):
+            pictures = run.problems[finding.fingerprint].pictures
+            if pictures and not case.has_new_finding:  # those of the page and the run that first showed it
+                await self._archive.keep_pictures(case.id, pictures)
         await self._probed.enter(run, dict(zip((finding.fingerprint for finding in shown), recorded, strict=True)))
         await self._find_causes()
 
@@ -194,8 +200,13 @@ class IncidentTracker(Actor):
             proof=case.proof or None,
             changed_frames=changed,
             will_tell=not case.is_overheard_command and self._notes.is_worth_telling(case),
+            has_pictures=case.incident.kind == "display" and await self._archive.pictures_of(case.id) != Pictures(),
             **parts,
         )
+
+    @answers(ReadPictures)
+    async def read_pictures(self, query: ReadPictures) -> Pictures:
+        return await self._archive.pictures_of(listing.case_of(self._ledger.cases, query.id).id)
 
     @answers(AwaitPage)
     async def await_page(self, query: AwaitPage) -> PageState:

@@ -1,6 +1,7 @@
 """`vagus incidents`."""
 
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -16,6 +17,7 @@ from vagus.bus.topics.incidents import (
     InspectIncident,
     ListIncidents,
     Location,
+    ReadPictures,
 )
 from vagus.text import cut
 
@@ -60,6 +62,26 @@ def show(client: Client, incident: str) -> None:
 def dismiss(client: Client, incident: str, undo: bool) -> None:
     """Stop reporting an incident that needs no fix."""
     client.show(client.ask(DismissIncident(incident, undo)), lambda out, one: out.say(f"{one.id} is {one.status}."))
+
+
+@incidents.command()
+@click.argument("incident", metavar="ID")
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@pass_client
+def pictures(client: Client, incident: str, folder: Path) -> None:
+    """Save the pictures of an incident's page, before and after, in a folder."""
+    id_, taken = client.ask(InspectIncident(incident, wait=0)).incident.id, client.ask(ReadPictures(incident))
+    jpegs = {"before": taken.before, "after": taken.after}
+    files = {folder / f"{id_[:ID_LENGTH]}-{name}.jpg": jpeg for name, jpeg in jpegs.items() if jpeg}
+    if not files:
+        raise click.ClickException("That incident has no pictures. Only a page's fault that throws nothing has any.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for file, jpeg in files.items():
+            file.write_bytes(jpeg)
+    except OSError as error:
+        raise click.ClickException(f"The pictures could not be saved in {folder}: {error.strerror}.") from error
+    client.show(list(map(str, files)), lambda terminal, paths: terminal.say("\n".join(paths)))
 
 
 def _place(place: Location | Frame) -> str:
@@ -116,6 +138,8 @@ def _detail_as_text(terminal: "Terminal", detail: IncidentDetail) -> None:
         terminal.say("Its line raised many other messages, which are counted with it.")
     if one.pending:
         terminal.say(f"It holds no stop: {one.pending}.")
+    if detail.has_pictures:
+        terminal.say(f"`vagus incidents pictures {one.id[:ID_LENGTH]} FOLDER` saves its page before and after.")
     if one.location:
         terminal.say(f"\n{_place(one.location)}")
     if excerpt := detail.excerpt:

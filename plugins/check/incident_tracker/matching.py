@@ -48,7 +48,7 @@ def symptoms(cases: Cases, cause: Case, now: float) -> list[Case]:
 
 def _same_report(cases: Cases, sighting: Sighting) -> Case | None:
     group, spot = cases.where("group", sighting.group), sighting.traced.spot
-    if sighting.report.kind in CONTROLS:
+    if sighting.report.kind in (*CONTROLS, "display"):
         return group[0] if group else None
     if spot is None or spot.location.likely:
         # A framework throws one error from several of its own functions, which the check's journeys then all meet.

@@ -9,7 +9,7 @@ import msgspec
 import trio
 
 from vagus import Actor, Flusher, Store, Value, codec
-from vagus.bus.topics.incidents import FileDiff
+from vagus.bus.topics.incidents import FileDiff, Pictures
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.incident_tracker.cases import Case, Stack
 from vagus.plugins.check.incident_tracker.ledger import Ledger
@@ -43,6 +43,7 @@ MIGRATIONS: list[str | Callable[[Connection], None]] = [
     """,
     "CREATE TABLE diffs (id TEXT NOT NULL, role TEXT NOT NULL, json BLOB NOT NULL, PRIMARY KEY (id, role))",
     _keep_each_fault,
+    "CREATE TABLE pictures (id TEXT PRIMARY KEY, before BLOB NOT NULL, after BLOB NOT NULL)",
 ]
 
 
@@ -100,6 +101,14 @@ class Archive:
         await self.save()
         return await self._store.read(partial(_read, id_=id_))
 
+    async def keep_pictures(self, id_: str, pictures: Pictures) -> None:
+        row = id_, pictures.before, pictures.after
+        await self._store.write(lambda db: db.execute("INSERT OR REPLACE INTO pictures VALUES (?, ?, ?)", row))
+
+    async def pictures_of(self, id_: str) -> Pictures:
+        select = "SELECT before, after FROM pictures WHERE id = ?"
+        return Pictures(*(await self._store.read(lambda db: db.execute(select, (id_,)).fetchone()) or ()))
+
     async def not_yet_counted(self, problems: Sequence[Problem]) -> list[Problem]:
         """Without those that a sender has sent before. Call `count_ids` once they are in the ledger."""
         ids = [problem.id for problem in problems if problem.id]
@@ -121,7 +130,7 @@ def _load(db: Connection) -> tuple[list[Case], dict[str, int]]:
 
 
 def _save(db: Connection, rows: _Rows) -> None:
-    for table in ("incidents", "evidence", "diffs"):
+    for table in ("incidents", "evidence", "diffs", "pictures"):
         db.executemany(f"DELETE FROM {table} WHERE id = ?", rows.forgotten)
     db.executemany("INSERT OR REPLACE INTO incidents VALUES (?, ?)", rows.incidents)
     db.executemany("INSERT OR REPLACE INTO evidence VALUES (?, ?)", rows.evidence)

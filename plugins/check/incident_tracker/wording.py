@@ -69,7 +69,7 @@ def place_of(incident: Incident) -> str:
 
 def describe(case: Case, conversation: str, lesson: RelatedLesson | None, *, known: bool) -> list[str]:
     one = case.incident
-    count = "" if one.kind in ("finding", "command") else f"  x{one.count}"
+    count = "" if one.kind in ("finding", "command", "display") else f"  x{one.count}"
     first = ", ".join([f"{quoted(one.message)}{count}", *_circumstances(case, conversation, known=known)])
     code = f"   {quoted(one.code, 120)}" if one.code else ""
     where = [f"  {place_of(one)}{code}"] if one.location else []

@@ -23,7 +23,7 @@ class RequestProbe(Actor):
         self._records = records.Records(await self.open_store(MIGRATIONS))
         self._memory = await self._records.get(MEMORY, Memory) or Memory()
         self._saved = codec.encode(self._memory)
-        self._api = Api(self, self.project.settings_of(TABLE, Settings).guard, self._memory, self._save)
+        self._api = Api(self, self.project.settings_of(TABLE, Settings), self._memory, self._save)
         self._source: tuple[int, RouteMap] | None = None
         self._found: AppServers | None = None
 

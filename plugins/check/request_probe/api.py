@@ -1,5 +1,6 @@
 """The API that is being checked: what it offers to try for each change, and what one try shows."""
 
+import contextlib
 import functools
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -18,16 +19,17 @@ from vagus.plugins.check.request_probe.aiming import Aim
 from vagus.plugins.check.request_probe.calling import Caller, Exchange
 from vagus.plugins.check.request_probe.catalog import Catalog, Target, unlike
 from vagus.plugins.check.request_probe.listing import Listing
-from vagus.plugins.check.request_probe.memory import Memory, Tried
+from vagus.plugins.check.request_probe.memory import Fields, Memory, Tried
 from vagus.plugins.check.request_probe.operations import Operation
 from vagus.plugins.check.request_probe.outcomes import outcome_of
+from vagus.plugins.check.request_probe.replies import Compared, ReplyComparer
 from vagus.plugins.check.request_probe.sending import Forbidden, Sender, Unavailable
 from vagus.plugins.check.request_probe.survey import Survey
 from vagus.plugins.check.shared import server_code
 from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.check.shared.fingerprints import short_hash
 from vagus.plugins.check.shared.guard.permits import informed
-from vagus.plugins.check.shared.guard.rules import Guard
+from vagus.plugins.check.shared.guard.settings import Settings
 from vagus.plugins.check.shared.guard.urls import endpoint_of
 from vagus.plugins.toolkit.source.files import read_source
 
@@ -38,8 +40,9 @@ MOST_PATHS = 2000
 
 
 class Api:
-    def __init__(self, owner: Actor, guard: Guard, memory: Memory, save: Callable[[], Awaitable[None]]) -> None:
-        self._owner, self._guard, self._memory, self._save = owner, guard, memory, save
+    def __init__(self, owner: Actor, settings: Settings, memory: Memory, save: Callable[[], Awaitable[None]]) -> None:
+        self._owner, self._guard, self._memory, self._save = owner, settings.guard, memory, save
+        self._muted = settings.mute
         self._survey = Survey(owner.project.root)
         self._callers: dict[AppServer, Caller] = {}
         self._found, self._has_a_browser = AppServers(), False
@@ -114,12 +117,17 @@ class Api:
         faults = await self._faults_behind(exchange, started)
         is_signed_in = caller.sender.credentials.is_signed_in
         outcome = outcome_of(target.operation, exchange, faults, earlier, is_signed_in=is_signed_in)
-        self._memory.note(target.id, replace(outcome.tried, **when))
+        is_alike = earlier is not None and earlier.basis == outcome.tried.basis
+        compared = Compared(earlier.fields if earlier and is_alike else None)
+        if outcome.is_answered and exchange.reply:
+            compared = await self._compare(target, caller, exchange, compared.fields, query)
+        self._memory.note(target.id, replace(outcome.tried, fields=compared.fields, **when))
         answered = (exchange.route,) if outcome.is_answered else ()
         reachable = await self._without_items(target.operation) if outcome.tried.was_empty else self._on_server()
         coverage = await server_code.coverage_of(self._owner, reachable, answered)
         return Observation(
-            problems=(outcome.problem,) if outcome.problem else (),
+            problems=(outcome.problem,) if outcome.problem else compared.problems,
+            losses=compared.losses,
             coverage=(*coverage, *server_code.not_run(self.stale)),
             limits=() if exchange.reply else (exchange.route,),
             cut_short=outcome.tried.cut_short,
@@ -127,6 +135,19 @@ class Api:
             inputs={name: short_hash(value) for name, value in exchange.values.all.items()},
             routes=answered,
         )
+
+    async def _compare(
+        self, target: Target, caller: Caller, exchange: Exchange, before: Fields | None, query: TrySubject
+    ) -> Compared:
+        async def send_again() -> Exchange | None:
+            with contextlib.suppress(Unavailable, Forbidden):
+                return await caller.call(target.operation, exchange.values.real)
+            return None
+
+        revision = min([query.revision, *self.stale.values()])
+        may_hold = not self._is_beside_a_browser
+        comparer = ReplyComparer(self._owner, target.operation, revision, self._muted, query.accepted, may_hold)
+        return await comparer.compare(before, exchange, send_again)
 
     @property
     def _is_beside_a_browser(self) -> bool:

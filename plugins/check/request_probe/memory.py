@@ -10,6 +10,13 @@ from vagus.plugins.check.request_probe.samples import Record
 MOST_KEPT = 300
 
 
+class Fields(Value):
+    """Those of the last reply that lacked none that is still read."""
+
+    revision: int
+    names: frozenset[str]
+
+
 class Tried(Value, omit_defaults=True):
     """A subject's last try."""
 
@@ -31,6 +38,7 @@ class Tried(Value, omit_defaults=True):
     cut_short: str = ""
     #: Counts the times that earlier runs ceased to be comparable.
     era: int = 0
+    fields: Fields | None = None
 
     def has_seen(self, change: Change) -> bool:
         return self.revision >= change.revision and change.path not in self.stale

@@ -62,6 +62,9 @@ def weigh(change: Change, fault: Fault) -> Evidence:
     failing, callers = fault.places[:1], fault.places[1:]
     if fault.kind == "compile" and points_to(fault, change.path):
         return Evidence.LINE
+    if fault.kind == "display":  # its one place is the likeliest changed line, and new wording can cause it too
+        is_likeliest = any(place.file == change.path and place.line in change.lines for place in failing)
+        return Evidence.LINE if is_likeliest else min(Evidence.RAN, _by_what_ran(change, fault))
     if fault.kind not in TOOL_KINDS and diff_words.changes_only_prose(change):
         return min(Evidence.WORDING, _by_what_ran(change, fault))
     if _wrote(change, failing):

@@ -35,7 +35,7 @@ _PROGRAMS = frozenset(
 )
 _CODE = SCRIPTS | COMPONENTS | TEMPLATES | _PROGRAMS
 _STYLES = frozenset({".css", ".scss", ".sass", ".less", ".styl"})
-_DATA = frozenset({".json", ".yaml", ".yml", ".toml", ".sql", ".graphql", ".gql", ".mdx", ".ini", ".csv"})
+_DATA = frozenset({".json", ".yaml", ".yml", ".toml", ".sql", ".graphql", ".gql", ".mdx", ".ini", ".csv", ".po"})
 
 _INERT = re.compile(
     r"\.(?:md|rst|txt|log|out|db|sqlite3?|tsbuildinfo)\Z|(?:^|/)(?:\.github|\.claude|\.codex|\.cursor|\.next|dist)/"
@@ -48,6 +48,7 @@ _TOOLING = re.compile(
     r"|(?:^|/)(?:test_\w+|tests|conftest)\.py\Z|^setup\.py\Z|(?:^|/)\.(?!env|server/|client/)|lock\.(?:json|yaml)\Z"
     r"|(?:eslint|prettier|jest|vitest|playwright|cypress)\.config\."
 )
+_TRANSLATION = re.compile(r"(?i)(?:^|/)_?(?:locales?|i18n|l10n|langs?|languages|translations?|messages)/|\.po\Z")
 #: So many files that no conversation added are a checkout or a new project: where work starts, and no change to it.
 CHECKOUT_FILES = 5
 
@@ -70,6 +71,10 @@ def kind_of(path: str, loaded: Container[str] = ()) -> FileKind:
     if suffix in _DATA or PurePosixPath(path).name.startswith(".env"):
         return "data"
     return "unknown"
+
+
+def is_a_translation(path: str) -> bool:
+    return bool(_TRANSLATION.search(path))
 
 
 def outdates_results(change: Change, loaded: Container[str]) -> bool:

@@ -13,7 +13,10 @@ from vagus.plugins.check.browser_probe.browser.watchdog import Watchdog
 SCRIPTS = Path(__file__).with_name("script")
 
 #: These come after the page script, so that its own timers and listeners are not taken for the app's.
-_PARTS = "faults pace settling tree handlers revealing links clues controls forms values filling aiming frames"
+_PARTS = (
+    "faults pace settling tree handlers revealing links clues controls forms values filling aiming frames"
+    " snapshot paint styles fields"
+)
 #: The page script leaves frames of this name out of stacks.
 _NAME = "//# sourceURL=http://vagus.invalid/vagus.js\n"
 

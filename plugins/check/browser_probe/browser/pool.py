@@ -72,7 +72,7 @@ class Pool:
 
     async def _opened(self) -> Tab:
         context = await self._browser.new_context(
-            accept_downloads=False, ignore_https_errors=True, reduced_motion="reduce"
+            accept_downloads=False, no_viewport=True, ignore_https_errors=True, reduced_motion="reduce"
         )
         return await Tab.open(context, self._gate, self._script)
 

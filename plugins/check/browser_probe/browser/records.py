@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from playwright.async_api import Error
@@ -17,14 +19,28 @@ class Records:
         #: Each error that the browser saw go uncaught once a worker had started, with the key of its step.
         self._uncaught: list[tuple[Error, str]] = []
         self.has_workers = False
+        self._is_resizing = False
+        self.errors_in_resizing = 0
+
+    @contextmanager
+    def resizing(self) -> Iterator[None]:
+        """No desktop turns into a phone, so what a page throws then is only counted."""
+        self._is_resizing = True
+        try:
+            yield
+        finally:
+            self._is_resizing = False
 
     def add(self, route: str, text: str) -> None:
-        if len(self._records) < MOST_RECORDS:
+        if self._is_resizing:
+            self.errors_in_resizing += route == "errors"
+        elif len(self._records) < MOST_RECORDS:
             self._records.append((route, json.loads(text)))
 
     def add_uncaught(self, error: Error, step: str) -> None:
         """A request that failed says nothing of the worker's code."""
-        if self.has_workers and len(self._uncaught) < MOST_RECORDS and error.message != "Failed to fetch":
+        is_heard = self.has_workers and not self._is_resizing
+        if is_heard and len(self._uncaught) < MOST_RECORDS and error.message != "Failed to fetch":
             self._uncaught.append((error, step))
 
     def errors(self) -> tuple[dict[str, Any], ...]:

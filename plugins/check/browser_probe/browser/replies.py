@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
+import json
 
 from msgspec.structs import replace
 from playwright.async_api import Error, Request, Response
 
-from vagus.plugins.check.browser_probe.browser.shapes import shape_of_json
 from vagus.plugins.check.browser_probe.visits import TOO_MANY_REQUESTS, Reply
 from vagus.plugins.check.shared.guard import urls
+from vagus.plugins.check.shared.json_shapes import digest_of_shape, fields_of
 
 MOST_REPLIES = 300
 MOST_BODIES = 5
@@ -18,6 +19,8 @@ MAX_JSON_BYTES = 1_000_000
 #: For bodies that have arrived, and only have to be handed over. A page that is stuck may not do that.
 READING_SECONDS = 10.0
 STUCK_READING_SECONDS = 1.0
+#: How each kind of garbage starts.
+GARBAGE_IN_DATA = ("undefined", "NaN", "Invalid ", "[object ", "{{")
 
 
 class Replies:
@@ -70,8 +73,17 @@ class Replies:
                 self._replies[place] = replace(self._replies[place], body=body[:MAX_BODY])
             elif await _bytes_sent(response) <= MAX_JSON_BYTES:
                 unpacked = await response.body()
-                shape = shape_of_json(unpacked) if len(unpacked) <= MAX_JSON_BYTES else ""
-                self._replies[place] = replace(self._replies[place], shape=shape)
+                if len(unpacked) <= MAX_JSON_BYTES:
+                    self._replies[place] = _with_shape(self._replies[place], unpacked)
+
+
+def _with_shape(reply: Reply, body: bytes) -> Reply:
+    try:
+        document = json.loads(body)
+    except (ValueError, RecursionError):
+        return reply
+    garbage = frozenset(word for word in GARBAGE_IN_DATA if word.encode() in body)
+    return replace(reply, shape=digest_of_shape(document), fields=fields_of(document), garbage=garbage)
 
 
 def _is_of_a_window(request: Request) -> bool:

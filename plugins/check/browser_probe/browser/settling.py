@@ -59,6 +59,12 @@ class Settling:
             elif await self._has_waited_enough(since_code_loaded):
                 return
 
+    async def wait_after_resize(self) -> None:
+        """Most pages adapt by their styles alone, and need no wait."""
+        requests = self._traffic.count
+        if await self._asker.ask("reactsToResize") or self._traffic.count != requests:
+            await self.wait()
+
     def raise_if_futile(self) -> None:
         if self._traffic.is_throttled:
             raise Throttled

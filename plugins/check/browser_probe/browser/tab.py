@@ -23,10 +23,12 @@ from vagus.plugins.check.browser_probe.browser.settling import (
     Settling,
     Throttled,
 )
+from vagus.plugins.check.browser_probe.browser.snapshotting import Window
 from vagus.plugins.check.browser_probe.browser.stepping import Stepping
 from vagus.plugins.check.browser_probe.browser.traffic import Traffic
 from vagus.plugins.check.browser_probe.browser.watchdog import Hung, Watchdog
-from vagus.plugins.check.browser_probe.visits import Outcome, View, Visit
+from vagus.plugins.check.browser_probe.comparing.snapshots import DESKTOP
+from vagus.plugins.check.browser_probe.visits import Looking, Outcome, View, Visit
 from vagus.plugins.check.shared.guard.rules import READING_METHODS
 from vagus.plugins.check.shared.guard.urls import place_of, split
 
@@ -100,6 +102,7 @@ class Tab:
         self._watchdog, self._debugger = Watchdog(cdp), Debugger(cdp)
         self._profiler = Profiler(page, cdp, self._debugger, self._watchdog)
         self._asker = Asker(page, cdp, self._watchdog)
+        self._window = Window(cdp, self._watchdog, self._asker)
         self._requests, self._is_stuck = 0, False
         page.on("websocket", self._socket_opened)
         page.on("worker", lambda _: setattr(self._records, "has_workers", True))
@@ -143,9 +146,9 @@ class Tab:
         self._has_ended_well = False
         # A control that was refused has left no mark on the page.
         self._traffic.blocked[:] = [one for one in self._traffic.blocked if one.kind != "control"]
-        if not (self._goes_on(visit) or await self._has_gone_back() or self._traffic.is_throttled):
+        if not await self._is_ready_for(visit) and not self._traffic.is_throttled:
             return None
-        outcome = await self._carry_out(self._settling.wait)
+        outcome = await self._carry_out(self._settling.wait, is_resumed=True)
         if outcome.throttled:
             return outcome
         if not self._has_ended_well:
@@ -155,22 +158,28 @@ class Tab:
 
     @property
     def is_worth_keeping_open(self) -> bool:
-        return self._visit.shares_its_page and self._has_ended_well
+        return self._visit.shares_its_page and self._has_ended_well and not self._records.errors_in_resizing
+
+    async def _is_ready_for(self, visit: Visit) -> bool:
+        try:
+            with self._records.resizing():
+                if await self._window.resize(DESKTOP):
+                    await self._settling.wait_after_resize()
+            return not self._records.errors_in_resizing and (self._goes_on(visit) or await self._has_gone_back())
+        except (Throttled, KeepsReloading, Hung, TimeoutError):
+            return False
 
     async def _has_gone_back(self) -> bool:
         """Close what the steps have opened. False unless that leaves the page as it was after its load."""
         has_written = any(reply.method not in READING_METHODS and reply.step for reply in self._outcome.replies)
         if has_written or self._state_of(self._outcome.view).faults != self._after_the_load.faults:
             return False
-        try:
-            for _ in self._outcome.steps:
-                await self._watchdog.answer(self._page.keyboard.press("Escape"))
-                await self._settling.wait()
-            if self._state_of(await self._view()) != self._after_the_load:
-                return False
-            await self._profiler.keep_only_the_first_count()
-        except (Throttled, KeepsReloading, Hung, TimeoutError):
+        for _ in self._outcome.steps:
+            await self._watchdog.answer(self._page.keyboard.press("Escape"))
+            await self._settling.wait()
+        if self._state_of(await self._view()) != self._after_the_load:
             return False
+        await self._profiler.keep_only_the_first_count()
         self._outcome = Outcome(is_page_used=True)
         return True
 
@@ -187,7 +196,7 @@ class Tab:
             self._after_the_load = self._state_of(await self._view())
             await self._profiler.count()
 
-    async def _carry_out(self, get_ready: Callable[[], Awaitable[None]]) -> Outcome:
+    async def _carry_out(self, get_ready: Callable[[], Awaitable[None]], *, is_resumed: bool = False) -> Outcome:
         visit, outcome = self._visit, Outcome(steps=self._outcome.steps, is_page_used=self._outcome.is_page_used)
         self._has_ended_well = False
         try:
@@ -198,6 +207,10 @@ class Tab:
                     outcome = replace(outcome, steps=(*outcome.steps, step), responded=responded)
             outcome = await self._look(outcome)
             self._settling.raise_if_futile()
+            if visit.looking and outcome.steps == visit.steps:
+                with self._records.resizing():
+                    looked = await self._window.look(visit.looking, self._settling, is_resumed=is_resumed)
+                outcome = replace(outcome, looked=looked)
             was_refused = any(one.kind == "control" for one in self._traffic.blocked)
             self._has_ended_well = outcome.steps == visit.steps or was_refused
             if not visit.steps:
@@ -246,6 +259,9 @@ class Tab:
             await self._clear_caches()
         if visit.patient or visit.lines_of:
             await self._watchdog.answer(self._debugger.enable())
+        looking = visit.looking or Looking()
+        await self._window.resize(looking.width)
+        await self._window.watch(looking.watched)
         await self._watchdog.answer(self._profiler.start(visit))
         try:
             async with seeded(self._page, self._cdp, self._watchdog, visit):
@@ -284,9 +300,7 @@ class Tab:
                 ),
             )
         if self._visit.patient:
-            with contextlib.suppress(Error):
-                picture = await self._page.screenshot(type="jpeg", quality=50, timeout=2000, caret="initial")
-                outcome = replace(outcome, screenshot=picture)
+            outcome = replace(outcome, screenshot=await self._window.picture())
         return outcome
 
     async def _view(self) -> View:

@@ -103,6 +103,10 @@ class Sightings:
         return report.kind, report.frames, message, report.clues, report.cwd, code_at, self._changes
 
     def _trace(self, report: Report, search: MarkupSearch) -> Traced:
+        if report.kind == "display" and report.frames:
+            traced = self._locator.trace_source(report.frames[0], report.message, report.cwd)
+            spot = traced.spot
+            return replace(traced, spot=spot and replace(spot, location=replace(spot.location, likely=True)))
         if _is_a_position(report):
             return self._locator.trace_source(report.frames[0], report.message, report.cwd)
         page = report.page or Page(report.id or "")
@@ -132,6 +136,8 @@ def _sighting(report: Report, traced: Traced) -> Sighting:
             report, traced, fingerprints.short_hash(report.triggers[-1] if report.triggers else report.message)
         )
     group, thrower, noise = _fingerprint(report.kind, report.message, report.frames)
+    if report.kind == "display":  # its likeliest line may be another after each edit
+        return Sighting(report, traced, group)
     if report.kind == "finding":  # each source words and clears its own
         group = fingerprints.short_hash(group, report.source)
     return Sighting(report, traced, group, thrower, noise, _origin(report, traced))

@@ -7,8 +7,10 @@ from vagus.bus.topics.routes import Endpoint
 from vagus.plugins.check.route_map.pages.addresses import Address, distance
 from vagus.plugins.check.route_map.pages.sources import STYLES, Source, Sources
 from vagus.plugins.check.route_map.pages.walk import Step
-from vagus.plugins.check.route_map.pages.words import function_at, selectors_at
+from vagus.plugins.check.route_map.pages.words import function_at
 from vagus.plugins.check.route_map.reach.endpoints import Endpoints
+from vagus.plugins.check.shared.files import is_a_translation
+from vagus.plugins.check.shared.selectors import selectors_at
 
 #: Of many changed lines, or many places that name something, so many are followed.
 MOST_STARTS = 12
@@ -34,8 +36,12 @@ def at_uses(source: Source, lines: Sequence[int], words: Sequence[str], sources:
     written = source.text.split("\n")
     if source.path.endswith(STYLES):
         wanted = [name[1:] for line in lines for name in selectors_at(written, line)[:1]]
-    elif re.search(r"\.(?:json|ya?ml)$|(?:^|/)(?:locales?|i18n|lang)/", source.path):
-        wanted = [_key_at(written, line) for line in lines[:MOST_STARTS]]
+    elif source.path.endswith(".po"):
+        wanted = [_message_at(written, line) for line in lines[:MOST_STARTS]]
+    elif source.path.endswith((".json", ".yml", ".yaml")) or is_a_translation(source.path):
+        keys = [_key_at(written, line) for line in lines[:MOST_STARTS]]
+        # Nothing uses a key that has just been renamed, but the code that has the old one uses its neighbours.
+        wanted = [key if any(sources.holding(key)) else key.rpartition(".")[0] for key in keys]
     else:
         wanted = re.findall(r"""customElements\.define\(\s*["']([\w-]+)""", source.text)
         wanted += [selector[1] for word in words if (selector := re.match(r"[#.\[]([\w-]{3,})", word))]
@@ -97,3 +103,9 @@ def _key_at(lines: Sequence[str], line: int) -> str:
             keys.append(found[2].strip())
             depth = len(found[1])
     return ".".join(reversed(keys))
+
+
+def _message_at(lines: Sequence[str], line: int) -> str:
+    """The text in the source that a line of a gettext catalogue translates."""
+    ids = (re.match(r'msgid "(.*)"', one) for one in reversed(lines[:line]))
+    return next((found[1] for found in ids if found), "")

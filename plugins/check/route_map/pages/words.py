@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from vagus.plugins.check.route_map.pages.sources import STYLES, Source, Sources
 from vagus.plugins.check.route_map.pages.units import tree_of
+from vagus.plugins.check.shared.selectors import selectors_at
 from vagus.plugins.check.shared.syntax import COMPONENTS, first_line, parts_of, text_of
 
 if TYPE_CHECKING:
@@ -154,12 +155,6 @@ def _in_markup(source: Source, line: int) -> Iterator[str]:
         buttons = re.findall(r"""<button\b.*?</|<input\b[^>]*["']submit["'][^>]*>""", own.partition("</form")[0], re.S)
         yield from (word for button in buttons for word in _labels_in(button))
     yield from (f"#{name}" for name in _DIALOG.findall(before)[-1:])
-
-
-def selectors_at(lines: list[str], line: int) -> list[str]:
-    """The classes and ids of the rule that a line of a stylesheet is in."""
-    opening = next((one for one in reversed(lines[:line]) if "{" in one), "")
-    return re.findall(r"[.#][A-Za-z_][\w-]+", opening.partition("{")[0])[::-1]
 
 
 def _labels_in(code: str) -> Iterator[str]:

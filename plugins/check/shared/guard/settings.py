@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from vagus import ProjectSafe, Value
 from vagus.plugins.check.shared.guard.rules import Guard
+from vagus.plugins.check.shared.silent_faults import RuleName
 
 TABLE = "app_check"
 
@@ -25,6 +26,8 @@ class Settings(Value):
     dev_command: ProjectSafe[str | tuple[str, ...]] = ""
     #: A server that vagus started is ended after this long without a check.
     server_idle_seconds: ProjectSafe[Annotated[float, Meta(gt=0, le=86_400)]] = 600.0
+    #: The rules for faults that throw nothing, which are never to hold or tell.
+    mute: ProjectSafe[tuple[RuleName, ...]] = ()
     writes: bool = False
     #: Servers besides this tree's that the app may read from.
     hosts: tuple[str, ...] = ()

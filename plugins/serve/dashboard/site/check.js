@@ -100,6 +100,12 @@ const problemLine = (one) =>
 /** @param {any} one */
 const uncheckedLine = ({ file, reason }) => h("li", {}, file && [h("code", {}, file), ": "], sentence(reason));
 
+/** @param {any} one */
+const differenceLine = ({ page, text }) => h("li", {}, h("code", {}, page), ": ", text);
+
+/** @param {string} text */
+const plainLine = (text) => h("li", {}, text);
+
 const checkNow = async () => {
   isRunning = true;
   refresh();
@@ -126,6 +132,7 @@ const evidenceOf = async (last) => {
     part("New problems", shortList(last.problems.map(problemLine))),
     thumbnails.length > 0 && h("div.thumbnails", {}, thumbnails),
     part("Checks", last.checks.length > 0 && h("ul.journeys", { id: "checks" }, last.checks.map(checkLine))),
+    part("Differences", shortList([...last.differences.map(differenceLine), ...last.without_effect.map(plainLine)])),
     part("Flaky", shortList(last.flaky.map(problemLine))),
     part("Not checked", shortList(last.unchecked.map(uncheckedLine))),
     last.baseline.length > 0 &&

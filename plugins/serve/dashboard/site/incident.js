@@ -82,6 +82,16 @@ const source = (detail) => {
   );
 };
 
+/** @param {any} detail */
+const pictures = async ({ incident, has_pictures }) => {
+  const taken = has_pictures && (await ask("incidents.pictures", { id: incident.id }));
+  /** @type {(jpeg: string, caption: string) => import("./elements.js").Child} */
+  const figure = (jpeg, caption) =>
+    !!jpeg &&
+    h("figure", {}, h("img", { src: `data:image/jpeg;base64,${jpeg}`, alt: caption }), h("figcaption", {}, caption));
+  return taken && h("div.pictures", {}, figure(taken.before, t("Before")), figure(taken.after, t("After")));
+};
+
 /** @param {any} change */
 const diffOf = (change) => {
   /** @type {string[]} */
@@ -185,6 +195,7 @@ export const detailOf = async (id, next) => {
     ),
     buttons(detail, next),
     incident.outcome && proof,
+    await pictures(detail),
     source(detail),
     facts([
       ["Shown by", incident.command && h("code", {}, incident.command)],

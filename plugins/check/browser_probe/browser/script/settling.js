@@ -78,4 +78,13 @@ const settledHere = async (quietMs, isRestless) => {
   return isRestless || (!isComputing && !timersDue.size && now() - changedAt >= quietMs) ? "settled" : "waiting";
 };
 
-Object.assign(page.__vagusProbe, { settledHere, isQuiet, countChangesIn, changesHere: () => changes });
+let changesAtResize = 0;
+addEventListener("resize", () => (changesAtResize = changes), true);
+
+/** Its handlers and observers have run by the second frame, and what they have put off has a timer. */
+const reactsToResize = async () => {
+  await new Promise((resolve) => atNextFrame(() => atNextFrame(resolve)));
+  return changes > changesAtResize || timersDue.size > 0;
+};
+
+Object.assign(page.__vagusProbe, { reactsToResize, settledHere, isQuiet, countChangesIn, changesHere: () => changes });

@@ -72,4 +72,4 @@ const showsSomething = (parent) => {
   });
 };
 
-Object.assign(page.__vagusProbe, { OVERLAYS, everything, isShown, showsSomething, hasShadows: () => hasShadows });
+Object.assign(page.__vagusProbe, { OVERLAYS, everything, isShown, showsSomething, isDevTool, shadowOf, hasShadows: () => hasShadows });

@@ -1,15 +1,40 @@
 """Where the project's own code declares or uses a name."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
+from vagus import Value
 from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.toolkit.repository.git import NoRepository, run_git
 
 MOST_NAMES, MOST_USES = 3, 12
+#: Of one search. A command line may be as short as 32,000 characters.
+MOST_TEXTS = 100
 
 _USE = re.compile(r"^([^\0\n]+)\0(\d+)\0", re.MULTILINE)
+_LINE = re.compile(r"^([^\0\n]+)\0(\d+)\0(.*)", re.MULTILINE)
+_LEFT_OUT = (":!*.min.*", ":!*.map", ":!*.svg", ":!*lock*", ":(exclude,glob)**/node_modules/**")
+
+
+class Line(Value):
+    path: str
+    number: int
+    text: str
+
+
+#: Gives the lines of the project's own files that hold any of some texts.
+Search = Callable[[Collection[str]], list[Line]]
+
+
+def lines_with(root: Path, texts: Collection[str]) -> list[Line]:
+    """This blocks."""
+    patterns = [part for text in sorted(texts)[:MOST_TEXTS] if text.isprintable() and text for part in ("-e", text)]
+    found = (
+        _search(root, "--no-index", "--exclude-standard", "-n", "-F", *patterns, "--", *_LEFT_OUT) if patterns else ""
+    )
+    lines = [Line(path, int(number), text) for path, number, text in _LINE.findall(found)]
+    return [line for line in lines if kind_of(line.path) != "inert"]
 
 
 def declares(root: Path, name: str) -> bool:

@@ -1,12 +1,6 @@
-import json
-
 import pytest
 
-from vagus.plugins.check.browser_probe.browser.shapes import shape_of_json
-
-
-def shape(value):
-    return shape_of_json(json.dumps(value).encode())
+from vagus.plugins.check.shared.json_shapes import digest_of_shape as shape
 
 
 @pytest.mark.parametrize(
@@ -36,8 +30,3 @@ def test_other_values_of_the_same_kinds_have_the_same_shape(one, other):
 )
 def test_other_keys_or_types_have_another_shape(one, other):
     assert shape(one) != shape(other)
-
-
-@pytest.mark.parametrize("body", [b"", b"<html>", b"\xff\xfe\xfd", b"[" * 100_000], ids=range(4))
-def test_what_is_not_json_has_no_shape(body):
-    assert shape_of_json(body) == ""

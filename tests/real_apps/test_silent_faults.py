@@ -1,0 +1,97 @@
+"""Faults that throw nothing, from an agent's edit to what it is told."""
+
+import base64
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.real_apps.rig import Change, Rig, reasons, set_up
+from tests.support.apps import APPS
+from tests.support.library import free_port, serving
+
+
+@pytest.fixture
+def open_garden(project, tmp_path):
+    shutil.copytree(APPS / "garden", project.root, dirs_exist_ok=True)
+    port = free_port()
+
+    def start(**settings):
+        set_up(project, **settings)
+        rig = Rig(project, url)
+        assert rig.check(url)["verdict"] == "ok"
+        return rig
+
+    command = [sys.executable, "-B", "-m", "flask", "--app", "shelf", "run", "--reload", "--port", str(port)]
+    with serving(command, project.root, port, tmp_path / "server.log") as url:
+        yield start
+
+
+COVER = Change("cover", [("style.css", "display: none;", "opacity: 0;")], ("style.css", "opacity"))
+MISTAKES = [
+    COVER,
+    Change("too wide", [("style.css", "max-width: 600px", "width: 600px")], ("style.css", "width: 600px")),
+    Change("lost key", [("locales/en.json", '"light"', '"sun"')], ("locales/en.json", '"sun"')),
+    Change("renamed field", [("shelf.py", '"name":', '"title":')], ("shelf.py", '"title"')),
+]
+
+
+def test_a_contradiction_holds_at_its_line_until_it_is_fixed(open_garden):
+    """The stylesheet and the translation matter only to a page that is not the first."""
+    rig = open_garden()
+    assert not rig.try_harmless(Change("darker", [("style.css", "#0008", "#0006")]))
+    results = [rig.try_mistake(mistake) for mistake in MISTAKES]
+    assert [result.flaws(mistake) for result, mistake in zip(results, MISTAKES, strict=True)] == [""] * len(MISTAKES)
+    assert "At 390 px, the page scrolls sideways by 218 px: div.guide is 600 px wide" in results[1].said
+    assert 'at "/care.html"' in results[1].said
+
+    ids = {one["message"][:40]: one["id"] for one in rig.project.incidents()}
+    cover = next(id_ for message, id_ in ids.items() if "a click no longer reaches" in message)
+    pictures = rig.project.ask("incidents.pictures", id=cover)
+    saved = rig.project.run("incidents", "pictures", cover, str(rig.project.root.parent / "pictures")).stdout.split(
+        "\n"
+    )
+    assert [Path(path).read_bytes() for path in saved[:2]] == [base64.b64decode(one) for one in pictures.values()]
+    assert all(base64.b64decode(one).startswith(b"\xff\xd8") for one in pictures.values())
+
+
+def test_a_loss_is_told_once_and_is_the_baseline_at_the_next_prompt(open_garden):
+    rig = open_garden()
+    rig.apply(Change("filter", [("app.js", "plant.id > 0", "plant.key > 0")]))
+    assert not rig.stop()
+    assert "ul#plants had 2 items, and has none" in rig.notice
+    verdict = rig.check()
+    assert (verdict["verdict"], [(one["page"], one["kind"]) for one in verdict["differences"]]) == (
+        "ok",
+        [("/", "list_emptied")],
+    )
+    assert "ul#plants had 2 items" in json.dumps(rig.agent.hook("UserPromptSubmit", prompt="Go on"))
+    assert rig.check()["differences"] == []
+
+    rig.apply(Change("unseen", [("index.html", "<ul", "<template><p>Soon</p></template><ul")]))
+    assert not rig.stop()
+    assert "ul#plants" not in rig.notice + json.dumps(rig.agent.hook("UserPromptSubmit", prompt="Go on"))
+    verdict = rig.project.ask("check.app")
+    assert verdict["differences"] == []
+    assert [text for text in verdict["without_effect"] if text.startswith("the edit to index.html changed no page")]
+
+
+def test_a_new_page_is_held_to_its_text_and_a_muted_rule_holds_nothing(open_garden):
+    rig = open_garden(mute=["invisible_cover"])
+    assert not rig.try_harmless(COVER)
+    page = (
+        "<!doctype html><h1>Seeds</h1>\n<p id=stock></p>\n<script>stock.textContent = `${{}.count} in stock`</script>"
+    )
+    rig.apply(Change("page", [("seeds.html", "", page), ("index.html", "<nav>", "<nav><a href=seeds.html>Seeds</a>")]))
+    said = rig.stop()
+    assert 'p#stock shows \\"undefined in stock\\"' in said
+    assert "likely seeds.html:3" in said
+
+
+def test_a_page_with_no_earlier_snapshot_is_named_and_its_old_fault_holds_nothing(project, open_garden):
+    (project.root / "old.html").write_text("<!doctype html><p id=a>Hi </p>\n<script>a.append({}.name + '')</script>")
+    rig = open_garden()
+    assert not rig.try_harmless(Change("link", [("index.html", "<nav>", "<nav><a href=old.html>Old</a>")]))
+    assert "there was no snapshot of /old.html from before the changes" in reasons(rig.check(f"{rig.url}/old.html"))
