@@ -33,7 +33,7 @@ class Browser:
     """One visit at a time, and so all in one tab."""
 
     def __init__(self, process):
-        self._process = process
+        self._process, self.pid = process, process.pid
 
     def send(self, message):
         self._process.stdin.write(msgspec.json.encode(message) + b"\n")

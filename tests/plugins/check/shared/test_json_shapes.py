@@ -1,6 +1,7 @@
 import pytest
 
 from vagus.plugins.check.shared.json_shapes import digest_of_shape as shape
+from vagus.plugins.check.shared.json_shapes import fields_of, lost_fields
 
 
 @pytest.mark.parametrize(
@@ -30,3 +31,22 @@ def test_other_values_of_the_same_kinds_have_the_same_shape(one, other):
 )
 def test_other_keys_or_types_have_another_shape(one, other):
     assert shape(one) != shape(other)
+
+
+def lost(before, after):
+    return [(one.name, one.renamed) for one in lost_fields(fields_of(before), fields_of(after))]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ({"data": [{"id": 1, "name": "a"}]}, {"data": [{"id": 1, "title": "a"}]}, [("name", ("title",))]),
+        ({"17": {"id": 1, "name": "a"}}, {"18": {"id": 1}}, [("name", ())]),
+        ({"data": [{"name": "a"}]}, {"data": []}, []),
+        ({"owner": {"name": "a"}}, {"owner": None}, []),
+        ([{"id": 1, "note": "a"}, {"id": 2}], [{"id": 2}], []),
+    ],
+    ids=["renamed", "in a record by its id", "an empty list", "a null", "one that not all had"],
+)
+def test_a_field_is_lost_only_if_all_its_objects_had_it_and_some_are_left(before, after, expected):
+    assert lost(before, after) == expected
