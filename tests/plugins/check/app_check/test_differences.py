@@ -52,6 +52,7 @@ async def test_a_loss_that_was_mended_before_the_next_hook_is_never_told(shop, m
 
 async def test_a_loss_that_nobody_has_heard_of_outlasts_the_prompt_that_tells_it(shop, mock_clock):
     await lose_a_button(shop)
+    await hook(shop, "after_tool")
     await hook(shop, "start")
     await shop.kernel.advance(5)
     assert GONE in await hook(shop, "prompt")
