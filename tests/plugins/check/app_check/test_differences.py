@@ -13,8 +13,8 @@ GONE = 'button "Pay" is gone'
 
 async def lose_a_button(shop):
     since = (await shop.last_verdict()).revision
-    await shop.edit("src/cart.js", "return", "return 0 +")
     shop.shows(losses=(Loss("control_gone", "pay", GONE, ("src/cart.js",), since),))
+    await shop.edit("src/cart.js", "return", "return 0 +")
 
 
 async def hook(shop, moment, conversation="ada"):
@@ -51,9 +51,9 @@ async def test_a_loss_that_was_mended_before_the_next_hook_is_never_told(shop, m
 
 
 async def test_a_loss_that_nobody_has_heard_of_outlasts_the_prompt_that_tells_it(shop, mock_clock):
+    shop.script.seconds = 3
     await lose_a_button(shop)
-    await hook(shop, "after_tool")
-    await hook(shop, "start")
+    assert GONE not in await hook(shop, "after_tool")
     await shop.kernel.advance(5)
     assert GONE in await hook(shop, "prompt")
     assert (await shop.run_check()).differences

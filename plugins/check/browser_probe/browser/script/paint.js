@@ -47,10 +47,16 @@ const blend = (top, below) => {
   return [mixed(0), mixed(1), mixed(2), 1];
 };
 
-/** As WCAG defines it. @param {Color} color */
-const luminanceOf = (color) => {
-  const [red, green, blue] = color.map((part) => (part <= 10 ? part / 3294 : ((part / 255 + 0.055) / 1.055) ** 2.4));
-  return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+/** @param {number} part */
+const linear = (part) => (part <= 10 ? part / 3294 : ((part / 255 + 0.055) / 1.055) ** 2.4);
+
+/** @param {Color} color */
+const luminanceOf = (color) => 0.2126 * linear(color[0]) + 0.7152 * linear(color[1]) + 0.0722 * linear(color[2]);
+
+/** As WCAG defines it. @type {(ink: Color, background: Color) => number} */
+const contrastOf = (ink, background) => {
+  const ratio = (luminanceOf(blend(ink, background)) + 0.05) / (luminanceOf(background) + 0.05);
+  return Math.max(ratio, 1 / ratio);
 };
 
 /** @param {CSSStyleDeclaration} style */
@@ -102,8 +108,7 @@ const measureContrast = (all) => {
     backgrounds.push(background);
     if (!(background && one.style && one.text) || one.state !== "shown" || one.role === "field" || one.element instanceof SVGElement) continue;
     const ink = colorOf(one.style.webkitTextFillColor);
-    const [ofText, ofBackground] = [blend(ink, background), background].map(luminanceOf);
-    const contrast = Math.max(ofText, ofBackground) / Math.min(ofText, ofBackground);
+    const contrast = contrastOf(ink, background);
     if (contrast >= FAINT) one.contrast = Math.round(contrast * 100) / 100;
     // As the daemon's `Element.contrast`.
     else if (faint++ < MOST_FAINT && !mayStandOut(one, all)) one.contrast = ink[3] ? Math.floor(contrast * 100) / 100 : -1;

@@ -2,6 +2,8 @@
 
 const probe = /** @type {any} */ (window).__vagusProbe;
 const MOST_ELEMENTS = 8000;
+/** Tools are put into the body, or into the element at the app's root. */
+const DEEPEST_DEV_TOOL = 5;
 const LONGEST_TEXT = 240;
 const UNSEEN = new Set(["script", "style", "template", "noscript", "link", "meta", "br", "source", "datalist"]);
 const PICTURES = new Set(["img", "svg", "canvas", "video", "iframe", "object", "embed"]);
@@ -29,7 +31,7 @@ const SLIVER = 3;
  * @typedef {"shown" | "clipped" | "hidden"} State
  * @typedef {{element: Element, parent: number, role: string, text: string, state: State, box: Box | null,
  *   style: CSSStyleDeclaration | null, contrast: number, cover: number, sticksOut: boolean}} Measured
- * @typedef {{parent: number, isHidden: boolean, clip: Box, clipOfAbsolute: Box, scrolls: boolean}} Around
+ * @typedef {{parent: number, depth: number, isHidden: boolean, clip: Box, clipOfAbsolute: Box, scrolls: boolean}} Around
  */
 
 /** What lies to the right of the window, or below it, can be scrolled to. */
@@ -111,7 +113,8 @@ const childrenOf = (element) => {
  * @param {Measured[]} found
  */
 const measure = (element, around, found) => {
-  if (UNSEEN.has(element.localName) || found.length >= MOST_ELEMENTS || probe.isDevTool(element)) return;
+  if (UNSEEN.has(element.localName) || found.length >= MOST_ELEMENTS) return;
+  if (around.depth < DEEPEST_DEV_TOOL && probe.isDevTool(element)) return;
   const style = around.isHidden ? null : getComputedStyle(element);
   const isFolded = element.parentElement?.localName === "details" && !element.checkVisibility();
   const isHidden = !style || style.display === "none" || style.opacity === "0" || isFolded;
@@ -136,7 +139,7 @@ const measure = (element, around, found) => {
   }
   const sticksOut = !!box && !around.scrolls && style?.position !== "fixed" && box.right + scrollX > innerWidth + 1;
   const parent = found.push({ element, parent: around.parent, role, text, state, box, style, contrast: 0, cover: -1, sticksOut }) - 1;
-  const within = { parent, isHidden, clip, clipOfAbsolute, scrolls };
+  const within = { parent, depth: around.depth + 1, isHidden, clip, clipOfAbsolute, scrolls };
   for (const child of childrenOf(element)) measure(child, within, found);
 };
 
@@ -173,7 +176,7 @@ const layout = () => {
   probe.finishAnimations();
   /** @type {Measured[]} */
   const found = [];
-  measure(document.body, { parent: -1, isHidden: false, clip: everywhere(), clipOfAbsolute: everywhere(), scrolls: false }, found);
+  measure(document.body, { parent: -1, depth: 0, isHidden: false, clip: everywhere(), clipOfAbsolute: everywhere(), scrolls: false }, found);
   probe.measureContrast(found);
   const invisible = probe.findCovers(found.filter((one) => CONTROLS.has(one.role)), found);
   return { width: innerWidth, overflow: overflowOf(), elements: found.map(rowOf), invisible, is_cut: found.length >= MOST_ELEMENTS };
