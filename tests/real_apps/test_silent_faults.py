@@ -10,6 +10,8 @@ import pytest
 
 from tests.real_apps.rig import Change, Rig, reasons, set_up
 from tests.support.apps import APPS
+from tests.support.chromium import open_chromium
+from tests.support.dashboard import expect, sign_in
 from tests.support.library import free_port, serving
 
 
@@ -30,9 +32,11 @@ def open_garden(project, tmp_path):
 
 
 COVER = Change("cover", [("style.css", "display: none;", "opacity: 0;")], ("style.css", "opacity"))
+TOO_WIDE = Change("too wide", [("style.css", "max-width: 600px", "width: 600px")], ("style.css", "width: 600px"))
+EMPTIED = Change("filter", [("app.js", "plant.id > 0", "plant.key > 0")])
 MISTAKES = [
     COVER,
-    Change("too wide", [("style.css", "max-width: 600px", "width: 600px")], ("style.css", "width: 600px")),
+    TOO_WIDE,
     Change("lost key", [("locales/en.json", '"light"', '"sun"')], ("locales/en.json", '"sun"')),
     Change("renamed field", [("shelf.py", '"name":', '"title":')], ("shelf.py", '"title"')),
 ]
@@ -59,7 +63,7 @@ def test_a_contradiction_holds_at_its_line_until_it_is_fixed(open_garden):
 
 def test_a_loss_is_told_once_and_is_the_baseline_at_the_next_prompt(open_garden):
     rig = open_garden()
-    rig.apply(Change("filter", [("app.js", "plant.id > 0", "plant.key > 0")]))
+    rig.apply(EMPTIED)
     assert not rig.stop()
     assert "ul#plants had 2 items, and has none" in rig.notice
     verdict = rig.check()
@@ -76,6 +80,21 @@ def test_a_loss_is_told_once_and_is_the_baseline_at_the_next_prompt(open_garden)
     verdict = rig.project.ask("check.app")
     assert verdict["differences"] == []
     assert [text for text in verdict["without_effect"] if text.startswith("the edit to index.html changed no page")]
+
+
+def test_the_dashboard_shows_a_loss_and_a_contradictions_pictures(open_garden):
+    rig = open_garden()
+    with open_chromium() as browser:
+        page = browser.new_page()
+        sign_in(rig.project, page)
+        rig.apply(EMPTIED)
+        rig.stop()
+        expect(page.locator("[data-key='Differences']")).to_contain_text("ul#plants had 2 items")
+        rig.apply(TOO_WIDE)
+        rig.stop()
+        page.click("#check.broken li a")
+        expect(page.locator(".pictures figcaption")).to_have_text(["Before", "After"])
+        page.wait_for_function("[...document.querySelectorAll('.pictures img')].every(one => one.naturalWidth === 390)")
 
 
 def test_a_new_page_is_held_to_its_text_and_a_muted_rule_holds_nothing(open_garden):

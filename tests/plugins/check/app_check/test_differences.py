@@ -53,7 +53,7 @@ async def test_a_loss_that_was_mended_before_the_next_hook_is_never_told(shop, m
 async def test_a_loss_that_nobody_has_heard_of_outlasts_the_prompt_that_tells_it(shop, mock_clock):
     shop.script.seconds = 3
     await lose_a_button(shop)
-    assert GONE not in await hook(shop, "after_tool")
+    assert (await shop.stop(wait=2), GONE in shop.notice) == ("", False)
     await shop.kernel.advance(5)
     assert GONE in await hook(shop, "prompt")
     assert (await shop.run_check()).differences
