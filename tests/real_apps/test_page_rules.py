@@ -183,6 +183,10 @@ INTENDED = {
     "a file field over its button": [
         ("index.html", "Add</button>", "Add</button><input type=file style='position:absolute;inset:0;opacity:0'>")
     ],
+    "a control that has moved under a bar at the foot": [
+        ("style.css", "inset: 0; background: #0008; display: none;", "inset: 500px 0 0; background: #000;"),
+        ("style.css", "position: relative;", "margin: 400px 0 900px;"),
+    ],
     "a control taken out of the markup": [("index.html", "<a href=/care>Care</a>", "")],
     "a control renamed": [("index.html", ">Care<", ">Advice<")],
     "a heading moved": [("index.html", "<main><h1>Plants</h1>", "<header><h2>Plants</h2></header><main>")],
@@ -202,6 +206,14 @@ INTENDED = {
 @pytest.mark.parametrize("name", INTENDED)
 def test_an_intended_edit_is_met_with_silence(bench, name):
     assert bench.faults(*INTENDED[name]) == []
+
+
+def test_choices_that_have_become_one_list_are_not_gone(bench):
+    script = 'const choices = ["Sun", "Shade"];\nconst choice = (name) => %s;\nlight.innerHTML = %s;'
+    radios = "`<label><input type=radio>${name}</label>`", '`<div>${choices.map(choice).join("")}</div>`'
+    options = "`<option>${name}`", "`<select title=Light>${choices.map(choice)}</select>`"
+    before = {"index.html": "<form id=light></form><script src=app.js></script>", "app.js": script % radios}
+    assert bench.faults(("app.js", script % radios, script % options), before=before) == []
 
 
 HARMLESS = ("style.css", "#555", "#444")

@@ -109,6 +109,12 @@ def test_a_new_page_is_held_to_its_text_and_a_muted_rule_holds_nothing(open_gard
     assert "likely seeds.html:3" in said
 
 
+def test_a_page_that_waits_for_a_stopped_request_may_be_covered_meanwhile(open_garden):
+    rig = open_garden(skip=["/api/plants"])
+    assert not rig.try_harmless(COVER)
+    assert rig.check()["differences"] == []
+
+
 def test_a_page_with_no_earlier_snapshot_is_named_and_its_old_fault_holds_nothing(project, open_garden):
     (project.root / "old.html").write_text("<!doctype html><p id=a>Hi </p>\n<script>a.append({}.name + '')</script>")
     rig = open_garden()

@@ -23,7 +23,7 @@ from vagus.plugins.check.browser_probe.observations import requests_in
 from vagus.plugins.check.browser_probe.problems import Reading
 from vagus.plugins.check.browser_probe.store import StoredBaselines
 from vagus.plugins.check.browser_probe.trees import TreeState
-from vagus.plugins.check.browser_probe.visits import Looking, Outcome, Picture
+from vagus.plugins.check.browser_probe.visits import Blocked, Looking, Outcome, Picture
 from vagus.plugins.check.shared.edits import Edits, read_edits
 from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.check.shared.guard.rules import READING_METHODS
@@ -182,10 +182,16 @@ class Comparer:
             noise=noise,
             has_steps=bool(self.journey.steps),
             has_other_data=has_written or has_other_limits,
+            is_waiting=any(self._is_waited_for(one) for one in outcome.blocked),
             may_change_replies=any(one.path not in self.tree.page_only for one in elsewhere),
             garbage_in_data={word for reply in outcome.replies for word in reply.garbage},
             fields_read=outcome.looked.fields_read if outcome.looked else (),
         )
+
+    def _is_waited_for(self, request: Blocked) -> bool:
+        """What a page posts as it loads, or to another host, only reports on the visit."""
+        is_saving = bool(self.journey.steps) and request.refusal != "hosts"
+        return request.kind in ("xhr", "fetch") and (request.method in READING_METHODS or is_saving)
 
     def _report(
         self, faults: Sequence[Fault], edits: Edits, before: Mapping[int, Picture], after: Mapping[int, Picture]

@@ -22,6 +22,8 @@ class Circumstances(Value):
     has_steps: bool = False
     #: A step has written something, or a guard has stopped a request that it used to let through.
     has_other_data: bool = False
+    #: A guard keeps back a request that the page waits for, so it may show how it looks while it loads or saves.
+    is_waiting: bool = False
     #: Some of the changes may run on a server.
     may_change_replies: bool = True
     #: As `Reply.garbage`, of all the replies.

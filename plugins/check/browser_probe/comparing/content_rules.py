@@ -79,7 +79,8 @@ def _is_replaced(pair: Comparison, at: int, gone: list[int], new: list[int]) -> 
     new = [one for one in new if after[one].is_control == before[at].is_control]
     if len(new) >= sum(before[one].is_control == before[at].is_control for one in gone):
         return True
-    near = {before.places[one] for one in list(before.outwards(at))[:NEAR]}
+    around = [before.places[one] for one in before.outwards(at)]
+    near = {*around[:NEAR], next(place for place in around if place in after.at_place)}
     return any(after.places[outer] in near for one in new for outer in list(after.outwards(one))[:NEAR])
 
 

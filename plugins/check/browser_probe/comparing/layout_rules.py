@@ -77,7 +77,7 @@ def invisible_text(pair: Comparison) -> Iterator[Fault]:
 def covered_controls(pair: Comparison) -> Iterator[Fault]:
     """Both `invisible_cover` and `control_covered`."""
     before, after = pair.before, pair.after
-    if len(after.dialogs) > len(before.dialogs):
+    if len(after.dialogs) > len(before.dialogs) or pair.given.is_waiting:
         return
     tested = [one for one in before.elements if one.cover != UNTESTED]
     reached = {one.label for one in tested} - {one.label for one in tested if one.cover != REACHED}
@@ -89,14 +89,14 @@ def covered_controls(pair: Comparison) -> Iterator[Fault]:
         at = controls[0]
         lost = f"a click no longer reaches {after[at].label}{and_more(len(controls))}"
         if cover == TAKES_NO_CLICKS:
-            yield pair.fault("control_covered", after[at].label, f"{lost}: it takes no pointer events", after, at)
+            yield pair.fault("control_covered", after[at].label, f"{lost}, as it takes no pointer events", after, at)
         elif cover in after.layout.invisible and _is_only_in_the_way(pair, cover, at):
-            text = f"{lost}: the invisible {after[cover].selector} covers it"
+            text = f"{lost}, as the invisible {after[cover].selector} covers it"
             yield pair.fault(
                 "invisible_cover", after[cover].selector, text, after, cover, holds=True, pattern=_COVERING
             )
         else:
-            text = f"{lost}: {after.label(cover)} covers it"
+            text = f"{lost}, as {after.label(cover)} covers it"
             yield pair.fault("control_covered", after[cover].selector, text, after, cover, pattern=_COVERING)
 
 

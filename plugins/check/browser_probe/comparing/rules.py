@@ -55,7 +55,7 @@ def faults_of_a_new_page(
 
 
 def _what_is_missing(pair: Comparison) -> Iterator[Fault]:
-    if pair.given.has_other_data or pair.after.layout.is_cut:
+    if pair.given.has_other_data or pair.given.is_waiting or pair.after.layout.is_cut:
         return
     yield from resource_rules.request_gone(pair)
     for rule in FOR_A_WHOLE_PAGE:

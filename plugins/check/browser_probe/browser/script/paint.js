@@ -149,6 +149,21 @@ const isInView = (control, all) => {
   return 0 < x && x < innerWidth && 0 < y && y < innerHeight;
 };
 
+/** A bar at the window's foot always lies over something. @type {(cover: Measured, control: Measured, all: Measured[]) => boolean} */
+const canBeScrolledFrom = (cover, control, all) => {
+  let bar = cover;
+  while (bar && !/fixed|sticky/.test(bar.style?.position ?? "")) bar = all[bar.parent];
+  if (!(bar?.box && control.box) || isIn(control, bar, all) || bar.box.top < innerHeight / 2) return false;
+  const scrollers = [];
+  let one = control;
+  for (; one && one.style?.position !== "fixed"; one = all[one.parent]) {
+    if (/auto|scroll/.test(one.style?.overflowY ?? "")) scrollers.push(one.element);
+  }
+  if (!one) scrollers.push(document.scrollingElement ?? document.documentElement);
+  const needed = middleOf(control.box)[1] - bar.box.top;
+  return scrollers.some((scroller) => scroller.scrollHeight - scroller.clientHeight - scroller.scrollTop > needed);
+};
+
 /**
  * Notes on each control in view what a click on it would hit instead. Gives the places of the covers that are invisible.
  * @param {Measured[]} controls
@@ -168,7 +183,7 @@ const findCovers = (controls, all) => {
       control.cover = TAKES_NO_CLICKS;
     } else {
       const cover = hitAt(SPOTS[0]);
-      if (!cover) continue; // a dev tool
+      if (!cover || canBeScrolledFrom(cover, control, all)) continue; // a dev tool is not among them all
       control.cover = places.get(cover.element) ?? -1;
       if (isIn(control, cover, all) ? !hasPaintedPseudo(cover.element) : isInvisible(cover, control, all)) invisible.add(control.cover);
     }
