@@ -118,6 +118,7 @@ HOLDING = {
         ("style.css", ".tips { padding: 0; }", "main { overflow: auto; } .tips { width: 500px; }"),
         "sideways by 110 px",
     ),
+    "sideways_scroll by a little": (("style.css", "padding: 0;", "width: 100%; padding-left: 3px;"), "by 3 px"),
     "invisible_text": (("style.css", "#555", "oklch(0.99 0 0)"), '"Water weekly" in p.hint cannot be seen'),
     "invisible_cover": (("style.css", "display: none;", "opacity: 0;"), "the invisible div.backdrop covers it"),
     "invisible_cover with no paint": (("style.css", "background: #0008; display: none;", ""), "div.backdrop covers"),

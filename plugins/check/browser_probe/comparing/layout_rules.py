@@ -13,8 +13,8 @@ from vagus.plugins.check.shared.silent_faults import Fault
 from vagus.text import cut
 
 READABLE, INVISIBLE = 2.0, 1.25
-#: Fewer pixels come of rounding, a border or a shadow, and nobody notices them.
-LEAST_OVERFLOW = 8
+#: One pixel may come of rounding. Any more bring a scroll bar.
+LEAST_OVERFLOW = 2
 #: A page that already scrolled sideways must get this much wider for that to be told.
 MUCH_WIDER = 200
 #: A picture or chart is at least this wide and high, and has collapsed below the last.
