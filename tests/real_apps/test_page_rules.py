@@ -119,6 +119,10 @@ HOLDING = {
         "sideways by 110 px",
     ),
     "sideways_scroll by a little": (("style.css", "padding: 0;", "width: 100%; padding-left: 3px;"), "by 3 px"),
+    "sideways_scroll that is hidden": (
+        ("style.css", ".tips { padding: 0; }", "html { overflow-x: hidden; } main { min-width: 420px; } .tips {}"),
+        "at 390 px, the page is cut off sideways by 30 px",
+    ),
     "invisible_text": (("style.css", "#555", "oklch(0.99 0 0)"), '"Water weekly" in p.hint cannot be seen'),
     "invisible_cover": (("style.css", "display: none;", "opacity: 0;"), "the invisible div.backdrop covers it"),
     "invisible_cover with no paint": (("style.css", "background: #0008; display: none;", ""), "div.backdrop covers"),
@@ -175,6 +179,10 @@ INTENDED = {
     "a placeholder that the edit wrote": [("index.html", "Water weekly", "Write {{name}} for the plant")],
     "a table that scrolls by itself": [("style.css", "700px", "2000px")],
     "a drawer outside the window": [("style.css", "display: none;", "transform: translateX(100%);")],
+    "an ornament that the page cuts off": [
+        ("style.css", "margin: 0;", "margin: 0; overflow-x: hidden;"),
+        ("style.css", "height: 100px", "height: 100px; width: 120vw"),
+    ],
     "white text over an image": [("style.css", "#555", f"#fff; background: url({PIXEL})")],
     "white text over a sibling": [
         ("style.css", "display: none;", "z-index: -1;"),

@@ -42,7 +42,8 @@ def sideways_scroll(pair: Comparison) -> Iterator[Fault]:
     is_the_datas = any(pair.is_other_data(text) for text in texts) or _has_more_rows(pair, outermost)
     is_meant = any(_SCROLLS_ON_PURPOSE.search(line.text) and "main" in line.text for line in pair.edits.added)
     culprit = f": {after.label(at)} is {after[at].width} px wide" if out else ""
-    text = f"the page scrolls sideways by {now} px{'' if is_new else f', and did by {was}'}{culprit}"
+    how = "is cut off" if after.layout.hides_overflow else "scrolls"
+    text = f"the page {how} sideways by {now} px{'' if is_new else f', and did by {was}'}{culprit}"
     holds = is_new and not (is_the_datas or is_meant or pair.given.has_other_data or pair.shows_much_more)
     yield pair.fault("sideways_scroll", after[at].selector, text, after, at, holds=holds, pattern=_WIDTH)
 

@@ -79,8 +79,9 @@ class Layout(Value):
     width: int
     #: Each comes after its parent.
     elements: list[Element] = []
-    #: By how many pixels the page, or its ``main``, scrolls sideways.
+    #: By how many pixels the page, or its ``main``, scrolls sideways. If it hides its overflow, so much is cut off.
     overflow: int = 0
+    hides_overflow: bool = False
     #: The places of those covers that a person cannot see.
     invisible: frozenset[int] = frozenset()
     #: It had more elements than these.

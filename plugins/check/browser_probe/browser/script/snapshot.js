@@ -34,10 +34,15 @@ const SLIVER = 3;
  * @typedef {{parent: number, depth: number, isHidden: boolean, clip: Box, clipOfAbsolute: Box, scrolls: boolean}} Around
  */
 
-/** What lies to the right of the window, or below it, can be scrolled to. */
+const windowScrolls = () => {
+  const [ofRoot, ofBody] = [document.documentElement, document.body].map((element) => getComputedStyle(element).overflowX);
+  return !/hidden|clip/.test(ofRoot === "visible" ? ofBody : ofRoot);
+};
+
+/** What lies below the window can be scrolled to, and most often what lies beside it. */
 const everywhere = () => {
   const left = getComputedStyle(document.documentElement).direction === "rtl" ? -Infinity : -scrollX;
-  return { left, top: -scrollY, right: Infinity, bottom: Infinity };
+  return { left, top: -scrollY, right: windowScrolls() ? Infinity : innerWidth, bottom: Infinity };
 };
 
 /** @param {string | null | undefined} text */
@@ -143,15 +148,23 @@ const measure = (element, around, found) => {
   for (const child of childrenOf(element)) measure(child, within, found);
 };
 
-/** A page whose overflow is hidden does not scroll, however wide it is. */
-const overflowOf = () => {
+const mains = () => [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("main,[role=main]"))];
+
+const scrolledWidth = () => {
   const root = document.documentElement;
-  const [ofRoot, ofBody] = [root, document.body].map((element) => getComputedStyle(element).overflowX);
-  const scrolls = !/hidden|clip/.test(ofRoot === "visible" ? ofBody : ofRoot);
-  const scroller = document.scrollingElement ?? root;
-  const inner = [...(ofRoot === "visible" ? [] : [document.body]), ...document.querySelectorAll("main,[role=main]")];
-  const scrollers = [...(scrolls ? [scroller] : []), ...inner.filter((one) => /auto|scroll/.test(getComputedStyle(one).overflowX))];
+  const inner = [...(getComputedStyle(root).overflowX === "visible" ? [] : [document.body]), ...mains()];
+  const scrollers = inner.filter((one) => /auto|scroll/.test(getComputedStyle(one).overflowX));
+  if (windowScrolls()) scrollers.push(/** @type {HTMLElement} */ (document.scrollingElement ?? root));
   return Math.max(0, ...scrollers.map((one) => one.scrollWidth - one.clientWidth));
+};
+
+/** As laid out, since a menu may slide the page aside. @type {(element: any) => number} */
+const leftOf = (element) => (element ? element.offsetLeft + leftOf(element.offsetParent) : 0);
+
+/** A page hides its overflow for the sake of drawers and ornaments, so only its `main` counts. */
+const cutOffWidth = () => {
+  const inView = windowScrolls() ? [] : mains().filter((one) => leftOf(one) < innerWidth / 2);
+  return Math.max(0, ...inView.map((one) => leftOf(one) + one.offsetWidth - innerWidth));
 };
 
 /** In the order of the fields of the daemon's `Element`. @param {Measured} one */
@@ -179,7 +192,9 @@ const layout = () => {
   measure(document.body, { parent: -1, depth: 0, isHidden: false, clip: everywhere(), clipOfAbsolute: everywhere(), scrolls: false }, found);
   probe.measureContrast(found);
   const invisible = probe.findCovers(found.filter((one) => CONTROLS.has(one.role)), found);
-  return { width: innerWidth, overflow: overflowOf(), elements: found.map(rowOf), invisible, is_cut: found.length >= MOST_ELEMENTS };
+  const [scrolled, cutOff] = [scrolledWidth(), cutOffWidth()];
+  const overflow = { overflow: Math.max(scrolled, cutOff), hides_overflow: cutOff > scrolled };
+  return { width: innerWidth, ...overflow, elements: found.map(rowOf), invisible, is_cut: found.length >= MOST_ELEMENTS };
 };
 
 Object.assign(probe, { layout, PICTURES });
