@@ -109,7 +109,7 @@ class Aim:
     def _nearest_pages(self, terrain: Terrain, count: int) -> list[Endpoint]:
         """Those in different parts of the app are preferred."""
         target = self.target
-        pages = [one for one in target.pages if one.kind == "page"]
+        pages = [one for one in target.pages if one.kind == "page" or terrain.has_shown(one)]
         if not pages and any(one.method == "GET" for one in target.endpoints):
             # A page that reads a changed reply may break on it.
             pages, count = [lead.page for lead in target.leads], 1

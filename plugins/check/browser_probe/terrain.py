@@ -73,6 +73,10 @@ class Terrain:
             waiting += self._children[one.id]
             yield from self._children[one.id]
 
+    def has_shown(self, endpoint: Endpoint) -> bool:
+        """Whether a link has led to it as to a page. The source may not say that it is one."""
+        return any(one.origin != "route" and one.good for one in self._by_route[endpoint.path])
+
     def journey_to(self, endpoint: Endpoint, *, adds: bool = True) -> Journey | None:
         """None if it is no page, its parameters are not known, or nothing shows that it only reads."""
         if not self.pages.is_a_page(endpoint):

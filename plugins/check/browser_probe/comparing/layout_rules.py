@@ -45,7 +45,10 @@ def sideways_scroll(pair: Comparison) -> Iterator[Fault]:
     how = "is cut off" if after.layout.hides_overflow else "scrolls"
     text = f"the page {how} sideways by {now} px{'' if is_new else f', and did by {was}'}{culprit}"
     holds = is_new and not (is_the_datas or is_meant or pair.given.has_other_data or pair.shows_much_more)
-    yield pair.fault("sideways_scroll", after[at].selector, text, after, at, holds=holds, pattern=_WIDTH)
+    fault = pair.fault("sideways_scroll", after[at].selector, text, after, at, holds=holds, pattern=_WIDTH)
+    # Utility classes are on many changed lines, so those that the page did not have say most.
+    names = [name for one in after.outwards(at) for name in after[one].classes.split()]
+    yield replace(fault, clues=(*(name for name in names if name not in pair.before.classes), *fault.clues))
 
 
 def _has_more_rows(pair: Comparison, wide: list[int]) -> bool:

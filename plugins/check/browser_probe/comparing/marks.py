@@ -26,8 +26,8 @@ def marks_changed_by(change: Change, text: str) -> set[int]:
     removed = sides_of(change)[0]
     if kind_of(change.path) == "style":
         lines = text.split("\n")
-        names = [name for line in change.lines for name in selectors_at(lines, line)[:1]]
-        names += [name for line in removed if "{" in line for name in selectors_at([line], 1)[:1]]
+        names = [name for line in change.lines for name in selectors_at(lines, line)]
+        names += [name for line in removed if "{" in line for name in selectors_at([line], 1)]
         return set(map(mark_of, names))
     if not (is_a_translation(change.path) or suffix_of(change.path) in TEMPLATES):
         return set()

@@ -119,6 +119,14 @@ def test_a_servers_page_with_no_link_is_loaded_only_if_it_is_shown_to_read(effec
     assert [name for name in app.edit("report", endpoints=(report,)) if name != "/"] == made
 
 
+def test_a_route_that_a_link_has_led_to_is_a_witness_though_the_source_does_not_call_it_a_page():
+    notes, form = page("/notes", kind="unknown", in_page=False), page("/notes/add")
+    app = App(notes, form)
+    app.links["/"] = ("/notes",)
+    app.explore()
+    assert app.edit("icon", form, endpoints=(notes,))[0] == "/notes"
+
+
 def test_with_a_login_the_page_for_signing_in_is_loaded_signed_out():
     app = App(page("/login"))
     app.has_a_login, app.runs["/login (signed out)"] = True, ["render"]
