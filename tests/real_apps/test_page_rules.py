@@ -30,7 +30,8 @@ APP = {
 <p class=hint>Water weekly</p>
 <div class=card><button id=add>Add</button></div>
 <section class=tips><p>Turn the pot</p><p>Dust the leaves</p></section>
-<div class=chart><svg width=100% height=100%></svg></div>
+<div class=chart><svg width=100% height=100% id=bars></svg></div>
+<select id=kinds></select>
 <ul id=plants></ul>
 <div class=wrap><table><tr><td>Sun</td><td>Shade</td></table></div>
 </main><dialog><p>Which plant?</p></dialog><div class=backdrop></div>
@@ -48,6 +49,8 @@ table { width: 700px; }
 const t = (key) => words[key] ?? key;
 hello.textContent = `${t("home.hello")} ${user.name}`;
 document.querySelector(".shop").hidden = !isAdmin;
+bars.innerHTML = [3, 5, 4].filter((bar) => bar > 0).map((bar) => `<rect height=${bar} />`).join("");
+kinds.innerHTML = ["Herb", "Tree"].map((kind) => `<option>${kind}`).join("");
 add.onclick = () => document.querySelector("dialog").show();
 const pot = (plant) => (plant.size ? `<i class=pot>${plant.pot}</i>` : "");
 const row = (plant) => `<li><b>${plant.name ?? ""}</b> ${pot(plant)}</li>`;
@@ -140,8 +143,10 @@ def test_a_contradiction_holds(bench, name):
 TOLD = {
     "control_gone": (("app.js", "isAdmin = true", "isAdmin = user.admin"), "Shop"),
     "list_emptied": (("app.js", "plant.id > 0", "plant.key > 0"), "ul#plants had 2 items, and has none"),
+    "list_emptied in a chart": (("app.js", "bar > 0", "bar.size > 0"), "svg#bars drew 3 shapes, and draws none"),
+    "blank_values in a choice": (("app.js", "=> `<option>${kind}`", "=> { `<option>${kind}` }"), "select#kinds"),
     "collapsed": (("style.css", "padding: 0;", "height: 0; overflow: hidden;"), "section.tips is out of sight"),
-    "collapsed chart": (("style.css", "height: 100px", "height: 0"), "svg in div.chart was 1280 by 100 px"),
+    "collapsed chart": (("style.css", "height: 100px", "height: 0"), "svg#bars was 1280 by 100 px"),
     "control_covered": (("style.css", "display: none;", ""), "div.backdrop covers it"),
     "control_covered by nothing": (("style.css", "position: relative", "pointer-events: none"), "no pointer events"),
     "blank_values": (("app.js", "plant.name ??", "plant.nmae ??"), "b in ul#plants (and 1 more) had a text"),
@@ -164,6 +169,12 @@ def test_a_loss_is_only_told(bench, name):
     faults = bench.faults(edit)
     assert not any(one.holds for one in faults)
     assert [one for one in faults if one.rule == name.split()[0] and said in one.text], faults
+
+
+@pytest.mark.parametrize(("classes", "holds"), [("hover:bg-sky focus:ring", True), ("hover:text-black", False)])
+def test_a_text_that_may_show_on_hover_is_only_told(bench, classes, holds):
+    before = APP | {"index.html": APP["index.html"].replace("class=hint", f"class='hint {classes}'")}
+    assert [one.holds for one in bench.faults(("style.css", "#555", "#fff"), before=before)] == [holds]
 
 
 def test_a_dialog_that_stays_shut_is_told_without_what_it_held(bench):

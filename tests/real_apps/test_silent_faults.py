@@ -120,3 +120,15 @@ def test_a_page_with_no_earlier_snapshot_is_named_and_its_old_fault_holds_nothin
     rig = open_garden()
     assert not rig.try_harmless(Change("link", [("index.html", "<nav>", "<nav><a href=old.html>Old</a>")]))
     assert "there was no snapshot of /old.html from before the changes" in reasons(rig.check(f"{rig.url}/old.html"))
+
+
+def test_on_a_page_with_no_earlier_snapshot_garbage_at_an_edited_element_is_told(project, open_garden):
+    page = "<!doctype html><body><script>\ndocument.write(`<p class='stock'>\n${'ab'.length} left\n</p>`)</script>"
+    (project.root / "old.html").write_text(page)
+    rig = open_garden()
+    rig.apply(Change("count", [("old.html", "length", "size")]))
+    verdict = rig.check(f"{rig.url}/old.html")
+    assert [one["text"] for one in verdict["differences"]] == [
+        'at 1280 px, p.stock shows "undefined left" (likely old.html:3)'
+    ]
+    assert not rig.stop()

@@ -103,7 +103,10 @@ class Agenda:
         whens |= {id_: "soon" for id_ in soon if id_ not in whens and id_ in site.journeys}
         ran_before = [one for one in site.journeys.values() if one.last or one.is_a_persons or one.origin == "entry"]
         ran_before += terrain.journeys_of(terrain.obstructed)  # the check tries them again, and names the obstacle
-        unexplored = _unexplored(terrain) if len(ran_before) < MOST_JOURNEYS else []
+        has_room = len(ran_before) < MOST_JOURNEYS
+        if has_room and "verdict" not in (whens[id_] for id_ in self._aimed):
+            _add_declared_pages(terrain)
+        unexplored = _unexplored(terrain) if has_room else []
         rest = sorted([*unexplored, *ran_before], key=lambda one: (one.origin != "entry", len(one.steps), one.revision))
         whens |= {one.id: "idle" for one in rest if one.id not in whens}
         touched, self._touched = self._touched, set()
@@ -159,6 +162,19 @@ def _pages_before(reached: Reached, terrain: Terrain) -> list[Journey]:
     pages = [*endpoints_of(reached), *(lead.page for lead in reached.leads if lead.how == "loads")]
     reachable = (one for one in pages[:MOST_PAGES] if one.kind == "page" and terrain.journey_to(one, adds=False))
     return [journey for one in list(reachable)[:PAGES_BEFORE] if (journey := terrain.journey_to(one))]
+
+
+def _add_declared_pages(terrain: Terrain) -> None:
+    """A page can be compared only if it was seen before the edit. Those that links lead to come first."""
+    if not all(one.steps for one in _unexplored(terrain)):
+        return
+    unseen = []
+    for endpoint in (one for one in terrain.pages.declared.values() if one.kind == "page" and not one.parameters):
+        page = terrain.journey_to(endpoint, adds=False)
+        if page and page.id not in terrain.site.journeys:
+            unseen.append(endpoint)
+    for endpoint in unseen[:MOST_UNEXPLORED]:
+        terrain.journey_to(endpoint)
 
 
 def _unexplored(terrain: Terrain) -> list[Journey]:

@@ -97,6 +97,8 @@ class Aim:
         candidates = [one for one in terrain.journeys_of(showing) if not one.is_a_persons]
         if nearest and suffix_of(path) in TEMPLATES:  # other templates have the same classes
             candidates = [one for one in candidates if terrain.page_of(one) in nearest and not one.steps]
+        elif suffix_of(path) in SCRIPTS | COMPONENTS:
+            candidates = [one for one in candidates if self.target.uses(one)]
         loading = [one for one in candidates if self.target.is_loaded_by(one)]
         candidates = sorted(loading or candidates, key=lambda one: (len(one.steps), one not in nearest))
         left, chosen = {mark for one in candidates for mark in showing[one.id]}, list[Journey]()

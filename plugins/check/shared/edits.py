@@ -22,8 +22,11 @@ LONGEST_LINE = 2000
 DECAY = 0.8
 #: What it counts for that a line fits the rule's pattern, and that the page uses its file.
 FITTING, USED = 0.3, 0.1
+#: A clue in so many lines before a line counts for this much of one in it.
+NEARBY_LINES, NEARBY = 3, 0.5
 
 _NAME = re.compile(r"[\w$-]+")
+_ATTRIBUTE = re.compile(r"""\b(?:class(?:Name)?|id)\s*=\s*\{?["'`]([^"'`]+)""")
 _TAG = re.compile(r"<[A-Za-z]|createElement\(")
 _MANIFEST = re.compile(r"(?:^|/)(?:package|composer|tsconfig[\w.]*)\.json\Z|\.toml\Z")
 
@@ -35,6 +38,8 @@ class EditedLine(Value):
     text: str
     #: In a stylesheet, the classes and ids of its rule.
     selectors: tuple[str, ...] = ()
+    #: Elsewhere, those of the elements that the lines before it open.
+    nearby: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,17 +81,22 @@ class Edits:
         added, removed = (len(_TAG.findall(text)) for text in self._texts)
         return removed > added
 
+    def wrote_at(self, names: Sequence[str]) -> bool:
+        """Whether a line was written in or just inside an element with all of these ids and classes."""
+        return bool(names) and any(all(_share_of(line, name) for name in names) for line in self.added)
+
     def likeliest(self, clues: Sequence[str], pattern: str, used: Container[str]) -> tuple[EditedLine | None, bool]:
         """The line that best explains a fault, and whether it has any of the clues. A rare clue says more."""
         lines = [line for line in (*self.added, *self.removed) if line.text.strip() and line.path in self._standing]
         clues = list(dict.fromkeys(filter(None, clues)))
-        having = [[clue for clue in clues if _has(line, clue)] for line in lines]
+        having = [{clue: share for clue in clues if (share := _share_of(line, clue))} for line in lines]
         counts = Counter(clue for own in having for clue in own)
         weights = {clue: DECAY**rank / counts[clue] ** 0.5 for rank, clue in enumerate(clues) if clue in counts}
 
         def score(at: int) -> float:
             fits = bool(pattern and re.search(pattern, lines[at].text))
-            return sum(map(weights.__getitem__, having[at])) + FITTING * fits + USED * (lines[at].path in used)
+            evidence = sum(weights[clue] * share for clue, share in having[at].items())
+            return evidence + FITTING * fits + USED * (lines[at].path in used)
 
         best = max(range(len(lines)), key=score, default=None)
         return (None, False) if best is None else (lines[best], bool(having[best]))
@@ -100,10 +110,9 @@ class Edits:
         return [" ".join(" ".join(line.text for line in side).split()) for side in (self.added, self.removed)]
 
 
-def _has(line: EditedLine, clue: str) -> bool:
-    if clue in line.selectors:
-        return True
-    return clue in line.text and (clue in _NAME.findall(line.text) or not _NAME.fullmatch(clue))
+def _share_of(line: EditedLine, clue: str) -> float:
+    is_in_it = clue in line.text and (clue in _NAME.findall(line.text) or not _NAME.fullmatch(clue))
+    return 1.0 if is_in_it or clue in line.selectors else NEARBY * (clue in line.nearby)
 
 
 async def read_edits(asker: Actor, since: int, until: int, used: Container[str] = ()) -> Edits:
@@ -150,4 +159,6 @@ def _edited(path: str, lines: Sequence[str], own: Iterable[tuple[int, str]]) -> 
     for number, text in own:
         if len(text) <= LONGEST_LINE:
             selectors = selectors_at(lines, number) if is_style and "{" not in text else ()
-            yield EditedLine(path, max(1, min(number, len(lines))), text, tuple(name[1:] for name in selectors))
+            before = "\n".join(line[:LONGEST_LINE] for line in lines[max(0, number - 1 - NEARBY_LINES) : number - 1])
+            nearby = tuple(" ".join(_ATTRIBUTE.findall(before)).split())
+            yield EditedLine(path, max(1, min(number, len(lines))), text, tuple(name[1:] for name in selectors), nearby)

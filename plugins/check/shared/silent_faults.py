@@ -45,6 +45,8 @@ class Fault(Value):
     pattern: str = ""
     #: In a page: the window's.
     width: int = 0
+    #: The id and classes of its element, or of the nearest around it that has any.
+    names: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:

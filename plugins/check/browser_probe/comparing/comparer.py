@@ -104,10 +104,9 @@ class Comparer:
         watched: tuple[LostField, ...],
         look_again: LookAgain,
     ) -> Found:
-        # A chart that is drawn once, for the desktop, is too wide only for a window that is made narrow afterwards.
-        as_a_phone = any(one.rule == "sideways_scroll" and one.width == PHONE for one in faults)
-        as_a_phone &= not self.journey.steps
-        outcome, reading = await look_again(Looking(PHONE if as_a_phone else DESKTOP, watched=watched))
+        width = self._width_to_confirm(faults)
+        as_a_phone = width == PHONE
+        outcome, reading = await look_again(Looking(width, watched=watched))
         second = self._taken(outcome, reading)
         if second is None or not baseline.base.compares_with(second):
             return Found(limits=(NOT_COMPARED,))
@@ -126,6 +125,11 @@ class Comparer:
         return await self._conclude(
             baseline, first if as_a_phone and not confirmed else second, confirmed, edits, watched
         )
+
+    def _width_to_confirm(self, faults: Sequence[Fault]) -> int:
+        """A chart that is drawn once, for the desktop, is too wide only for a window that is made narrow afterwards."""
+        is_too_wide = any(one.rule == "sideways_scroll" and one.width == PHONE for one in faults)
+        return PHONE if is_too_wide and not self.journey.steps else DESKTOP
 
     async def _conclude(
         self, baseline: Baseline, taken: Taken, faults: Sequence[Fault], edits: Edits, watched: Sequence[LostField] = ()
@@ -147,10 +151,11 @@ class Comparer:
         find = functools.partial(self._faults_of_a_new_page, related.base.snapshot if related else Snapshot(), edits)
         faults = await trio.to_thread.run_sync(find, taken, outcome) if edits.changes else []
         if faults:
-            outcome, reading = await look_again(Looking())
+            outcome, reading = await look_again(Looking(self._width_to_confirm(faults)))
             second = self._taken(outcome, reading)
             again = await trio.to_thread.run_sync(find, second, outcome) if second else []
-            if second and (confirmed := [one for one in again if one.id in {fault.id for fault in faults}]):
+            seen = {(one.id, one.holds) for one in faults}
+            if second and (confirmed := [one for one in again if (one.id, one.holds) in seen]):
                 return await trio.to_thread.run_sync(self._report, confirmed, edits, {}, second.pictures)
         if not outcome.is_page_used:
             await self.stored.save(self.journey.id, baselines.first_baseline(taken))
@@ -162,9 +167,14 @@ class Comparer:
         given = self._circumstances(outcome, edits, Noise(), has_other_limits=False)
         faults = rules.faults_of_a_new_page(related, taken.snapshot, given, self.muted)
         files = self.tree.files.paths
-        return [
-            one for one in faults if novelty.is_of_the_changes(one, self.journey, edits, given.search, files, self.used)
+        certain = [
+            one
+            for one in faults
+            if one.holds and novelty.is_of_the_changes(one, self.journey, edits, given.search, files, self.used)
         ]
+        # It may be an old fault, but the changes are at its very element.
+        likely = [replace(one, holds=False) for one in faults if edits.wrote_at(one.names)]
+        return certain or [one for one in likely if not is_accepted(one.id, edits.since, self.accepted)]
 
     async def _faults(self, baseline: Baseline, taken: Taken, outcome: Outcome, edits: Edits) -> list[Fault]:
         base = baseline.base

@@ -48,7 +48,8 @@ class Comparison:
         self, rule: RuleName, key: str, text: str, page: Page, at: int, *, holds: bool = False, pattern: str = ""
     ) -> Fault:
         """About an element of either page."""
-        return Fault(rule, key, f"at {page.width} px, {text}", holds, page.clues(at), pattern, page.width)
+        names = tuple(next(filter(None, map(page.names_of, page.outwards(at))), ()))
+        return Fault(rule, key, f"at {page.width} px, {text}", holds, page.clues(at), pattern, page.width, names)
 
     def varies(self, page: Page, at: int) -> bool:
         return page.places[at] in self.given.noise.varying

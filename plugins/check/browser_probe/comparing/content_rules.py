@@ -15,6 +15,8 @@ from vagus.text import counted
 EMPTIED = 0.8
 #: A new control replaces one that is gone if they are within this many elements of one place.
 NEAR = 3
+#: An ornament has fewer than a chart.
+LEAST_SHAPES = 3
 
 _NUMBERS = re.compile(r"\d+")
 _SHOWING = r"\$\{|\{\{|\{%|\{[\w.]+|textContent|\bif\b|filter|\?"
@@ -51,6 +53,20 @@ def list_emptied(pair: Comparison) -> Iterator[Fault]:
     for _, at, count in sorted(emptied, reverse=True)[:1]:
         text = f"{before.label(at)} had {counted(count, 'item')}, and has none"
         yield pair.fault("list_emptied", before.label(at), text, before, at, pattern=_SHOWING)
+
+
+def chart_emptied(pair: Comparison) -> Iterator[Fault]:
+    """A `list_emptied` of bars or points."""
+    before, after = pair.before, pair.after
+    for at in (at for at in before.large_pictures if before[at].shapes >= LEAST_SHAPES):
+        then, now = (
+            [one for one in page.large_pictures if page.places[one] == before.places[at]] for page in (before, after)
+        )
+        is_empty = len(then) == len(now) and not after[now[then.index(at)]].shapes
+        if is_empty and not (pair.edits.took_markup_away or pair.flickers(before, at)):
+            text = f"{before.label(at)} drew {before[at].shapes} shapes, and draws none"
+            yield pair.fault("list_emptied", before.label(at), text, before, at, pattern=_SHOWING)
+            return
 
 
 def control_gone(pair: Comparison) -> Iterator[Fault]:
@@ -129,7 +145,7 @@ def _texts_by_kind(page: Page) -> dict[tuple[int, str], list[int]]:
 
 def _blanks(page: Page, kind: tuple[int, str]) -> int:
     alike = [at for at in page.at_place.get(kind[0], ()) if page[at].classes.partition(" ")[0] == kind[1]]
-    shown = [at for at in alike if page[at].state != "hidden" and page[at].role != "field"]
+    shown = [at for at in alike if page[at].state != "hidden" and page[at].tag not in ("input", "textarea")]
     return sum(not any(page[inner].mark or page[inner].role == "picture" for inner in page.within(at)) for at in shown)
 
 

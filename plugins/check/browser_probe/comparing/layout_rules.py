@@ -17,15 +17,17 @@ READABLE, INVISIBLE = 2.0, 1.25
 LEAST_OVERFLOW = 2
 #: A page that already scrolled sideways must get this much wider for that to be told.
 MUCH_WIDER = 200
-#: A picture or chart is at least this wide and high, and has collapsed below the last.
-PICTURE_WIDTH, PICTURE_HEIGHT, COLLAPSED = 100, 60, 12
+#: A picture or chart has no room in fewer pixels.
+COLLAPSED = 12
 
 _COLOR = r"color|background|\b(?:bg|text)-|#[0-9a-fA-F]{3}"
 _WIDTH = r"width|\bw-|nowrap|overflow|grid-|flex|margin|stylesheet|\d{3,}px|\dvw"
 _COVERING = r"opacity|display|position|inset|z-|pointer-events|hidden"
 _SIZE = r"height|\bh-|overflow|display|hidden|visibility|opacity|position|transform"
 #: A text that shows on hover, as a spoiler does, or that stands in for one that is still loading.
-_HIDDEN_ON_PURPOSE = re.compile(r"(?i):hover|:focus|hover:|focus:|spoiler|redact|skeleton|reveal|mask|secret|watermark")
+_HIDDEN_ON_PURPOSE = re.compile(
+    r"(?i):(?:hover|focus)(?![\w-]*:)|(?:hover|focus):text-|spoiler|redact|skeleton|reveal|mask|secret|watermark"
+)
 _SCROLLS_ON_PURPOSE = re.compile(r"overflow-?[xX]['\"]?\s*:\s*['\"]?(?:auto|scroll)|overflow-x-(?:auto|scroll)")
 
 
@@ -47,8 +49,10 @@ def sideways_scroll(pair: Comparison) -> Iterator[Fault]:
     holds = is_new and not (is_the_datas or is_meant or pair.given.has_other_data or pair.shows_much_more)
     fault = pair.fault("sideways_scroll", after[at].selector, text, after, at, holds=holds, pattern=_WIDTH)
     # Utility classes are on many changed lines, so those that the page did not have say most.
-    names = [name for one in after.outwards(at) for name in after[one].classes.split()]
-    yield replace(fault, clues=(*(name for name in names if name not in pair.before.classes), *fault.clues))
+    classes = [name for one in after.outwards(at) for name in after[one].classes.split()]
+    new = [name for name in classes if name not in pair.before.classes]
+    names = after.names_of(next(one for one in after.outwards(at) if one in outermost or not one))
+    yield replace(fault, clues=(*new, *fault.clues), names=tuple(names))
 
 
 def _has_more_rows(pair: Comparison, wide: list[int]) -> bool:
@@ -156,7 +160,7 @@ def _outermost_unseen(page: Page, at: int) -> int:
 
 def _collapsed_pictures(pair: Comparison) -> Iterator[Fault]:
     before, after = pair.before, pair.after
-    then, now = _large_pictures(before), _large_pictures(after)
+    then, now = before.large_pictures, after.large_pictures
     still = Counter(after.places[at] for at in now)
     had = Counter(before.places[at] for at in then)
     for at in (at for at in then if len(now) < len(then) and still[before.places[at]] < had[before.places[at]]):
@@ -169,8 +173,3 @@ def _collapsed_pictures(pair: Comparison) -> Iterator[Fault]:
             fault = pair.fault("collapsed", before[at].selector, text, before, at, pattern=_SIZE)
             yield replace(fault, clues=(*fault.clues, *after.clues(small[0])))
             return
-
-
-def _large_pictures(page: Page) -> list[int]:
-    shown = [at for at, one in enumerate(page.elements) if one.role == "picture" and one.state == "shown"]
-    return [at for at in shown if page[at].width >= PICTURE_WIDTH and page[at].height >= PICTURE_HEIGHT]

@@ -11,6 +11,8 @@ from vagus.plugins.check.browser_probe.comparing.snapshots import Element, Layou
 ROWS = ("li", "tr", "article")
 #: The ids and classes of so many elements, from one outwards, may lead to its line.
 CLUE_DEPTH = 5
+#: A smaller picture is an icon.
+PICTURE_WIDTH, PICTURE_HEIGHT = 100, 60
 
 
 class Page:
@@ -70,6 +72,11 @@ class Page:
     def dialogs(self) -> list[int]:
         """Those that are open. Menus count too."""
         return [at for at, one in enumerate(self.elements) if one.role == "dialog" and one.state == "shown"]
+
+    @cached_property
+    def large_pictures(self) -> list[int]:
+        shown = [at for at, one in enumerate(self.elements) if one.role == "picture" and one.state == "shown"]
+        return [at for at in shown if self[at].width >= PICTURE_WIDTH and self[at].height >= PICTURE_HEIGHT]
 
     @cached_property
     def lists(self) -> list[list[int]]:

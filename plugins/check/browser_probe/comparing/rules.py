@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from vagus.plugins.check.browser_probe.comparing import content_rules, layout_rules, resource_rules, text_rules
 from vagus.plugins.check.browser_probe.comparing.comparison import Circumstances, Comparison
 from vagus.plugins.check.browser_probe.comparing.page import Page
@@ -12,14 +14,15 @@ Rule = Callable[[Comparison], Iterable[Fault]]
 
 #: A new page is held to these, which need no earlier snapshot of the same page.
 FOR_A_NEW_PAGE: Sequence[Rule] = (text_rules.raw_key, text_rules.garbage_text)
+#: On a page with no earlier snapshot, these only tell.
+ALSO_WITHOUT_A_BEFORE: Sequence[Rule] = (layout_rules.sideways_scroll, text_rules.odd_text)
 #: The likeliest cause comes first, and what may follow from it later.
 FOR_ANY_PAGE: Sequence[Rule] = (
     resource_rules.fields_still_read,
     layout_rules.covered_controls,
     *FOR_A_NEW_PAGE,
     layout_rules.invisible_text,
-    layout_rules.sideways_scroll,
-    text_rules.odd_text,
+    *ALSO_WITHOUT_A_BEFORE,
     resource_rules.styles_lost,
     resource_rules.variable_undefined,
 )
@@ -28,6 +31,7 @@ FOR_A_WHOLE_PAGE: Sequence[Rule] = (
     content_rules.dialog_shut,
     layout_rules.collapsed,
     content_rules.list_emptied,
+    content_rules.chart_emptied,
     content_rules.control_gone,
     content_rules.blank_values,
 )
@@ -49,9 +53,12 @@ def faults_of_a_new_page(
     related: Snapshot, later: Snapshot, given: Circumstances, muted: Collection[str]
 ) -> list[Fault]:
     """`related` is of the page that it was reached from, whose faults it may share."""
-    pairs = _pairs(related if related.layouts else _blank(later), later, given)
-    found = {fault.rule: fault for pair in reversed(list(pairs)) for rule in FOR_A_NEW_PAGE for fault in rule(pair)}
-    return [fault for fault in found.values() if fault.holds and fault.rule not in muted]
+    found: dict[str, Fault] = {}
+    for pair in _pairs(related if related.layouts else _blank(later), later, given):
+        told = [replace(fault, holds=False) for rule in ALSO_WITHOUT_A_BEFORE for fault in rule(pair)]
+        for fault in (*(fault for rule in FOR_A_NEW_PAGE for fault in rule(pair)), *told):
+            found.setdefault(fault.rule, fault)
+    return [fault for fault in found.values() if fault.rule not in muted]
 
 
 def _what_is_missing(pair: Comparison) -> Iterator[Fault]:

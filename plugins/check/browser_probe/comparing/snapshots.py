@@ -54,6 +54,8 @@ class Element(msgspec.Struct, array_like=True, gc=False):
     cover: int = UNTESTED
     #: It reaches past the window's right edge, and is in no scroller but the page's own.
     sticks_out: bool = False
+    #: For an ``svg``: how many it draws.
+    shapes: int = 0
     #: As `mark_of` gives it for its text; 0 if it has none.
     mark: int = 0
 

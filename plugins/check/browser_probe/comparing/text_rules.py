@@ -92,7 +92,7 @@ def garbage_text(pair: Comparison) -> Iterator[Fault]:
 
 
 def odd_text(pair: Comparison) -> Iterator[Fault]:
-    for at, found in _new_words(pair, ODD_TEXT):
+    for at, found in dict(reversed(list(_new_words(pair, ODD_TEXT)))).items():  # the first in each element
         is_a_word = found[0].isalpha()
         if not (is_a_word and (_is_written(pair, found) or _is_in_the_source(pair, found))):
             yield _fault(pair, at, found)

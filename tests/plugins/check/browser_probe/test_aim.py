@@ -217,6 +217,12 @@ def test_the_pages_of_a_file_that_an_agent_reads_are_loaded_soon():
     assert app.make("soon", reading=[Reached(leads=(Lead(page("/shelf")),))]) == ["/shelf"]
 
 
+def test_exploring_loads_the_pages_that_nothing_links_to_before_it_presses_controls():
+    app = App(page("/books"), page("/settings"))
+    app.links["/"], app.controls["/"] = ("/books",), ("Menu",)
+    assert app.explore() == ["/", "/books", "/settings", '/, click "Menu"']
+
+
 def test_exploring_makes_one_journey_for_each_route_and_none_for_a_sort_order():
     app = App(page("/books"), page("/books/{id}"))
     records = tuple(f"/books/{number}" for number in range(9))

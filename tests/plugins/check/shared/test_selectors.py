@@ -2,25 +2,24 @@ import pytest
 
 from vagus.plugins.check.shared.selectors import selectors_at
 
-SHEET = [
-    r".card {",
-    r"  .title { color: #fff; }",
-    r"  .body a.more {",
-    r"    color: red;",
-    r"  }",
-    r"  margin: 0;",
-    r"}",
-    r"",
-    r".bar,",
-    r".foot {",
-    r"  top: 0;",
-    r"}",
-    r"@media (min-width: 40.5em) {",
-    r"  #view\:child {",
-    r"    position: fixed;",
-    r"  }",
-    r"}",
-]
+SHEET = r""".card {
+  .title { color: #fff; }
+  .body a.more {
+    color: red;
+  }
+  margin: 0;
+}
+
+.bar,
+.foot {
+  top: 0;
+}
+@media (min-width: 40.5em) {
+  #view\:child {
+    position: fixed;
+  }
+}"""
+LINES = SHEET.split("\n")
 
 
 @pytest.mark.parametrize(
@@ -36,9 +35,9 @@ SHEET = [
     ],
 )
 def test_a_line_is_about_its_own_rule_and_those_around_it(text, names):
-    line = next(number for number, written in enumerate(SHEET, 1) if text in written)
-    assert selectors_at(SHEET, line) == names
+    line = next(number for number, written in enumerate(LINES, 1) if text in written)
+    assert selectors_at(LINES, line) == names
 
 
 def test_a_line_between_rules_or_in_an_empty_sheet_is_about_nothing():
-    assert (selectors_at(SHEET, SHEET.index("") + 1), selectors_at([], 1)) == ([], [])
+    assert (selectors_at(LINES, LINES.index("") + 1), selectors_at([], 1)) == ([], [])

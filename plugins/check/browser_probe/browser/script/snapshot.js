@@ -23,6 +23,7 @@ const ROLE_OF_ROLE = {
 const CONTROLS = new Set(["button", "link", "field"]);
 const CODE_CLASS = /(?:^|\s)(?:hljs|shiki|highlight|language-\w+|cm-editor|CodeMirror|monaco-editor|ace_editor)(?:\s|$)/;
 const DIALOG_CLASS = /(?:^|\s)(?:modal|offcanvas|dropdown-menu)(?:\s|$)/;
+const SHAPES = ":not(clipPath) > :is(path,rect,circle,polyline,polygon)";
 /** Less than this, in either direction, shows nothing. */
 const SLIVER = 3;
 
@@ -182,6 +183,7 @@ const rowOf = ({ element, parent, role, text, state, box, contrast, cover, stick
   contrast,
   cover,
   sticksOut,
+  element.localName === "svg" ? element.querySelectorAll(SHAPES).length : 0,
 ];
 
 const layout = () => {
