@@ -117,10 +117,6 @@ HOLDING = {
         ("style.css", "overflow-x: auto;", ""),
         "at 390 px, the page scrolls sideways by 310 px: table in div.wrap is 700 px wide",
     ),
-    "sideways_scroll of main": (
-        ("style.css", ".tips { padding: 0; }", "main { overflow: auto; } .tips { width: 500px; }"),
-        "sideways by 110 px",
-    ),
     "sideways_scroll by a little": (("style.css", "padding: 0;", "width: 100%; padding-left: 3px;"), "by 3 px"),
     "sideways_scroll that is hidden": (
         ("style.css", ".tips { padding: 0; }", "html { overflow-x: hidden; } main { min-width: 420px; } .tips {}"),
@@ -175,6 +171,25 @@ def test_a_loss_is_only_told(bench, name):
 def test_a_text_that_may_show_on_hover_is_only_told(bench, classes, holds):
     before = APP | {"index.html": APP["index.html"].replace("class=hint", f"class='hint {classes}'")}
     assert [one.holds for one in bench.faults(("style.css", "#555", "#fff"), before=before)] == [holds]
+
+
+def test_a_main_that_scrolls_sideways_holds_unless_the_edit_made_it_a_scroller(bench):
+    scroller, wider = "main { overflow-y: auto; }\n", ("style.css", "padding: 0;", "width: 500px;")
+    (fault,) = bench.faults(wider, before=APP | {"style.css": scroller + APP["style.css"]})
+    assert (fault.holds, "sideways by 110 px" in fault.text) == (True, True)
+    assert [one.holds for one in bench.faults(wider, ("style.css", ":root", scroller + ":root"))] == [False]
+
+
+def test_a_placeholder_that_the_edit_wrote_with_escapes_holds_nothing(bench):
+    faults = bench.faults(("index.html", "Water weekly", "Write &#123;&#123;owner&#125;&#125; for your name"))
+    assert not [one for one in faults if one.holds]
+
+
+def test_a_key_that_the_page_shows_is_not_quoted(bench):
+    key = "93360aeec55b2f390efd97087c2b3afcc3d78b80"
+    before = APP | {"index.html": APP["index.html"].replace("Water weekly", key)}
+    (fault,) = bench.faults(("style.css", "#555", "#fff"), before=before)
+    assert 'the text "[redacted]" in p.hint' in fault.text
 
 
 def test_a_dialog_that_stays_shut_is_told_without_what_it_held(bench):

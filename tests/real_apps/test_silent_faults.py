@@ -115,20 +115,26 @@ def test_a_page_that_waits_for_a_stopped_request_may_be_covered_meanwhile(open_g
     assert rig.check()["differences"] == []
 
 
+#: Only its second tab, which nothing has led to, shows a number.
+OLD_PAGE = """<!doctype html><h1>Stock</h1><script>
+if (location.search) document.write(`<p class='stock'>
+${'ab'.%s} left
+</p>`)</script>"""
+
+
 def test_a_page_with_no_earlier_snapshot_is_named_and_its_old_fault_holds_nothing(project, open_garden):
-    (project.root / "old.html").write_text("<!doctype html><p id=a>Hi </p>\n<script>a.append({}.name + '')</script>")
+    (project.root / "old.html").write_text(OLD_PAGE % "size")
     rig = open_garden()
-    assert not rig.try_harmless(Change("link", [("index.html", "<nav>", "<nav><a href=old.html>Old</a>")]))
-    assert "there was no snapshot of /old.html from before the changes" in reasons(rig.check(f"{rig.url}/old.html"))
+    assert not rig.try_harmless(Change("link", [("index.html", "<nav>", "<nav><a href=old.html?tab=2>Old</a>")]))
+    verdict = rig.check(f"{rig.url}/old.html?tab=2")
+    assert "there was no snapshot of /old.html?tab=2 from before the changes" in reasons(verdict)
+    assert verdict["differences"] == []
 
 
 def test_on_a_page_with_no_earlier_snapshot_garbage_at_an_edited_element_is_told(project, open_garden):
-    page = "<!doctype html><body><script>\ndocument.write(`<p class='stock'>\n${'ab'.length} left\n</p>`)</script>"
-    (project.root / "old.html").write_text(page)
+    (project.root / "old.html").write_text(OLD_PAGE % "length")
     rig = open_garden()
     rig.apply(Change("count", [("old.html", "length", "size")]))
-    verdict = rig.check(f"{rig.url}/old.html")
-    assert [one["text"] for one in verdict["differences"]] == [
-        'at 1280 px, p.stock shows "undefined left" (likely old.html:3)'
-    ]
+    (difference,) = rig.check(f"{rig.url}/old.html?tab=2")["differences"]
+    assert difference["text"] == 'at 1280 px, p.stock shows "undefined left" (likely old.html:3)'
     assert not rig.stop()

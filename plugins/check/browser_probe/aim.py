@@ -89,7 +89,7 @@ class Aim:
         controls = [one for one in running if one.steps and not one.is_walled_off]
         for journey in (*showing, *controls, *sorted(pages, key=lambda one: one.is_walled_off), *others):
             distinct.setdefault((terrain.pages.key_of(journey.place), journey.steps), journey)
-        return list(dict.fromkeys([*showing, *terrain.unlike(distinct.values(), count)]))[:count]
+        return list(dict.fromkeys([*showing, *terrain.unlike(distinct.values(), count)]))[: max(count, len(showing))]
 
     def _showing_most(self, terrain: Terrain, nearest: Sequence[Journey]) -> list[Journey]:
         """A few journeys that together show all the classes and texts that were changed."""
@@ -106,6 +106,9 @@ class Aim:
             pages = [one for one in candidates if not one.steps and left & showing[one.id]]
             chosen.append(max(pages or candidates, key=lambda one: len(left & showing[one.id])))
             left -= showing[chosen[-1].id]
+        if chosen and kind_of(path) == "style":  # a rule's harm depends on what its elements hold
+            alike = [one for one in candidates if not one.steps and showing[one.id] == showing[chosen[0].id]]
+            return list(dict.fromkeys([*chosen, *terrain.unlike([chosen[0], *alike], WITNESSES)]))[:WITNESSES]
         return chosen
 
     def _nearest_pages(self, terrain: Terrain, count: int) -> list[Endpoint]:

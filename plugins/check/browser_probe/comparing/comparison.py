@@ -7,7 +7,7 @@ from functools import cached_property
 from vagus import Value
 from vagus.plugins.check.browser_probe.comparing.noise import Noise
 from vagus.plugins.check.browser_probe.comparing.page import Page
-from vagus.plugins.check.browser_probe.comparing.snapshots import Snapshot
+from vagus.plugins.check.browser_probe.comparing.snapshots import Snapshot, without_tokens
 from vagus.plugins.check.browser_probe.visits import FieldRead
 from vagus.plugins.check.shared.edits import Edits
 from vagus.plugins.check.shared.files import kind_of
@@ -49,7 +49,8 @@ class Comparison:
     ) -> Fault:
         """About an element of either page."""
         names = tuple(next(filter(None, map(page.names_of, page.outwards(at))), ()))
-        return Fault(rule, key, f"at {page.width} px, {text}", holds, page.clues(at), pattern, page.width, names)
+        text = f"at {page.width} px, {without_tokens(text)}"
+        return Fault(rule, key, text, holds, page.clues(at), pattern, page.width, names)
 
     def varies(self, page: Page, at: int) -> bool:
         return page.places[at] in self.given.noise.varying

@@ -42,17 +42,27 @@ def sideways_scroll(pair: Comparison) -> Iterator[Fault]:
     outermost = [one for one in out if not after[after[one].parent].sticks_out] or [0]
     texts = [text for one in outermost for text in after.texts_within(one)]
     is_the_datas = any(pair.is_other_data(text) for text in texts) or _has_more_rows(pair, outermost)
-    is_meant = any(_SCROLLS_ON_PURPOSE.search(line.text) and "main" in line.text for line in pair.edits.added)
     culprit = f": {after.label(at)} is {after[at].width} px wide" if out else ""
     how = "is cut off" if after.layout.hides_overflow else "scrolls"
     text = f"the page {how} sideways by {now} px{'' if is_new else f', and did by {was}'}{culprit}"
-    holds = is_new and not (is_the_datas or is_meant or pair.given.has_other_data or pair.shows_much_more)
+    holds = is_new and not (
+        is_the_datas or _made_main_scroll(pair) or pair.given.has_other_data or pair.shows_much_more
+    )
     fault = pair.fault("sideways_scroll", after[at].selector, text, after, at, holds=holds, pattern=_WIDTH)
     # Utility classes are on many changed lines, so those that the page did not have say most.
     classes = [name for one in after.outwards(at) for name in after[one].classes.split()]
     new = [name for name in classes if name not in pair.before.classes]
     names = after.names_of(next(one for one in after.outwards(at) if one in outermost or not one))
     yield replace(fault, clues=(*new, *fault.clues), names=tuple(names))
+
+
+def _made_main_scroll(pair: Comparison) -> bool:
+    if not pair.before.layout.main_is_a_scroller:
+        return pair.after.layout.main_is_a_scroller
+    mains = [at for at, one in enumerate(pair.after.elements) if one.role == "main"]
+    names = {"main", *(name for at in mains for name in pair.after.names_of(at))}
+    lines = (line for line in pair.edits.added if _SCROLLS_ON_PURPOSE.search(line.text))
+    return any(name in line.text or name in line.selectors for line in lines for name in names)
 
 
 def _has_more_rows(pair: Comparison, wide: list[int]) -> bool:

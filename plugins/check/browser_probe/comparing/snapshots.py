@@ -30,6 +30,8 @@ ODD_TEXT = re.compile(
     r"|&(?:amp|lt|gt|quot|nbsp|#x?\w{2,4});|\$\{[\w.]+\}|%\(\w+\)s|(?<!\{)\{\w+\}|\{%.*?%\}|<[\w.]+ object at 0x|\) => "
     r"|\bfunction ?\w*\(.*\) ?\{|<(?:bound method|QuerySet|function) |\w object \(\d+\)|\{[\"']\w+[\"']: "
 )
+#: A page may show a key of its own, which has no prefix that marks it as one.
+_TOKEN = re.compile(r"\b(?=[A-Za-z]*\d)[A-Za-z0-9]{20,}")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -84,6 +86,8 @@ class Layout(Value):
     #: By how many pixels the page, or its ``main``, scrolls sideways. If it hides its overflow, so much is cut off.
     overflow: int = 0
     hides_overflow: bool = False
+    #: Its ``main`` would scroll, if it held more than fits.
+    main_is_a_scroller: bool = False
     #: The places of those covers that a person cannot see.
     invisible: frozenset[int] = frozenset()
     #: It had more elements than these.
@@ -116,6 +120,10 @@ def digest_of(layout: Layout, styles: Styles) -> int:
     return zlib.crc32(msgspec.msgpack.encode((seen, styles.digest)))
 
 
+def without_tokens(text: str) -> str:
+    return _TOKEN.sub("[redacted]", text)
+
+
 def without_values(snapshot: Snapshot) -> Snapshot:
     """As it is stored."""
     layouts = [replace(one, elements=list(map(_without_values, one.elements))) for one in snapshot.layouts]
@@ -130,7 +138,7 @@ def _without_values(element: Element) -> Element:
 
 @lru_cache(maxsize=8192)  # each width, and each visit, has the same again
 def _masked(text: str) -> str:
-    return mask_secrets(text)[:LONGEST_NAME]
+    return without_tokens(mask_secrets(text))[:LONGEST_NAME]
 
 
 @lru_cache(maxsize=8192)

@@ -85,6 +85,8 @@ def garbage_text(pair: Comparison) -> Iterator[Fault]:
             holds = False
         elif not is_a_placeholder and _is_in_the_source(pair, found):
             continue
+        elif is_a_placeholder and pair.edits.brought_in(found[0].strip("{ }")):
+            holds = False  # each template language has its own ways to escape the braces
         else:
             holds = not _may_be_the_datas(pair, at, found[0])
         fault = _fault(pair, at, found)

@@ -151,10 +151,13 @@ const measure = (element, around, found) => {
 
 const mains = () => [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("main,[role=main]"))];
 
+/** @param {Element} element */
+const isAScroller = (element) => /auto|scroll/.test(getComputedStyle(element).overflowX);
+
 const scrolledWidth = () => {
   const root = document.documentElement;
   const inner = [...(getComputedStyle(root).overflowX === "visible" ? [] : [document.body]), ...mains()];
-  const scrollers = inner.filter((one) => /auto|scroll/.test(getComputedStyle(one).overflowX));
+  const scrollers = inner.filter(isAScroller);
   if (windowScrolls()) scrollers.push(/** @type {HTMLElement} */ (document.scrollingElement ?? root));
   return Math.max(0, ...scrollers.map((one) => one.scrollWidth - one.clientWidth));
 };
@@ -195,7 +198,7 @@ const layout = () => {
   probe.measureContrast(found);
   const invisible = probe.findCovers(found.filter((one) => CONTROLS.has(one.role)), found);
   const [scrolled, cutOff] = [scrolledWidth(), cutOffWidth()];
-  const overflow = { overflow: Math.max(scrolled, cutOff), hides_overflow: cutOff > scrolled };
+  const overflow = { overflow: Math.max(scrolled, cutOff), hides_overflow: cutOff > scrolled, main_is_a_scroller: mains().some(isAScroller) };
   return { width: innerWidth, ...overflow, elements: found.map(rowOf), invisible, is_cut: found.length >= MOST_ELEMENTS };
 };
 
