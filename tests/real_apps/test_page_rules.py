@@ -122,6 +122,10 @@ HOLDING = {
         ("style.css", ".tips { padding: 0; }", "html { overflow-x: hidden; } main { min-width: 420px; } .tips {}"),
         "at 390 px, the page is cut off sideways by 30 px",
     ),
+    "sideways_scroll that cuts a control off": (
+        ("style.css", ".tips { padding: 0; }", "html { overflow-x: hidden; } #add { width: 400px; } .tips {}"),
+        'cut off sideways by 10 px: button "Add" is 400 px wide',
+    ),
     "invisible_text": (("style.css", "#555", "oklch(0.99 0 0)"), '"Water weekly" in p.hint cannot be seen'),
     "invisible_cover": (("style.css", "display: none;", "opacity: 0;"), "the invisible div.backdrop covers it"),
     "invisible_cover with no paint": (("style.css", "background: #0008; display: none;", ""), "div.backdrop covers"),
@@ -178,6 +182,12 @@ def test_a_main_that_scrolls_sideways_holds_unless_the_edit_made_it_a_scroller(b
     (fault,) = bench.faults(wider, before=APP | {"style.css": scroller + APP["style.css"]})
     assert (fault.holds, "sideways by 110 px" in fault.text) == (True, True)
     assert [one.holds for one in bench.faults(wider, ("style.css", ":root", scroller + ":root"))] == [False]
+
+
+def test_a_key_that_the_edit_spelled_out_holds_only_if_it_was_translated_there(bench):
+    assert [one.holds for one in bench.faults(("index.html", "Water weekly", "One key is home.hello"))] == [False]
+    before = APP | {"app.js": APP["app.js"] + '\ndocument.title = t("home.hello");'}
+    assert [one.holds for one in bench.faults(("app.js", '${t("home.hello")}', "home.hello"), before=before)] == [True]
 
 
 def test_a_placeholder_that_the_edit_wrote_with_escapes_holds_nothing(bench):

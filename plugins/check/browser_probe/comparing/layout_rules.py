@@ -41,13 +41,12 @@ def sideways_scroll(pair: Comparison) -> Iterator[Fault]:
     at = max(out, key=lambda at: (after[at].width, at), default=0)
     outermost = [one for one in out if not after[after[one].parent].sticks_out] or [0]
     texts = [text for one in outermost for text in after.texts_within(one)]
-    is_the_datas = any(pair.is_other_data(text) for text in texts) or _has_more_rows(pair, outermost)
     culprit = f": {after.label(at)} is {after[at].width} px wide" if out else ""
     how = "is cut off" if after.layout.hides_overflow else "scrolls"
     text = f"the page {how} sideways by {now} px{'' if is_new else f', and did by {was}'}{culprit}"
-    holds = is_new and not (
-        is_the_datas or _made_main_scroll(pair) or pair.given.has_other_data or pair.shows_much_more
-    )
+    has_new_data = any(map(pair.is_other_data, texts)) or _has_more_rows(pair, outermost)
+    is_the_datas = has_new_data or pair.given.has_other_data or pair.shows_much_more
+    holds = is_new and not (is_the_datas or _made_main_scroll(pair))
     fault = pair.fault("sideways_scroll", after[at].selector, text, after, at, holds=holds, pattern=_WIDTH)
     # Utility classes are on many changed lines, so those that the page did not have say most.
     classes = [name for one in after.outwards(at) for name in after[one].classes.split()]

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from vagus.plugins.check.browser_probe.comparing.comparison import Comparison, and_more
 from vagus.plugins.check.browser_probe.comparing.page import Page
 from vagus.plugins.check.browser_probe.comparing.snapshots import GARBAGE, ODD_TEXT, mark_of
+from vagus.plugins.check.shared.edits import Edits
 from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.check.shared.silent_faults import Fault
 from vagus.plugins.check.shared.source_search import Line
@@ -45,10 +46,21 @@ def raw_key(pair: Comparison) -> Iterator[Fault]:
         if keys := [key for key in shown if standings[key] is holds]:
             key, at = keys[0], shown[keys[0]]
             text = f'{after.label(at).replace(key, "…")} shows the raw key "{key}"{and_more(len(keys))}'
-            is_certain = holds and (pair.edits.brought_in(key) or not _is_a_new_record(pair, at, key))
+            is_the_codes = pair.edits.brought_in(key) or not _is_a_new_record(pair, at, key)
+            is_certain = holds and is_the_codes and not _was_spelled_out(key, pair.edits)
             fault = pair.fault("raw_key", key, text, after, at, holds=is_certain)
             yield replace(fault, clues=(key, *reversed(re.split("[.:]", key)), *fault.clues))
             return
+
+
+def _was_spelled_out(key: str, edits: Edits) -> bool:
+    """A page may name a key, as in a hint for translators. Not by taking away the call that translated it."""
+    translated = re.compile(rf"{_TRANSLATING}{re.escape(key)}\b")
+    defined = re.compile(rf"""{re.escape(key)}["']?\s*[:=]""")
+    whole = re.compile(rf"(?<![\w.]){re.escape(key)}(?![\w-]|\.\w)")
+    added, removed = ("\n".join(line.text for line in side) for side in (edits.added, edits.removed))
+    is_untranslated = len(translated.findall(removed)) > len(translated.findall(added))
+    return not is_untranslated and bool(whole.search(defined.sub("", translated.sub("", added))))
 
 
 def _family_of(key: str) -> str:

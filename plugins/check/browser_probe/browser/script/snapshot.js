@@ -162,13 +162,18 @@ const scrolledWidth = () => {
   return Math.max(0, ...scrollers.map((one) => one.scrollWidth - one.clientWidth));
 };
 
-/** As laid out, since a menu may slide the page aside. @type {(element: any) => number} */
-const leftOf = (element) => (element ? element.offsetLeft + leftOf(element.offsetParent) : 0);
+/** @type {(one: Measured | undefined, all: Measured[]) => boolean} */
+const isInFlow = (one, all) => {
+  if (!one?.style) return true;
+  const { position, transform, translate } = one.style;
+  return position !== "absolute" && transform === "none" && translate === "none" && isInFlow(all[one.parent], all);
+};
 
-/** A page hides its overflow for the sake of drawers and ornaments, so only its `main` counts. */
-const cutOffWidth = () => {
-  const inView = windowScrolls() ? [] : mains().filter((one) => leftOf(one) < innerWidth / 2);
-  return Math.max(0, ...inView.map((one) => leftOf(one) + one.offsetWidth - innerWidth));
+/** A page hides its overflow for the sake of drawers and ornaments, so only `main` and controls count. @param {Measured[]} all */
+const cutOffWidth = (all) => {
+  const cut = windowScrolls() ? [] : all.filter((one) => one.sticksOut && one.state === "shown");
+  const counted = cut.filter((one) => (one.role === "main" || CONTROLS.has(one.role)) && isInFlow(one, all));
+  return Math.max(0, ...counted.map(({ box }) => Math.round((box?.right ?? 0) - innerWidth)));
 };
 
 /** In the order of the fields of the daemon's `Element`. @param {Measured} one */
@@ -197,7 +202,7 @@ const layout = () => {
   measure(document.body, { parent: -1, depth: 0, isHidden: false, clip: everywhere(), clipOfAbsolute: everywhere(), scrolls: false }, found);
   probe.measureContrast(found);
   const invisible = probe.findCovers(found.filter((one) => CONTROLS.has(one.role)), found);
-  const [scrolled, cutOff] = [scrolledWidth(), cutOffWidth()];
+  const [scrolled, cutOff] = [scrolledWidth(), cutOffWidth(found)];
   const overflow = { overflow: Math.max(scrolled, cutOff), hides_overflow: cutOff > scrolled, main_is_a_scroller: mains().some(isAScroller) };
   return { width: innerWidth, ...overflow, elements: found.map(rowOf), invisible, is_cut: found.length >= MOST_ELEMENTS };
 };
