@@ -1,5 +1,6 @@
 """Each folder of tests/data/formats/ holds what one version stored. All must open whole, for good."""
 
+import base64
 import shutil
 import sqlite3
 from contextlib import closing
@@ -10,6 +11,7 @@ import pytest
 from tests.support.lessons import comment
 from vagus import Actor, open_kernel
 from vagus.plugins.check.browser_probe import store as site_store
+from vagus.plugins.check.browser_probe.comparing.snapshots import mark_of
 
 FORMATS = sorted((Path(__file__).parent / "data/formats").iterdir(), key=lambda folder: int(folder.name))
 
@@ -91,3 +93,26 @@ async def test_a_site_map_opens_whole_and_keeps_its_journeys_when_it_is_saved_ag
     shutil.copy(stored / "project/app_check.sqlite", tmp_path)
     async with open_kernel(tmp_path, plugins=(Reader,), state=tmp_path):
         assert found == [[("/", "/")]] * 2
+
+
+@pytest.mark.parametrize("stored", FORMATS[6:], ids=lambda folder: folder.name)
+async def test_a_pages_snapshot_opens_whole(stored, tmp_path):
+    class Reader(Actor):
+        async def start(self):
+            rows = site_store.StoredSite(await self.open_store(site_store.MIGRATIONS, name=site_store.NAME), "")
+            found.extend([await rows.baselines.load(id_) for id_ in (await rows.load()).journeys])
+
+    found = []
+    shutil.copy(stored / "project/app_check.sqlite", tmp_path)
+    async with open_kernel(tmp_path, plugins=(Reader,), state=tmp_path):
+        [base] = [baseline.base for baseline in found]
+    button = base.snapshot.layouts[0].elements[1]
+    assert (button.label, button.width, button.sticks_out, button.mark) == ('button "Pay"', 400, True, mark_of("Pay"))
+    assert (base.pictures[390].jpeg, base.snapshot.requests) == (b"before", {"GET /cart": {"total"}})
+
+
+@pytest.mark.parametrize("stored", FORMATS[6:], ids=lambda folder: folder.name)
+def test_an_incidents_pictures_open_whole(stored, project, home):
+    serve_stored(stored, project, home)
+    pictures = project.ask("incidents.pictures", id=min(one["id"] for one in project.incidents()))
+    assert [base64.b64decode(one) for one in pictures.values()] == [b"before", b"after"]
