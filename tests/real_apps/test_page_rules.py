@@ -253,6 +253,11 @@ def test_an_intended_edit_is_met_with_silence(bench, name):
     assert bench.faults(*INTENDED[name]) == []
 
 
+def test_a_control_is_gone_though_a_heading_still_has_its_name(bench):
+    before = APP | {"index.html": APP["index.html"] + "<h2>Shop</h2>"}
+    assert [one.rule for one in bench.faults(TOLD["control_gone"][0], before=before)] == ["control_gone"]
+
+
 def test_choices_that_have_become_one_list_are_not_gone(bench):
     script = 'const choices = ["Sun", "Shade"];\nconst choice = (name) => %s;\nlight.innerHTML = %s;'
     radios = "`<label><input type=radio>${name}</label>`", '`<div>${choices.map(choice).join("")}</div>`'

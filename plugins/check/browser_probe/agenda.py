@@ -1,5 +1,6 @@
 """Says of each journey whether it is due, and when: for the verdict, soon, or at idle. No I/O."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -178,9 +179,12 @@ def _add_declared_pages(terrain: Terrain) -> None:
 
 
 def _unexplored(terrain: Terrain) -> list[Journey]:
-    """Pages come before controls."""
+    """Pages come before controls, and the pages take turns with theirs."""
     site = terrain.site
     never_run = [one for one in site.journeys.values() if one.last is None and one.id not in terrain.obstructed]
     never_run = [one for one in never_run if not site.is_cut_off(one)]
-    never_run.sort(key=lambda one: len(one.steps))
-    return never_run[:MOST_UNEXPLORED]
+    counts, turns = Counter(one.place for one in site.journeys.values() if one.last), {}
+    for journey in sorted(never_run, key=lambda one: len(one.steps)):
+        counts[journey.place] += 1
+        turns[journey] = len(journey.steps), counts[journey.place]
+    return sorted(turns, key=turns.__getitem__)[:MOST_UNEXPLORED]

@@ -73,9 +73,10 @@ def control_gone(pair: Comparison) -> Iterator[Fault]:
     """Only one whose words the source has. Any other is data, which come and go."""
     before, after = pair.before, pair.after
     then, now = _named(before), _named(after)
-    anywhere = {name for _, name in now}
+    # A link may have become a heading.
+    moved = {name for _, name in now.keys() - then.keys()}
     new = [at for key, at in now.items() if key not in then]
-    gone = [at for (_, name), at in then.items() if name not in anywhere and not pair.varies(before, at)]
+    gone = [at for key, at in then.items() if not (key in now or key[1] in moved or pair.varies(before, at))]
     gone = [at for at in gone if not (_is_replaced(pair, at, gone, new) or _was_removed(pair, at))]
     lines = pair.given.search({_words_of(before[at].name) for at in gone}) if gone else []
     source = "\n".join(line.text for line in lines if kind_of(line.path) != "tooling")

@@ -1,6 +1,7 @@
 """Which journeys a change leads to, in an app that a test describes. There is no browser."""
 
 from collections import defaultdict
+from string import ascii_lowercase
 
 import pytest
 
@@ -8,7 +9,7 @@ from vagus.bus.topics.browser import Action
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.routes import Endpoint, Lead, Parameter, Reached, Route, ServerCode
 from vagus.bus.topics.syntax import Outline
-from vagus.plugins.check.browser_probe.agenda import Agenda
+from vagus.plugins.check.browser_probe.agenda import MOST_UNEXPLORED, Agenda
 from vagus.plugins.check.browser_probe.clues import clues_of
 from vagus.plugins.check.browser_probe.journeys import Offers, Run
 from vagus.plugins.check.browser_probe.pages import Pages, place_for
@@ -221,6 +222,12 @@ def test_exploring_loads_the_pages_that_nothing_links_to_before_it_presses_contr
     app = App(page("/books"), page("/settings"))
     app.links["/"], app.controls["/"] = ("/books",), ("Menu",)
     assert app.explore() == ["/", "/books", "/settings", '/, click "Menu"']
+
+
+def test_a_page_with_many_controls_does_not_keep_those_of_another_waiting():
+    app = App()
+    app.links["/"], app.controls["/"], app.controls["/books"] = ("/books",), tuple(ascii_lowercase), ("New",)
+    assert app.explore().index('/books, click "New"') <= 1 + MOST_UNEXPLORED
 
 
 def test_exploring_makes_one_journey_for_each_route_and_none_for_a_sort_order():
