@@ -4,6 +4,7 @@ import base64
 import json
 import shutil
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,17 @@ def test_a_contradiction_holds_at_its_line_until_it_is_fixed(open_garden):
     )
     assert [Path(path).read_bytes() for path in saved[:2]] == [base64.b64decode(one) for one in pictures.values()]
     assert all(base64.b64decode(one).startswith(b"\xff\xd8") for one in pictures.values())
+
+
+def test_styles_are_compared_once_a_compiler_beside_the_server_has_built_them(project, open_garden):
+    built = project.root / "style.css"
+    project.write({".gitignore": "style.css\n", "style.scss": built.read_text()})
+    rig = open_garden()
+    rig.apply(Change("too wide", [("style.scss", "max-width: 600px", "width: 600px")]))
+    compiler = threading.Timer(2, shutil.copy, (project.root / "style.scss", built))
+    compiler.start()
+    assert "likely style.scss:" in rig.stop()
+    compiler.join()
 
 
 def test_a_loss_is_told_once_and_is_the_baseline_at_the_next_prompt(open_garden):

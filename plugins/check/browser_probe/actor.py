@@ -126,6 +126,7 @@ class BrowserProbe(Actor):
             permit=app.permit,
             session=await self.try_ask(GetSession()) or Session(),
             etags=app.etags,
+            stylesheets=app.stylesheets,
             baselines=app.stored.baselines,
             muted=self._settings.mute,
             shares_its_page=app.agenda.may_share_its_page(journey) and not query.again,

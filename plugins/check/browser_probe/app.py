@@ -44,6 +44,8 @@ class App:
     writes: bool = False
     #: For each file, the path of the script that holds it, and that script's ETag.
     etags: dict[str, tuple[str, str]] = field(default_factory=dict)
+    #: As in `Outcome`, of all visits.
+    stylesheets: dict[str, str] = field(default_factory=dict)
     tree: TreeState | None = None
     pages: Pages = field(default_factory=Pages)
     #: A person has left the check a session.
@@ -160,6 +162,8 @@ class App:
         if not changes and not site.stale:
             return []
         await rebuilds.await_scripts(guard, self.server.origin, changes, self.etags)
+        unloaded = [one for one in changes if one.path not in loaded]
+        await rebuilds.await_stylesheets(guard, self.server.origin, unloaded, self.stylesheets)
         unseen = [one for one in changes if not self._sides.is_page_only(one.path)]
         unserved = await self.owner.ask(AwaitServed(tuple(unseen)))
         site.stale = {one.path: site.stale.get(one.path, one.revision - 1) for one in changes if one.path in unserved}

@@ -1,4 +1,4 @@
-"""Waits until a changed script is being served. A request made at once gets the old code from most bundlers."""
+"""Waits until a changed script or stylesheet is being served. A request made at once most often gets the old one."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import trio
 
 from vagus.bus.topics.changes import Change
+from vagus.plugins.check.browser_probe.visits import version_in
 from vagus.plugins.check.shared.guard import client
 from vagus.plugins.check.shared.guard.rules import Guard, Request
 
@@ -15,6 +16,10 @@ WATCHER_SECONDS = 0.3
 REBUILD_SECONDS = 2.0
 REPLY_SECONDS = 10.0
 POLL_SECONDS = 0.04
+#: The same for a compiler that runs beside the server, such as ``sass --watch``.
+COMPILE_SECONDS, COMPILE_POLL_SECONDS = 6.0, 0.2
+
+_COMPILED_STYLES = (".scss", ".sass", ".less", ".styl")
 
 
 async def await_scripts(
@@ -29,6 +34,17 @@ async def await_scripts(
             if reply and reply.headers.get("etag") != etag:
                 break
             await trio.sleep(POLL_SECONDS)
+
+
+async def await_stylesheets(guard: Guard, origin: str, changes: Sequence[Change], versions: Mapping[str, str]) -> None:
+    """`changes` are to files that no page loads. `versions` are as in `Outcome.stylesheets`."""
+    last = max((change.time for change in changes if change.path.endswith(_COMPILED_STYLES)), default=0)
+    while versions and 0 <= time.time() - last < COMPILE_SECONDS:
+        for path, version in list(versions.items()):
+            reply = await _get(guard, Request(origin + path, kind="file"))
+            if reply and version_in(reply.headers) not in ("", version):
+                return
+        await trio.sleep(COMPILE_POLL_SECONDS)
 
 
 async def _get(guard: Guard, request: Request) -> client.Reply | None:

@@ -59,6 +59,7 @@ class Visitor:
     #: The session that a person left with `vagus check login`.
     session: Session
     etags: dict[str, tuple[str, str]]
+    stylesheets: dict[str, str]
     baselines: StoredBaselines
     #: The names of the rules that are switched off.
     muted: Collection[str]
@@ -226,6 +227,7 @@ class Visitor:
         journey.has_written |= run.writes_allowed
         journey.conditions += outcome.is_page_used  # such a run is no baseline for one from a fresh load
         self._note_scripts(outcome)
+        self.stylesheets.update(outcome.stylesheets)
         self._adopt_session(journey, run, outcome)
 
     def _note_scripts(self, outcome: Outcome) -> None:

@@ -1,5 +1,6 @@
 """What the daemon and its browser process say to each other: a visit to make, and what came of it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from vagus import Value
@@ -214,6 +215,8 @@ class Outcome(Value):
     coverage: tuple[FileCoverage, ...] = ()
     #: The ETag of each script that has one, by its URL's path.
     etags: dict[str, str] = {}
+    #: Likewise for each stylesheet, as `version_in` gives it.
+    stylesheets: dict[str, str] = {}
     session: Session = Session()
     sign_in: SignInResult | None = None
     #: A JPEG, from a patient visit.
@@ -224,3 +227,7 @@ class Outcome(Value):
     def throttled(self) -> Reply | None:
         """The 429 at which the visit stopped. It then says nothing of the app's code."""
         return next((reply for reply in self.replies if reply.status == TOO_MANY_REQUESTS), None)
+
+
+def version_in(headers: Mapping[str, str]) -> str:
+    return headers.get("etag") or headers.get("last-modified", "")

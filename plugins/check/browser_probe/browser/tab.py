@@ -232,6 +232,7 @@ class Tab:
             replies=await self._traffic.replies.read(is_page_stuck=self._is_stuck),
             blocked=tuple(dict.fromkeys(self._traffic.blocked)),
             etags=self._traffic.etags,
+            stylesheets=self._traffic.stylesheets,
         )
         return self._outcome
 

@@ -10,7 +10,7 @@ from playwright.async_api import Request, Response
 
 from vagus.plugins.check.browser_probe.browser.caching import may_go_stale
 from vagus.plugins.check.browser_probe.browser.replies import Replies
-from vagus.plugins.check.browser_probe.visits import ENDLESS_REPEATS, TOO_MANY_REQUESTS, Blocked
+from vagus.plugins.check.browser_probe.visits import ENDLESS_REPEATS, TOO_MANY_REQUESTS, Blocked, version_in
 from vagus.plugins.check.shared.guard import urls
 
 #: A script's request that takes longer is taken for a long poll or a stream, and no longer awaited.
@@ -54,6 +54,7 @@ class Traffic:
         self.replies = Replies()
         self.blocked: list[Blocked] = []
         self.etags: dict[str, str] = {}
+        self.stylesheets: dict[str, str] = {}
         self.assets: set[str] = set()
         self.step = ""
         #: A server has answered 429, so nothing more is sent.
@@ -119,6 +120,8 @@ class Traffic:
         self.assets.add(path)
         if request.resource_type == "script" and (etag := headers.get("etag")):
             self.etags[path] = etag
+        if request.resource_type == "stylesheet" and (version := version_in(headers)):
+            self.stylesheets[path] = version
         if request.resource_type in ("document", *_DATA):
             self.replies.add(response, self.step)
         length = headers.get("content-length", "")
