@@ -97,7 +97,8 @@ async def targets_of(
         gone = removed_definitions(change)
         using = await trio.to_thread.run_sync(lines_that_use, root, gone, change.path) if gone else {}
         users = tuple((await asker.ask(MapLines(using, revision))).values()) if using else ()
-        edit = selection.edit_of(change, outline, text, reached.on_server if change.lines else ())
+        on_server = reached.on_server if change.lines else ()
+        edit = await trio.to_thread.run_sync(selection.edit_of, change, outline, text, on_server)
         showing = await baselines.showing(marks_changed_by(change, text))
         targets.append(Target(edit, outline or Outline(), reached, users, clues_of(edit, [reached, *users]), showing))
     return targets
