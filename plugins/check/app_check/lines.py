@@ -6,6 +6,7 @@ from vagus import Value
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.probes import Coverage, Observation
 from vagus.bus.topics.syntax import Outline
+from vagus.plugins.check.shared.diff_words import is_a_bundle
 from vagus.plugins.check.shared.evidence import has_run
 from vagus.plugins.check.shared.phrases import first_few
 from vagus.plugins.check.shared.runnable import runnable_lines
@@ -22,7 +23,7 @@ class ChangedCode(Value):
 
 
 def changed_code(change: Change, text: str | None) -> ChangedCode:
-    if text is None or not change.lines:
+    if text is None or not change.lines or is_a_bundle(change):
         return ChangedCode(change, None)
     written = [line for hunk in change.hunks for line in range(hunk.new_start, hunk.new_start + hunk.new_count)]
     lines = runnable_lines(change.path, text, written if change.hunks else change.lines)

@@ -24,6 +24,7 @@ from vagus.plugins.check.browser_probe.targets import targets_of
 from vagus.plugins.check.browser_probe.terrain import Terrain
 from vagus.plugins.check.browser_probe.trees import TreeState
 from vagus.plugins.check.shared import server_code
+from vagus.plugins.check.shared.diff_words import is_a_bundle
 from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.check.shared.guard.permits import Permitted, informed, permitted
 from vagus.plugins.check.shared.guard.rules import Guard
@@ -149,7 +150,7 @@ class App:
         return Sides(loaded, self.site.renders_on_server, has_script_server=self.found.has_script_server)
 
     async def _on_server(self, changes: Sequence[Change], revision: int) -> dict[str, list[ServerCode]]:
-        changes = [one for one in changes if one.lines and not self._sides.is_page_only(one.path)]
+        changes = [one for one in changes if one.lines and not (is_a_bundle(one) or self._sides.is_page_only(one.path))]
         mapped = await self.owner.ask(MapLines({one.path: one.lines for one in changes}, revision)) if changes else {}
         return {path: list(reached.on_server) for path, reached in mapped.items()}
 

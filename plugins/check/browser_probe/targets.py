@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import trio
+from msgspec.structs import replace
 
 from vagus import Actor, Value
 from vagus.bus.topics.changes import Change
@@ -15,7 +16,7 @@ from vagus.plugins.check.browser_probe.comparing.marks import marks_changed_by
 from vagus.plugins.check.browser_probe.journeys import Journey
 from vagus.plugins.check.browser_probe.selection import Edit
 from vagus.plugins.check.browser_probe.store import StoredBaselines
-from vagus.plugins.check.shared.diff_words import removed_definitions
+from vagus.plugins.check.shared.diff_words import is_a_bundle, removed_definitions
 from vagus.plugins.check.shared.server_code import is_requested
 from vagus.plugins.check.shared.source_search import lines_that_use
 from vagus.plugins.toolkit.repository.own_code import parse_files
@@ -85,6 +86,7 @@ async def targets_of(
     asker: Actor, changes: Sequence[Change], revision: int, baselines: StoredBaselines
 ) -> list[Target]:
     root = asker.project.root
+    changes = [replace(one, lines=(), hunks=()) if is_a_bundle(one) else one for one in changes]
     paths = tuple(change.path for change in changes if change.lines and change.kind != "deleted")
     parsed = await parse_files(asker, ParseFiles(paths, "outline")) if paths else {}
     texts = await trio.to_thread.run_sync(lambda: {path: read_source(root / path) or "" for path in paths})
@@ -99,6 +101,6 @@ async def targets_of(
         users = tuple((await asker.ask(MapLines(using, revision))).values()) if using else ()
         on_server = reached.on_server if change.lines else ()
         edit = await trio.to_thread.run_sync(selection.edit_of, change, outline, text, on_server)
-        showing = await baselines.showing(marks_changed_by(change, text))
+        showing = await baselines.showing(await trio.to_thread.run_sync(marks_changed_by, change, text))
         targets.append(Target(edit, outline or Outline(), reached, users, clues_of(edit, [reached, *users]), showing))
     return targets

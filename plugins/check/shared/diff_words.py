@@ -5,6 +5,8 @@ import re
 from vagus.bus.topics.changes import Change
 from vagus.plugins.check.shared.files import COMPONENTS, TEMPLATES, suffix_of
 
+MOST_LINES = 5000
+
 _WORD = re.compile(r"[A-Za-z_$][\w$]+")
 _DEFINITION = re.compile(
     r"""
@@ -34,6 +36,11 @@ def words_in(text: str) -> set[str]:
 def has_whole_diff(change: Change) -> bool:
     """A long diff is cut."""
     return not change.diff.endswith("…")
+
+
+def is_a_bundle(change: Change) -> bool:
+    """Only a build writes so many lines at once, and to follow each would take longer than a stop waits."""
+    return max(len(change.lines), sum(hunk.new_count + hunk.old_count for hunk in change.hunks)) > MOST_LINES
 
 
 def sides_of(change: Change) -> tuple[list[str], list[str]]:

@@ -11,7 +11,7 @@ import trio
 
 from vagus import Actor, Value
 from vagus.bus.topics.changes import Change, ListChanges, ReadEarlierFiles
-from vagus.plugins.check.shared.diff_words import sides_of
+from vagus.plugins.check.shared.diff_words import is_a_bundle, sides_of
 from vagus.plugins.check.shared.files import is_a_translation, is_others_data, kind_of
 from vagus.plugins.check.shared.selectors import selectors_at
 from vagus.plugins.toolkit.source.files import decode_source, read_source
@@ -91,7 +91,8 @@ class Edits:
         clues = list(dict.fromkeys(filter(None, clues)))
         having = [{clue: share for clue in clues if (share := _share_of(line, clue))} for line in lines]
         counts = Counter(clue for own in having for clue in own)
-        weights = {clue: DECAY**rank / counts[clue] ** 0.5 for rank, clue in enumerate(clues) if clue in counts}
+        present = [clue for clue in clues if clue in counts]
+        weights = {clue: DECAY**rank / counts[clue] ** 0.5 for rank, clue in enumerate(present)}
 
         def score(at: int) -> float:
             fits = bool(pattern and re.search(pattern, lines[at].text))
@@ -136,7 +137,7 @@ def _may_show(change: Change, used: Container[str]) -> bool:
 def _read(root: Path, since: int, changes: Sequence[Change], earlier: dict[str, bytes]) -> Edits:
     added: list[EditedLine] = []
     removed: list[EditedLine] = []
-    for change in changes:
+    for change in (one for one in changes if not is_a_bundle(one)):
         lines = (read_source(root / change.path) or "").split("\n")
         old = decode_source(earlier[change.path]) if change.path in earlier else None
         written = [at for hunk in change.hunks for at in range(hunk.new_start, hunk.new_start + hunk.new_count)]

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 
+#: In lines, with the rules that it holds.
+LONGEST_RULE = 300
+
 _NAME = re.compile(r"[.#][A-Za-z_](?:\\.|[\w-])+")
 
 
@@ -13,7 +16,7 @@ def selectors_at(lines: Sequence[str], line: int) -> list[str]:
     while 0 <= at < len(lines) - 1 and re.search(r"\A\s*(?:[.#].*,|@.*\{)\s*\Z", lines[at]):
         at += 1
     names, closed = _names_before(lines, at) if lines and "{" in lines[at] else [], 0
-    for outer in reversed(range(at)):
+    for outer in reversed(range(max(0, at - LONGEST_RULE), at)):
         closed += lines[outer].count("}") - lines[outer].count("{")
         if closed < 0:
             names, closed = names + _names_before(lines, outer), 0

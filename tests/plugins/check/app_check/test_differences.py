@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.plugins.check.app_check.scripted import open_checked_shop, seen
+from tests.plugins.check.app_check.scripted import open_checked_shop, reasons, seen
 from vagus.bus.topics.briefing import Brief
 from vagus.bus.topics.check import CheckApp, Difference
 from vagus.bus.topics.probes import Loss
@@ -88,3 +88,8 @@ async def test_only_an_edit_to_the_interface_that_changed_no_page_is_named(
     await shop.edit("src/cart.js", "return", f"return `{added}` +")
     shop.script.subjects["cart"] = seen(same_since=same_since)
     assert bool((await shop.kernel.ask(CheckApp())).without_effect) == is_said
+
+
+async def test_the_lines_of_a_bundle_are_not_followed(shop, mock_clock):
+    await shop.edit("src/cart.js", "export", "count();\n" * 5001 + "export")
+    assert reasons(await shop.run_check()) == ["src/cart.js: which of its lines changed is not known"]
