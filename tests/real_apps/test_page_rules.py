@@ -258,6 +258,11 @@ def test_a_control_is_gone_though_a_heading_still_has_its_name(bench):
     assert [one.rule for one in bench.faults(TOLD["control_gone"][0], before=before)] == ["control_gone"]
 
 
+def test_a_value_that_read_none_may_become_blank(bench):
+    before = APP | {"index.html": APP["index.html"].replace("Water weekly", "None")}
+    assert bench.faults(("index.html", "None", ""), before=before) == []
+
+
 def test_choices_that_have_become_one_list_are_not_gone(bench):
     script = 'const choices = ["Sun", "Shade"];\nconst choice = (name) => %s;\nlight.innerHTML = %s;'
     radios = "`<label><input type=radio>${name}</label>`", '`<div>${choices.map(choice).join("")}</div>`'

@@ -124,7 +124,9 @@ def blank_values(pair: Comparison) -> Iterator[Fault]:
     then, now = _texts_by_kind(before), _texts_by_kind(after)
     for kind, texts in then.items():
         at, fewer = texts[0], len(texts) - len(now.get(kind, ()))
-        if fewer <= 0 or sum(before[one].mark in lost for one in texts) < fewer or pair.varies(before, at):
+        # A stored text is garbage or odd, and to blank that mends the page.
+        missed = sum(before[one].mark in lost and not before[one].text for one in texts)
+        if fewer <= 0 or missed < fewer or pair.varies(before, at):
             continue
         if _blanks(after, kind) - _blanks(before, kind) >= fewer:
             text = f"{before.label(at)}{and_more(fewer)} had a text, and is blank"
