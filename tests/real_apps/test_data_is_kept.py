@@ -17,7 +17,7 @@ from tests.support.project import eventually
 
 #: All that tests/apps/errands may be asked for. Each /vinkje looks like a page, and turns out to redirect.
 NAVIGATION = {
-    *("/", "/help", "/colophon", "/find?zoek=", "/api/count", "/static/trash.svg"),
+    *("/", "/help", "/colophon", "/me", "/find", "/find?zoek=", "/api/count", "/static/trash.svg"),
     *("/errands/1", "/errands/1/edit", "/notes/1", "/notes/2"),
 }
 HARMLESS = one("a heading", "templates/errands.html", "about us", "who we are")

@@ -171,7 +171,8 @@ def _add_declared_pages(terrain: Terrain) -> None:
         return
     unseen = []
     for endpoint in (one for one in terrain.pages.declared.values() if one.kind == "page" and not one.parameters):
-        page = terrain.journey_to(endpoint, adds=False)
+        # A mere file that nothing links to may be a mock-up or a sample.
+        page = None if endpoint.path.endswith(".html") else terrain.journey_to(endpoint, adds=False)
         if page and page.id not in terrain.site.journeys:
             unseen.append(endpoint)
     for endpoint in unseen[:MOST_UNEXPLORED]:

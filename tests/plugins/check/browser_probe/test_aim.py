@@ -219,7 +219,7 @@ def test_the_pages_of_a_file_that_an_agent_reads_are_loaded_soon():
 
 
 def test_exploring_loads_the_pages_that_nothing_links_to_before_it_presses_controls():
-    app = App(page("/books"), page("/settings"))
+    app = App(page("/books"), page("/settings"), page("/mock-up.html"))
     app.links["/"], app.controls["/"] = ("/books",), ("Menu",)
     assert app.explore() == ["/", "/books", "/settings", '/, click "Menu"']
 
