@@ -33,6 +33,19 @@ class Origin(IntEnum):
     UNNAMED = 2
     #: What a running total has beyond the responses that its log lists.
     UNLISTED = 3
+    #: Stored from a log when responses with one id were always merged. The log, read again, may correct it.
+    UNVERIFIED = 4
+
+
+class SameBy(IntEnum):
+    """When a response is one that is already known by its id. Two that also began at the same time always are."""
+
+    ID = 0
+    #: Its prompt must be as long.
+    PROMPT = 1
+    #: It must also be in the same session.
+    SESSION = 2
+    TIME = 3
 
 
 class UsageRow(Value, array_like=True, gc=False):
@@ -56,7 +69,7 @@ class UsageRow(Value, array_like=True, gc=False):
     cache_read: int = 0
     ms: int | None = None
     error: bool = False
-    #: dsh's number for the event; or for a row with a twin, when its session was forked.
+    #: dsh's number for the event, or a response's attempt; for a row with a twin, when its session was forked.
     seq: int | None = None
     #: The key that it has in the parent's log, if a fork copied it from there.
     twin: int | None = None
@@ -67,6 +80,9 @@ class UsageRow(Value, array_like=True, gc=False):
     #: In dollars, by the agent's own account.
     cost: float | None = None
     origin: int = 0
+    #: Where the request was confined to, such as us.
+    region: str = ""
+    same_by: int = 0
 
 
 class SessionFacts(Value):

@@ -50,6 +50,7 @@ class ModelResponded(Event):
     provider: Annotated[str, msgspec.Meta(description="Who served it, such as aws; the model's maker by default")] = ""
     tier: Annotated[str, msgspec.Meta(description="What changes the rate: fast, priority, flex or batch")] = ""
     cost_usd: Annotated[float, msgspec.Meta(description="Used if the model has no known price", ge=0)] | None = None
+    region: Annotated[str, msgspec.Meta(description="Anthropic's inference_geo; us costs a tenth more")] = ""
 
 
 class DshEvent(Event):
@@ -131,6 +132,8 @@ class Row(Totals, kw_only=True):
     minutes_left: int | UnsetType = UNSET
     tokens_per_minute: float | UnsetType | None = UNSET
     cost_per_hour: float | UnsetType | None = UNSET
+    #: Those of its models that ran locally, and cost nothing.
+    local_models: tuple[str, ...] | UnsetType = UNSET
 
 
 class Capability(Value):
@@ -181,6 +184,8 @@ class Caveats(Value, kw_only=True):
     pauses: tuple[Pause, ...] = ()
     #: The range has dropped events or a pause, so the true figures may be higher.
     incomplete: bool = False
+    #: They ran locally, and cost nothing.
+    local_models: tuple[str, ...] = ()
 
 
 class UsageReport(Caveats, kw_only=True):
@@ -308,6 +313,8 @@ class Spending(Value):
     #: In that time, events were dropped or collecting was off.
     session_incomplete: bool = False
     today_incomplete: bool = False
+    #: It has used a local model, which the agent's own figure prices as if it were not.
+    session_is_local: bool = False
 
 
 class ReadSpending(Query[Spending]):
@@ -381,9 +388,8 @@ class ImportUsage(Query[Imported]):
 
 
 class UsageSettings(Value):
-    """The settings in force. The first six, and `telemetry`, can be changed while vagus runs."""
+    """The settings in force. The first five, and `telemetry`, can be changed while vagus runs."""
 
-    mode: Literal["local", "remote", "opt-in"] = "local"
     #: 0 keeps everything.
     retention_days: int = 0
     sample_rate: float = 1
@@ -409,7 +415,6 @@ class ChangeUsageSettings(Query[UsageSettings]):
 
     topic = "usage.change_settings"
 
-    mode: Literal["local", "remote", "opt-in"] | None = None
     retention_days: Annotated[float | None, msgspec.Meta(description="1 to 400; 0 keeps everything")] = None
     sample_rate: float | None = None
     collect: bool | None = None

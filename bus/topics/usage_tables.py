@@ -1,6 +1,6 @@
 """The day tables that the dsh API is made of. They use this machine's time zone."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -125,3 +125,14 @@ class ListEvents(Query[EventPage]):
 
     limit: Annotated[int, msgspec.Meta(ge=1, le=200)] = 50
     cursor: Annotated[str | None, msgspec.Meta(description="From the page before")] = None
+
+
+DshMode = Literal["local", "remote", "opt-in"]
+
+
+class KeepDshMode(Query[DshMode]):
+    """The `mode` that a client of the dsh API last set, which it expects to read back. It changes nothing else."""
+
+    topic = "usage.dsh_mode"
+
+    mode: Annotated[DshMode | None, msgspec.Meta(description="A new one to keep")] = None

@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from vagus.bus.messages import Value
-from vagus.bus.topics.logs import UsageRow
+from vagus.bus.topics.logs import SameBy, UsageRow
 
 Memory = TypeVar("Memory")
 #: ISO 8601, or milliseconds since 1970. Anything else means the time of the entry before.
@@ -39,7 +39,10 @@ class Inherited(Value):
 
 
 class Response(Value, gc=False):
-    """The tokens of one response of a model. If its id comes again, the highest counts are kept."""
+    """The tokens of one response of a model.
+
+    If its id comes again, the highest counts are kept. If it comes with another model, that one replaces it.
+    """
 
     id: str
     time: Stamp
@@ -60,6 +63,12 @@ class Response(Value, gc=False):
     cost: float | None = None
     #: The reader made the id up, so it holds only within the session.
     local: bool = False
+    #: Where the request was confined to, such as us.
+    region: str = ""
+    #: How often it has fallen back to another model. An earlier attempt never replaces a later one.
+    attempt: int = 0
+    #: For a log whose ids may repeat, as a gateway's do. Give every snapshot the time of the first.
+    same_by: SameBy = SameBy.ID
 
     @property
     def tokens(self) -> tuple[float | None, ...]:
@@ -140,7 +149,7 @@ def jsonl_files(names: list[str]) -> list[str]:
 
 
 class LogFormat(Value, kw_only=True):
-    """An agent's logs: files with a JSON record on each line, plain or zstd, or a SQLite database."""
+    """An agent's logs: files with a JSON record on each line, plain or zstd; JSON documents; or a SQLite database."""
 
     #: Where the logs usually are: folders, which are searched to any depth, or files.
     folders: Callable[[], Iterable[str]]
@@ -149,6 +158,8 @@ class LogFormat(Value, kw_only=True):
     recognizes: Callable[[dict[str, Any]], bool] = lambda record: False
     #: Picks the logs from the names in one folder.
     files: Callable[[list[str]], list[str]] = jsonl_files
+    #: For a `.json` file, which is one document: the records in it. None if it is not this agent's.
+    records_in: Callable[[dict[str, Any]], list[Any] | None] = lambda document: None
     #: For a database: selects the records. The column `changed` says when each was last written, in milliseconds.
     query: str = ""
     #: What records are decoded as. A struct that names only what `read` uses is several times faster.

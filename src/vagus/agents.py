@@ -1,5 +1,6 @@
 """Defining a coding agent. A plugin returns `Agent` values from its `vagus_agents` hook."""
 
+from vagus.bus.topics.logs import SameBy
 from vagus.kernel.loading.agent import (
     Agent,
     Hook,
@@ -43,6 +44,7 @@ __all__ = [
     "Response",
     "Result",
     "RunningTotal",
+    "SameBy",
     "Scope",
     "Session",
     "Setting",

@@ -11,6 +11,7 @@ import msgspec
 from vagus import Refused, codec
 from vagus.agents import Entry, LogFormat, OpenLog
 from vagus.plugins.agent.agent_logs import tables
+from vagus.plugins.agent.agent_logs.documents import as_lines
 from vagus.plugins.agent.agent_logs.finding import Formats, usual_folders
 from vagus.plugins.agent.agent_logs.lines import MAX_LINE_BYTES, Block, Lines, Place
 from vagus.plugins.toolkit.usage.raw_json import object_of
@@ -41,7 +42,9 @@ class EntryReader:
         self._formats = formats
         self.is_database = file.read(len(tables.MAGIC)) == tables.MAGIC
         place = start.place if start.agent in formats else Place()
-        self.source = tables.Tables(file.name, place, formats) if self.is_database else Lines(file, place)
+        self.source = (
+            tables.Tables(file.name, place, formats) if self.is_database else Lines(as_lines(file, formats), place)
+        )
         self._progress = Progress() if self.source.restarted else start
         self.log: OpenLog[Any] = OpenLog(file.name, None, wants_text)
         #: Records that could not be read, as ``line: reason``. The caller takes them out.

@@ -135,10 +135,10 @@ class _Batch:
 
     def _response(self, response: Response) -> None:
         time, last = self._time(response.time), self._last_response
-        if last and response.id == last.id and replace(response, time=last.time, output=last.output) == last:
+        if last and response.id == last.id and replace(response, output=last.output) == last:
             # Streaming repeats a response with more output. Any other repeat is for the store to settle.
             row = self.rows[self._last_response_at]
-            if row.session == self._at.session and row.time <= time:
+            if row.session == self._at.session:
                 self.rows[self._last_response_at] = replace(row, output=max(row.output, rows.count(response.output)))
                 return
         key, twin = self._keys("response", response.id, response.local)

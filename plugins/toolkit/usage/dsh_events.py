@@ -46,7 +46,9 @@ def dsh_rows(
         rows = [UsageRow(key, Kind.OTHER, time, session, label(named, MODEL_CHARS) if named else "")]
     elif kind in _RESPONSES:
         usage = object_in(data, "usage") or object_in(message, "usage")
-        named = text_in(object_in(message, "source"), "model") or text_in(data, "model") or model
+        source = object_in(message, "source")
+        named = text_in(source, "model") or text_in(data, "model") or model
+        provider = label(source["provider"], MODEL_CHARS) if text_in(source, "provider") else ""
         tokens = (
             _first(usage, "input_tokens", "promptTokens", "inputTokens", "prompt_tokens"),
             _first(usage, "output_tokens", "completionTokens", "outputTokens", "completion_tokens"),
@@ -54,7 +56,7 @@ def dsh_rows(
             0,
             _first(usage, "cacheReadTokens", "cache_read_input_tokens"),
         )
-        rows = [UsageRow(key, Kind.RESPONSE, time, session, label(named, MODEL_CHARS), "", *tokens)]
+        rows = [UsageRow(key, Kind.RESPONSE, time, session, label(named, MODEL_CHARS), "", *tokens, provider=provider)]
         rows = rows if any(tokens) else [UsageRow(key, Kind.OTHER, time, session)]
     elif kind == "tool/result":
         call = _call(session, text_in(message, "toolCallId") or text_in(object_in(message, "source"), "callId"))

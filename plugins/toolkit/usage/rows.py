@@ -112,9 +112,12 @@ def response_row(key: int, time: int, session: int, response: Response) -> Usage
         max(count(response.cache_write), for_an_hour),
         for_an_hour,
         count(response.cache_read),
+        seq=count(response.attempt) or None,
         provider=label(response.provider, MODEL_CHARS) if response.provider else "",
         web_searches=count(response.web_searches),
         cost=cost if isinstance(cost, int | float) and 0 <= cost < MAX_COST else None,
+        region=label(response.region, MODEL_CHARS).lower() if response.region else "",
+        same_by=response.same_by,
     )
 
 

@@ -21,7 +21,7 @@ from vagus.plugins.usage.analytics_collector.report_text import report_as_text
 from vagus.plugins.usage.analytics_collector.reporting import Reporter, spending
 from vagus.plugins.usage.analytics_collector.selection import Filter, Selection, select
 from vagus.plugins.usage.analytics_collector.settings import Settings, profile_of
-from vagus.plugins.usage.analytics_collector.zones import read_zone
+from vagus.plugins.usage.shared.zones import read_zone
 
 T = TypeVar("T")
 
@@ -139,12 +139,12 @@ class AnalyticsCollector(Actor):
 
     @answers(usage_tables.TabulateUsage)
     async def tabulate(self, query: usage_tables.TabulateUsage) -> usage_tables.DayTables:
-        span = read_span(query.since, query.until, None, self.now())
+        span = read_span(query.since, query.until, read_zone(None), self.now())
         return await self._read(lambda db: self._reporter.cached(db, day_tables.tabulate, span))
 
     @answers(usage_tables.ListIncompleteDays)
     async def list_incomplete_days(self, query: usage_tables.ListIncompleteDays) -> tuple[str, ...]:
-        span = read_span(query.since, query.until, None, self.now())
+        span = read_span(query.since, query.until, read_zone(None), self.now())
         return await self._read(lambda db: gaps.incomplete_days(db, span, self._database.milliseconds()))
 
     @answers(usage_tables.ListSessions)
@@ -154,6 +154,15 @@ class AnalyticsCollector(Actor):
     @answers(usage_tables.ListEvents)
     async def list_events(self, query: usage_tables.ListEvents) -> usage_tables.EventPage:
         return await self._read(partial(day_tables.page_of_events, limit=query.limit, cursor=query.cursor))
+
+    @answers(usage_tables.KeepDshMode)
+    async def keep_dsh_mode(self, query: usage_tables.KeepDshMode) -> usage_tables.DshMode:
+        if query.mode:
+            await self._database.change_settings({"mode": query.mode})
+        saved: dict[str, usage_tables.DshMode] = await self._database.store.read(
+            lambda db: store.note(db, "settings", {})
+        )
+        return saved.get("mode", "local")
 
     @answers(usage.GetUsageSettings)
     async def get_settings(self, query: usage.GetUsageSettings) -> usage.UsageSettings:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date
+from datetime import datetime
 from sqlite3 import Connection
 
 import msgspec
@@ -10,7 +10,8 @@ import msgspec
 from vagus import Sampler
 from vagus.bus.topics.logs import Kind, LogBatch, LogFile, SessionFacts, UsageRow
 from vagus.bus.topics.usage import UsageSettings
-from vagus.plugins.usage.analytics_collector import gaps, pauses, store
+from vagus.plugins.usage.analytics_collector import gaps, inserting, pauses, store
+from vagus.plugins.usage.shared.zones import own_zone
 
 #: The rows of one live event, which stay or go together. The last has the event's time.
 LiveEvent = Sequence[UsageRow]
@@ -69,7 +70,7 @@ def save_live(
     db: Connection, events: Sequence[LiveEvent], sessions: Sequence[SessionFacts], settings: UsageSettings
 ) -> Counter[str]:
     """An event is stored, or is counted as dropped, unless it happened in a pause, which reports name anyway."""
-    paused = pauses.for_live_events(db)
+    paused, zone = pauses.for_live_events(db), own_zone()
     events = [event for event in events if not pauses.touch(paused, event[-1].time, event[-1].time)]
     select = "SELECT events.key FROM json_each(?) CROSS JOIN events ON events.key = value"
     known = {key for (key,) in db.execute(select, (msgspec.json.encode([one[0].key for one in events]).decode(),))}
@@ -81,7 +82,7 @@ def save_live(
         if key in known:  # a repeat adds nothing, but may say more
             kept += event if settings.collect else ()
             continue
-        day = date.fromtimestamp(time / 1000).isoformat()
+        day = datetime.fromtimestamp(time / 1000, zone).date().isoformat()
         if day not in stored_on:
             [(stored_on[day],)] = db.execute("SELECT coalesce(max(events), 0) FROM live_days WHERE day = ?", (day,))
         if settings.collect and stored_on[day] < settings.max_events_per_day:
@@ -110,7 +111,7 @@ def _save(
         sample = _sample(db, rows, settings.sample_rate)
         counts["sampled"], rows = len(rows) - len(sample), sample
         store.add_to_note(db, "sampled", counts["sampled"])
-    store.add_rows(db, rows)
+    inserting.add_rows(db, rows)
     kinds = Counter([row.kind for row in rows])
     return counts + Counter(events=len(rows), tool_calls=kinds[Kind.CALL], tool_results=kinds[Kind.RESULT])
 

@@ -20,7 +20,7 @@ from vagus.bus.topics.usage import (
     UpdatePrices,
 )
 from vagus.plugins.usage.analytics_collector.report_text import report_as_text
-from vagus.plugins.usage.analytics_collector.zones import read_zone
+from vagus.plugins.usage.shared.zones import read_zone
 from vagus.text import counted, harmless
 
 if TYPE_CHECKING:

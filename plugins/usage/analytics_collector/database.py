@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from sqlite3 import Connection, OperationalError
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from vagus import Actor, Cooldown, Refused, Store
 from vagus.bus.topics.usage import Deleted, UsageChanged, UsageSettings
 from vagus.plugins.usage.analytics_collector import dsh_file, pauses, store
 from vagus.plugins.usage.analytics_collector.settings import Settings, check_numbers, in_force, profile_of
+from vagus.plugins.usage.shared.zones import local_day, own_zone
 
 T = TypeVar("T")
 
@@ -95,8 +96,8 @@ class UsageDatabase:
             store.set_note(db, "created", store.note(db, "created", self.milliseconds()))
             if not (days := self.settings_in(db).retention_days):
                 return 0
-            first = date.fromtimestamp(self._owner.now()) - timedelta(days)
-            time = int(datetime.combine(first, datetime.min.time()).timestamp() * 1000)
+            first = local_day(self._owner.now()) - timedelta(days)
+            time = int(datetime.combine(first, datetime.min.time(), own_zone()).timestamp() * 1000)
             db.execute("DELETE FROM live_days WHERE day < ?", (first.isoformat(),))
             dsh_file.prune(db, time)
             return store.delete_before(db, time)

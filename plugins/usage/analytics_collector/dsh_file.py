@@ -7,7 +7,7 @@ Its cursors tell which events those are. That holds in whichever order the two a
 import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from sqlite3 import Connection
 from typing import Any
 
@@ -20,6 +20,7 @@ from vagus.plugins.toolkit.formats.outside_json import object_in, text_in
 from vagus.plugins.toolkit.source.files import read_bytes
 from vagus.plugins.toolkit.usage.rows import MAX_TIME, MODEL_CHARS, SKILL_CHARS, TOOL_CHARS, count, key_of, label
 from vagus.plugins.usage.analytics_collector import pauses, store
+from vagus.plugins.usage.shared.zones import own_zone
 from vagus.text import decode_text
 
 MAX_BYTES = 32 * 1024 * 1024
@@ -93,7 +94,7 @@ def _without_pauses(db: Connection, file: DataFile) -> DataFile:
     paused = pauses.stored(db)
 
     def is_clear(day: str) -> bool:
-        midnight = datetime.strptime(day, "%Y-%m-%d")
+        midnight = datetime.strptime(day, "%Y-%m-%d").replace(tzinfo=own_zone())
         first, end = (int(moment.timestamp() * 1000) for moment in (midnight, midnight + timedelta(1)))
         return not pauses.touch(paused, first, min(end - 1, max(file.updated, first)))
 
@@ -135,7 +136,7 @@ def add_remainders(db: Connection) -> None:
         for day, figures in file.days.items():
             noon = _noon(day)
             db.executemany(
-                "INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL, ?, ?, 0)",
+                "INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL, ?, ?, 0, 0)",
                 [
                     (noon // store.SLOT_MS, session, *row[:8], noon, noon, *row[8:], *_model_in(row))
                     for row in _rollups(Counter(figures) - held[day])
@@ -150,14 +151,14 @@ def _held_by_logs(db: Connection, file: DataFile) -> dict[str, Counter[str]]:
         SELECT hash, seq, kind, time, name, detail, input, output, ms, error FROM sessions
         JOIN events ON events.session = id LEFT JOIN aliases ON aliases.session = id AND install = ? WHERE agent = 'dsh'
     """
-    listed = {session.id: session.last for session in file.sessions}
+    listed, zone = {session.id: session.last for session in file.sessions}, own_zone()
     for alias, seq, kind, time, name, skill, fresh, out, ms, error in db.execute(select, (file.install,)):
         if alias in file.cursors and seq is not None:
             is_held = seq <= file.cursors[alias]
         else:  # the file keeps only so many cursors, and a session that came live has no hash under its salt
             is_held = time <= (file.updated if alias is None else listed.get(alias, 0))
         if is_held:
-            day = held[date.fromtimestamp(time / 1000).isoformat()]
+            day = held[datetime.fromtimestamp(time / 1000, zone).date().isoformat()]
             day.update(
                 {"events": 1, _OF_KIND.get(kind, ""): 1, "toolErrors": error, "tokensIn": fresh, "tokensOut": out}
             )
@@ -220,5 +221,5 @@ def _time(value: object) -> int:
 def _noon(day: str) -> int:
     """The file names no time zone. Noon here is the same day in most others. 0 if it is no day."""
     with contextlib.suppress(ValueError, OverflowError, OSError):
-        return _time(datetime.strptime(day, "%Y-%m-%d").replace(hour=12).timestamp() * 1000)
+        return _time(datetime.strptime(day, "%Y-%m-%d").replace(hour=12, tzinfo=own_zone()).timestamp() * 1000)
     return 0

@@ -14,13 +14,13 @@ from vagus.plugins.toolkit.usage.rows import session_label
 from vagus.plugins.usage.analytics_collector import reports
 from vagus.plugins.usage.analytics_collector.days import FIRST_DAY, LAST_DAY
 from vagus.plugins.usage.analytics_collector.report_text import notes_on, why_incomplete
+from vagus.plugins.usage.analytics_collector.reports import MARKS
 from vagus.plugins.usage.analytics_collector.selection import Selection
 from vagus.plugins.usage.shared.exports import MIME_TYPES, as_csv, as_ndjson
 from vagus.text import harmless
 
 _PLACE = ("day", "agent", "project", "session", "model", "tool")
 _SUMMABLE = tuple(name for name in Totals.__struct_fields__ if name not in ("error_rate", "sessions"))
-_MARKS = ("unpriced_models", "agent_priced_models")
 _GAPS = ("sampled_out_calls", "dropped_events", "pauses", "incomplete")
 
 
@@ -30,7 +30,7 @@ def export(db: Connection, chosen: Selection, query: ExportUsage, report: UsageR
         named = [name for row in rows for name in row] or [query.by, *Totals.__struct_fields__]
         columns = list(dict.fromkeys(named))
     else:
-        rows, columns = _details(db, chosen), [*_PLACE, *_SUMMABLE, *_MARKS]
+        rows, columns = _details(db, chosen), [*_PLACE, *_SUMMABLE, *MARKS]
     moment = datetime.fromtimestamp(now, UTC)
     since, until = _days_covered(db, chosen, now)
     notes, lines, context = notes_on(report), rows, {"timezone": report.timezone}
@@ -43,7 +43,7 @@ def export(db: Connection, chosen: Selection, query: ExportUsage, report: UsageR
     if query.format == "json":
         document = {"generated_at": moment.isoformat(timespec="seconds"), "since": since, "until": until}
         document |= {"timezone": report.timezone, "project": query.project, "agent": query.agent}
-        document |= {name: getattr(report, name) for name in ("totals", *_MARKS, *_GAPS)}
+        document |= {name: getattr(report, name) for name in ("totals", *MARKS, *_GAPS)}
         document["rows"] = rows
         content = harmless(msgspec.json.format(codec.encode(document), indent=2).decode()) + "\n"
     elif query.format == "csv":
@@ -66,28 +66,28 @@ def _days_covered(db: Connection, chosen: Selection, now: float) -> tuple[date, 
 
 
 def _zeros(columns: list[str], day: date) -> dict[str, Any]:
-    row = {name: 0 if name in Totals.__struct_fields__ else "" for name in columns if name not in _MARKS}
+    row = {name: 0 if name in Totals.__struct_fields__ else "" for name in columns if name not in MARKS}
     return row | {"day": day.isoformat()} if "day" in row else row
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
     """A cell holds only the names of a list of models."""
-    names = {"models": [model["key"] for model in row.get("models", ())]} | {mark: row.get(mark, ()) for mark in _MARKS}
+    names = {"models": [model["key"] for model in row.get("models", ())]} | {mark: row.get(mark, ()) for mark in MARKS}
     return row | {column: " ".join(listed) for column, listed in names.items()}
 
 
 def _details(db: Connection, chosen: Selection) -> list[dict[str, Any]]:
     select = (
         f"SELECT period.key, agent, project, session, iif(kind = {Kind.RESPONSE}, name, ''),"
-        f" iif({reports.TOOLS}, name, ''), max(unpriced), max(agent_priced), {reports.FIGURES}"
+        f" iif({reports.TOOLS}, name, ''), {reports.ANY_MARKS}, {reports.FIGURES}"
         f" FROM {reports.BY_PERIOD} JOIN sessions ON sessions.id = session"
         f" WHERE {chosen.of_sessions} GROUP BY 1, 4, 5, 6"
     )
     rows = []
     for found in db.execute(select, (reports.periods(db, chosen),)):
         place = dict(zip(_PLACE, found[:6], strict=True))
-        marks = {mark: [place["model"]] if applies else [] for mark, applies in zip(_MARKS, found[6:8], strict=True)}
-        figures = {name: value for name, value in reports.figures_of(found[8:]).items() if name in _SUMMABLE}
+        marks = {mark: [place["model"]] if applies else [] for mark, applies in zip(MARKS, found[6:9], strict=True)}
+        figures = {name: value for name, value in reports.figures_of(found[9:]).items() if name in _SUMMABLE}
         if any(figures.values()):
             rows.append(place | {"session": session_label(place["session"])} | figures | marks)
     return rows

@@ -70,7 +70,14 @@ class LiveEvents:
         key, origin = _identify("response", event.agent, session, event.response_id)
         tokens = (event.input_tokens, event.output_tokens, event.cache_write_tokens, event.cache_read_tokens)
         response = Response(
-            "", time, event.model, *tokens, tier=event.tier, provider=event.provider, cost=event.cost_usd
+            "",
+            time,
+            event.model,
+            *tokens,
+            tier=event.tier,
+            provider=event.provider,
+            cost=event.cost_usd,
+            region=event.region,
         )
         await self._take([replace(rows.response_row(key, time, session, response), origin=origin)])
 

@@ -1,4 +1,4 @@
-"""What a response cost: by the user's own prices, else by those of genai-prices."""
+"""What a response cost: by the user's own prices, else nothing if it ran locally, else by those of genai-prices."""
 
 import hashlib
 import re
@@ -8,13 +8,17 @@ from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from vagus.plugins.usage.analytics_collector.local_models import is_local
 from vagus.plugins.usage.analytics_collector.price_lists import PriceLists
 from vagus.plugins.usage.analytics_collector.settings import Price
 
 #: Prices change by the date, and for some models by the hour of the day.
 PERIOD_MS = 15 * 60 * 1000
 #: Raise it when the rules here change, so that stored costs are worked out again.
-RULES_VERSION = 2
+RULES_VERSION = 3
+#: Anthropic's factor on all tokens of a request that must stay in the United States. It began with Claude 4.6.
+US_ONLY_FACTOR = 1.1
+_BEFORE_REGIONS = re.compile(r"claude-(?:[123]|\w+-4(?:-[015])?(?:-\d{8})?$)")
 
 #: The fast mode of two models, which genai-prices dropped when it was withdrawn: from when, and its factor.
 _PAST_FAST_MODE = {
@@ -39,6 +43,9 @@ class Rates(NamedTuple):
     cache_write_1h: float
     cache_read: float
     web_searches: float
+
+    def for_tokens_times(self, factor: float) -> "Rates":
+        return Rates._make([*(rate * factor for rate in self[:-1]), self.web_searches])
 
 
 #: The rates for prompts longer than each threshold, the longest first.
@@ -70,20 +77,36 @@ class Prices:
         read: int,
         searches: int = 0,
         provider: str = "",
+        region: str = "",
     ) -> float | None:
-        for start, rates in self._steps(model, provider, tier, time // PERIOD_MS):
+        for start, rates in self._steps(model, provider, tier, region, time // PERIOD_MS):
             if fresh + write + read > start:
                 cached = (write - hour) * rates.cache_write + hour * rates.cache_write_1h + read * rates.cache_read
                 return (fresh * rates.input + out * rates.output + cached) / 1e6 + searches * rates.web_searches / 1e3
         return None
 
-    def _look_up(self, model: str, provider: str, tier: str, period: int) -> Steps:
+    def is_free(self, model: str, provider: str) -> bool:
+        """Whether it runs locally, and the user has given it no price."""
+        return is_local(model, provider) and self._own_price(model) is None
+
+    def _own_price(self, model: str) -> Price | None:
         patterns = (price for pattern, price in self._own.items() if fnmatchcase(model.lower(), pattern.lower()))
-        if own := self._own.get(model) or next(patterns, None):
+        return self._own.get(model) or next(patterns, None)
+
+    def _look_up(self, model: str, provider: str, tier: str, region: str, period: int) -> Steps:
+        if own := self._own_price(model):
             rates = (own.input, own.output, own.cache_write, own.cache_write_1h, own.cache_read, own.web_searches)
             return [(-1, _filled(*rates))]
+        if is_local(model, provider):
+            return [(-1, Rates(0, 0, 0, 0, 0, 0))]
         if (found := self._model(model, provider)) is None:
             return []
+        steps = self._listed_steps(found, tier, period)
+        if region == "us" and "claude" in found.id and not _BEFORE_REGIONS.match(found.id):
+            return [(start, rates.for_tokens_times(US_ONLY_FACTOR)) for start, rates in steps]
+        return steps
+
+    def _listed_steps(self, found: Any, tier: str, period: int) -> Steps:
         moment = datetime.fromtimestamp(period * PERIOD_MS / 1000, UTC)
         if tier:
             return _steps_of_tier(found, tier, moment)

@@ -50,6 +50,7 @@ def notes_on(report: UsageReport) -> list[str]:
     notes = {
         f"the cost (+) leaves out models with no known price: {unpriced}. Try `vagus usage update-prices`.": unpriced,
         f"the cost (*) is the agent's own figure for models with no known price: {agent_priced}.": agent_priced,
+        f"models that run locally cost nothing: {', '.join(report.local_models)}.": report.local_models,
         f"{counted(report.unreadable_lines, 'line')} of logs could not be read.": report.unreadable_lines,
         f"track() refused {counted(report.refused_counts, 'call')}, by rate or track_names.": report.refused_counts,
         f"tool calls are a {report.sample_rate:.0%} sample.": report.sample_rate < 1,
@@ -103,16 +104,22 @@ def _cost_table(terminal: "Terminal", rows: Any, report: UsageReport, zone: tzin
     lines = []
     for row in rows:
         name, models = _name(row, report.by, zone), list(row.models or ())
+        if report.by == "model":
+            name = _model_name(row.key, row)
         if len(models) == 1:  # its figures are the row's
-            name += f"\n {models[0].key}"
+            name += f"\n {_model_name(models[0].key, row)}"
         lines.append([name, *_cells(row, row.unpriced_models, row.agent_priced_models)])
         for model in models if len(models) > 1 else ():
             marks = (model.key in row.unpriced_models, model.key in row.agent_priced_models)
-            lines.append([f" {model.key}", *_cells(model, *marks)])
+            lines.append([f" {_model_name(model.key, row)}", *_cells(model, *marks)])
     headings = [report.by, ">input", ">output", ">cache\nwrite", ">cache\nread", ">cost", ">calls"]
     terminal.table(
         headings, lines, ["total", *_cells(report.totals, report.unpriced_models, report.agent_priced_models)]
     )
+
+
+def _model_name(model: str, row: Any) -> str:
+    return f"{model} (local)" if model in row.local_models else model
 
 
 def _cells(row: Totals, unpriced: object, agent_priced: object) -> list[object]:

@@ -14,7 +14,7 @@ from vagus.plugins.usage.analytics_collector.days import FIRST_DAY, LAST_DAY, Sp
 from vagus.plugins.usage.analytics_collector.importing import Importer
 from vagus.plugins.usage.analytics_collector.prices import Prices
 from vagus.plugins.usage.analytics_collector.selection import Selection
-from vagus.plugins.usage.analytics_collector.zones import name_of
+from vagus.plugins.usage.shared.zones import name_of
 
 T = TypeVar("T")
 
@@ -91,11 +91,13 @@ def spending(db: Connection, today: Span, session: int, reported: float | None, 
         "SELECT min(slot) >= ? FROM rollups WHERE session = ? AND unpriced", (first, session)
     )
     [(today_usd, today_unpriced)] = db.execute(f"{select} slot >= ? AND slot < ?", (first, end))
-    if is_all_today and reported is not None and reported > session_usd:
+    is_local = db.execute("SELECT 1 FROM rollups WHERE session = ? AND local", (session,)).fetchone() is not None
+    if is_all_today and not is_local and reported is not None and reported > session_usd:
         today_usd += reported - session_usd
         [(_, today_unpriced)] = db.execute(f"{select} slot >= ? AND slot < ? AND session != ?", (first, end, session))
     [(began,)] = db.execute("SELECT coalesce(min(first), ?) FROM rollups WHERE session = ?", (now, session))
     return Spending(
+        session_is_local=is_local,
         session_usd=session_usd,
         today_usd=today_usd,
         session_unpriced=_names(session_unpriced),
@@ -114,8 +116,7 @@ def _parts(db: Connection, chosen: Selection) -> dict[str, Any]:
         "totals": reports.totals(db, chosen),
         "capabilities": reports.capabilities(db, chosen),
         "counters": reports.counters(db, chosen),
-        "unpriced_models": reports.models_that_are(db, chosen, "unpriced"),
-        "agent_priced_models": reports.models_that_are(db, chosen, "agent_priced"),
+        **reports.marked_models(db, chosen),
     }
 
 

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, timedelta
+from itertools import compress
 from sqlite3 import Connection
 from typing import Any, Literal
 
@@ -25,6 +26,9 @@ BY_PERIOD = (
     "json_each(?) AS period CROSS JOIN rollups"
     " ON slot >= json_extract(value, '$[0]') AND slot < json_extract(value, '$[1]')"
 )
+#: What is said of a model's cost: each field of a report, and its column in the rollups.
+MARKS = {"unpriced_models": "unpriced", "agent_priced_models": "agent_priced", "local_models": "local"}
+ANY_MARKS = ", ".join(f"max({column})" for column in MARKS.values())
 TOOLS = f"kind IN ({Kind.CALL}, {Kind.RESULT})"
 
 HOUR_MS = 3600 * 1000
@@ -100,24 +104,18 @@ def rows_by(db: Connection, chosen: Selection, by: Grouping, order: SessionOrder
 def _grouped(db: Connection, key: str, source: str, parameters: Sequence[object] = ()) -> dict[Any, Row]:
     """A row for each value of `key`, with its models."""
     models: dict[Any, list[ModelShare]] = defaultdict(list)
-    unpriced: dict[Any, list[str]] = defaultdict(list)
-    agent_priced: dict[Any, list[str]] = defaultdict(list)
-    select = (
-        f"SELECT {key}, model, max(unpriced), max(agent_priced), {FIGURES} FROM {source} AND model != '' GROUP BY 1, 2"
-    )
-    for name, model, is_unpriced, is_agent_priced, *figures in db.execute(select, parameters):
-        models[name].append(ModelShare(key=model, **figures_of(figures)))
-        if is_unpriced:
-            unpriced[name].append(model)
-        if is_agent_priced:
-            agent_priced[name].append(model)
+    marked: dict[Any, dict[str, Any]] = defaultdict(lambda: dict.fromkeys(MARKS, ()))
+    select = f"SELECT {key}, model, {ANY_MARKS}, {FIGURES} FROM {source} AND model != '' GROUP BY 1, 2"
+    for name, model, *values in db.execute(select, parameters):
+        models[name].append(ModelShare(key=model, **figures_of(values[len(MARKS) :])))
+        for mark in compress(MARKS, values):
+            marked[name][mark] += (model,)
     return {
         name: Row(
             key=str(name or "unknown"),
             **figures_of(figures),
+            **marked[name],
             models=tuple(sorted(models[name], key=_costliest)),
-            unpriced_models=tuple(unpriced[name]),
-            agent_priced_models=tuple(agent_priced[name]),
         )
         for name, *figures in db.execute(f"SELECT {key}, {FIGURES} FROM {source} GROUP BY 1 ORDER BY 1", parameters)
     }
@@ -195,9 +193,10 @@ def counters(db: Connection, chosen: Selection) -> tuple[Counter, ...]:
     return tuple(Counter(*row) for row in db.execute(select)) if chosen.sessions is None else ()
 
 
-def models_that_are(db: Connection, chosen: Selection, mark: Literal["unpriced", "agent_priced"]) -> tuple[str, ...]:
-    select = f"SELECT DISTINCT model FROM rollups WHERE {mark} AND {chosen.where} ORDER BY 1"
-    return tuple(name for (name,) in db.execute(select))
+def marked_models(db: Connection, chosen: Selection) -> dict[str, tuple[str, ...]]:
+    select = f"SELECT model, {ANY_MARKS} FROM rollups WHERE kind = {Kind.RESPONSE} AND {chosen.where} GROUP BY 1"
+    models = sorted(db.execute(select))
+    return {mark: tuple(row[0] for row in models if row[place]) for place, mark in enumerate(MARKS, 1)}
 
 
 def sampled_out_calls(db: Connection, chosen: Selection) -> int:

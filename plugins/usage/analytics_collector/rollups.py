@@ -9,20 +9,20 @@ from vagus.plugins.usage.analytics_collector.store import SLOT_MS
 
 _ROLL_UP_RESPONSES = f"""
     WITH priced AS MATERIALIZED (
-        SELECT time, name, input, output, cache_write, cache_read, cost, listed_cost(
-            name, detail, time, input, output, cache_write, cache_write_1h, cache_read, web_searches, provider
+        SELECT time, name, input, output, cache_write, cache_read, cost, provider, listed_cost(
+            name, detail, time, input, output, cache_write, cache_write_1h, cache_read, web_searches, provider, region
         ) AS listed
         FROM events WHERE session = ?1 AND time >= ?2 AND kind = {Kind.RESPONSE}
     )
     INSERT INTO rollups SELECT time / {SLOT_MS}, ?1, {Kind.RESPONSE}, name, '', count(*), 0, 0, 0, 0,
         min(time), max(time), sum(input), sum(output), sum(cache_write), sum(cache_read), sum(coalesce(listed, cost)),
         name, max(listed IS NULL AND cost IS NULL AND input + output + cache_write + cache_read > 0),
-        max(listed IS NULL AND cost IS NOT NULL)
+        max(listed IS NULL AND cost IS NOT NULL), max(iif(listed = 0, is_free(name, provider), 0))
     FROM priced GROUP BY 1, 4
 """
 _ROLL_UP_OTHERS = f"""
     INSERT INTO rollups SELECT time / {SLOT_MS}, ?1, kind, name, detail, count(*), sum(error), total(ms), count(ms),
-        coalesce(max(ms), 0), min(time), max(time), 0, 0, 0, 0, NULL, model, 0, 0
+        coalesce(max(ms), 0), min(time), max(time), 0, 0, 0, 0, NULL, model, 0, 0, 0
     FROM events WHERE session = ?1 AND time >= ?2 AND kind NOT IN ({Kind.COPY}, {Kind.RESPONSE}, {Kind.TOTAL})
     GROUP BY 1, 3, 4, 5, model
 """
@@ -50,7 +50,8 @@ def refresh(db: Connection, prices: Prices) -> None:
     )
     store.outdate(db, [(session, time // SLOT_MS) for session, time in superseded])
     running_totals.reconcile(db)
-    db.create_function("listed_cost", 10, prices.cost, deterministic=True)
+    db.create_function("listed_cost", 11, prices.cost, deterministic=True)
+    db.create_function("is_free", 2, prices.is_free, deterministic=True)
     with store.large_cache(db):
         _roll_up(db)
     if db.execute("SELECT 1 FROM outdated JOIN sessions ON id = session WHERE agent = 'dsh'").fetchone():

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from vagus.bus.topics.logs import Kind, Origin, UsageRow
 from vagus.plugins.toolkit.usage.rows import MAX_TIME, key_of
-from vagus.plugins.usage.analytics_collector import pauses, store
+from vagus.plugins.usage.analytics_collector import inserting, pauses, store
 
 _FIGURES = "input, output, cache_write, cache_write_1h, cache_read, web_searches"
 #: Usual prices as multiples of the input's. They only share a known cost out among its responses.
@@ -25,6 +25,7 @@ class Logged(NamedTuple):
     key: int
     time: int
     model: str
+    region: str
     figures: Figures
 
 
@@ -88,10 +89,11 @@ def _responses(db: Connection, session: int) -> list[Logged]:
         ), wanted AS (
             SELECT :session AS other, {MAX_TIME} AS last UNION ALL SELECT * FROM shared
         )
-        SELECT key, time, name, {_FIGURES} FROM wanted JOIN events ON session = other AND time <= last
+        SELECT key, time, name, region, {_FIGURES} FROM wanted JOIN events ON session = other AND time <= last
         WHERE kind = {Kind.RESPONSE} AND origin != {Origin.UNLISTED}
     """
-    return [Logged(key, time, name, tuple(rest)) for key, time, name, *rest in db.execute(select, {"session": session})]
+    found = db.execute(select, {"session": session})
+    return [Logged(key, time, name, region, tuple(figures)) for key, time, name, region, *figures in found]
 
 
 def _end_of_run(db: Connection, total: Total, next_total: int | None) -> int:
@@ -155,14 +157,16 @@ def _store(db: Connection, period: Period) -> None:
     total = period.after
     for model, unlisted in period.unlisted.items():
         key, figures = key_of(f"unlisted {total.session} {total.time} {model}"), tuple(max(n, 0) for n in unlisted)
-        stored = db.execute(f"SELECT {_FIGURES} FROM events WHERE key = ?", (key,)).fetchone()
-        if figures != (stored or _NONE):
+        region = max((one.region for one in period.responses[model]), default="")  # a total names none
+        stored = db.execute(f"SELECT region, {_FIGURES} FROM events WHERE key = ?", (key,)).fetchone()
+        if (region, *figures) != (stored or (region, *_NONE)):
             db.execute("DELETE FROM events WHERE key = ?", (key,))
             store.outdate(db, [(total.session, total.time // store.SLOT_MS)])
             if any(figures):
                 named: dict[str, Any] = dict(zip(_FIGURES.split(", "), figures, strict=True))
+                named["region"] = region
                 row = UsageRow(key, Kind.RESPONSE, total.time, total.session, model, origin=Origin.UNLISTED, **named)
-                store.add_rows(db, [row])
+                inserting.add_rows(db, [row])
         cost, cost_before = total.costs.get(model), period.before.costs.get(model, 0.0)
         if cost and cost_before is not None and cost > cost_before and _weight(period.growth[model]) > 0:
             rate = (cost - cost_before) / _weight(period.growth[model])

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 
@@ -36,7 +36,6 @@ class Price(Value, forbid_unknown_fields=True):
 class Settings(Value):
     """None is project-safe: the data is the user's, across all projects."""
 
-    mode: Literal["local", "remote", "opt-in"] = "local"
     retention_days: float = 0
     sample_rate: float = 1
     collect: bool = True

@@ -1,27 +1,20 @@
 """The usage tables, and the changes to them. Several processes share the file, so each change is idempotent."""
 
 import uuid
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from itertools import chain
 from pathlib import Path
 from sqlite3 import Connection, OperationalError, connect
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple
 
-from vagus.bus.topics.logs import Kind, SessionFacts, UsageRow
+from vagus.bus.topics.logs import Kind, SessionFacts
 
 #: Rollups are by the quarter hour, which every time zone's midnight falls on.
 SLOT_MS = 15 * 60 * 1000
-#: Long statements are faster for each row, and few lengths mean few statements to prepare.
-ROWS_PER_STATEMENT = (64, 8, 1)
 LARGE_CACHE_KB = 48_000
 ERASING_SECONDS = 30.0
-
-_LITERALS = {None: "NULL", "": "''", 0: "0"}
 
 
 def _name_this_install(db: Connection) -> None:
@@ -99,28 +92,13 @@ MIGRATIONS: list[Any] = [
     ALTER TABLE live_days DROP dropped;
     CREATE TABLE interrupted (session INTEGER, pause INTEGER, PRIMARY KEY (session, pause)) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE events ADD region TEXT NOT NULL DEFAULT '';
+    ALTER TABLE rollups ADD local INTEGER NOT NULL DEFAULT 0;
+    UPDATE events SET origin = 4 WHERE kind = 1 AND origin = 0;
+    UPDATE logs SET size = -1, position = '';  -- so that they correct those responses
+    """,
 ]
-
-# A response is logged again as it streams, so its counts only grow. A result may be reported again with more known.
-_MERGE = """
-    ON CONFLICT DO UPDATE SET
-        input = CASE WHEN excluded.cache_write > cache_write THEN excluded.input
-                     WHEN excluded.cache_write < cache_write THEN input ELSE max(input, excluded.input) END,
-        output = max(output, excluded.output), cache_write = max(cache_write, excluded.cache_write),
-        cache_write_1h = max(cache_write_1h, excluded.cache_write_1h),
-        cache_read = max(cache_read, excluded.cache_read), web_searches = max(web_searches, excluded.web_searches),
-        name = iif(name = 'unknown' OR (excluded.origin < origin AND excluded.name != 'unknown'), excluded.name, name),
-        detail = iif(detail = '', excluded.detail, detail), model = iif(model = '', excluded.model, model),
-        provider = iif(provider = '', excluded.provider, provider), cost = coalesce(excluded.cost, cost),
-        ms = coalesce(ms, excluded.ms), error = max(error, excluded.error), time = min(time, excluded.time),
-        origin = min(origin, excluded.origin)
-    WHERE excluded.output > output OR excluded.input > input OR excluded.cache_write > cache_write
-        OR excluded.cache_read > cache_read OR excluded.web_searches > web_searches OR excluded.error > error
-        OR (ms IS NULL AND excluded.ms IS NOT NULL) OR excluded.cost != coalesce(cost, -1)
-        OR (name = 'unknown' AND excluded.name != name) OR (detail = '' AND excluded.detail != '')
-        OR (model = '' AND excluded.model != '') OR (provider = '' AND excluded.provider != '')
-        OR excluded.time < time OR excluded.origin < origin
-"""
 
 
 def prepare(db: Connection) -> None:
@@ -150,52 +128,6 @@ def set_note(db: Connection, name: str, value: object) -> None:
 def add_to_note(db: Connection, name: str, amount: int) -> None:
     if amount:
         set_note(db, name, note(db, name, 0) + amount)
-
-
-def add_rows(db: Connection, rows: Sequence[UsageRow]) -> None:
-    earliest: dict[int, int] = {}
-    by_kind: dict[int, list[UsageRow]] = defaultdict(list)
-    for row in rows:
-        by_kind[row.kind].append(row)
-        if row.time < earliest.get(row.session, row.time + 1):
-            earliest[row.session] = row.time
-    taken_back = by_kind.pop(Kind.COPY, [])
-    for alike in by_kind.values():
-        _insert(db, alike)
-    _note_copies(db, by_kind.get(Kind.RESPONSE, []))
-    db.executemany("DELETE FROM events WHERE key = ?", [(row.key,) for row in taken_back])
-    outdate(db, ((session, time // SLOT_MS) for session, time in earliest.items()))
-
-
-def _insert(db: Connection, rows: list[UsageRow]) -> None:
-    """Most columns of one kind of row are empty. Binding those would take longer than storing the rest."""
-    marks: list[str] = []
-    bound: list[Iterable[Any]] = []
-    for column in zip(*map(astuple, rows), strict=True):
-        if bound and column[0] in _LITERALS and column.count(column[0]) == len(column):
-            marks.append(_LITERALS[column[0]])
-        else:
-            marks.append("?")
-            bound.append(map(int, column) if isinstance(column[0], bool | Kind) else column)
-    values, one = list(chain.from_iterable(zip(*bound, strict=True))), f"({', '.join(marks)})"
-    start = 0
-    for size in ROWS_PER_STATEMENT:
-        width = size * len(bound)
-        parts = [values[at : at + width] for at in range(start, len(values) - width + 1, width)]
-        db.executemany(f"INSERT INTO events VALUES {', '.join([one] * size)} {_MERGE}", parts)
-        start += width * len(parts)
-
-
-def _note_copies(db: Connection, responses: list[UsageRow]) -> None:
-    """A response that a fork and its parent share is stored under the one that was read first."""
-    keys: dict[int, list[int]] = defaultdict(list)
-    for row in responses:
-        keys[row.session].append(row.key)
-    db.executemany(
-        "INSERT OR IGNORE INTO copies SELECT ?1, events.key, session"
-        " FROM json_each(?2) CROSS JOIN events ON events.key = value WHERE session != ?1",
-        [(session, msgspec.json.encode(listed).decode()) for session, listed in keys.items()],
-    )
 
 
 def outdate(db: Connection, slots: Iterable[tuple[int, int]]) -> None:

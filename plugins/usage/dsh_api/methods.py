@@ -2,7 +2,7 @@
 
 import platform
 import sys
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -10,11 +10,12 @@ import msgspec
 import vagus
 from vagus import Actor, NoAnswerer, Refused, codec
 from vagus.bus.topics import telemetry, usage
-from vagus.bus.topics.usage_tables import DayTables, ListEvents, ListIncompleteDays, TabulateUsage
+from vagus.bus.topics.usage_tables import DayTables, KeepDshMode, ListEvents, ListIncompleteDays, TabulateUsage
 from vagus.plugins.usage.dsh_api import shapes
 from vagus.plugins.usage.dsh_api.parameters import ApiError, Params, Window, clamped, one_of, settings_patch, window
 from vagus.plugins.usage.dsh_api.shapes import Json
 from vagus.plugins.usage.shared.exports import MIME_TYPES, as_csv, as_ndjson
+from vagus.plugins.usage.shared.zones import local_day
 
 NAMES = (
     "overview", "plugins", "plugin", "capabilities", "env", "series", "events", "settings.get", "settings.set",
@@ -28,7 +29,7 @@ class Methods:
     def __init__(self, asker: Actor, *, authorized: bool) -> None:
         self._asker = asker
         self._authorized = authorized
-        self.today = date.fromtimestamp(asker.now())
+        self.today = local_day(asker.now())
         #: Those of the range that the request is about.
         self.incomplete_days: tuple[str, ...] = ()
 
@@ -111,7 +112,7 @@ class Methods:
         return {"rows": page.rows, "limit": limit, **({"nextCursor": page.next_cursor} if page.next_cursor else {})}
 
     async def settings_get(self, params: Params) -> Json:
-        return shapes.settings(await self._asker.ask(usage.GetUsageSettings()))
+        return shapes.settings(await self._asker.ask(usage.GetUsageSettings()), await self._asker.ask(KeepDshMode()))
 
     async def settings_set(self, params: Params) -> Json:
         changes = settings_patch(params.get("patch"))
@@ -119,7 +120,8 @@ class Methods:
             kept = (await self._asker.ask(usage.GetUsageSettings())).retention_days
             if not kept or days < kept:
                 self._need_token("Shortening retention")
-        return shapes.settings(await self._asker.ask(usage.ChangeUsageSettings(**changes)))
+        mode = await self._asker.ask(KeepDshMode(changes.pop("mode", None)))
+        return shapes.settings(await self._asker.ask(usage.ChangeUsageSettings(**changes)), mode)
 
     async def consent_get(self, params: Params) -> Json:
         own, status = (
@@ -152,11 +154,11 @@ class Methods:
             if mode == "telemetry":
                 raise ApiError("E_CONSENT", str(error)) from None
             await self._asker.ask(usage.RecordConsent(False))
-        changed = await self._asker.ask(usage.ChangeUsageSettings(collect=mode != "off"))
+        await self._asker.ask(usage.ChangeUsageSettings(collect=mode != "off"))
         return {
             "mode": mode,
             "version": clamped(params.get("version"), 1, 1, 10**6),
-            "settings": shapes.settings(changed),
+            "settings": await self.settings_get({}),
         }
 
     async def report_preview(self, params: Params) -> Json:
@@ -218,7 +220,8 @@ class Methods:
 
     async def diagnostics(self, params: Params) -> Json:
         await self.note_gaps()
-        return shapes.diagnostics(await self._asker.ask(usage.DiagnoseUsage()), int(self._asker.now() * 1000), NAMES)
+        found, mode = await self._asker.ask(usage.DiagnoseUsage()), await self._asker.ask(KeepDshMode())
+        return shapes.diagnostics(found, mode, int(self._asker.now() * 1000), NAMES)
 
     async def reset(self, params: Params) -> Any:
         if params.get("confirm") != "RESET":

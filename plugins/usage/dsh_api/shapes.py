@@ -156,9 +156,9 @@ def stored_rows(tables: DayTables, incomplete_days: Sequence[str]) -> Iterable[J
         yield from ({"kind": kind, **row} for row in msgspec.to_builtins(rows))
 
 
-def settings(own: UsageSettings) -> Json:
+def settings(own: UsageSettings, mode: str) -> Json:
     named = {_camel(name): value for name, value in msgspec.structs.asdict(own).items() if name != "telemetry"}
-    return {**named, "layout": "single"}
+    return {"mode": mode, **named, "layout": "single"}
 
 
 def row_counts(found: Diagnosis) -> Json:
@@ -185,7 +185,7 @@ def storage(found: Diagnosis) -> Json:
     }
 
 
-def diagnostics(found: Diagnosis, now_ms: int, endpoints: Sequence[str]) -> Json:
+def diagnostics(found: Diagnosis, mode: str, now_ms: int, endpoints: Sequence[str]) -> Json:
     counted = ("backfilled", "events", "tool_calls", "tool_results", "sampled", "self_excluded", "dropped", "pending")
     collector = {_camel(name): found.activity.get(name, 0) for name in counted}
     stored = found.stored
@@ -193,11 +193,11 @@ def diagnostics(found: Diagnosis, now_ms: int, endpoints: Sequence[str]) -> Json
         "plugin": PLUGIN,
         "version": vagus.__version__,
         "ready": True,
-        "mode": found.settings.mode,
+        "mode": mode,
         "uptimeMs": now_ms - found.started_at,
         "profileName": found.profile,
         "profileSource": found.profile_source,
-        "settings": settings(found.settings),
+        "settings": settings(found.settings, mode),
         "fence": "loopback host, same origin",
         "endpoints": endpoints,
         "storage": storage(found),

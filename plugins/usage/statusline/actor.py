@@ -1,6 +1,7 @@
-from vagus import Actor, answers
+from vagus import Actor, Refused, answers
 from vagus.bus.topics.check import ReadVerdict
 from vagus.bus.topics.usage import DrawnUsage, DrawStatusLine, ReadSpending
+from vagus.plugins.usage.shared.zones import read_zone
 from vagus.plugins.usage.statusline.line import draw, read_status
 
 VERDICT_SECONDS = 0.2
@@ -12,4 +13,9 @@ class StatusLine(Actor):
         status = read_status(query.stdin)
         spending = await self.try_ask(ReadSpending(status.conversation, status.log, status.cost_usd, query.caller_tz))
         verdict = await self.try_ask(ReadVerdict(), timeout=VERDICT_SECONDS)
-        return DrawnUsage(draw(status, spending, verdict) + "\n", "")
+        line = draw(status, spending, verdict)
+        try:
+            read_zone(None, query.caller_tz)
+        except Refused:
+            line += " | TZ is not a known time zone"
+        return DrawnUsage(line + "\n", "")

@@ -45,7 +45,7 @@ def _percent_used(window: dict[str, Any]) -> float | None:
 
 def draw(status: Status, spending: Spending | None, verdict: Verdict | None) -> str:
     parts = []
-    if status.cost_usd is not None:
+    if status.cost_usd is not None and not (spending and spending.session_is_local):
         parts.append(f"session {_dollars(status.cost_usd)}")
     elif spending and status.conversation:
         parts.append(

@@ -13,7 +13,15 @@ import pytest
 from tests.support.logs import NOON, codex, jsonl, response, token_count
 from tests.support.project import write_files
 from vagus import Refused, start_in_thread
-from vagus.bus.topics.usage import DeleteUsage, ImportUsage, ReportUsage, UpdatePrices
+from vagus.bus.topics.usage import (
+    DeleteUsage,
+    DrawStatusLine,
+    DrawUsage,
+    ExportUsage,
+    ImportUsage,
+    ReportUsage,
+    UpdatePrices,
+)
 from vagus.plugins.usage.analytics_collector import store
 from vagus.plugins.usage.analytics_collector.prices import Prices
 
@@ -23,7 +31,13 @@ PLUGINS = ["agent_logs", "analytics_collector"]
 
 @pytest.mark.parametrize(
     ("case", "costs"),
-    [("advisor", [0.6, 0.018]), ("bedrock-names", [0.75, 0.45]), ("codex-fast", [0.8]), ("web-search", [0.068])],
+    [
+        ("advisor", [0.6, 0.018]),
+        ("bedrock-names", [0.75, 0.45]),
+        ("codex-fast", [0.8]),
+        ("web-search", [0.068]),
+        ("us-inference", [0.825]),
+    ],
 )
 def test_costs_that_other_tools_got_wrong(kernel, case, costs):
     kernel.ask(ImportUsage((str(CASES / case),)))
@@ -51,6 +65,70 @@ def test_costs_that_other_tools_got_wrong(kernel, case, costs):
 def test_the_rate_follows_the_name_the_tier_and_the_day(model, tier, day, dollars):
     time = int(datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp() * 1000)
     assert Prices({}).cost(model, tier, time, 1000, 0, 0, 0, 0) == (dollars and pytest.approx(dollars / 1000))
+
+
+@pytest.mark.parametrize(
+    ("model", "tier", "dollars"),
+    [("claude-opus-4-6", "", 5.5), ("claude-opus-4-8", "fast", 11), ("claude-opus-4-5", "", 5), ("gpt-5.4", "", 2.5)],
+)
+def test_us_inference_adds_a_tenth_from_claude_4_6_on_and_on_top_of_a_tier(model, tier, dollars):
+    december = (NOON + 320 * 86400) * 1000
+    assert Prices({}).cost(model, tier, december, 1000, 0, 0, 0, 0, region="us") == pytest.approx(dollars / 1000)
+
+
+def test_a_region_that_one_snapshot_names_holds_for_the_response_and_its_compaction_but_not_its_searches(kernel, home):
+    first, last = response("m", 1000), response("m", 1000)
+    last["message"]["usage"] |= {
+        "inference_geo": "us",
+        "server_tool_use": {"web_search_requests": 1},
+        "iterations": [{"type": "compaction", "input_tokens": 1000}],
+    }
+    write_files(home, {".claude/projects/p/a.jsonl": jsonl(first, last, first)})
+    assert kernel.ask(ReportUsage()).totals.cost_usd == pytest.approx(1.1 * (2 * 0.005 + 0.000025) + 0.01)
+
+
+@pytest.mark.parametrize(
+    ("model", "provider", "local"),
+    [
+        ("gpt-oss:20b", "ollama", True),
+        ("openai/gpt-oss-20b", "lmstudio", True),
+        ("deepseek-chat", "My-LM_Studio", True),
+        ("ollama_chat/mistral-nemo", "", True),
+        ("qwen3-coder:30b-a3b-q8_0", "", True),
+        ("devstral:latest", "", True),
+        ("unsloth/GLM-4.7-Flash-GGUF", "", True),
+        ("gpt-oss:120b-cloud", "ollama", False),
+        ("glm-4.6:cloud", "", False),
+        ("gpt-oss:120b", "ollama-cloud", False),
+        ("openai/gpt-oss-20b:free", "", False),
+        ("openai/gpt-oss-20b", "groq", False),
+        ("claude-opus-4-6", "local", False),
+        ("us.anthropic.claude-opus-4-5-20251101-v1:0", "", False),
+    ],
+)
+def test_a_local_model_is_told_by_its_provider_or_its_name(model, provider, local):
+    assert Prices({}).is_free(model, provider) == local
+
+
+def test_a_local_model_costs_nothing_and_every_form_says_so(tmp_path, home):
+    meta, context = (
+        codex("session_meta", id="a", model_provider="lmstudio"),
+        codex("turn_context", model="deepseek-chat"),
+    )
+    write_files(home, {".codex/sessions/a.jsonl": jsonl(meta, context, token_count(10**6, 10**6))})
+    with start_in_thread(tmp_path, plugins=[*PLUGINS, "statusline"], state=tmp_path / "state") as kernel:
+        report = kernel.ask(ReportUsage())
+        assert (report.totals.cost_usd, report.unpriced_models) == (0, ())
+        assert report.local_models == report.rows[0].local_models == ("deepseek-chat",)
+        for by in ("day", "model"):
+            assert "deepseek-chat (local)" in kernel.ask(DrawUsage(by)).out
+        assert json.loads(kernel.ask(ExportUsage("ndjson")).content)["local_models"] == ["deepseek-chat"]
+        status = json.dumps({"session_id": "a", "cost": {"total_cost_usd": 5}})
+        assert kernel.ask(DrawStatusLine(status)).out.startswith("session $0.00 |")
+    own = {"analytics_collector": {"prices": {"deepseek-*": {"input": 2, "output": 0}}}}
+    with start_in_thread(tmp_path, plugins=PLUGINS, state=tmp_path / "state", settings=own) as kernel:
+        report = kernel.ask(ReportUsage())
+        assert (report.totals.cost_usd, report.local_models) == (2, ())
 
 
 def test_codexs_tier_holds_until_it_is_changed_and_its_searches_have_a_fee(kernel, home):

@@ -84,6 +84,8 @@ def test_settings_consent_and_wiping(busy):
     assert len(rpc(busy, "settings.get")) == 10
     changed = rpc(busy, "settings.set", patch={"sampleRate": 7, "collect": "no", "layout": "x", "selfExclude": True})
     assert (changed["sampleRate"], changed["collect"], changed["selfExclude"]) == (1, True, True)
+    assert (changed["mode"], rpc(busy, "settings.set", patch={"mode": "opt-in"})["mode"]) == ("local", "opt-in")
+    assert rpc(busy, "diagnostics")["mode"] == "opt-in" and "mode" not in busy.ask("usage.settings")
     assert rpc(busy, "settings.set", patch={"retentionDays": 30}) == (403, "E_CONSENT")
     for days in (-1, 730):
         assert rpc(busy, "settings.set", patch={"retentionDays": days})["retentionDays"] == 0

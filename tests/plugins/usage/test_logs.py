@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import json
+import shutil
 import subprocess
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -117,6 +118,49 @@ def test_codex_records_beside_counts_and_exit_codes(kernel, home):
     write_files(home, {".codex/archived_sessions/a.jsonl.zst": frames(content)})
     found = totals(kernel)
     assert (found.input_tokens, found.cache_write_tokens, found.tool_calls, found.tool_errors) == (60, 40, 1, 1)
+
+
+OLDER_CHAT = (
+    SAMPLES.parent / "usage_cases/gemini-json/gemini/.gemini/tmp/plants/chats/session-2026-03-02T10-00-aaaa1111.json"
+)
+
+
+def test_geminis_older_chats_count_beside_the_newer_and_once_after_they_are_resumed(kernel, home):
+    shutil.copytree(OLDER_CHAT.parents[3], home / ".gemini")
+    chat = json.loads(OLDER_CHAT.read_text())
+    messages = chat.pop("messages")
+    write_files(home, {".gemini/tmp/plants/logs.json": "[]"})
+    for resumed in ({}, {f".gemini/tmp/plants/chats/{OLDER_CHAT.name}l": jsonl(chat, *messages)}):
+        write_files(home, resumed)
+        report = kernel.ask(ReportUsage(timezone="UTC"))
+        assert [(row.key, row.input_tokens, row.output_tokens, row.cache_read_tokens) for row in report.rows] == [
+            ("2026-03-02", 60_000, 2000, 40_000),
+            ("2026-12-01", 6000, 200, 4000),
+        ]
+        assert (report.totals.turns, report.unreadable_files) == (1, ())
+
+
+@pytest.mark.parametrize(("indent", "encoding"), [(2, "utf-8-sig"), (None, "utf-8"), (1, "utf-16")])
+def test_an_older_chat_is_imported_in_any_form_and_again_as_it_is_rewritten(kernel, tmp_path, indent, encoding):
+    chat, file = json.loads(OLDER_CHAT.read_text()), tmp_path / "旧 chat.JSON"
+    for name in ("m3", "m4"):
+        file.write_text(json.dumps(chat, indent=indent), encoding, newline="\r\n")
+        assert kernel.ask(ImportUsage((str(file),))).responses == 1
+        chat["messages"].append(chat["messages"][-1] | {"id": name})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{\n"name": "shop"\n}', "not a log of any agent"),
+        ("[\n1\n]", "not a log of any agent"),
+        ('{\n"a":\n', "damaged"),
+    ],
+)
+def test_only_a_json_file_that_is_damaged_is_called_so(kernel, tmp_path, text, cause):
+    (tmp_path / "a.json").write_text(text)
+    with pytest.raises(Refused, match=cause):
+        kernel.ask(ImportUsage((str(tmp_path / "a.json"),)))
 
 
 def test_dsh_forks_and_generations(kernel, home):

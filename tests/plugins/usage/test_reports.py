@@ -53,6 +53,7 @@ def test_weeks_and_months_follow_the_zone_and_list_their_models(kernel, home):
     [
         ("Pacific/Auckland", "Pacific/Auckland", "2026-01-26"),
         (":Asia/Tokyo", "Asia/Tokyo", "2026-01-25"),
+        ("pacific/auckland", "Pacific/Auckland", "2026-01-26"),
         ("XYZ-13", "UTC+13:00", "2026-01-26"),
         ("<+13>-13", "UTC+13:00", "2026-01-26"),
         ("UTC+13", "UTC-13:00", "2026-01-24"),
@@ -62,6 +63,24 @@ def test_a_report_follows_and_names_the_callers_zone(kernel, home, variable, nam
     write_files(home, {LOG: jsonl(response("m"))})
     report = kernel.ask(ReportUsage(caller_tz=variable))
     assert (report.timezone, report.rows[0].key) == (name, day)
+
+
+@pytest.mark.parametrize("variable", ["Mars/Olympus", "Beijing", "+08:00", "/no/such/file"])
+def test_a_zone_that_nobody_knows_is_named_and_never_taken_for_utc(tmp_path, variable):
+    with start_in_thread(tmp_path, plugins=["analytics_collector", "statusline"]) as kernel:
+        with pytest.raises(Refused, match=r"TZ\) is .* not known"):
+            kernel.ask(ReportUsage(caller_tz=variable))
+        assert kernel.ask(ReportUsage(timezone="UTC", caller_tz=variable)).timezone == "UTC"
+        assert "TZ is not a known time zone" in kernel.ask(DrawStatusLine(caller_tz=variable)).out
+
+
+def test_a_zone_that_the_system_lacks_is_known_all_the_same(project, home):
+    write_files(home, {LOG: jsonl(response("m", at=NOON + 7 * 3600))})
+    no_zones = {"TZ": "Asia/Calcutta", "PYTHONTZPATH": "", "TZDIR": str(home)}
+    project.serve(env=no_zones)
+    report = json.loads(project.run("usage", "--format", "json", env=no_zones).stdout)
+    assert (report["timezone"], report["rows"][0]["key"]) == ("Asia/Calcutta", "2026-01-26")
+    assert [day["day"] for day in project.ask("usage.day_tables")["days"]] == ["2026-01-26"]
 
 
 async def test_each_agent_has_its_own_blocks_and_the_current_one_has_a_pace(mock_clock):

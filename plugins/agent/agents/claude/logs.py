@@ -1,103 +1,28 @@
-"""Claude Code's transcripts. The types name only what we read, so the bulk of a line is skipped unparsed."""
+"""Claude Code's transcripts."""
 
 import os
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Raw, Struct, field
 from msgspec.structs import astuple
 
-from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, RunningTotal, Session, Turn
+from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, RunningTotal, SameBy, Session, Turn
+from vagus.plugins.agent.agents.claude.records import Block, Line, Message, Usage
+from vagus.plugins.agent.agents.claude.streaming import Snapshot, Stream
 from vagus.plugins.agent.agents.homes import folders_in
 from vagus.plugins.toolkit.formats.outside_json import text_in
 from vagus.plugins.toolkit.usage.raw_json import object_of, text_of
-from vagus.plugins.toolkit.usage.rows import SKILL_TOOLS, skill_in
+from vagus.plugins.toolkit.usage.rows import GLOBAL_ID_CHARS, SKILL_TOOLS, skill_in
 
 _NO_PROMPT = ("<local-command-", "[Request interrupted", "<task-notification", "<bash-std")
 #: The start of a prompt shows what kind it is.
 _TELLING_CHARS = 300
 _BILLED_APART = ("advisor_message", "compaction")
+_ANYWHERE = ("global", "not_available")
 _SHELLS = ("Bash", "PowerShell")
 
 
-class Block(Struct, gc=False):
-    type: str = ""
-    id: str | None = None
-    name: str | None = None
-    input: Raw = Raw()
-    text: Raw = Raw()
-    tool_use_id: str | None = None
-    is_error: bool | None = None
-    content: Raw = Raw()
-
-
-class CacheWrites(Struct, gc=False):
-    ephemeral_1h_input_tokens: int | float | None = 0
-
-
-class ServerTools(Struct, gc=False):
-    web_search_requests: int | float | None = 0
-
-
-class Usage(Struct, gc=False):
-    input_tokens: int | float | None = 0
-    output_tokens: int | float | None = 0
-    cache_creation_input_tokens: int | float | None = 0
-    cache_read_input_tokens: int | float | None = 0
-    cache_creation: CacheWrites | None = None
-    server_tool_use: ServerTools | None = None
-    speed: str | None = None
-    service_tier: str | None = None
-    #: The steps within one response. An advisor's and a compaction's are not in the figures above.
-    iterations: "list[Usage] | None" = None
-    type: str | None = None
-    model: str | None = None
-
-
-class ModelUsage(Struct, rename="camel"):
-    input_tokens: float | None = 0
-    output_tokens: float | None = 0
-    cache_creation_input_tokens: float | None = 0
-    cache_read_input_tokens: float | None = 0
-    for_an_hour: float | None = field(default=0, name="cacheCreationEphemeral1hInputTokens")
-    web_search_requests: float | None = 0
-    cost: float | None = field(default=None, name="costUSD")
-
-
-class Message(Struct, gc=False):
-    id: str | None = None
-    model: str | None = None
-    content: list[Block | str] | str | None = None
-    usage: Usage | None = None
-
-
-class Echo(Struct, gc=False):
-    """A subagent's line, as its parent's log repeats it."""
-
-    message: "Line | str | None" = None
-
-
-class Line(Struct, gc=False, rename="camel"):
-    type: str = ""
-    uuid: str | None = None
-    session_id: str | None = None
-    request_id: str | None = None
-    timestamp: str | float | None = None
-    cwd: str | None = None
-    git_branch: str | None = None
-    is_meta: bool | None = None
-    is_sidechain: bool | None = None
-    is_compact_summary: bool | None = None
-    message: Message | None = None
-    data: Echo | None = None
-    cost: float | None = field(default=None, name="costUSD")
-    #: Of a `cost-state` line.
-    start_time: float | str | None = None
-    model_usage: dict[str, ModelUsage] | None = None
-    has_unknown_model_cost: bool | None = None
-
-
-def read(outer: Line, log: OpenLog[Any]) -> Iterator[Entry]:
+def read(outer: Line, log: OpenLog[Stream]) -> Iterator[Entry]:
     if outer.type == "cost-state":
         yield Session(outer.session_id or "")
         yield from _running_totals(outer)
@@ -109,11 +34,7 @@ def read(outer: Line, log: OpenLog[Any]) -> Iterator[Entry]:
     blocks = [block for block in message.content if isinstance(block, Block)] if type(message.content) is list else []
     if line.type == "assistant" and message.model != "<synthetic>":
         if message.usage is not None:
-            name = message.id or line.request_id or line.uuid or f"{log.session} {time} {message.usage}"
-            yield _response(name, time, message.model, message.usage, line.cost)
-            for place, step in enumerate(message.usage.iterations or ()):
-                if step.type in _BILLED_APART:
-                    yield _response(f"{name} {place}", time, step.model or message.model, step, None)
+            yield from _responses(line, time, message, message.usage, log, is_echo=line is not outer)
         if log.wants_text and line is outer:
             said = [text_of(block.text) for block in blocks if block.type == "text"]
             yield Reply(time, message.content if isinstance(message.content, str) else "\n\n".join(said))
@@ -128,16 +49,41 @@ def read(outer: Line, log: OpenLog[Any]) -> Iterator[Entry]:
             yield Result(
                 str(block.tool_use_id), time, bool(block.is_error), text_of(block.content) if log.wants_text else ""
             )
-    if outer.type == "user" and not (has_results or line.is_meta or line.is_sidechain or line.is_compact_summary):
+    if outer.type != "user":
+        return
+    is_prompt = False
+    if not (has_results or line.is_meta or line.is_sidechain or line.is_compact_summary):
         start = _start_of(message)
-        if message.content != "" and not start.startswith(_NO_PROMPT):
+        if is_prompt := message.content != "" and not start.startswith(_NO_PROMPT):
             yield Turn(line.uuid or f"{log.session} {time}", time, is_command="<command-name>" in start)
+    if (latest := log.memory.latest) and latest.followed_by != "prompt":
+        latest.followed_by = "prompt" if is_prompt else "result"
 
 
-def _response(name: str, time: str | float | None, model: str | None, usage: Usage, cost: float | None) -> Response:
+def _responses(
+    line: Line, time: str | float | None, message: Message, usage: Usage, log: OpenLog[Stream], *, is_echo: bool
+) -> Iterator[Response]:
+    name = message.id or line.request_id or line.uuid or f"{log.session} {time} {usage}"
+    if is_echo and log.memory.latest and log.memory.latest.id == name:
+        return  # behind such a gateway, only the subagent's own log tells its responses apart
+    snapshot = (Stream() if is_echo else log.memory).take(name, line.request_id, time, message, usage)
+    region = usage.inference_geo or ""
+    yield _response(name, snapshot, message.model, usage, region, line.cost)
+    for place, step in enumerate(usage.iterations or ()):
+        if step.type in _BILLED_APART:
+            yield _response(f"{name} {place}", snapshot, step.model or message.model, step, region, None)
+
+
+def _response(
+    name: str, snapshot: Snapshot, model: str | None, usage: Usage, region: str, cost: float | None
+) -> Response:
+    if snapshot.reuses_id:
+        same_by = SameBy.TIME
+    else:  # a fork may give its last line a new time
+        same_by = SameBy.PROMPT if snapshot.request or len(snapshot.id) >= GLOBAL_ID_CHARS else SameBy.SESSION
     return Response(
         name,
-        time,
+        snapshot.began,
         model,
         usage.input_tokens,
         usage.output_tokens,
@@ -147,6 +93,9 @@ def _response(name: str, time: str | float | None, model: str | None, usage: Usa
         usage.server_tool_use.web_search_requests if usage.server_tool_use else 0,
         tier="fast" if usage.speed == "fast" else "batch" if usage.service_tier == "batch" else "",
         cost=cost,
+        region="" if region in _ANYWHERE else region,
+        attempt=snapshot.attempt,
+        same_by=same_by,
     )
 
 
@@ -192,5 +141,6 @@ LOGS = LogFormat(
     read=read,
     recognizes=recognizes,
     record=Line,
+    memory=Stream,
     matters=lambda line: line.get("type") in ("assistant", "user", "cost-state"),
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, Session, Turn
 from vagus.bus.topics.logs import Kind, UsageRow
@@ -93,6 +94,7 @@ class Report(Struct, array_like=True):
     is_record: bool
     figures: tuple[int, ...]
     id: str
+    model: str = ""
 
 
 class Memory(Struct, omit_defaults=True):
@@ -111,6 +113,8 @@ class Memory(Struct, omit_defaults=True):
     epoch: int = 0
     #: Counts the things that have no id.
     serial: int = 0
+    #: The latest `response_id`, and the figures that first came with it.
+    first_with_id: Report | None = None
     #: What only one of the two kinds of line has reported so far.
     unpaired: list[Report] = []
 
@@ -128,8 +132,9 @@ def read(line: Line, log: OpenLog[Memory]) -> Iterator[Entry]:
         memory.model = payload.thread_settings.model or memory.model
         memory.tier = payload.thread_settings.service_tier or ""
     elif line.type == "token_usage_record" and payload.usage:
-        report = Report(True, payload.usage.figures(), payload.response_id or f"{log.session} {time}")
-        yield _response(report, payload.usage, time, memory, payload.model)
+        name = payload.response_id or f"{log.session} {time}"
+        report = Report(True, payload.usage.figures(), name, payload.model or memory.model)
+        yield _response(_with_own_id(report, memory), payload.usage, time, memory)
     elif kind == "token_count" and payload.info:
         yield from _token_count(payload.info, time, memory)
     elif kind == "user_message":
@@ -175,11 +180,20 @@ def _token_count(info: Info, time: Stamp, memory: Memory) -> Iterator[Response]:
         last = Usage(new, cached, 0, out)
     memory.total = total
     if last is not None and any(last.figures()):
-        yield _response(Report(False, last.figures(), f"usage {memory.epoch} {total or time}"), last, time, memory)
+        report = Report(False, last.figures(), f"usage {memory.epoch} {total or time}", memory.model)
+        yield _response(report, last, time, memory)
 
 
-def _response(report: Report, usage: Usage, time: Stamp, memory: Memory, model: str | None = None) -> Response:
-    """Newer versions report a response twice, as a count and as a record. The second takes the first's id."""
+def _with_own_id(record: Report, memory: Memory) -> Report:
+    """Some gateways give all responses one id. A record is written once, so other figures mean another response."""
+    first = memory.first_with_id
+    if first is None or first.id != record.id:
+        memory.first_with_id = first = record
+    return record if record.figures == first.figures else replace(record, id=f"{record.id} {record.figures}")
+
+
+def _response(report: Report, usage: Usage, time: Stamp, memory: Memory) -> Response:
+    """Newer versions report a response twice, as a count and as a record. The second takes the first's id and model."""
     others = (one for one in memory.unpaired if one.is_record != report.is_record and one.figures == report.figures)
     if first := next(others, None):
         memory.unpaired.remove(first)
@@ -193,7 +207,7 @@ def _response(report: Report, usage: Usage, time: Stamp, memory: Memory, model: 
     return Response(
         report.id,
         time,
-        model or memory.model,
+        report.model,
         *tokens,
         web_searches=searches,
         tier="" if memory.tier in ("default", "auto") else memory.tier,

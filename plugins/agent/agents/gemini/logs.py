@@ -1,4 +1,4 @@
-"""Gemini CLI's chats. A message is written again, whole, each time that it changes."""
+"""Gemini CLI's chats. A message is written again, whole, each time that it changes. Older chats are one document."""
 
 import contextlib
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, Session, Turn
+from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, Session, Turn, jsonl_files
 from vagus.plugins.agent.agents.homes import folders_in
 from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, objects_in, text_in
 from vagus.plugins.toolkit.usage.raw_json import joined_text
@@ -21,6 +21,8 @@ _SHELL_END = re.compile(
     r"(?:\n</untrusted_context>)?\Z"
 )
 _SHELL_END_CHARS = 400
+#: A subagent's is named for its id alone. The other JSON files there are checkpoints and lists of prompts.
+_OLDER_CHAT = re.compile(r"(?:session-.*|[0-9a-f-]{36})\.json", re.IGNORECASE)
 
 
 def read(line: dict[str, Any], log: OpenLog[dict[str, bool]]) -> Iterator[Entry]:
@@ -28,7 +30,8 @@ def read(line: dict[str, Any], log: OpenLog[dict[str, bool]]) -> Iterator[Entry]
     if "sessionId" in line:
         # A subagent's chat is in a folder named for its parent, whose id its hooks carry.
         is_subagent = log.memory["is_subagent"] = line.get("kind") == "subagent"
-        session = Path(log.path).parent.name if is_subagent else text_in(line, "sessionId")
+        folder = Path(log.path).parent.name
+        session = folder if is_subagent and folder != "chats" else text_in(line, "sessionId")
         yield Session(session, _project_of(log.path), text_in(line, "startTime"))
     elif line.get("type") == "user":
         is_result = any("functionResponse" in part for part in objects_in(line, "content"))
@@ -73,8 +76,21 @@ def _project_of(path: str) -> str:
     return ""
 
 
+def records_in(chat: dict[str, Any]) -> list[Any] | None:
+    """The lines that a newer version would write."""
+    if not (recognizes(chat) and isinstance(chat.get("messages"), list)):
+        return None
+    return [{name: chat.get(name) for name in ("sessionId", "projectHash", "startTime", "kind")}, *chat["messages"]]
+
+
+def recognizes(line: dict[str, Any]) -> bool:
+    return {"sessionId", "projectHash"} <= line.keys()
+
+
 LOGS = LogFormat(
     folders=lambda: folders_in("GEMINI_CLI_HOME", ["~"], ".gemini/tmp"),
     read=read,
-    recognizes=lambda line: {"sessionId", "projectHash"} <= line.keys(),
+    recognizes=recognizes,
+    files=lambda names: [*jsonl_files(names), *filter(_OLDER_CHAT.fullmatch, names)],
+    records_in=records_in,
 )

@@ -74,10 +74,11 @@ const incompleteness = ({ incomplete, dropped_events: dropped, pauses }) => {
 
 /** @type {(found: any, mark: string) => Node | false} */
 const caveats = (found, mark) => {
-  const { unpriced_models: unpriced, agent_priced_models: agentPriced } = found;
+  const { unpriced_models: unpriced, agent_priced_models: agentPriced, local_models: local } = found;
   const lines = [
     unpriced.length > 0 && `+ ${t("The cost leaves out models with no known price: {0}", unpriced.join(", "))}`,
     agentPriced.length > 0 && `* ${t("The cost is the agent's own figure for: {0}", agentPriced.join(", "))}`,
+    local.length > 0 && t("Models that run locally cost nothing: {0}", local.join(", ")),
     mark &&
       `${mark} ${t("A sample, which is not scaled up. Tool calls left out: {0}", number(found.sampled_out_calls))}`,
     found.unreadable_lines > 0 && t("Lines of logs that could not be read: {0}", number(found.unreadable_lines)),

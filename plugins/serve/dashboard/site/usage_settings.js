@@ -13,7 +13,6 @@ const LABELS = {
   panel_enabled: "Show this dashboard",
   retention_days: "Days to keep (0 keeps all)",
   sample_rate: "Share of tool calls sampled",
-  mode: "Mode (each stays on this machine)",
 };
 
 /** No undo: live events and logs that are gone do not come back. @returns {Promise<import("./actions.js").Done>} */
@@ -76,18 +75,12 @@ export const settingsCard = (settings) => {
   /** @type {(id: string, max: number, step: number) => Node} */
   const figure = (id, max, step) =>
     h("input", { type: "number", min: 0, max, step, value: settings[id], ...saving(id, typedNumber) });
-  const modes = ["local", "remote", "opt-in"].map((mode) => h("option", { selected: mode === settings.mode }, mode));
   const controls = [
     tick("collect"),
     tick("self_exclude"),
     !IS_DEMO && tick("panel_enabled"),
     figure("retention_days", MOST_DAYS, 1),
     figure("sample_rate", 1, 0.05),
-    h(
-      "select",
-      saving("mode", (menu) => menu.value),
-      modes,
-    ),
   ];
   const labelled = controls.filter(Boolean).map((control) => h("label", {}, t(LABELS[control.id]), control));
   return card(

@@ -24,6 +24,8 @@ export const cost = (value, of) => {
 /** @param {string} name */
 const field = (name) => (/** @type {any} */ row) => row[name];
 
+const modelName = (/** @type {any} */ row) => (row.local_models.length ? t("{0} (local)", row.key) : row.key);
+
 /** @type {(found: any, mark: string) => import("./elements.js").Child} `mark` follows each count that is a sample */
 export const tablesOf = (found, mark) => {
   /** @type {(heading: string, name: string) => import("./tables.js").Column} */
@@ -46,7 +48,7 @@ export const tablesOf = (found, mark) => {
       h(
         "div.stack",
         {},
-        listed("Models", found.models, "Cost", words("Model", field("key")), ...spent),
+        listed("Models", found.models, "Cost", words("Model", modelName), ...spent),
         listed("Agents", found.agents, "Cost", words("Agent", field("key")), sessions, ...spent),
       ),
     ),
