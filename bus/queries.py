@@ -46,6 +46,8 @@ class Switchboard:
         self._answerers: dict[str, list[Answerer]] = {}
         self._pending: set[_Pending] = set()
         self._closed = False
+        #: While there is one, answerers are still to be connected, and a query that may be theirs waits for it.
+        self.incomplete_until: trio.Event | None = None
 
     def connect(self, query: type[Query[Any]], answerer: Answerer) -> None:
         connected = self._answerers.setdefault(query.topic, [])
@@ -69,6 +71,8 @@ class Switchboard:
         topic = _topic_asked(query)
         if has_many_answerers(type(query)):
             raise PluginError(f"{topic} has any number of answerers. Ask it with `ask_all`.")
+        if self.incomplete_until is not None and not self.answers(topic):
+            await self.incomplete_until.wait()
         if self._closed:
             raise NoAnswerer(f"Nothing answers {topic}: the kernel has stopped.")
         if not self.answers(topic):
@@ -87,6 +91,8 @@ class Switchboard:
     async def ask_all(self, query: Query[Reply], timeout: float | None = None) -> list[Reply]:
         await trio.lowlevel.checkpoint()
         topic = _topic_asked(query)
+        if self.incomplete_until is not None:
+            await self.incomplete_until.wait()
         if self._closed:
             return []
         self._find_answerers(type(query))

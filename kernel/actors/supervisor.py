@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any
@@ -85,6 +85,10 @@ class Supervisor:
         self.services.bus.attach(self.mailbox, self._wants)
         kinds = [kind for kind in (*self.wiring.selectors, *self.wiring.answers) if not isinstance(kind, str)]
         self._sees_private = any(kind.private for kind in kinds)
+
+    def catch_up(self, missed: Sequence[Event]) -> None:
+        """Before it starts."""
+        self.mailbox.queue.extend(event for event in missed if self._wants(type(event)))
 
     def _wants(self, kind: type[Event]) -> bool:
         if not selects(self.wiring.selectors, kind):

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), help="0 picks a free one.  [default: vagus.toml, PORT, 4100]")
-@click.option("--detach", is_flag=True, help="Run in the background, and return once it listens.")
+@click.option("--detach", is_flag=True, help="Run in the background, and return once it has started.")
 @click.option("--background", is_flag=True, hidden=True)
 @click.option("--automatic", is_flag=True, hidden=True)
 @pass_client
@@ -44,7 +44,10 @@ def serve(client: Client, port: int | None, detach: bool, background: bool, auto
             raise daemon.already_running(client.root, running)
         if not client.marked:
             click.echo("note: no vagus.toml was found, so the root is this folder. `vagus init` marks it.", err=True)
-        announce(client.start_daemon(*([] if port is None else ["--port", str(port)])))
+        address = client.start_daemon(*([] if port is None else ["--port", str(port)]))
+        if address.port:
+            client.ask_daemon(address, GetStatus())  # it is answered once every plugin has started
+        announce(address)
         return
     if automatic and client.daemon():  # this also replaces an older one
         return

@@ -52,7 +52,7 @@ def _try_loading(client: Client) -> tuple[PluginStatus, ...]:
 
     async def load() -> tuple[PluginStatus, ...]:
         async with run_engine(plan) as engine:
-            engine.registry.try_loading()
+            engine.registry.load(engine.registry.entries)
             return engine.registry.statuses()
 
     statuses = trio.run(load)

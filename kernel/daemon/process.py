@@ -23,6 +23,7 @@ from vagus.bus.topics.kernel import StopDaemon, Stopping
 from vagus.kernel.daemon.address import ADDRESS_FILE, LAUNCH_FILE, LOG_FILE, TOKEN_FILE, Address, find_daemon
 from vagus.kernel.daemon.lock import Lock
 from vagus.kernel.daemon.logs import log_to
+from vagus.kernel.daemon.memory import Tidier, share_one_heap
 from vagus.kernel.daemon.page_port import PagePort
 from vagus.kernel.daemon.places import data_home, make_private_folder, state_folder
 from vagus.kernel.daemon.port import DEFAULT_PORT
@@ -92,6 +93,7 @@ def serve(launch: Launch, on_ready: Callable[[Address], None]) -> None:
     project = Project(launch.root, own, state, Path(data_home()), daemon=True, port=port, _layers=settings)
     plan = Plan(project, settings, entries, door=daemon.door)
     _allow_many_connections()
+    share_one_heap()
     sys.setswitchinterval(SWITCH_SECONDS)
     trio.run(daemon.run, plan, on_ready, restrict_keyboard_interrupt_to_checkpoints=True)
 
@@ -126,25 +128,27 @@ class Daemon:
         try:
             async with run_engine(plan) as engine:
                 engine.connect("the kernel", StopDaemon, self._stop_soon)
-                for warning in engine.status().warnings:
-                    log.warning("%s", warning)
                 self._announce()
                 log.info("vagus %s serves %s on port %s.", vagus.__version__, plan.project.root, plan.project.port)
                 on_ready(self._address)
-                gc.freeze()  # the modules stay for good, so no later collection need look at them
                 with self._leave:
-                    await self._keep_up(plan.project)
+                    await engine.all_started.wait()
+                    for warning in engine.status().warnings:
+                        log.warning("%s", warning)
+                    gc.freeze()  # the modules stay for good, so no later collection need look at them
+                    await self._keep_up(plan.project, Tidier(engine.stores))
                 _exit_at_the_latest()
                 self._withdraw()
         finally:
             log.info("Stopped.")
 
-    async def _keep_up(self, project: Project) -> None:
+    async def _keep_up(self, project: Project, tidier: Tidier) -> None:
         """Returns when the daemon should leave."""
         self.keep_awake()
         root_seen = trio.current_time()
         while self._idle_limit is None or trio.current_time() - self._last_used < self._idle_limit:
             await trio.sleep(UPKEEP_SECONDS)
+            await tidier.tidy_if_quiet()
             if project.root.is_dir():
                 root_seen = trio.current_time()
                 _leave_deleted_folder(project.root)

@@ -25,6 +25,7 @@ from vagus.kernel.loading.graph import draw_graph
 from vagus.kernel.loading.providers import collect_provided
 from vagus.kernel.loading.registry import PluginRegistry
 from vagus.kernel.loading.selection import PluginChoice
+from vagus.kernel.storage.store import Store
 
 #: How long opening waits for actors to start. A slower one carries on, with its messages queued.
 START_SECONDS = 3.0
@@ -66,6 +67,7 @@ class Engine:
             provided,
         )
         self.registry = PluginRegistry(plan.entries, services, plan.settings, self.catalog)
+        self.all_started = trio.Event()
         self._began = trio.current_time()
         self.connect("the kernel", GetStatus, lambda query: self.status())
         self.connect("the kernel", ListDeadLetters, self._list_dead_letters)
@@ -78,9 +80,11 @@ class Engine:
         self.switchboard.connect(query, Answerer(name, answer, record))
         self.catalog.add(query)
 
+    def stores(self) -> list[Store]:
+        return [store for one in self.registry.supervisors if one.instance for store in one.instance.stores]
+
     def status(self) -> Status:
         project = self.plan.project
-        stores = [store for one in self.registry.supervisors if one.instance for store in one.instance.stores]
         return Status(
             running=project.daemon,
             port=project.port,
@@ -91,7 +95,7 @@ class Engine:
             language=project.settings.language,
             pid=os.getpid() if project.daemon else None,
             uptime_seconds=round(trio.current_time() - self._began, 3),
-            durable=all(store.durable for store in stores if store.path),
+            durable=all(store.durable for store in self.stores() if store.path),
             warnings=(*self.plan.settings.warnings, *self.registry.warnings()),
         )
 
@@ -105,13 +109,44 @@ class Engine:
             await busy[0].wait_for_change()
 
     async def start(self) -> None:
+        if self.plan.project.daemon:
+            await self._start_in_two_stages()
+            return
         if not self.plan.on_demand:
-            self.registry.start_all()
+            self.registry.start(self.registry.load(self.plan.entries))
+            self.registry.log_problems()
+        await self._await_tries()
+        self.all_started.set()
+
+    async def _start_in_two_stages(self) -> None:
+        """Returns after the first. Importing the others takes as long again, and pages need not wait for that."""
+        first = [entry for entry in self.plan.entries if entry.manifest and entry.manifest.starts_first]
+        others = [entry for entry in self.plan.entries if entry not in first]
+        missed, connected = Mailbox(backpressure=False), trio.Event()
+
+        async def start_the_others() -> None:
+            loaded = await trio.to_thread.run_sync(self.registry.load, others)
+            self.bus.detach(missed)
+            self.registry.start(loaded, missed.queue)
+            self.registry.log_problems()
+            self.switchboard.incomplete_until = None
+            connected.set()
+            await self._await_tries()
+            self.all_started.set()
+
+        self.switchboard.incomplete_until = connected
+        self.bus.attach(missed, lambda kind: True)
+        self.registry.start(self.registry.load(first))
+        await self._await_tries()
+        self.nursery.start_soon(start_the_others)
+
+    async def _await_tries(self) -> None:
         with trio.move_on_after(START_SECONDS):
             for supervisor in self.registry.supervisors:
                 await supervisor.tried.wait()
 
     async def shut_down(self) -> None:
+        await self.all_started.wait()  # or they would never get the events that wait for them
         self.registry.wind_down()
         await self._drain_while_it_pays()
         with trio.move_on_after(FLUSH_SECONDS):

@@ -42,6 +42,11 @@ class Gateway(Kernel):
         """None outside the daemon."""
         return self._engine.plan.door
 
+    @property
+    def all_started(self) -> trio.Event:
+        """Until it is set, the daemon has only the plugins that start first, with their routes and queries."""
+        return self._engine.all_started
+
     async def pass_on(self, query: Query[Any], *, timeout: float | None = None) -> Any:
         """Ask any query for the outside world. The answer of one with `many` answerers is the list of replies."""
         return await (self.ask_all if has_many_answerers(type(query)) else self.ask)(query, timeout=timeout)

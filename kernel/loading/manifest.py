@@ -53,6 +53,8 @@ class Manifest(Value):
     provides: tuple[Provision, ...] = ()
     #: Plugins that it cannot work without. A host that chooses this one gets them too.
     needs: tuple[str, ...] = ()
+    #: The daemon starts it before it opens its port, and imports the others only then.
+    starts_first: bool = False
 
     def shortcut_table(self) -> dict[str, str]:
         """For the daemon's address file: the topic of each ``COMMAND:FORMAT``, and what each command sends."""

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from types import FrameType
 from typing import Any
@@ -41,17 +41,24 @@ class PluginRegistry:
     def supervisors(self) -> list[Supervisor]:
         return [supervisor for entry in self.entries for supervisor in entry.supervisors]
 
-    def start_all(self) -> None:
+    def load(self, entries: Iterable[Entry]) -> list[tuple[Entry, list[Supervisor]]]:
+        """Import and check those that are idle. It blocks, and is safe from any thread."""
+        return [(entry, self._load(entry)) for entry in entries if entry.state == "idle"]
+
+    def start(self, loaded: Iterable[tuple[Entry, list[Supervisor]]], missed: Sequence[Event] = ()) -> None:
+        """`missed` was published before they could subscribe."""
+        for entry, supervisors in loaded:
+            if entry.state == "idle":
+                entry.state, entry.supervisors = "running", supervisors
+            for supervisor in supervisors:
+                supervisor.connect()
+                supervisor.catch_up(missed)
+                self._run_now(supervisor)
+
+    def log_problems(self) -> None:
         for entry in self.entries:
-            self._start(entry, self._run_now)
             if entry.problem:
                 logging.getLogger(f"vagus.{entry.name}").error("%s", entry.problem)
-
-    def try_loading(self) -> None:
-        """Import and check each idle plugin, and start none."""
-        for entry in self.entries:
-            if entry.state == "idle":
-                self._load(entry)
 
     def start_answerers(self, query: type[Query[Any]], *, on_demand: bool) -> str:
         """Start the plugins that answer this, if that is allowed. Returns why there may still be no answerer."""

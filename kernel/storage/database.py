@@ -123,6 +123,17 @@ class Database:
                 db.rollback()
                 db.execute("PRAGMA query_only = OFF")
 
+    def empty_caches(self) -> None:
+        with contextlib.suppress(IndexError):  # a reader that is in use is not in the pool
+            while True:
+                self._readers.pop().close()
+        if self._writing.acquire(blocking=False):
+            try:
+                if self._writer is not None:
+                    self._writer.execute("PRAGMA shrink_memory")
+            finally:
+                self._writing.release()
+
     def close(self) -> None:
         with self._writing:
             self._retry_at = 0.0

@@ -77,6 +77,10 @@ class Store:
             self._on_replaced(error)
             raise
 
+    def empty_caches(self) -> None:
+        """Free the pages that its idle connections hold. It blocks, briefly."""
+        self._database.empty_caches()
+
     async def _commit(self, group: _Group) -> None:
         with trio.CancelScope(shield=True):
             async with self._turn:

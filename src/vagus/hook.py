@@ -13,7 +13,15 @@ import sys
 import time
 
 from vagus import __version__
-from vagus.kernel.daemon.address import LAUNCH_FILE, Address, find_daemon, is_older, launch_daemon, start_detached
+from vagus.kernel.daemon.address import (
+    ADDRESS_FILE,
+    LAUNCH_FILE,
+    Address,
+    find_daemon,
+    is_older,
+    launch_daemon,
+    start_detached,
+)
 from vagus.kernel.daemon.lock import Lock
 from vagus.kernel.daemon.places import (
     find_root,
@@ -145,6 +153,8 @@ def _relay(agent: str, output: _Output) -> None:
         launched = _launch(root, state)
         address = _await_for_prompt(state, launched, body, output) if hook.get("prompt") else None
         path += "&start=awaited"
+    elif hook.get("prompt"):  # a daemon that has just given its address is still starting its plugins
+        output.allow(COLD_START_SECONDS - _age_of(state, ADDRESS_FILE))
     if address is None:
         raise ConnectionError("the daemon is not running yet")
     receipt, is_whole, answer = _post(address, path, body, output).partition(b"\n")
@@ -263,10 +273,10 @@ def _current_daemon(state: str) -> Address | None:
     return None if address is None or is_older(address.version, __version__) else address
 
 
-def _seconds_since_launch(state: str) -> float:
-    """Endless if no daemon is on its way up."""
+def _age_of(state: str, name: str) -> float:
+    """Endless if there is no such file."""
     try:
-        return abs(time.time() - os.path.getmtime(os.path.join(state, LAUNCH_FILE)))
+        return abs(time.time() - os.path.getmtime(os.path.join(state, name)))
     except OSError:
         return float("inf")
 
@@ -277,7 +287,7 @@ def _launch(root: str, state: str) -> "subprocess.Popen[bytes] | None":
     lock, launched = Lock(state, "launch.lock"), None
     while not lock.acquire():
         time.sleep(0.01)
-    if _seconds_since_launch(state) > LAUNCH_SECONDS and _current_daemon(state) is None:
+    if _age_of(state, LAUNCH_FILE) > LAUNCH_SECONDS and _current_daemon(state) is None:
         with open(os.path.join(state, LAUNCH_FILE), "w"):
             launched = launch_daemon(root, state, "--automatic")
     lock.release()
@@ -297,7 +307,7 @@ def _await_for_prompt(
     state: str, launched: "subprocess.Popen[bytes] | None", body: bytes, output: _Output
 ) -> Address | None:
     """If the daemon is too slow, a copy of this program keeps the prompt for it, so that no file has to."""
-    seconds = max(COLD_START_SECONDS - _seconds_since_launch(state), 0)
+    seconds = max(COLD_START_SECONDS - _age_of(state, LAUNCH_FILE), 0)
     output.allow(seconds + SECONDS)
     if address := _await_daemon(state, seconds, launched):
         output.allow(SECONDS)

@@ -1,5 +1,6 @@
 """The index's tables, and every change to them. All of it can be rebuilt from the project's files."""
 
+import math
 import sqlite3
 import zlib
 from collections.abc import Iterable, Sequence
@@ -98,12 +99,13 @@ def as_list(values: Iterable[object]) -> str:
 def insert(db: sqlite3.Connection, into: str, rows: Sequence[Sequence[object]]) -> None:
     """Many rows a statement.
 
-    ``executemany`` gives up the GIL at each row, and busy readers are slow to hand it back.
+    ``executemany`` gives up the GIL at each row, and busy readers are slow to hand it back. The number of rows is a
+    power of two, since the connection keeps a statement for each number, with the values that it last had.
     """
     width = len(rows[0]) if rows else 1
-    count = _PARAMETERS // width
-    for start in range(0, len(rows), count):
-        some = rows[start : start + count]
+    while rows:
+        count = 2 ** int(math.log2(min(len(rows), _PARAMETERS // width)))
+        some, rows = rows[:count], rows[count:]
         marks = ",".join([f"({','.join('?' * width)})"] * len(some))
         db.execute(f"INSERT OR REPLACE INTO {into} VALUES {marks}", list(chain.from_iterable(some)))
 

@@ -37,7 +37,7 @@ from vagus.plugins.toolkit.source.files import is_credentials_file
 FORMAT = 5
 #: A batch is one transaction. These bound its memory, and how long a query waits behind it.
 BATCH_BYTES = 500_000
-LINK_BATCH = 500
+LINK_BATCH = 100
 
 
 class _Linked(NamedTuple):

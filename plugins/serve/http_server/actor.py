@@ -32,7 +32,7 @@ class Server(Actor):
         door = self.kernel.door
         if door is None:
             raise Refused("Only the daemon has a port. Run `vagus serve`, or leave this plugin out.")
-        self._gate = Gate(self.kernel.routes(), door, self.project)
+        self._gate = Gate(self.kernel, door, self.project)
         self._open: set[trio.SocketStream] = set()
         self._peer_searches = trio.CapacityLimiter(1)
         self._context = WorkerContext(None)

@@ -2,7 +2,6 @@
 
 import hmac
 import re
-from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -12,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import compile_path
 from starlette.types import Receive, Scope, Send
 
-from vagus import Door, NoAnswerer, Project, QueryTimeout, Refused, Route, VagusError
+from vagus import Door, Gateway, NoAnswerer, Project, QueryTimeout, Refused, Route, VagusError
 from vagus.plugins.serve.http_server.bodies import Bodies, Refusal
 from vagus.plugins.serve.http_server.peers import Peer
 from vagus.plugins.serve.http_server.work_trees import WorkTrees
@@ -29,16 +28,21 @@ Headers = dict[bytes, bytes]
 
 
 class Gate:
-    def __init__(self, routes: Iterable[Route], door: Door, project: Project) -> None:
+    def __init__(self, kernel: Gateway, door: Door, project: Project) -> None:
+        self._kernel = kernel
         self.requests = self.refusals = 0
         self._door = door
         self._project = project
         self._bearer = f"bearer {door.token}".encode()
         self._bodies = Bodies()
         self._trees = WorkTrees(project)
+        self._read_routes()
+
+    def _read_routes(self) -> None:
+        self._has_all_routes = self._kernel.all_started.is_set()
         self._exact: dict[str, list[Route]] = {}
         self._patterns: list[tuple[re.Pattern[str], Route]] = []
-        for route in routes:
+        for route in self._kernel.routes():
             if "{" in route.serves.path:
                 self._patterns.append((compile_path(route.serves.path)[0], route))
             else:
@@ -49,6 +53,9 @@ class Gate:
             await send({"type": "websocket.close"})
             return
         self.requests += 1
+        if not self._has_all_routes and not self._is_from_a_page(scope):
+            await self._kernel.all_started.wait()
+            self._read_routes()
         headers: Headers = dict(scope["headers"])
         routes, scope["path_params"] = self._find(scope["path"])
         method = scope["method"]
@@ -87,6 +94,12 @@ class Gate:
             await response(scope, receive, send)
         else:
             await _answer_early(response, receive, send)
+
+    def _is_from_a_page(self, scope: Scope) -> bool:
+        """A page's reports are only stored, so they need not wait for the other plugins to start."""
+        routes, _ = self._find(scope["path"])
+        is_a_post = scope["method"] in ("POST", "OPTIONS")
+        return is_a_post and any(route.serves.access == "page" for route in routes)
 
     async def _handle(self, route: Route, request: Request) -> Response:
         response: Response | None = None

@@ -21,8 +21,8 @@ K1 = 1.2
 B = 0.75
 #: Longer than any name that a person types: a hash, or encoded data.
 LONGEST_WORD = 64
-#: About 20 MB of remembered words; a large repository has a tenth of that.
-REMEMBERED_WORDS = 150_000
+#: Neighbouring files share most words. Remembering all of a project's takes 10 MB, and saves 1% of an index's time.
+REMEMBERED_WORDS = 5000
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _CJK_RUN = re.compile(f"([{_CJK}]+)")
