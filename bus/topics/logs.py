@@ -41,7 +41,7 @@ class SameBy(IntEnum):
     """When a response is one that is already known by its id. Two that also began at the same time always are."""
 
     ID = 0
-    #: Its prompt must be as long.
+    #: Its prompt must be as long. The time may differ, since a fork can give its last line a new one.
     PROMPT = 1
     #: It must also be in the same session.
     SESSION = 2

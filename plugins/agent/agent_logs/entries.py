@@ -80,11 +80,9 @@ class EntryReader:
         def is_home(agent: str) -> bool:
             return any(self.log.path.startswith(folder + os.sep) for folder in usual_folders(self._formats[agent]))
 
-        agents = sorted(self._formats, key=is_home, reverse=True)
         for record in _first_records(text):
-            for agent in agents:
-                if self._formats[agent].recognizes(record):
-                    return agent
+            if agents := [agent for agent, logs in self._formats.items() if logs.recognizes(record)]:
+                return max(agents, key=is_home) if agents[1:] else agents[0]
         return ""
 
     def _entries(self, block: Block, logs: LogFormat) -> Iterator[Entry]:

@@ -8,8 +8,8 @@ from typing import BinaryIO, NamedTuple
 
 from vagus import Refused, Value
 
-#: Small enough to stay in the processor's cache between being read and being decoded.
-BLOCK_BYTES = 256 * 1024
+#: With less, glibc hands the memory back after each block, and the faults cost as much as the decoding.
+BLOCK_BYTES = 1024 * 1024
 #: A longer line counts as unreadable. Pasted images make lines of several megabytes.
 MAX_LINE_BYTES = 32 * 1024 * 1024
 #: Small, because 4 bytes of zstd can stand for 128 KB.

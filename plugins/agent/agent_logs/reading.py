@@ -43,7 +43,7 @@ def read_batches(query: ReadLog, formats: Formats) -> Iterator[LogBatch]:
         position = msgspec.json.decode(query.position or "{}", type=Position)
     except msgspec.MsgspecError:
         raise Refused("That position is not one that an earlier batch gave.") from None
-    with open(query.path, "rb", buffering=64 * 1024) as file:
+    with open(query.path, "rb") as file:
         reader = EntryReader(file, formats, position.progress)
         restarted, blocks, more = reader.source.restarted, reader.blocks(), True
         if restarted:  # until the log names its own session and time

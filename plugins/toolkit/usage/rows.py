@@ -25,15 +25,19 @@ GLOBAL_ID_CHARS = 16
 SKILL_TOOLS = ("skill", "Skill")
 
 _SKILL_NAME = re.compile(r'"(?:name|skill)"\s*:\s*("(?:[^"\\]|\\.){1,400}")')
+_NEW_DIGEST = blake2b(digest_size=8).copy
+#: Looking up an enum's member takes as long as making a row.
+_RESPONSE, _CALL, _RESULT = Kind.RESPONSE.value, Kind.CALL.value, Kind.RESULT.value
 
 #: A call's key, and its time, tool, skill and model.
 Pending = dict[int, tuple[int, str, str, str]]
 
 
-@lru_cache(maxsize=64)  # a response's next line, or a call's result, is never far
 def key_of(identity: str) -> int:
     """An even number. The result of a call has the odd one after its key."""
-    return int.from_bytes(blake2b(identity.encode(errors="replace"), digest_size=8).digest(), signed=True) & ~1
+    digest = _NEW_DIGEST()
+    digest.update(identity.encode("utf-8", "replace"))
+    return int.from_bytes(digest.digest(), signed=True) & ~1
 
 
 def is_our_hold(prompt: str) -> bool:
@@ -53,6 +57,7 @@ def session_label(number: int) -> str:
     return number.to_bytes(8, signed=True).hex()
 
 
+@lru_cache(maxsize=64, typed=True)  # a call's result is never far
 def entry_key(kind: str, agent: str, session: int, name: object) -> int:
     """The key of a call, response or prompt with an id. Claude Code's forks copy all ids, however short."""
     is_global = agent == "claude" or len(str(name)) >= GLOBAL_ID_CHARS
@@ -102,7 +107,7 @@ def response_row(key: int, time: int, session: int, response: Response) -> Usage
     for_an_hour, cost = count(response.cache_write_1h), response.cost
     return UsageRow(
         key,
-        Kind.RESPONSE,
+        _RESPONSE,
         time,
         session,
         label(response.model, MODEL_CHARS),
@@ -130,12 +135,12 @@ def call_row(
     pending.setdefault(key, (time, name, skill, model))
     if len(pending) > MAX_PENDING:
         del pending[next(iter(pending))]
-    return UsageRow(key, Kind.CALL, time, session, name, skill, model=model)
+    return UsageRow(key, _CALL, time, session, name, skill, model=model)
 
 
 def result_row(pending: Pending, key: int, time: int, session: int, *, error: bool) -> UsageRow:
     if key not in pending:
-        return UsageRow(key + 1, Kind.RESULT, time, session, "unknown", error=bool(error))
+        return UsageRow(key + 1, _RESULT, time, session, "unknown", error=bool(error))
     began, tool, skill, model = pending.pop(key)
     ms = min(max(time - began, 0), MAX_MS)
-    return UsageRow(key + 1, Kind.RESULT, time, session, tool, skill, ms=ms, error=bool(error), model=model)
+    return UsageRow(key + 1, _RESULT, time, session, tool, skill, ms=ms, error=bool(error), model=model)

@@ -68,7 +68,9 @@ def _insert(db: Connection, rows: list[UsageRow]) -> None:
     values, one = list(chain.from_iterable(zip(*bound, strict=True))), f"({', '.join(marks)})"
     start = 0
     for size in ROWS_PER_STATEMENT:
-        width = size * len(bound)
+        width, into = size * len(bound), f"INTO events VALUES {', '.join([one] * size)}"
         parts = [values[at : at + width] for at in range(start, len(values) - width + 1, width)]
-        db.executemany(f"INSERT INTO events VALUES {', '.join([one] * size)} {_MERGE}", parts)
+        # To be able to undo a merging statement, SQLite copies each page that it touches. Most rows are new.
+        if parts and db.executemany(f"INSERT OR IGNORE {into}", parts).rowcount < size * len(parts):
+            db.executemany(f"INSERT {into} {_MERGE}", parts)
         start += width * len(parts)

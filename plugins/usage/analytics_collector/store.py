@@ -13,7 +13,7 @@ from vagus.bus.topics.logs import Kind, SessionFacts
 
 #: Rollups are by the quarter hour, which every time zone's midnight falls on.
 SLOT_MS = 15 * 60 * 1000
-LARGE_CACHE_KB = 48_000
+LARGE_CACHE_KB = 24_000
 ERASING_SECONDS = 30.0
 
 
@@ -92,10 +92,26 @@ MIGRATIONS: list[Any] = [
     ALTER TABLE live_days DROP dropped;
     CREATE TABLE interrupted (session INTEGER, pause INTEGER, PRIMARY KEY (session, pause)) WITHOUT ROWID;
     """,
-    """
-    ALTER TABLE events ADD region TEXT NOT NULL DEFAULT '';
-    ALTER TABLE rollups ADD local INTEGER NOT NULL DEFAULT 0;
+    f"""
+    ALTER TABLE events RENAME TO earlier_events;
+    CREATE TABLE events (
+        key INTEGER NOT NULL UNIQUE, kind INTEGER, time INTEGER, session INTEGER, name TEXT, detail TEXT,
+        input INTEGER, output INTEGER, cache_write INTEGER, cache_write_1h INTEGER, cache_read INTEGER,
+        ms INTEGER, error INTEGER, seq INTEGER, twin INTEGER, model TEXT, provider TEXT, web_searches INTEGER,
+        cost REAL, origin INTEGER, region TEXT,
+        PRIMARY KEY (session, time, key)  -- the order in which logs are read, and in which rollups are made
+    ) WITHOUT ROWID;
+    INSERT INTO events SELECT *, '' FROM earlier_events ORDER BY session, time;
+    DROP TABLE earlier_events;
     UPDATE events SET origin = 4 WHERE kind = 1 AND origin = 0;
+    CREATE INDEX events_with_twin ON events (twin) WHERE twin IS NOT NULL AND kind != 0;
+    CREATE INDEX events_unnamed ON events (session) WHERE origin = 2;
+    CREATE INDEX events_totals ON events (seq) WHERE kind = 8;
+    CREATE TRIGGER event_changed AFTER UPDATE ON events BEGIN
+        INSERT INTO outdated VALUES (old.session, min(old.time, new.time) / {SLOT_MS})
+        ON CONFLICT DO UPDATE SET slot = min(slot, excluded.slot);
+    END;
+    ALTER TABLE rollups ADD local INTEGER NOT NULL DEFAULT 0;
     UPDATE logs SET size = -1, position = '';  -- so that they correct those responses
     """,
 ]

@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, RunningTotal, SameBy, Session, Turn
+from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, RunningTotal, Session, Turn
 from vagus.plugins.agent.agents.claude.records import Block, Line, Message, Usage
 from vagus.plugins.agent.agents.claude.streaming import Snapshot, Stream
 from vagus.plugins.agent.agents.homes import folders_in
 from vagus.plugins.toolkit.formats.outside_json import text_in
 from vagus.plugins.toolkit.usage.raw_json import object_of, text_of
-from vagus.plugins.toolkit.usage.rows import GLOBAL_ID_CHARS, SKILL_TOOLS, skill_in
+from vagus.plugins.toolkit.usage.rows import SKILL_TOOLS, skill_in
 
 _NO_PROMPT = ("<local-command-", "[Request interrupted", "<task-notification", "<bash-std")
 #: The start of a prompt shows what kind it is.
@@ -31,15 +31,17 @@ def read(outer: Line, log: OpenLog[Stream]) -> Iterator[Entry]:
         return
     yield Session(outer.session_id or "", outer.cwd or "", None, outer.git_branch)
     time, message = line.timestamp or outer.timestamp, line.message
-    blocks = [block for block in message.content if isinstance(block, Block)] if type(message.content) is list else []
+    blocks = message.content if isinstance(message.content, list) else ()
     if line.type == "assistant" and message.model != "<synthetic>":
         if message.usage is not None:
             yield from _responses(line, time, message, message.usage, log, is_echo=line is not outer)
         if log.wants_text and line is outer:
-            said = [text_of(block.text) for block in blocks if block.type == "text"]
+            said = [text_of(block.text) for block in blocks if isinstance(block, Block) and block.type == "text"]
             yield Reply(time, message.content if isinstance(message.content, str) else "\n\n".join(said))
     has_results = False
     for block in blocks:
+        if isinstance(block, str):
+            continue
         if block.type == "tool_use":
             skill = skill_in(bytes(block.input).decode(errors="replace")) if block.name in SKILL_TOOLS else ""
             command = _command(block) if log.wants_text else ""
@@ -77,10 +79,6 @@ def _responses(
 def _response(
     name: str, snapshot: Snapshot, model: str | None, usage: Usage, region: str, cost: float | None
 ) -> Response:
-    if snapshot.reuses_id:
-        same_by = SameBy.TIME
-    else:  # a fork may give its last line a new time
-        same_by = SameBy.PROMPT if snapshot.request or len(snapshot.id) >= GLOBAL_ID_CHARS else SameBy.SESSION
     return Response(
         name,
         snapshot.began,
@@ -95,7 +93,7 @@ def _response(
         cost=cost,
         region="" if region in _ANYWHERE else region,
         attempt=snapshot.attempt,
-        same_by=same_by,
+        same_by=snapshot.same_by,
     )
 
 

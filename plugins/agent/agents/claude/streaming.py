@@ -8,7 +8,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from vagus.agents import SameBy
 from vagus.plugins.agent.agents.claude.records import Block, Message, Usage
+from vagus.plugins.toolkit.usage.rows import GLOBAL_ID_CHARS
 
 
 class Snapshot(Struct, gc=False, omit_defaults=True):
@@ -21,10 +23,10 @@ class Snapshot(Struct, gc=False, omit_defaults=True):
     prompt: float = 0
     output: float = 0
     has_ended: bool = False
-    #: Of the whole response: the time of its first line, how often it fell back, and whether its id was used before.
+    #: Of the whole response: the time of its first line, how often it fell back, and how far its id tells it apart.
     began: str | float | None = None
     attempt: int = 0
-    reuses_id: bool = False
+    same_by: SameBy = SameBy.PROMPT
     followed_by: Literal["", "result", "prompt"] = ""
 
 
@@ -49,11 +51,12 @@ class Stream(Struct, omit_defaults=True):
         )
         before, self.latest = self.latest, line
         if before is None or before.id != name:
-            return line
-        if _is_another_response(before, line, message):
-            line.reuses_id = True
+            if not request and len(name) < GLOBAL_ID_CHARS:
+                line.same_by = SameBy.SESSION
+        elif _is_another_response(before, line, message):
+            line.same_by = SameBy.TIME
         else:
-            line.began, line.reuses_id = before.began, before.reuses_id
+            line.began, line.same_by = before.began, before.same_by
             line.attempt = before.attempt + (line.model != before.model)
         return line
 
