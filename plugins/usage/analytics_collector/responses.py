@@ -14,8 +14,10 @@ from vagus.plugins.usage.analytics_collector import store
 def settle(db: Connection, responses: Sequence[UsageRow]) -> list[UsageRow]:
     """The rows to insert, each under its right key. What they replace is deleted."""
     known = _stored(db, [row.key for row in responses] + [_key_apart(row) for row in responses if row.same_by])
-    settled: dict[int, list[UsageRow]] = defaultdict(list)
     reused = {row.key for row in responses if row.same_by == SameBy.TIME}
+    if not known and not reused and len({row.key for row in responses}) == len(responses):
+        return list(responses)
+    settled: dict[int, list[UsageRow]] = defaultdict(list)
     for row in responses:
         if row.key in reused:  # that is known of the first to have the id only now
             row = replace(row, same_by=SameBy.TIME)
