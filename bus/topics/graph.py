@@ -64,7 +64,7 @@ class CallNode(Value, omit_defaults=True):
     type: Literal["caller", "callee"] | None = None
     #: The line of the call, in the caller's file.
     call_line: int | None = None
-    #: The edge that leads here was matched by name alone.
+    #: The edge that leads here was matched by name alone, or holds only for some subclasses.
     guess: bool = False
     #: How many further callers and callees were left out, to keep the answer short.
     omitted: int = 0

@@ -52,6 +52,7 @@ class Definition(msgspec.Struct, array_like=True, gc=False):
     end_line: int
     #: The chain (see the toolkit's `chains`) of a variable's value, or of what a function returns. Empty if unknown.
     value: str = ""
+    #: Of a variable: the classes that it is put together from, as in ``const Base = Timed(Model)``.
     bases: tuple[str, ...] = ()
     parameters: int = 0
     #: The chain of the function that a variable renames or wraps.
@@ -71,6 +72,8 @@ class Interface(msgspec.Struct, array_like=True, gc=False):
     hints: dict[str, str] = {}
     #: The chain of each module or name that it imports, and whether loading the file always does so.
     imports: dict[str, bool] = {}
+    #: The chains of a type and of a trait that this file implements for it.
+    traits: list[tuple[str, str]] = []
 
 
 class Site(msgspec.Struct, array_like=True, gc=False):

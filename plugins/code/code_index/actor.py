@@ -37,7 +37,7 @@ from vagus.bus.topics.index import (
     Symbols,
 )
 from vagus.codec import well_formed
-from vagus.plugins.code.code_index import call_chains, functions, search, subgraphs, symbols, vectors
+from vagus.plugins.code.code_index import call_chains, functions, search, subgraphs, symbols, unresolved, vectors
 from vagus.plugins.code.code_index.data_flow import FlowTracer
 from vagus.plugins.code.code_index.dependents import DependentFinder
 from vagus.plugins.code.code_index.indexer import Indexer
@@ -164,7 +164,10 @@ class CodeIndex(Actor):
             trees = chain.trees or (CallNode(name, not_found=True),)
             metadata = ChainMetadata(depth, chain.truncated)
             names = [name.replace("::", ".")] if query.direction != "callees" or not rows else []
-            notes = (*warnings, *self._unparsed(db, names), *[_STALE] * stale)
+            lost = unresolved.warnings(
+                db, chain.called, chain.calling, calls_only=True, undefined=[] if rows else names
+            )
+            notes = (*warnings, *self._unparsed(db, names), *lost, *[_STALE] * stale)
             reply = CallChain("1.0", name, query.direction, chain.has_cycle, trees, metadata, notes, stale)
             if not flows:
                 return reply
@@ -193,7 +196,7 @@ class CodeIndex(Actor):
             seeds = subgraphs.find_seeds(db, text, hits) if enabled else {}
             graph = subgraphs.explore(db, self.project.root, seeds, hits, depth, query.budget, self._hotspots)
             unparsed = self._unparsed(db, [row.name for row in seeds] or [text] if enabled else [])
-            return replace(graph, warnings=(*warnings, *unparsed, *[_STALE] * stale), stale=stale)
+            return replace(graph, warnings=(*warnings, *unparsed, *graph.warnings, *[_STALE] * stale), stale=stale)
 
         return await self.store.read(read)
 

@@ -30,6 +30,9 @@ class Chain:
     trees: tuple[CallNode, ...] = ()
     has_cycle: bool = False
     truncated: bool = False
+    #: Those whose callers were looked up, and those whose callees were.
+    called: list[Row] = field(default_factory=list)
+    calling: list[Row] = field(default_factory=list)
 
 
 def trace_chain(db: sqlite3.Connection, roots: list[Row], direction: str, depth: int) -> Chain:
@@ -47,6 +50,7 @@ def trace_chain(db: sqlite3.Connection, roots: list[Row], direction: str, depth:
         if len(node.above) == depth or (node.row.id, incoming) in expanded:
             continue
         expanded.add((node.row.id, incoming))
+        (chain.called if incoming else chain.calling).append(node.row)
         distinct: dict[int, Neighbour] = {}
         for edge in neighbours(db, node.row.id, incoming=incoming, calls_only=True):
             distinct.setdefault(edge.row.id, edge)

@@ -11,7 +11,8 @@ import msgspec
 from vagus.bus.topics.syntax import Interface, Site
 from vagus.plugins.code.code_index.documents import Document
 from vagus.plugins.code.code_index.edges.changes import EVERYTHING, changed_needs
-from vagus.plugins.code.code_index.edges.linker import Named
+from vagus.plugins.code.code_index.edges.inheritance import extended_names
+from vagus.plugins.code.code_index.edges.lookups import Named
 from vagus.plugins.code.shared.chains import short_name
 from vagus.plugins.code.shared.languages import Languages
 from vagus.plugins.toolkit.search.ranking import terms_by_line
@@ -55,6 +56,16 @@ MIGRATIONS = [
         turn INTEGER PRIMARY KEY AUTOINCREMENT,     -- rises whenever a file is linked
         file INTEGER NOT NULL UNIQUE, modules BLOB NOT NULL
     );
+    """,
+    """
+    CREATE TABLE extended (file INTEGER, name TEXT, PRIMARY KEY (file, name)) WITHOUT ROWID;
+    CREATE INDEX extended_by_name ON extended (name);
+    CREATE TABLE unresolved (
+        origin INTEGER, name TEXT, calls INTEGER, importer TEXT, specifier TEXT,
+        PRIMARY KEY (origin, name, calls, importer, specifier)
+    ) WITHOUT ROWID;
+    CREATE INDEX unresolved_by_name ON unresolved (name);
+    CREATE TABLE consulted (path TEXT PRIMARY KEY) WITHOUT ROWID;    -- see Imports.consulted
     """,
 ]
 
@@ -132,7 +143,13 @@ def remove_files(db: sqlite3.Connection, languages: Languages, files: dict[str, 
         changed |= changed_needs(languages, path, _forget(db, file), None, appeared=True)
         db.execute("DELETE FROM vectors WHERE file = ?", (file,))
         db.execute("DELETE FROM files WHERE id = ?", (file,))
-    insert(db, "changed_names", [(name,) for name in changed])
+    _note_changes(db, changed, as_list(files))
+
+
+def _note_changes(db: sqlite3.Connection, names: set[str], paths: str) -> None:
+    if db.execute("SELECT 1 FROM consulted WHERE path IN (SELECT value FROM json_each(?))", (paths,)).fetchone():
+        names = {EVERYTHING}
+    insert(db, "changed_names", [(name,) for name in names])
 
 
 def _forget(db: sqlite3.Connection, file: int) -> Interface | None:
@@ -143,10 +160,11 @@ def _forget(db: sqlite3.Connection, file: int) -> Interface | None:
         " WHERE file = ?",
         (file,),
     )
-    for table in ("texts", "code", "hints", "needs", "imports"):
+    for table in ("texts", "code", "hints", "extended", "needs", "imports"):
         db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
     db.execute("DELETE FROM symbols WHERE id BETWEEN ? AND ?", id_range(file))
-    db.execute("DELETE FROM edges WHERE origin BETWEEN ? AND ?", id_range(file))
+    for table in ("edges", "unresolved"):
+        db.execute(f"DELETE FROM {table} WHERE origin BETWEEN ? AND ?", id_range(file))
     return decode_interface(old[0]) if old else None
 
 
@@ -157,7 +175,9 @@ def save_documents(
     paths = as_list(document.file.path for document, _ in documents)
     ids = dict(db.execute("SELECT path, id FROM files WHERE path IN (SELECT value FROM json_each(?))", (paths,)))
     last = db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'files'").fetchone()[0]
-    rows: dict[str, list[Sequence[object]]] = {name: [] for name in ("files", "texts", "code", "symbols", "hints")}
+    rows: dict[str, list[Sequence[object]]] = {
+        name: [] for name in ("files", "texts", "code", "symbols", "hints", "extended")
+    }
     changed: set[str] = set()
     encode = msgspec.msgpack.encode
     for document, boundary in documents:
@@ -176,6 +196,7 @@ def save_documents(
         if interface:
             rows["code"].append((file, encode(interface), encode(document.sites)))
             rows["hints"] += [(file, name, hint) for name, hint in interface.hints.items()]
+            rows["extended"] += [(file, name) for name, _, _ in extended_names(interface)]
             rows["symbols"] += [
                 (symbol_id(file, key), key, short_name(key), one.kind, one.line, one.end_line)
                 for key, one in interface.definitions.items()
@@ -187,7 +208,7 @@ def save_documents(
         " WHERE file IN (SELECT value FROM json_each(?))",
         (as_list(row[0] for row in rows["texts"]),),
     )
-    insert(db, "changed_names", [(name,) for name in changed])
+    _note_changes(db, changed, paths)
 
 
 def sites_of(db: sqlite3.Connection, file: int) -> list[Site]:
@@ -214,11 +235,12 @@ def mark_due(db: sqlite3.Connection, files: list[int]) -> None:
 def save_edges(db: sqlite3.Connection, needs: dict[int, str], edges: list[EdgeRow], source: str) -> None:
     """Replace the edges of the files in ``needs``. ``source`` says where they came from."""
     files = as_list(needs)
-    db.execute(
-        f"DELETE FROM edges WHERE origin IN (SELECT origin FROM json_each(?) CROSS JOIN edges"
-        f" ON origin >= value << {KEY_BITS} AND origin < value + 1 << {KEY_BITS})",
-        (files,),
-    )
+    for table in ("edges", "unresolved"):
+        db.execute(
+            f"DELETE FROM {table} WHERE origin IN (SELECT origin FROM json_each(?) CROSS JOIN {table}"
+            f" ON origin >= value << {KEY_BITS} AND origin < value + 1 << {KEY_BITS})",
+            (files,),
+        )
     insert(db, "edges", edges)
     insert(db, "needs", list(needs.items()))
     db.execute("UPDATE files SET edges = ? WHERE id IN (SELECT value FROM json_each(?))", (source, files))
@@ -229,7 +251,8 @@ def save_imports(db: sqlite3.Connection, imports: dict[int, dict[str, bool]]) ->
 
 
 def clear(db: sqlite3.Connection) -> None:
-    db.execute("DELETE FROM imports")
+    for table in ("imports", "extended", "unresolved", "consulted"):
+        db.execute(f"DELETE FROM {table}")
     _clear_first_tables(db)
 
 
@@ -280,3 +303,7 @@ class StoredCatalogue:
     def hints(self, variable: str) -> list[tuple[str, str]]:
         select = "SELECT path, chain FROM hints JOIN files ON id = file WHERE hints.name = ?"
         return self._db.execute(select, (variable,)).fetchall()
+
+    def extending(self, name: str) -> list[str]:
+        select = "SELECT path FROM extended JOIN files ON id = file WHERE extended.name = ? ORDER BY path"
+        return [path for (path,) in self._db.execute(select, (name,))]

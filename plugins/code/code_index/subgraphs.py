@@ -9,6 +9,7 @@ from pathlib import Path
 from vagus import codec
 from vagus.bus.topics.graph import CodeGraph, GraphCandidate, GraphEdge, GraphMetadata, GraphNode, Subgraph
 from vagus.bus.topics.index import SearchHit
+from vagus.plugins.code.code_index import unresolved
 from vagus.plugins.code.code_index.symbols import Row, at_position, definitions, neighbours
 from vagus.plugins.toolkit.search.mentions import code_names
 from vagus.plugins.toolkit.source.files import masked_lines, read_source
@@ -79,7 +80,8 @@ def explore(
         depth, budget.spent, limit, len(walk.foreign), budget.exceeded, len(candidates), depth, WEIGHTS
     )
     graph = Subgraph(tuple(walk.nodes.values()), tuple(walk.edges.values()))
-    return CodeGraph(budget.spent, graph, candidates, tuple(listed), metadata)
+    warnings = unresolved.warnings(db, walk.expanded, walk.expanded, calls_only=False)
+    return CodeGraph(budget.spent, graph, candidates, tuple(listed), metadata, warnings)
 
 
 class _Walk:
@@ -93,6 +95,8 @@ class _Walk:
         self.edges: dict[tuple[str, str], GraphEdge] = {}
         self.files: dict[str, GraphCandidate] = {}
         self.foreign: set[int] = set()
+        #: Those whose neighbours were looked up.
+        self.expanded: list[Row] = []
 
     def grow(self, seeds: Mapping[Row, float], depth: int) -> None:
         waiting: list[tuple[float, int, int, Row, GraphEdge | None]]
@@ -103,6 +107,7 @@ class _Walk:
             if row.boundary != "user":
                 self.foreign.add(row.id)
             elif self._add(row, -worth, distance, edge) and distance < depth:
+                self.expanded.append(row)
                 for incoming in (False, True):
                     found = neighbours(self._db, row.id, incoming=incoming, calls_only=False, limit=300)
                     for other in list({one.row.id: one for one in reversed(found)}.values())[::-1][:MOST_NEIGHBOURS]:

@@ -17,6 +17,7 @@ from vagus import Actor, Store
 from vagus.bus.topics.kernel import Progress
 from vagus.bus.topics.syntax import ParsedFile, ParseFiles
 from vagus.plugins.code.code_index import store as tables
+from vagus.plugins.code.code_index import unresolved
 from vagus.plugins.code.code_index.documents import LARGEST_FILE, Document, read_document
 from vagus.plugins.code.code_index.edges.changes import EVERYTHING
 from vagus.plugins.code.code_index.edges.linker import Linker
@@ -34,7 +35,7 @@ from vagus.plugins.toolkit.repository.project_files import (
 from vagus.plugins.toolkit.source.files import is_credentials_file
 
 #: Raise it when the same file would now be read differently: an older index is then rebuilt.
-FORMAT = 5
+FORMAT = 6
 #: A batch is one transaction. These bound its memory, and how long a query waits behind it.
 BATCH_BYTES = 500_000
 LINK_BATCH = 500
@@ -44,10 +45,14 @@ class _Linked(NamedTuple):
     needs: dict[int, str]
     edges: list[tables.EdgeRow]
     imports: dict[int, dict[str, bool]]
+    lost: list[unresolved.Use]
+    consulted: set[str]
 
     def save(self, db: sqlite3.Connection) -> None:
         tables.save_edges(db, self.needs, self.edges, "parsed")
         tables.save_imports(db, self.imports)
+        tables.insert(db, "unresolved", self.lost)
+        tables.insert(db, "consulted", [(path,) for path in self.consulted])
 
 
 class Updater:
@@ -175,16 +180,18 @@ class Updater:
                 self._imports[family] = (language.imports or Imports)(self._root, paths, code)
         catalogue = tables.StoredCatalogue(db)
         linker = Linker(catalogue, self._languages, self._imports)
-        needs, rows, imports = {}, [], {}
+        needs, rows, imports, lost = {}, [], {}, []
         for file, path in due:
-            edges, needed = linker.link(path, tables.sites_of(db, file))
+            edges, needed, lost_names = linker.link(path, tables.sites_of(db, file))
+            lost += [use for site, name in lost_names for use in unresolved.uses(file, site, name)]
             imports[file], needed_by_imports = linker.imported(path)
             needs[file] = "\t".join(needed | needed_by_imports)
             for site, target_path, key, guess in edges:
                 if target := catalogue.symbol(target_path, key):
                     origin = tables.symbol_id(file, site.owner)
                     rows.append((origin, target, site.line, site.column, site.arguments >= 0, guess))
-        return _Linked(needs, rows, imports)
+        consulted = {path for family in self._imports.values() for path in family.consulted}
+        return _Linked(needs, rows, imports, lost, consulted)
 
 
 def _batches(files: list[ProjectFile]) -> Iterator[list[ProjectFile]]:

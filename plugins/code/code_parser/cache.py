@@ -38,7 +38,7 @@ MIGRATIONS = [
 ]
 
 #: Raise it when the same file would now be read differently.
-FORMAT = 5
+FORMAT = 6
 #: Past this the oldest are dropped, which in time takes those that were deleted.
 KEPT_FILES = 200_000
 #: Past these a file is a bundle or data: no source of conventions, and not indexed.

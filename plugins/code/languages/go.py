@@ -166,6 +166,7 @@ class GoImports(Imports):
     configuration = ("go.mod",)
     unbound = "package"
     has_methods_apart = True
+    base_order = "shallowest"
 
     @cached_property
     def _modules(self) -> dict[str, list[str]]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import tree_sitter_java
 
 from vagus.languages import Language
-from vagus.plugins.code.shared.expressions import LITERAL, Expression, Scope, own, step
+from vagus.plugins.code.shared.expressions import LITERAL, Expression, Scope, step
 from vagus.plugins.code.shared.imports import Imports, Thing
 from vagus.plugins.code.shared.reader import Reader
 from vagus.plugins.code.shared.syntax import text_of
@@ -43,13 +43,18 @@ class JavaReader(Reader):
         name = node.child_by_field_name("name")
         key = self.define(text_of(name), _KINDS.get(node.type, "class"), node)
         outer = self.enter(key)
-        self.scope.this = key
         self.bases[key] = []
         for part in node.named_children:
             if part.type in _HERITAGE:
                 listed = part.named_children[-1]
                 self.bases[key] += self.visit_all(listed.named_children if listed.type == "type_list" else [listed])
-            elif part.type == "formal_parameters":  # a record's components
+        # A base's name is not looked up among the class's own members, which are not known until its bases are.
+        self.scope = Scope(self.scope, key)
+        self.scope.this = key
+        for part in node.named_children:
+            if part.type in _HERITAGE:
+                continue
+            if part.type == "formal_parameters":  # a record's components
                 for component in part.named_children:
                     if accessor := component.child_by_field_name("name"):
                         self.variable(accessor, component, component.child_by_field_name("type"), None, "field")
@@ -124,7 +129,7 @@ class JavaReader(Reader):
         return self.this()
 
     def on_super(self, node: Node) -> Expression | None:
-        return own(self.scope.this, "\t^") if self.scope.this else None
+        return self.bases_of_this()
 
     def on_scoped_type_identifier(self, node: Node) -> Expression | None:
         return self.member(self.visit(node.named_children[0]), node.children[-1])

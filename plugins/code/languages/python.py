@@ -11,10 +11,12 @@ import tree_sitter_python
 
 from vagus.bus.topics.syntax import Links
 from vagus.languages import Language
+from vagus.plugins.code.shared.chains import SUPER, last_name, short_name
 from vagus.plugins.code.shared.expressions import LITERAL, Expression, Scope, own, step
 from vagus.plugins.code.shared.imports import LOST, OUTSIDE, Imports, Thing, folders_upward, join, nearest
 from vagus.plugins.code.shared.reader import Reader
 from vagus.plugins.code.shared.syntax import text_of
+from vagus.plugins.toolkit.source.files import read_source
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 #: Generic types whose members are, for our purposes, those of their first argument.
 _SEE_THROUGH = frozenset({"Optional", "Union", "Annotated", "Final", "ClassVar", "Awaitable"})
 _QUOTED_TYPE = re.compile(r"""["']([^\W\d][\w.]*)(?:\[.*\])?(?: \| None)?["']""")
+_MANIFEST = re.compile(r"(?:pyproject\.toml|setup\.(?:cfg|py)|Pipfile|environment\.ya?ml|requirements.*\.(?:txt|in))$")
+_SITE_PACKAGES = ("*env/lib/*/site-packages", "*env/Lib/site-packages")
 _PATTERNS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "list_splat_pattern", "tuple", "list"})
 
 
@@ -132,10 +136,18 @@ class PythonReader(Reader):
         outer = self.enter(key)
         self.scope.this = key
         bases = node.child_by_field_name("superclasses")
-        self.bases[key] = [self._annotation(base) or LITERAL for base in (bases.named_children if bases else ())]
+        self.bases[key] = [base for part in (bases.named_children if bases else ()) for base in self._bases(part)]
         self.field(node, "body")
         self.leave(outer)
+        self.inherits_constructor(key, "__init__")
         return key
+
+    def _bases(self, node: Node) -> list[Expression]:
+        value = self._annotation(node)
+        arguments = node.child_by_field_name("arguments")
+        if arguments and text_of(node.child_by_field_name("function")).endswith("with_metaclass"):
+            return list(filter(None, map(self.reference, arguments.named_children[1:])))
+        return [value] if value else []
 
     def on_assignment(self, node: Node) -> Expression | None:
         left, right = node.child_by_field_name("left") or node, node.child_by_field_name("right")
@@ -144,7 +156,10 @@ class PythonReader(Reader):
             self.variable(left, node, annotation, right, "field")
             return None
         if left.type == "identifier" and self.scope is self.top and text_of(left) not in self.top.names:
-            return own(self.variable(left, node, annotation, right, "variable"))
+            key = self.variable(left, node, annotation, right, "variable")
+            if right and right.type == "subscript" and (generic := self.reference(right.child_by_field_name("value"))):
+                self.bases[key] = [generic]
+            return own(key)
         annotated = self.instance(annotation)
         if left.type == "identifier":
             return self.local(left, right, annotated)
@@ -195,9 +210,18 @@ class PythonReader(Reader):
 
     def on_call(self, node: Node) -> Expression | None:
         function = node.child_by_field_name("function")
-        if self.scope.this and function is not None and function.child_count == 0 and function.text == b"super":
-            return own(self.scope.this, "\t^")
-        return self.call(node, self.visit(function), node.child_by_field_name("arguments"))
+        arguments = node.child_by_field_name("arguments")
+        if function is not None and function.child_count == 0 and function.text == b"super":
+            return self._super(arguments.named_children[0] if arguments and arguments.named_child_count else None)
+        return self.call(node, self.visit(function), arguments)
+
+    def _super(self, first_argument: Node | None) -> Expression | None:
+        named = self.reference(first_argument)
+        if not self.scope.this:
+            return step(named, f"\t{SUPER}")
+        after = last_name(self.chain(named)) if named else ""
+        is_own_class = after in ("", "__class__", short_name(self.scope.this))
+        return self.bases_of_this() if is_own_class else own(self.scope.this, f"\t{SUPER}{after}")
 
     def on_keyword_argument(self, node: Node) -> None:
         self.field(node, "value")
@@ -235,6 +259,7 @@ def _is_unconditional(statement: Node) -> bool:
 
 class PythonImports(Imports):
     unbound = "global"
+    has_mixins = True
 
     def find(self, origin: str, specifier: str, needs: set[str]) -> Thing:
         needs.update(f"/{part}" for part in [*specifier.split("."), "__init__"] if part)
@@ -243,11 +268,22 @@ class PythonImports(Imports):
             return self._module_at(join(origin, *[".."] * dots, *parts)) or LOST
         if parts[0] in sys.stdlib_module_names and not {f"{parts[0]}.py", f"{parts[0]}/__init__.py"} & self.paths:
             return OUTSIDE
-        roots = [folder for folder in folders_upward(origin) if not (folder and self._is_package(folder))]
+        near = [folder for folder in folders_upward(origin) if not (folder and self._is_package(folder))]
+        near.append("src")
         elsewhere = self._packages.get(parts[0])
-        roots += ["src", *([nearest(elsewhere, origin)] if elsewhere else [])]
+        roots = [*near, nearest(elsewhere, origin)] if elsewhere else near
         found = [module for root in roots if (module := self._module_at(join(root, *parts)))]
-        return min(found, key=lambda module: module.kind == "folder", default=OUTSIDE)
+        if found:
+            return min(found, key=lambda module: module.kind == "folder")
+        is_in_our_package = any(self._is_package(join(root, parts[0])) for root in near)
+        return LOST if is_in_our_package or self._is_off_the_path(parts) else OUTSIDE
+
+    def _is_off_the_path(self, parts: list[str]) -> bool:
+        """Whether a module is in a folder that ``sys.path`` may be given, and no library has its name."""
+        if not any(self._module_at(join(folder, *parts)) for folder in self._plain_folders.get(parts[0], ())):
+            return False
+        installed = (path for folder in _SITE_PACKAGES for path in self.root.glob(f"{folder}/{parts[0]}"))
+        return parts[0].lower() not in self._requirements and not any(installed)
 
     def submodule(self, package: Thing, name: str, needs: set[str]) -> Thing | None:
         folder, _, file = package.path.rpartition("/")
@@ -276,6 +312,24 @@ class PythonImports(Imports):
             if (self._is_package(folder) or parent.endswith("src")) and not (parent and self._is_package(parent)):
                 found.setdefault(name, []).append(parent)
         return found
+
+    @cached_property
+    def _plain_folders(self) -> dict[str, list[str]]:
+        """The folders that are in no package, by the name of each module or folder in them."""
+        found: dict[str, list[str]] = {}
+        for path in (*self.code, *self._folders):
+            folder, _, name = path.rpartition("/")
+            if not any(map(self._is_package, folders_upward(path))):
+                found.setdefault(name.partition(".")[0], []).append(folder)
+        return found
+
+    @cached_property
+    def _requirements(self) -> set[str]:
+        """The words of the project's manifests, and what each gives as a module: ``yaml`` for ``PyYAML``."""
+        manifests = list(filter(_MANIFEST.search, self.paths))
+        self.consulted.update(manifests)
+        text = " ".join(read_source(self.root / path) or "" for path in manifests).lower().replace("-", "_")
+        return {name for word in re.findall(r"\w+", text) for name in (word, re.sub(r"^py(thon_)?", "", word))}
 
     def _is_package(self, folder: str) -> bool:
         return join(folder, "__init__.py") in self.paths

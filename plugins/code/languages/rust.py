@@ -12,7 +12,7 @@ import tree_sitter_rust
 from vagus.languages import Language
 from vagus.plugins.code.shared.chains import MODULE
 from vagus.plugins.code.shared.expressions import Expression, own, step
-from vagus.plugins.code.shared.imports import OUTSIDE, Imports, Thing, folders_upward, join, nearest
+from vagus.plugins.code.shared.imports import LOST, OUTSIDE, Imports, Thing, folders_upward, join, nearest
 from vagus.plugins.code.shared.reader import Reader
 from vagus.plugins.code.shared.syntax import text_of
 
@@ -103,6 +103,8 @@ class RustReader(Reader):
         outer = self.enter(key)
         self.scope.this = key
         self.holds(key, self.instance(node.child_by_field_name("type")))
+        if supertraits := node.child_by_field_name("bounds"):
+            self.bases[key] = self.visit_all(one for one in supertraits.named_children if one.type != "lifetime")
         self.field(node, "body")
         self.leave(outer)
 
@@ -119,8 +121,11 @@ class RustReader(Reader):
         name = named[1] if named else "impl"
         key = name if self.owner == MODULE else f"{self.owner}.{name}"
         trait = self.field(node, "trait")
-        if trait and key in self.definitions:
-            self.bases.setdefault(key, []).append(trait)
+        if trait:
+            subject = node.child_by_field_name("type")
+            has_a_path = "::" in text_of(subject).partition("<")[0]
+            implementer = self.visit(subject) if has_a_path else None
+            self.traits.append((implementer or (self.scope, name, ""), trait))
         outer = self.enter()
         self.scope.this = key
         self.scope.names["Self"] = (outer[0], name, "")
@@ -200,6 +205,12 @@ class RustReader(Reader):
     def on_scoped_type_identifier(self, node: Node) -> Expression | None:
         return self.member(self.field(node, "path"), node.child_by_field_name("name"))
 
+    def on_bracketed_type(self, node: Node) -> Expression | None:
+        """``<Fern as Thirsty>::water`` is Fern's own method, or else the trait's."""
+        inner = node.named_children[0]
+        self.field(inner, "alias")
+        return self.field(inner, "type") if inner.type == "qualified_type" else self.visit(inner)
+
     def on_reference_type(self, node: Node) -> Expression | None:
         return self.visit(node.named_children[-1])
 
@@ -250,12 +261,12 @@ def _bound_names(pattern: Node) -> list[Node]:
 class RustImports(Imports):
     configuration = ("Cargo.toml",)
     unbound = "module"
-    has_methods_apart = depends_on_file = True
+    has_methods_apart = has_traits = depends_on_file = True
 
     def find(self, origin: str, specifier: str, needs: set[str]) -> Thing:
         needs.update(("/lib", "/main", "/mod", "/" + specifier.removeprefix("./")))
         found = next((path for path in self._files(origin, specifier) if path in self.paths), None)
-        return Thing("module", found) if found else OUTSIDE
+        return Thing("module", found) if found else LOST if specifier.startswith("./") else OUTSIDE
 
     @cached_property
     def _crates(self) -> dict[str, list[str]]:

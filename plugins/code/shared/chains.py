@@ -10,7 +10,7 @@ A **chain** says how an expression gets its value. It is a head and then steps, 
 ``?x``   head or step: the value is held in a variable ``x``, which may hint at its type
 ``()``   step: call it. Calling a type gives an instance, so the annotation ``Cart`` is ``Cart ()``
 ``{}``   step: an object whose members are the definitions inside it
-``^``    step: its first base class
+``^``    step: its bases, as ``super`` sees them. ``^x`` is those after the one called ``x``
 ``->``   step: the function that it is, renames or wraps. ``~>`` is the same, as a guess
 ``x``    step: its member ``x``
 ======== =============================================================================================
@@ -18,6 +18,7 @@ A **chain** says how an expression gets its value. It is a head and then steps, 
 
 CALL = "\t()"
 FORWARDS, MAY_FORWARD = "->", "~>"
+SUPER = "^"
 #: The definition that stands for a file's top level.
 MODULE = "<module>"
 #: Kinds of definition that have instances.
@@ -28,6 +29,12 @@ FUNCTIONS = frozenset({"function", "method"})
 def short_name(key: str) -> str:
     """``total`` for ``Cart.total~2``."""
     return key.rpartition(".")[2].partition("~")[0]
+
+
+def last_name(chain: str) -> str:
+    """``Cart`` for the chains of ``Cart``, ``shop.Cart`` and ``Cart()``, and for the default export of ``./Cart``."""
+    last = chain.removesuffix(CALL).removesuffix("\tdefault").rpartition("\t")[2].partition(" ")[0]
+    return last.rpartition("/")[2].partition(".")[0] if last[:1] == "@" else short_name(last.lstrip("#=?"))
 
 
 def shown_name(key: str) -> str:

@@ -15,11 +15,14 @@ class Thing(NamedTuple):
     """What a chain leads to."""
 
     #: A ``package`` is Go's or Java's, a ``folder`` is a Python package with no ``__init__``, and a ``lost`` module
-    #: is probably in the project though we cannot tell where.
-    kind: Literal["definition", "instance", "module", "package", "folder", "lost", "outside"]
+    #: is probably in the project though we cannot tell where. ``super`` is the bases of a class.
+    kind: Literal["definition", "instance", "super", "module", "package", "folder", "lost", "outside"]
+    #: For a lost module, the linker keeps the importer's path, a tab and the specifier here.
     path: str = ""
     #: A definition's key. The linker keeps the family of a package, folder or lost module here.
     key: str = ""
+    #: Of ``super``: the name of the base after which the search begins.
+    after: str = ""
 
 
 OUTSIDE = Thing("outside")
@@ -39,6 +42,11 @@ class Imports:
     #: Methods of one name differ in their parameters; methods may be in another file than their type.
     has_overloads: ClassVar[bool] = False
     has_methods_apart: ClassVar[bool] = False
+    #: Of several bases that have a member, it comes from the first in Python's order, or from the least deep.
+    base_order: ClassVar[Literal["c3", "shallowest"]] = "c3"
+    #: A subclass may put other bases behind any class; any file may give a type a base.
+    has_mixins: ClassVar[bool] = False
+    has_traits: ClassVar[bool] = False
     #: One specifier may mean different modules in two files of a folder.
     depends_on_file: ClassVar[bool] = False
 
@@ -47,10 +55,16 @@ class Imports:
         self.root = root
         self.paths = paths
         self.code = code
+        #: Files that the configuration was found to rest on, whatever their names.
+        self.consulted: set[str] = set()
 
     def find(self, origin: str, specifier: str, needs: set[str]) -> Thing:
         """Adds ``/name`` to ``needs`` for each place that it tried, since a file there would change the answer."""
         return OUTSIDE
+
+    def is_source(self, origin: str, specifier: str) -> bool:
+        """Whether a lost module would be a file of code, and not an asset or something that a tool makes up."""
+        return True
 
     def submodule(self, package: Thing, name: str, needs: set[str]) -> Thing | None:
         """The module that ``package.name`` is, though the package does not import it."""

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from vagus.bus.topics.syntax import Definition, Interface, Links, Site
 from vagus.languages import Language
-from vagus.plugins.code.shared.chains import CALL, FORWARDS, FUNCTIONS, MAY_FORWARD, MODULE
+from vagus.plugins.code.shared.chains import CALL, FORWARDS, FUNCTIONS, MAY_FORWARD, MODULE, SUPER
 from vagus.plugins.code.shared.expressions import LITERAL, UNKNOWN, Expression, Scope, own, step
 from vagus.plugins.code.shared.syntax import text_of
 from vagus.plugins.code.shared.wrappers import is_function, unwrap
@@ -68,7 +68,9 @@ class Reader:
         self.imports: dict[str, bool] = {}
         self.values: dict[str, Expression] = {}
         self.bases: dict[str, list[Expression]] = {}
+        self.traits: list[tuple[Expression, Expression]] = []
         self.hints: dict[str, Expression] = {}
+        self.typed_parameters: set[tuple[Scope | None, str]] = set()
         #: Edges that no expression spells out, such as from a class to its constructor.
         self.implied: list[Site] = []
         self._bodiless: set[str] = set()
@@ -159,6 +161,17 @@ class Reader:
     def this(self) -> Expression | None:
         return own(self.scope.this, "\t{}") if self.scope.this else None
 
+    def bases_of_this(self) -> Expression | None:
+        return own(self.scope.this, f"\t{SUPER}") if self.scope.this else None
+
+    def reference(self, node: Node | None) -> Expression | None:
+        """A name such as ``a.b.c``, which is not recorded as a mention."""
+        if node is not None and node.type in self.language.members:
+            holder, name = map(node.child_by_field_name, self.language.members[node.type])
+            start = self.reference(holder)
+            return start and step(start, f"\t{text_of(name)}")
+        return (self.scope, text_of(node), "") if node is not None and node.type in self.language.names else None
+
     def define(self, name: str, kind: str, node: Node, *, inside: str | None = None, bind: bool = True) -> str:
         """Add a definition inside the current one, or ``inside`` another, and give its key."""
         inside = self.owner if inside is None else inside
@@ -185,6 +198,11 @@ class Reader:
     def constructs(self, owner: str, constructor: str) -> None:
         """Calls go to a class, and the class calls its constructor."""
         self.implied.append(Site(f"#{constructor}", owner, self.definitions[constructor].line, 0, -1))
+
+    def inherits_constructor(self, owner: str, name: str) -> None:
+        """A class that declares none calls that of its bases."""
+        if self.bases[owner] and f"{owner}.{name}" not in self.definitions:
+            self.implied.append(Site(f"#{owner}\t{SUPER}\t{name}", owner, self.definitions[owner].line, 0, -1))
 
     def enter(self, key: str = "") -> tuple[Scope, str]:
         """Open the scope of a function or class. Give the result to `leave`."""
@@ -220,6 +238,7 @@ class Reader:
         self.scope.names[word] = value
         if value is not None:
             self.hints.setdefault(word, value)
+            self.typed_parameters.add((self.scope, word))
 
     def assign(self, name: Node, value: Expression | None, *, declares: bool = True) -> None:
         """Bind a variable, or give a value to one that is bound already."""
@@ -346,6 +365,7 @@ class Reader:
             self.package,
             {name: self.chain(value) for name, value in self.hints.items()},
             self.imports,
+            [(self.chain(subject), self.chain(trait)) for subject, trait in self.traits],
         )
 
     def _sites(self) -> list[Site]:

@@ -3,6 +3,7 @@
 from fnmatch import fnmatchcase
 
 from vagus.bus.topics.syntax import Interface
+from vagus.plugins.code.code_index.edges.inheritance import extended_names
 from vagus.plugins.code.shared.chains import short_name
 from vagus.plugins.code.shared.languages import Languages
 
@@ -43,4 +44,5 @@ def _entries(interface: Interface | None) -> set[tuple[str, *tuple[object, ...]]
         ),
         *((short_name(name), name, chain) for name, chain in interface.names.items()),
         *((f"?{name}", chain) for name, chain in interface.hints.items()),
+        *((f"^{name}", who, what) for name, who, what in extended_names(interface)),
     }

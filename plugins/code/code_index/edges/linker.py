@@ -7,22 +7,28 @@ names means, this file is linked again, and otherwise it is not.
 import functools
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import NamedTuple, Protocol, TypeVar, cast
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
-from vagus.bus.topics.syntax import Definition, Interface, Site
+from vagus.bus.topics.syntax import Definition, Site
 from vagus.plugins.code.code_index.edges.common_names import GLOBAL_NAMES, METHOD_NAMES
-from vagus.plugins.code.code_index.edges.modules import unresolved
-from vagus.plugins.code.shared.chains import CALL, FORWARDS, FUNCTIONS, MAY_FORWARD, TYPES, short_name
+from vagus.plugins.code.code_index.edges.inheritance import Inheritance
+from vagus.plugins.code.code_index.edges.lookups import (
+    NONE_LOST,
+    NOT_FOUND,
+    Catalogue,
+    Found,
+    LostName,
+    Memo,
+    Named,
+    definition_of,
+)
+from vagus.plugins.code.code_index.edges.members import Members
+from vagus.plugins.code.code_index.edges.modules import stem, unresolved
+from vagus.plugins.code.shared.chains import CALL, FORWARDS, FUNCTIONS, MAY_FORWARD, SUPER, TYPES, short_name
 from vagus.plugins.code.shared.imports import OUTSIDE, Imports, Thing, nearest
 from vagus.plugins.code.shared.languages import Languages
 
-Answer = TypeVar("Answer")
-#: What a chain leads to (None if unknown), and whether a guess was made on the way.
-Found = tuple[Thing | None, bool]
-
-#: Lookups inside lookups. Real code needs a dozen; this keeps a chain of a thousand aliases off Python's stack.
-DEEPEST_LOOKUP = 60
 #: A variable's name hints at a type if this many files, and this share of those that say, give it that type.
 HINT_FILES = 2
 HINT_SHARE = 0.6
@@ -30,26 +36,6 @@ _HOLDERS = frozenset({"variable", "field", "property"})
 _CALLABLE = FUNCTIONS | {"class", "component"}
 #: TypeScript drops an import of nothing but these.
 _ERASED = ("interface", "type")
-_UNKNOWN: Found = (None, False)
-
-
-class Named(NamedTuple):
-    """A definition, as found by its short name."""
-
-    path: str
-    key: str
-    kind: str
-    package: str
-    role: str
-
-
-class Catalogue(Protocol):
-    """What the linker may ask about the project."""
-
-    def interface(self, path: str) -> Interface: ...
-    def named(self, name: str) -> list[Named]: ...
-    def hints(self, variable: str) -> list[tuple[str, str]]:
-        """(path, chain) from each file that gives a type to a parameter of this name."""
 
 
 class Edge(NamedTuple):
@@ -61,6 +47,13 @@ class Edge(NamedTuple):
     guess: bool
 
 
+class Links(NamedTuple):
+    edges: list[Edge]
+    needs: set[str]
+    #: The sites that have no sure edge, each with a name on its way that comes from an unresolved import.
+    lost: list[tuple[Site, LostName]]
+
+
 class Linker:
     """Links files against one state of the project, and remembers its lookups from file to file."""
 
@@ -70,45 +63,69 @@ class Linker:
         self._family_of = functools.cache(languages.family_of)
         self._families = languages.families
         self._imports = imports
-        self._needs: set[str] = set()
-        self._known: dict[Hashable, tuple[object, set[str]]] = {}
-        self._depth = 0
+        self._memo = Memo()
+        self._once = self._memo.once
+        self._inheritance = Inheritance(catalogue, self._memo, self._imports_of, self._follow, self._held)
+        self._members = Members(
+            catalogue,
+            self._memo,
+            self._inheritance,
+            self._imports_of,
+            self._follow,
+            named=lambda name, path: self._named(name, self._family_of(path)),
+        )
 
-    def link(self, path: str, sites: Iterable[Site]) -> tuple[list[Edge], set[str]]:
-        """A file's edges and needs."""
-        self._needs = set()
-        has_overloads = self._imports_of(path).has_overloads
-        found: dict[str, Found] = {}
-        edges = []
+    def link(self, path: str, sites: Iterable[Site]) -> Links:
+        links = Links([], set(), [])
+        self._memo.needs = links.needs
+        found: dict[str, tuple[Thing | None, bool, frozenset[LostName]]] = {}
         for site in sites:
             if site.chain not in found:
-                found[site.chain] = self._follow(path, site.chain)
-            thing, guess = found[site.chain]
-            if thing is None or thing.kind != "definition":
-                continue
-            if site.arguments < 0:
-                if guess or self._definition(thing).kind == "field" or thing[1:] == (path, site.owner):
-                    continue
-            elif has_overloads and site.column >= 0:
-                thing, ambiguous = self._overload(thing, site.arguments)
-                guess = guess or ambiguous
-            behind, guessed = self._forwarded(thing) if site.arguments >= 0 else _UNKNOWN
-            if behind and behind != thing:
-                edges.append(Edge(site, behind.path, behind.key, guess or guessed))
-            if not (behind and thing.key == "default"):  # which is no name of anything
-                edges.append(Edge(site, thing.path, thing.key, guess))
-        return edges, self._needs
+                self._memo.lost = NONE_LOST
+                found[site.chain] = (*self._target(path, site.chain), self._memo.lost)
+            thing, guess, lost = found[site.chain]
+            if thing is not None:
+                links.edges.extend(self._edges(path, site, thing, guess))
+            if lost and (guess or thing is None):
+                links.lost.extend((site, name) for name in lost)
+            if site.arguments >= 0 and site.column >= 0 and site.chain[0] == "#":
+                siblings = self._members.in_subclasses(path, site.chain, thing)
+                links.edges.extend(Edge(site, sibling.path, sibling.key, True) for sibling in siblings)
+        return links
+
+    def _target(self, path: str, chain: str) -> Found:
+        """The definition that a site names."""
+        thing, guess = self._follow(path, chain)
+        if thing is not None and thing.kind == "super":  # a constructor's call of its base's
+            thing = next((base for base in self._inheritance.above(thing) if base.kind == "definition"), None)
+        elif thing is not None and thing.kind == "lost" and self._imports_of(path).has_exports:
+            thing, guess = self._guess_import(thing, "default")
+        return (thing, guess) if thing is not None and thing.kind == "definition" else NOT_FOUND
+
+    def _edges(self, path: str, site: Site, thing: Thing, guess: bool) -> Iterator[Edge]:
+        if site.arguments < 0:
+            if not (guess or self._definition(thing).kind == "field" or thing[1:3] == (path, site.owner)):
+                yield Edge(site, thing.path, thing.key, guess)
+            return
+        if site.column >= 0 and self._imports_of(path).has_overloads:
+            thing, ambiguous = self._members.overload(thing, site.arguments)
+            guess = guess or ambiguous
+        behind, guessed = self._forwarded(thing)
+        if behind and behind != thing:
+            yield Edge(site, behind.path, behind.key, guess or guessed)
+        if not (behind and thing.key == "default"):  # which is no name of anything
+            yield Edge(site, thing.path, thing.key, guess)
 
     def imported(self, path: str) -> tuple[dict[str, bool], set[str]]:
         """The modules that a file imports (see `modules`), whether it always loads each, and the needs of that."""
-        self._needs = set()
+        self._memo.needs = set()
         interface = self._catalogue.interface(path)
         sees_its_package = self._imports_of(path).unbound == "package"
         modules = {interface.package: True} if sees_its_package else {}
         for chain, is_sure in interface.imports.items():
             for module, is_loaded in self._modules_of(path, chain):
                 modules[module] = modules.get(module) or (is_sure and is_loaded)
-        return modules, self._needs
+        return modules, self._memo.needs
 
     def _modules_of(self, path: str, chain: str) -> Iterator[tuple[str, bool]]:
         specifier, _, name = chain[1:].partition("\t")
@@ -129,27 +146,11 @@ class Linker:
         elif named.kind == "module":
             yield named.path, True
 
-    def _once(self, question: Hashable, fallback: Answer, work: Callable[[], Answer]) -> Answer:
-        """Work out an answer one time only. A question that leads back to itself gets the fallback."""
-        known = self._known.get(question)
-        if known is None:
-            if self._depth > DEEPEST_LOOKUP:
-                return fallback
-            outer, self._needs = self._needs, set()
-            self._known[question] = (fallback, self._needs)
-            self._depth += 1
-            known = self._known[question] = (work(), self._needs)
-            self._depth -= 1
-            self._needs = outer
-        self._needs |= known[1]
-        return cast(Answer, known[0])
-
     def _imports_of(self, path: str) -> Imports:
         return self._imports[self._family_of(path)]
 
     def _definition(self, thing: Thing) -> Definition:
-        found = self._catalogue.interface(thing.path).definitions.get(thing.key)
-        return found or Definition(thing.key, "namespace", 0, 0)
+        return definition_of(self._catalogue, thing)
 
     def _follow(self, path: str, chain: str) -> Found:
         head, *steps = chain.split("\t")
@@ -160,7 +161,7 @@ class Linker:
         elif head[0] == "@":
             thing = self._module(path, head[1:])
         elif head[0] == "=":
-            thing, guess = self._once((path, head), _UNKNOWN, lambda: self._unbound(path, head[1:]))
+            thing, guess = self._once((path, head), NOT_FOUND, lambda: self._unbound(path, head[1:]))
         elif head == "!":
             thing = OUTSIDE
         elif steps:
@@ -176,11 +177,12 @@ class Linker:
         family, imports = self._family_of(path), self._imports_of(path)
 
         def work() -> Thing:
-            found = imports.find(path, specifier, self._needs)
+            found = imports.find(path, specifier, self._memo.needs)
             return found._replace(key=family) if found.kind in ("package", "folder", "lost") else found
 
         where = path if imports.depends_on_file else path.rpartition("/")[0]
-        return self._once((family, where, "@", specifier), OUTSIDE, work)
+        module = self._once((family, where, "@", specifier), OUTSIDE, work)
+        return module._replace(path=f"{path}\t{specifier}") if module.kind == "lost" else module
 
     def _step(self, path: str, thing: Thing | None, step: str) -> Found:
         if step[:1] == "?":
@@ -192,29 +194,29 @@ class Linker:
             if behind and self._definition(behind).kind in FUNCTIONS:
                 return thing, False
         if thing is None:
-            return _UNKNOWN if step in ("()", "{}", "^") else self._guess_member(path, step)
+            return NOT_FOUND if step in ("()", "{}") or step.startswith(SUPER) else self._guess_member(path, step)
         if step == "{}":
             return Thing("instance", thing.path, thing.key), False
-        found = self._once((thing, step), _UNKNOWN, lambda: self._known_step(thing, step))
+        found = self._once((thing, step), NOT_FOUND, lambda: self._known_step(thing, step))
         return self._step(path, None, step) if found[0] is None else found
 
     def _forwarded(self, thing: Thing) -> Found:
         """The function that a variable renames or wraps."""
         definition = self._definition(thing)
         if definition.kind not in _HOLDERS:
-            return _UNKNOWN
+            return NOT_FOUND
 
         def work() -> Found:
-            self._needs.add(short_name(thing.key))
+            self._memo.needs.add(short_name(thing.key))
             chain = definition.forwards
-            found = self._follow(thing.path, chain) if chain else _UNKNOWN
-            return found if found[0] is not OUTSIDE else _UNKNOWN
+            found = self._follow(thing.path, chain) if chain else NOT_FOUND
+            return found if found[0] is not OUTSIDE else NOT_FOUND
 
-        return self._once((thing, FORWARDS), _UNKNOWN, work)
+        return self._once((thing, FORWARDS), NOT_FOUND, work)
 
     def _function_behind(self, thing: Thing | None, *, is_sure: bool = True) -> Found:
         if thing is None or thing.kind != "definition":
-            return _UNKNOWN
+            return NOT_FOUND
         if self._definition(thing).kind in _CALLABLE:
             return thing, not is_sure
         behind, guess = self._forwarded(thing)
@@ -226,8 +228,8 @@ class Linker:
             return held, guess
         if step == "()":
             found = self._result(held)
-        elif step == "^":
-            found = next(iter(self._bases(held)), OUTSIDE), False
+        elif step.startswith(SUPER):
+            found = Thing("super", held.path, held.key, after=step.removeprefix(SUPER)), False
         else:
             found = self._member(held, step)
         return found[0], guess or found[1]
@@ -236,13 +238,13 @@ class Linker:
         """What a variable holds, or a function returns."""
 
         def work() -> Found:
-            self._needs.add(short_name(thing.key))
+            self._memo.needs.add(short_name(thing.key))
             chain = self._definition(thing).value
-            found, guess = self._follow(thing.path, chain) if chain else _UNKNOWN
+            found, guess = self._follow(thing.path, chain) if chain else NOT_FOUND
             held, guessed = self._held(found)
             return held, guess or guessed
 
-        return self._once((thing, "value"), _UNKNOWN, work)
+        return self._once((thing, "value"), NOT_FOUND, work)
 
     def _held(self, thing: Thing | None) -> Found:
         if thing is not None and thing.kind == "definition" and self._definition(thing).kind in _HOLDERS:
@@ -252,58 +254,38 @@ class Linker:
     def _result(self, thing: Thing) -> Found:
         if thing.kind == "module":  # CommonJS: the module is the function
             default = self._exported(thing, "default")[0]
-            return self._step(thing.path, default, "()") if default else _UNKNOWN
+            return self._step(thing.path, default, "()") if default else NOT_FOUND
+        if thing.kind == "lost" and self._imports[thing.key].has_exports:
+            default = self._guess_import(thing, "default")[0]
+            return (self._result(default)[0], True) if default else NOT_FOUND
         if thing.kind != "definition":
-            return _UNKNOWN
+            return NOT_FOUND
         definition = self._definition(thing)
-        self._needs.add(short_name(thing.key))
+        self._memo.needs.add(short_name(thing.key))
         if definition.kind in TYPES and not definition.value:
             return Thing("instance", thing.path, thing.key), False
         return self._value(thing)
 
-    def _bases(self, thing: Thing) -> list[Thing]:
-        def work() -> list[Thing]:
-            self._needs.add(short_name(thing.key))
-            found = (self._held(self._follow(thing.path, base)[0])[0] for base in self._definition(thing).bases)
-            return [base for base in found if base is not None and base.kind == "definition"]
-
-        return self._once((thing.path, thing.key, "bases"), [], work)
-
     def _member(self, thing: Thing, name: str) -> Found:
-        self._needs.add(name)
+        self._memo.needs.add(name)
         if thing.kind == "lost":
-            return self._guess_global(name, thing.key)
+            return self._guess_import(thing, name)
+        if thing.kind == "super":
+            return self._members.of_super(thing, name)
         if thing.kind == "package":
             return self._in_package(thing.key, thing.path, name) or OUTSIDE, False
         if thing.kind in ("module", "folder"):
             found = self._exported(thing, name)
             return found if found[0] else (self._submodule(thing, name) or OUTSIDE, False)
-        if member := self._own_member(thing, name):
-            return member, False
+        if (found := self._members.find(thing, name))[0]:
+            return found
         definition = self._definition(thing)
         # A mapped or conditional type, or an object that was spread together, has members that we cannot see.
-        return _UNKNOWN if thing.kind == "instance" and definition.kind not in ("class", "enum") else (OUTSIDE, False)
-
-    def _own_member(self, thing: Thing, name: str) -> Thing | None:
-        def work() -> Thing | None:
-            self._needs.add(name)
-            interface, key = self._catalogue.interface(thing.path), f"{thing.key}.{name}"
-            if key in interface.definitions:
-                return Thing("definition", thing.path, key)
-            if key in interface.names:
-                return self._follow(thing.path, interface.names[key])[0]
-            if self._imports_of(thing.path).has_methods_apart:
-                apart = [one.path for one in self._named(name, self._family_of(thing.path)) if one.key == key]
-                apart = [path for path in apart if self._catalogue.interface(path).package == interface.package]
-                if apart:
-                    return Thing("definition", nearest(apart, thing.path), key)
-            return next(filter(None, (self._own_member(base, name) for base in self._bases(thing))), None)
-
-        return self._once((thing.path, thing.key, ".", name), None, work)
+        return NOT_FOUND if thing.kind == "instance" and definition.kind not in ("class", "enum") else (OUTSIDE, False)
 
     def _exported(self, module: Thing, name: str) -> Found:
         def work() -> Found:
-            self._needs.add(name)
+            self._memo.needs.add(name)
             interface = self._catalogue.interface(module.path)
             if name in interface.names:
                 found = self._follow(module.path, interface.names[name])
@@ -312,25 +294,25 @@ class Linker:
                 return module, False
             return self._through_stars(module.path, name)
 
-        return self._once((module, "export", name), _UNKNOWN, work) if module.kind == "module" else _UNKNOWN
+        return self._once((module, "export", name), NOT_FOUND, work) if module.kind == "module" else NOT_FOUND
 
     def _through_stars(self, path: str, name: str) -> Found:
-        self._needs.add(f"*{path}")
+        self._memo.needs.add(f"*{path}")
         for star in self._catalogue.interface(path).stars:
             source = self._follow(path, star)[0]
             if source is not None and source is not OUTSIDE:
-                found = self._once((source, name), _UNKNOWN, lambda: self._known_step(source, name))  # noqa: B023
+                found = self._once((source, name), NOT_FOUND, lambda: self._known_step(source, name))  # noqa: B023
                 if found[0] is not None and found[0] is not OUTSIDE:
                     return found
-        return _UNKNOWN
+        return NOT_FOUND
 
     def _submodule(self, package: Thing, name: str) -> Thing | None:
         family = package.key or self._family_of(package.path)
-        found = self._imports[family].submodule(package, name, self._needs)
+        found = self._imports[family].submodule(package, name, self._memo.needs)
         return found._replace(key=family) if found and found.kind == "folder" else found
 
     def _named(self, name: str, family: str) -> list[Named]:
-        self._needs.add(name)
+        self._memo.needs.add(name)
 
         def work() -> list[Named]:
             return [one for one in self._catalogue.named(name) if self._family_of(one.path) == family]
@@ -345,8 +327,8 @@ class Linker:
         name, _, enclosing = head.partition(" ")
         family, imports = self._family_of(path), self._imports_of(path)
         while enclosing:
-            if member := self._own_member(Thing("definition", path, enclosing), name):
-                return member, False
+            if (member := self._members.find(Thing("definition", path, enclosing), name))[0]:
+                return member
             enclosing = enclosing.rpartition(".")[0]
         package = self._catalogue.interface(path).package
         if imports.unbound == "package" and (near := self._in_package(family, package, name)):
@@ -358,17 +340,17 @@ class Linker:
         if imports.unbound == "anywhere":
             found = [one for one in self._named(name, family) if one.role != "test" or one.path == path]
             is_clear = len(found) == 1 and (found[0].key == name or name.lower() not in METHOD_NAMES)
-            return (Thing("definition", found[0].path, found[0].key), True) if is_clear else _UNKNOWN
+            return (Thing("definition", found[0].path, found[0].key), True) if is_clear else NOT_FOUND
         return self._guess_global(name, family) if imports.unbound == "global" else (OUTSIDE, False)
 
-    def _overload(self, thing: Thing, arguments: int) -> tuple[Thing, bool]:
-        """The method that takes so many arguments, and whether several do."""
-        definitions = self._catalogue.interface(thing.path).definitions
-        keys = [thing.key]
-        while (key := f"{thing.key}~{len(keys) + 1}") in definitions:
-            keys.append(key)
-        fitting = [key for key in keys if key in definitions and definitions[key].parameters == arguments] or keys
-        return thing._replace(key=fitting[0]), len(fitting) > 1
+    def _guess_import(self, module: Thing, name: str) -> Found:
+        """What a name from a lost module may be. A default export is taken to be named as its file."""
+        path, _, specifier = module.path.partition("\t")
+        if self._imports[module.key].is_source(path, specifier):
+            self._memo.lost |= {LostName(path, specifier, name)}
+        elif name == "default":
+            return OUTSIDE, False
+        return self._guess_global(stem(specifier) if name == "default" else name, module.key)
 
     def _guess_global(self, name: str, family: str) -> Found:
         """The one top-level definition of a name that no import explains."""
@@ -386,16 +368,16 @@ class Linker:
             ]
             found = [one for one in found if one.role != "test" or one.path == path]
             found = [one for one in found if one.path == path] or found
-            return (Thing("definition", found[0].path, found[0].key), True) if len(found) == 1 else _UNKNOWN
+            return (Thing("definition", found[0].path, found[0].key), True) if len(found) == 1 else NOT_FOUND
 
-        return _UNKNOWN if name.lower() in METHOD_NAMES else self._once((path, "guess", name), _UNKNOWN, work)
+        return NOT_FOUND if name.lower() in METHOD_NAMES else self._once((path, "guess", name), NOT_FOUND, work)
 
     def _hinted(self, path: str, variable: str, otherwise: Thing | None) -> Found:
         """An instance of the type that the project gives to variables of this name, or that the name spells."""
         family = self._family_of(path)
 
         def candidates() -> list[tuple[str, str]]:
-            self._needs.add(f"?{variable}")
+            self._memo.needs.add(f"?{variable}")
             hints = [hint for hint in self._catalogue.hints(variable) if self._family_of(hint[0]) == family]
             types = [chain.removesuffix(CALL).rpartition("\t")[2].lstrip("#=") for _, chain in hints]
             winner, votes = next(iter(Counter(sorted(types)).most_common(1)), ("", 0))

@@ -6,7 +6,7 @@ its last name: ``?cart`` if it is surely the project's, as behind an alias that 
 
 
 def unresolved(specifier: str, *, is_ours: bool) -> str:
-    return ("?" if is_ours else "!") + _stem(specifier.partition("?")[0])
+    return ("?" if is_ours else "!") + stem(specifier.partition("?")[0])
 
 
 def names_of(path: str) -> list[str]:
@@ -18,9 +18,9 @@ def names_of(path: str) -> list[str]:
 def guessed_name(path: str, *, is_ours: bool) -> str:
     """The name of an import that did not lead to this file, though it may mean it."""
     folder = path.rpartition("/")[0]
-    stands_for_folder = _stem(path) in ("index", "__init__") and bool(folder)
+    stands_for_folder = stem(path) in ("index", "__init__") and bool(folder)
     return unresolved(folder if stands_for_folder else path, is_ours=is_ours)
 
 
-def _stem(path: str) -> str:
+def stem(path: str) -> str:
     return path.rpartition("/")[2].partition(".")[0]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from vagus.plugins.code.shared.chains import CALL, MODULE
-from vagus.plugins.code.shared.expressions import LITERAL, Expression, own, step
+from vagus.plugins.code.shared.expressions import LITERAL, UNKNOWN, Expression, own, step
 from vagus.plugins.code.shared.reader import Reader
 from vagus.plugins.code.shared.syntax import text_of
 from vagus.plugins.code.shared.wrappers import unwrap
@@ -179,11 +179,13 @@ class JavaScriptReader(Reader):
     def _type(self, node: Node, key: str) -> None:
         outer = self.enter(key)
         self.scope.this = key
-        bases = self.bases[key] = []
+        bases: list[Expression] = []
         for part in node.named_children:
             if part.type in ("class_heritage", "extends_type_clause"):
                 for clause in part.named_children:
-                    bases += self.visit_all(clause.named_children if clause.type.endswith("_clause") else [clause])
+                    for base in clause.named_children if clause.type.endswith("_clause") else [clause]:
+                        value = self.visit(base)
+                        bases += self._mixed(base) or ([value] if value else [])
             elif part.type == "intersection_type":
                 bases += self.visit_all(part.named_children)
             elif part != node.child_by_field_name("name"):
@@ -191,11 +193,32 @@ class JavaScriptReader(Reader):
                 if node.type == "type_alias_declaration" and aliased:
                     self.holds(key, step(aliased, CALL))
         self.leave(outer)
+        merged = self.bases.get(key, [])
+        self.bases[key] = merged + bases if node.type == "interface_declaration" else bases + merged
+        if self.definitions[key].kind == "class" and node.type != "interface_declaration":
+            self.inherits_constructor(key, "constructor")
+
+    def _mixed(self, node: Node | None) -> list[Expression]:
+        """The classes in ``Timed(Tagged(Model))``: what each function returns, and then its arguments."""
+        while node is not None and node.type in (*self.language.wrappers, *self.language.casts):
+            node = node.named_child(0)
+        if node is not None and (self.scope.binding(text_of(node)), text_of(node)) in self.typed_parameters:
+            return [UNKNOWN]  # whatever its type says, it is the class that the mixin is given
+        if node is None or node.type != "call_expression":
+            return list(filter(None, [self.reference(node)]))
+        arguments = node.child_by_field_name("arguments")
+        made = step(self.reference(node.child_by_field_name("function")), CALL)
+        return [made, *(base for one in (arguments.named_children if arguments else ()) for base in self._mixed(one))]
 
     def on_class_declaration(self, node: Node) -> None:
         kind = node.type.removeprefix("abstract_").partition("_")[0]
         name = text_of(node.child_by_field_name("name"))
-        self._type(node, self.define(name, kind, node))
+        key = name if self.owner == MODULE else f"{self.owner}.{name}"
+        earlier = self.definitions[key].kind if key in self.definitions else ""
+        # A class and an interface of one name are one type, which is how mixins are often declared.
+        if (earlier, kind) == ("interface", "class"):
+            self.declare_only(key)
+        self._type(node, key if (earlier, kind) == ("class", "interface") else self.define(name, kind, node))
 
     on_abstract_class_declaration = on_interface_declaration = on_class_declaration
     on_type_alias_declaration = on_enum_declaration = on_class_declaration
@@ -233,7 +256,9 @@ class JavaScriptReader(Reader):
                 self.assign(name, own(self._named_value(text_of(name), node, value)))
                 return
             if self.scope is self.top and not text_of(value).startswith(("require(", "await import(")):
-                self.variable(name, node, annotation, value, "variable")
+                key = self.variable(name, node, annotation, value, "variable")
+                if key[0].isupper() and len(mixed := self._mixed(value)) > 1:
+                    self.bases[key] = mixed
                 return
             self.local(name, value, self.instance(annotation))
             return
@@ -323,7 +348,7 @@ class JavaScriptReader(Reader):
         return own(self.scope.this) if self.scope.this else None
 
     def on_super(self, node: Node) -> Expression | None:
-        return own(self.scope.this, "\t^") if self.scope.this else None
+        return self.bases_of_this()
 
     def on_nested_type_identifier(self, node: Node) -> Expression | None:
         return self.member(self.field(node, "module"), node.child_by_field_name("name"))
