@@ -115,7 +115,8 @@ class Switchboard:
         try:
             with trio.move_on_after(max(limit, 0)):
                 for pending in asked:
-                    await pending.done.wait()
+                    if not pending.done.is_set():  # each wait takes a turn of the loop
+                        await pending.done.wait()
         finally:
             for pending in asked:
                 waits_for.remove(pending)

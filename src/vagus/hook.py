@@ -326,7 +326,7 @@ def _post(address: Address, path: str, body: bytes, output: _Output) -> bytes:
     connection.connect(("127.0.0.1", address.port))
     connection.sendall(address.request("POST", path, body))
     reply = b""
-    while chunk := connection.recv(65536):
+    while not _is_whole(reply) and (chunk := connection.recv(65536)):
         seconds = chunk.partition(b"\r\nx-vagus-waiting: ")[2].partition(b"\r")[0]
         if seconds and not reply:
             output.allow(float(seconds))
@@ -335,6 +335,13 @@ def _post(address: Address, path: str, body: bytes, output: _Output) -> bytes:
     if headers.split()[1] != b"200":
         raise ValueError(answer.decode(errors="replace"))
     return answer
+
+
+def _is_whole(reply: bytes) -> bool:
+    """If the reply gives its length, we need not wait for the daemon to close the connection."""
+    headers, has_ended, answer = reply.partition(b"\r\n\r\n")
+    length = headers.partition(b"\r\ncontent-length: ")[2].partition(b"\r")[0]
+    return bool(has_ended and length) and len(answer) >= int(length)
 
 
 TYPE_CHECKING = False

@@ -5,6 +5,7 @@ from functools import partial
 
 import trio
 from msgspec.structs import replace
+from starlette.background import BackgroundTask
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -89,7 +90,9 @@ class AgentHooks(Actor):
         if query is None:
             return json_reply(body_of(None))
         if query.moment != "stop" and "start" not in options:
-            return json_reply(body_of(await self.try_ask(query, timeout=BRIEF_SECONDS)))
+            reply = json_reply(body_of(await self.try_ask(query, timeout=BRIEF_SECONDS)))
+            reply.background = BackgroundTask(self._announce_reads, agent, hook)  # the agent need not wait for that
+            return reply
         if query.moment == "stop":
             seconds = SETTINGS_SECONDS + self._stop_seconds + PATIENT_NOTES_SECONDS
             brief = partial(self._brief_stop, query, named)
@@ -163,8 +166,6 @@ class AgentHooks(Actor):
         call = hook.call
         if call is None or hook.step != "after_tool":
             return
-        if may_read(call):
-            self.spawn(self._announce_reads, agent, hook, call)
         if call.failed is None and call.id and hook.log:
             call = await self._with_logged_status(agent, hook, call, wait=0)
             if call.failed is None:
@@ -172,7 +173,10 @@ class AgentHooks(Actor):
                 return
         await self._settle(agent, hook, call, timeout=COMMAND_SECONDS)
 
-    async def _announce_reads(self, agent: str, hook: Hook, call: ToolCall) -> None:
+    async def _announce_reads(self, agent: str, hook: Hook) -> None:
+        call = hook.call
+        if call is None or hook.step != "after_tool" or not may_read(call):
+            return
         if paths := await trio.to_thread.run_sync(files_read, call, self.project.root, hook.cwd):
             self.publish(FilesRead(agent, hook.conversation, paths, self.now()))
 

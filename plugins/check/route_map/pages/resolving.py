@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from vagus.plugins.check.route_map.pages.bundler_aliases import aliases_in
 from vagus.plugins.check.route_map.pages.references import Reference
 from vagus.plugins.check.route_map.pages.sources import STYLES, Sources
 from vagus.plugins.check.route_map.reach.modules import upwards
 from vagus.plugins.check.shared.syntax import JAVASCRIPT
-from vagus.plugins.toolkit.formats.bundler_aliases import aliases_in
 
 #: An edit to one of these may change what any reference means.
 SETTINGS = re.compile(

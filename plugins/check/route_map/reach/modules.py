@@ -220,12 +220,29 @@ class Modules:
         elif "/" in name or name == "$lib":  # an alias, which nearly always stands for the app's folder or its src/
             rest = re.sub(r"^(?:[@~#]/|[@~#$])", "", name)
             places = [posixpath.join(above, inner, rest) for above in upwards(folder) for inner in ("src", "")]
+            places += self._only_place_ending_in(rest)
         else:
             return None
         # TypeScript imports a file by the name that it will have once compiled.
         stems = [stem for place in places for stem in (place, re.sub(r"\.[cm]?jsx?$", "", place))]
         paths = (f"{stem}{ending}".removeprefix("./") for stem in stems for ending in _SCRIPT_ENDINGS)
         return next((path for path in paths if path in self.sources), None)
+
+    def _only_place_ending_in(self, rest: str) -> list[str]:
+        """An alias for a deeper folder is named for that folder, as `@units` is for src/shared/units."""
+        places = {place for place in self._script_places[_stem(rest)] if place.endswith(f"/{rest}")}
+        return list(places) if len(places) == 1 and "/" in rest else []
+
+    @functools.cached_property
+    def _script_places(self) -> dict[str, list[str]]:
+        """What an import may call each script, by its last part."""
+        places = defaultdict(list)
+        for path in self.sources:
+            for place in (
+                (path, posixpath.splitext(path)[0].removesuffix("/index")) if path.endswith(JAVASCRIPT) else ()
+            ):
+                places[_stem(place)].append(place)
+        return places
 
 
 def _placed(declarations: Sequence[Declaration], path: str, text: str) -> list[tuple[int, Declaration]]:

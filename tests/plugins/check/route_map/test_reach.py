@@ -441,8 +441,8 @@ export const actions = {
 </script>
 <Row /><button onclick={() => { press(); }}>press</button>
 """,
-    "src/lib/Row.svelte": '<script>\n  import { fee } from "./fees.js";\n</script>\n<p>{fee(1)} component</p>',
-    "src/lib/fees.ts": "export function fee(n: number) {\n  return n; // helper\n}",
+    "src/lib/Row.svelte": '<script>\n  import { fee } from "@money/fees.js";\n</script>\n<p>{fee(1)} component</p>',
+    "src/lib/money/fees.ts": "export function fee(n: number) {\n  return n; // helper\n}",
 }
 SVELTEKIT_REQUESTS = ["GET /", "GET /books/7", "GET /books/7/__data.json", "POST /books/7"]
 SVELTEKIT_LINES = {
