@@ -410,7 +410,7 @@ class GetUsageSettings(Query[UsageSettings]):
     side_effects = "none"
 
 
-class ChangeUsageSettings(Query[UsageSettings]):
+class ChangeUsageSettings(Query[UsageSettings], kw_only=True):
     """Save the given usage settings, for all of this user's projects. A number that would lose data is refused."""
 
     topic = "usage.change_settings"

@@ -5,8 +5,6 @@ import sys
 import time
 from collections.abc import Callable
 
-import trio
-
 from vagus.kernel.storage.store import Store
 
 #: Seconds of CPU: so much since the last tidying is a spell of work, and so little since the last look is quiet.
@@ -20,22 +18,19 @@ class Tidier:
         self._stores = stores
         self._tidied_at = self._looked_at = 0.0
 
-    async def tidy_if_quiet(self) -> None:
+    def tidy_if_quiet(self) -> None:
+        """It holds up the loop for a few milliseconds."""
         before, self._looked_at = self._looked_at, time.process_time()
         if self._looked_at - before < QUIET_SECONDS and self._looked_at - self._tidied_at > WORK_SECONDS:
             self._tidied_at = self._looked_at
-            await trio.to_thread.run_sync(_tidy, self._stores())
+            for store in self._stores():
+                store.empty_caches()
+            _call_glibc("malloc_trim", 0)
 
 
 def share_one_heap() -> None:
     """glibc gives each thread a heap, and returns little of those. Ours take turns at the GIL anyway."""
     _call_glibc("mallopt", _M_ARENA_MAX, 1)
-
-
-def _tidy(stores: list[Store]) -> None:
-    for store in stores:
-        store.empty_caches()
-    _call_glibc("malloc_trim", 0)
 
 
 def _call_glibc(name: str, *arguments: int) -> None:

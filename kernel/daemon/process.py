@@ -148,7 +148,7 @@ class Daemon:
         root_seen = trio.current_time()
         while self._idle_limit is None or trio.current_time() - self._last_used < self._idle_limit:
             await trio.sleep(UPKEEP_SECONDS)
-            await tidier.tidy_if_quiet()
+            tidier.tidy_if_quiet()
             if project.root.is_dir():
                 root_seen = trio.current_time()
                 _leave_deleted_folder(project.root)
@@ -232,6 +232,8 @@ def _take_lock(state: Path, root: Path) -> Lock:
     deadline = time.monotonic() + LOCK_SECONDS
     try:
         make_private_folder(str(state))
+        if not lock.is_held():  # once it is, clients would take a killed daemon's address for ours
+            (state / ADDRESS_FILE).unlink(missing_ok=True)
         while not lock.acquire():
             if running := find_daemon(str(state)):
                 raise already_running(root, running)

@@ -78,7 +78,7 @@ class Store:
             raise
 
     def empty_caches(self) -> None:
-        """Free the pages that its idle connections hold. It blocks, briefly."""
+        """Free the pages that its idle connections hold. The daemon does so when it is quiet."""
         self._database.empty_caches()
 
     async def _commit(self, group: _Group) -> None:

@@ -11,6 +11,7 @@ import trio
 from tests.support.messages import Count, Other, Ping, status_of
 from tests.support.project import eventually
 from vagus import Actor, AnswerFailed, PluginError, Refused, answers, on, open_kernel
+from vagus.kernel.daemon import memory
 from vagus.kernel.storage import database
 from vagus.kernel.storage.migrations import migrate
 
@@ -233,3 +234,20 @@ async def test_a_file_that_turns_corrupt_in_use_restarts_its_actor_on_a_new_one(
         await trio.to_thread.run_sync(eventually, lambda: trio.from_thread.run_sync(kernel.status).plugins[0].restarts)
         assert await kernel.ask(Count()) == 0
     assert list((tmp_path / "state").glob("unlucky.sqlite.corrupt-*"))
+
+
+async def test_a_daemon_drops_idle_connections_once_it_is_quiet_after_work(tmp_path, monkeypatch):
+    class Reader(Actor):
+        async def start(self):
+            store = await self.open_store(FIRST)
+            tidier, first = memory.Tidier(lambda: [store]), await store.read(lambda db: db)
+            for seconds in (0.01, 5, 5.01):
+                monkeypatch.setattr(memory.time, "process_time", lambda seconds=seconds: seconds)
+                tidier.tidy_if_quiet()
+                is_kept.append(await store.read(lambda db: db) is first)
+            done.set()
+
+    is_kept, done = [], trio.Event()
+    async with open_kernel(tmp_path, plugins=[Reader], state=tmp_path / "state"):
+        await done.wait()
+    assert is_kept == [True, True, False]
