@@ -64,5 +64,5 @@ def _candidate(suspect: Suspect, odds: float, hotspot_score: float) -> BugCandid
         call_chain_score=strongest("frame", "called"),
         history_score=strongest("similar"),
         hotspot_score=round(hotspot_score, 3),
-        error_pattern_score=strongest("function", "quote", "defines", "named"),
+        error_pattern_score=strongest("function", "quote", "named"),
     )

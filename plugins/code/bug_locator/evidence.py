@@ -24,7 +24,6 @@ WEIGHTS = {
     "quote": 2.0,
     "frame": 1.1,
     "named": 2.1,
-    "defines": 1.0,
     "called": 0.4,
     "similar": 2.3,
     "recent": 1.7,
@@ -42,7 +41,6 @@ DOUBT = {
     "title_in_function": 1.0,
     "phrase": 1.0,
     "quote": 1.0,
-    "defines": 1.0,
     "called": 0.5,
     "similar": 0.0,
 }
@@ -52,7 +50,7 @@ BEST_FUNCTIONS = 3
 OUTER_FRAME = 0.5
 #: Calls are followed from so many of the best functions, and bring in so many files that match no word.
 LEADS, CALLED_FILES = 10, 5
-#: In choosing a file's function, what it is worth to be named or called, against a full match of words.
+#: In choosing a file's function, what it is worth to be called, against a full match of words.
 POINTED_AT = 0.3
 #: Evidence worth less than this, in log-odds, is not given as a reason.
 WORTH_SAYING, MOST_REASONS = 0.5, 4
@@ -200,19 +198,6 @@ def named_symbols(report: Report, symbols: Iterable[Symbol]) -> dict[Symbol, flo
         meant = [one for one in alike if one.name.rpartition(".")[0] in report.words] or alike
         found |= dict.fromkeys(meant, report.names.get(name, 0) / len(meant))
     return found
-
-
-def weigh_definitions(suspects: Suspects, named: Mapping[Symbol, float]) -> None:
-    scores: dict[str, float] = defaultdict(float)
-    reasons: dict[str, str] = {}
-    for symbol in sorted(named, key=lambda one: -named[one]):
-        if symbol.path in suspects:
-            scores[symbol.path] += named[symbol]
-            reasons.setdefault(symbol.path, f"defines {symbol.name}")
-            if symbol.kind != "class":
-                worth = POINTED_AT * min(named[symbol], 1)
-                suspects[symbol.path].point_at(symbol.name, (symbol.line, symbol.end_line), worth)
-    suspects.add_relative("defines", scores, reasons)
 
 
 def leads(

@@ -50,10 +50,9 @@ async def investigate(
     await trio.to_thread.run_sync(evidence.weigh_functions, suspects, report, matches)
     await trio.to_thread.run_sync(evidence.weigh_title, suspects, report, matches)
     await trio.to_thread.run_sync(evidence.weigh_quotes, suspects, report, matches.functions)
+    evidence.weigh_frames(suspects, report, frames)
     defined = await actor.try_ask(FindSymbols(tuple(report.names), wait=False)) or Symbols()
     named = evidence.named_symbols(report, defined.symbols)
-    evidence.weigh_definitions(suspects, named)
-    evidence.weigh_frames(suspects, report, frames)
     evidence.weigh_calls(suspects, await _follow_calls(actor, evidence.leads(named, frames, matches.functions)))
     evidence.weigh_history(suspects, history, similar)
     # The index holds none of these, but a frame may name one.

@@ -159,6 +159,14 @@ def test_a_helper_that_the_report_never_names_is_reached_by_calls(kernel):
     assert "levy is used by checkout" in second.reason
 
 
+def test_calls_count_for_more_from_a_function_that_is_named_as_code(kernel):
+    def reached(name):
+        found = kernel.ask(LocateBug(f"The sum is wrong\n\nIt happens in {name} only")).candidates
+        return next(one.call_chain_score for one in found if one.file_path == LEVY[0])
+
+    assert reached("`checkout`") > reached("checkout") > 0
+
+
 def test_a_report_may_be_in_chinese(kernel):
     assert places(kernel, "退款金额不对")[0] == ("src/shop/退款.py", "refund")
 
