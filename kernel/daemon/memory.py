@@ -1,6 +1,7 @@
 """Giving memory back to the system after a spell of work. A daemon runs for each project, and mostly waits."""
 
 import ctypes
+import gc
 import sys
 import time
 from collections.abc import Callable
@@ -19,12 +20,13 @@ class Tidier:
         self._tidied_at = self._looked_at = 0.0
 
     def tidy_if_quiet(self) -> None:
-        """It holds up the loop for a few milliseconds."""
+        """It holds up the loop for some milliseconds."""
         before, self._looked_at = self._looked_at, time.process_time()
         if self._looked_at - before < QUIET_SECONDS and self._looked_at - self._tidied_at > WORK_SECONDS:
             self._tidied_at = self._looked_at
             for store in self._stores():
                 store.empty_caches()
+            gc.collect()
             _call_glibc("malloc_trim", 0)
 
 

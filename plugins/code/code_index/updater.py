@@ -190,6 +190,7 @@ class Updater:
                 if target := catalogue.symbol(target_path, key):
                     origin = tables.symbol_id(file, site.owner)
                     rows.append((origin, target, site.line, site.column, site.arguments >= 0, guess))
+        linker.close()
         consulted = {path for family in self._imports.values() for path in family.consulted}
         return _Linked(needs, rows, imports, lost, consulted)
 

@@ -75,6 +75,10 @@ class Linker:
             named=lambda name, path: self._named(name, self._family_of(path)),
         )
 
+    def close(self) -> None:
+        """Its parts refer back to it, so all that it remembers would otherwise wait for the cycle collector."""
+        del self._inheritance, self._members
+
     def link(self, path: str, sites: Iterable[Site]) -> Links:
         links = Links([], set(), [])
         self._memo.needs = links.needs

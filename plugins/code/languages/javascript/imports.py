@@ -4,8 +4,8 @@ import fnmatch
 import json
 import os
 import re
-from collections.abc import Iterator
-from functools import cache, cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +54,6 @@ class NodeImports(Imports):
         self._typescript_config = cache(self._find_typescript_config)
         self._typescript_aliases = cache(self._read_typescript_aliases)
         self._resolution = cache(self._read_resolution)
-        self._script = cache(self._read_script)
         self._is_installed = cache(self._look_for_package)
 
     def find(self, origin: str, specifier: str, needs: set[str]) -> Thing:
@@ -150,15 +149,16 @@ class NodeImports(Imports):
         paths = self._configurations[folder]
         is_beside_them = any(path.rpartition("/")[0] == folder for path in paths)
         cwd = folder if is_beside_them else self._package_around(paths[0])
-        return read_resolution(cwd, list(filter(None, map(self._script, paths))), self._imported_script)
+        read = cache(self._read_script)  # only for now, since syntax trees are large
+        return read_resolution(cwd, list(filter(None, map(read, paths))), partial(self._imported_script, read))
 
-    def _imported_script(self, origin: str, specifier: str) -> Script | None:
+    def _imported_script(self, read: Callable[[str], Script | None], origin: str, specifier: str) -> Script | None:
         is_relative = specifier.startswith(".")
         places = [join(origin, "..", specifier)] if is_relative else self._in_workspace(origin, specifier)
         for place in places:
             if path := place if place.endswith(".json") and place in self.paths else self._file(place):
                 self.consulted.add(path)
-                return self._script(path)
+                return read(path)
             if is_relative:  # it may yet be written
                 self.consulted.update(_COMPILED.sub("", place) + ending for ending in _ENDINGS)
         return None
