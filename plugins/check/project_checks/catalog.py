@@ -6,8 +6,6 @@ from pathlib import Path
 
 from vagus import Value
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Tool
-from vagus.plugins.check.project_checks.tools import TOOLS
-from vagus.plugins.check.project_checks.tools.custom import Custom, check_for
 from vagus.plugins.check.shared.packages import Packages
 
 
@@ -33,6 +31,10 @@ class Found(Value):
 
 
 def find_checks(root: Path, commands: Mapping[str, str]) -> list[Found]:
+    # They are many, and a daemon need not load them as it starts.
+    from vagus.plugins.check.project_checks.tools import TOOLS
+    from vagus.plugins.check.project_checks.tools.custom import Custom, check_for
+
     packages, replaced = Packages(root), {name.strip().casefold() for name in commands}
     found = [
         Found(check.name, tool, check, frozenset(tool.targets(check, packages)))

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import yaml
-
 from vagus.plugins.check.request_probe.operations import METHODS, Operation, Schema
 from vagus.plugins.check.shared.guard import urls
 
@@ -52,6 +50,8 @@ def _look_up(reference: str, document: Schema) -> Schema:
 
 
 def _load(text: bytes) -> object:
+    import yaml
+
     try:
         if text.lstrip().startswith(b"{"):
             return json.loads(text)
