@@ -163,6 +163,12 @@ def test_only_a_json_file_that_is_damaged_is_called_so(kernel, tmp_path, text, c
         kernel.ask(ImportUsage((str(tmp_path / "a.json"),)))
 
 
+def test_geminis_tokens_as_text_are_named_and_not_taken_for_none(kernel, tmp_path):
+    (tmp_path / "a.json").write_text(OLDER_CHAT.read_text().replace("100000", '"100000"'))
+    [problem] = kernel.ask(ImportUsage((str(tmp_path / "a.json"),))).problems
+    assert "a count of tokens is text" in problem
+
+
 def test_dsh_forks_and_generations(kernel, home):
     folder = ".dsh/sessions/--dsh--"
     seeded = [

@@ -40,6 +40,8 @@ def read(line: dict[str, Any], log: OpenLog[dict[str, bool]]) -> Iterator[Entry]
             yield Turn(name, time)
     elif line.get("type") == "gemini":
         if tokens := object_in(line, "tokens"):
+            if any(isinstance(tokens.get(kind), str) for kind in ("input", "output", "cached", "thoughts", "tool")):
+                raise TypeError("a count of tokens is text")
             cached = number_in(tokens, "cached")
             fresh = number_in(tokens, "input") + number_in(tokens, "tool") - cached
             output = number_in(tokens, "output") + number_in(tokens, "thoughts")
