@@ -27,7 +27,7 @@ class Kind(IntEnum):
 
 class Origin(IntEnum):
     LOG = 0
-    #: Reported live, with the id that a log would give it.
+    #: Reported live, or echoed by another log, with the id that its own log would give it.
     LIVE = 1
     #: Reported live with no such id. It counts only while the session's log holds nothing of its kind.
     UNNAMED = 2
@@ -41,11 +41,13 @@ class SameBy(IntEnum):
     """When a response is one that is already known by its id. Two that also began at the same time always are."""
 
     ID = 0
+    #: It repeats a part of another log, so it is whichever response has the id there.
+    ECHO = 1
     #: Its prompt must be as long. The time may differ, since a fork can give its last line a new one.
-    PROMPT = 1
-    #: It must also be in the same session.
-    SESSION = 2
-    TIME = 3
+    PROMPT = 2
+    #: Its prompt and output must be as long, and it must be in the same session, as a replay is.
+    SESSION = 3
+    TIME = 4
 
 
 class UsageRow(Value, array_like=True, gc=False):

@@ -122,10 +122,13 @@ class Engine:
         """Returns after the first. Importing the others takes as long again, and pages need not wait for that."""
         first = [entry for entry in self.plan.entries if entry.manifest and entry.manifest.starts_first]
         others = [entry for entry in self.plan.entries if entry not in first]
+        built_in = [entry for entry in others if entry.manifest and entry.manifest.entry.startswith("vagus.")]
         missed, connected = Mailbox(backpressure=False), trio.Event()
 
         async def start_the_others() -> None:
-            loaded = await trio.to_thread.run_sync(self.registry.load, others)
+            loaded = await trio.to_thread.run_sync(self.registry.load, built_in)
+            # A third party's module may expect to be imported in the main thread.
+            loaded += self.registry.load(entry for entry in others if entry not in built_in)
             self.bus.detach(missed)
             self.registry.start(loaded, missed.queue)
             self.registry.log_problems()

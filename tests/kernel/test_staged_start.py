@@ -10,12 +10,11 @@ from tests.support import plugins, records
 from tests.support.project import PROGRAMS, eventually
 
 SLOW = """
-import os, time
+import threading
 from starlette.responses import Response
 from vagus.bus.topics.browser import ErrorsRecorded
 
-while not os.path.exists("go"):
-    time.sleep(0.01)
+assert threading.current_thread() is threading.main_thread()
 
 class Main(Actor):
     @on(ErrorsRecorded)
@@ -26,12 +25,22 @@ class Main(Actor):
     async def get(self, request):
         return Response("here")
 """
+HOLD_AN_IMPORT = """
+import os, sys, time
+
+def hold(event, arguments):
+    while event == "import" and arguments[0].endswith("statusline.actor") and not os.path.exists("go"):
+        time.sleep(0.01)
+
+sys.addaudithook(hold)
+"""
 
 
 @pytest.fixture
 def starting(project, tmp_path):
-    """A daemon with a plugin whose import lasts until the file `go` is there."""
+    """A daemon in which the import of a built-in plugin lasts until the file `go` is there."""
     plugins.install(tmp_path / "site", "slow", SLOW, 'subscribes = ["browser.errors"]')
+    (tmp_path / "site/sitecustomize.py").write_text(HOLD_AN_IMPORT)
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     with subprocess.Popen([PROGRAMS / "vagus", "serve"], cwd=project.root, env=environment) as daemon:
         try:

@@ -8,7 +8,7 @@ from hashlib import blake2b, sha256
 import msgspec
 
 from vagus.agents import Response
-from vagus.bus.topics.logs import Kind, UsageRow
+from vagus.bus.topics.logs import Kind, Origin, SameBy, UsageRow
 from vagus.codec import well_formed
 from vagus.text import mask_secrets
 
@@ -28,6 +28,7 @@ _SKILL_NAME = re.compile(r'"(?:name|skill)"\s*:\s*("(?:[^"\\]|\\.){1,400}")')
 _NEW_DIGEST = blake2b(digest_size=8).copy
 #: Looking up an enum's member takes as long as making a row.
 _RESPONSE, _CALL, _RESULT = Kind.RESPONSE.value, Kind.CALL.value, Kind.RESULT.value
+_ECHO = SameBy.ECHO
 
 #: A call's key, and its time, tool, skill and model.
 Pending = dict[int, tuple[int, str, str, str]]
@@ -122,6 +123,7 @@ def response_row(key: int, time: int, session: int, response: Response) -> Usage
         web_searches=count(response.web_searches),
         cost=cost if isinstance(cost, int | float) and 0 <= cost < MAX_COST else None,
         region=label(response.region, MODEL_CHARS).lower() if response.region else "",
+        origin=Origin.LIVE if response.same_by == _ECHO else 0,
         same_by=response.same_by,
     )
 

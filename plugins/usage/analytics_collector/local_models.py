@@ -9,7 +9,9 @@ _RUNNER = re.compile(r"ollama|lm[-_ ]?studio|llama[-_. ]?cpp|^oss$")
 #: Ollama also sells models that it runs itself, such as `gpt-oss:120b-cloud`.
 _HOSTED = re.compile(r"(?:^|[-_:. ])(?:cloud|turbo)$")
 #: Ollama's tag, as in `qwen3:30b-a3b` and `devstral:latest`, or the name of a file of weights.
-_LOCAL_NAME = re.compile(r":(?:latest$|e?(?:\d+x)?[\d.]+[bm]\b)|[:@]i?q\d|[-.](?:gguf|mlx)\b")
+_LOCAL_NAME = re.compile(
+    r":(?:latest|instruct|chat|scout|maverick|e?(?:\d+x)?[\d.]+[bm])\b|[:@](?:i?q|b?fp?)\d|\b(?:gguf|mlx)\b"
+)
 
 
 @lru_cache(maxsize=512)

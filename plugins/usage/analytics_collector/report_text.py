@@ -105,21 +105,23 @@ def _cost_table(terminal: "Terminal", rows: Any, report: UsageReport, zone: tzin
     for row in rows:
         name, models = _name(row, report.by, zone), list(row.models or ())
         if report.by == "model":
-            name = _model_name(row.key, row)
+            name = _model_name(row, row)
         if len(models) == 1:  # its figures are the row's
-            name += f"\n {_model_name(models[0].key, row)}"
+            name += f"\n {_model_name(models[0], row)}"
         lines.append([name, *_cells(row, row.unpriced_models, row.agent_priced_models)])
         for model in models if len(models) > 1 else ():
             marks = (model.key in row.unpriced_models, model.key in row.agent_priced_models)
-            lines.append([f" {_model_name(model.key, row)}", *_cells(model, *marks)])
+            lines.append([f" {_model_name(model, row)}", *_cells(model, *marks)])
     headings = [report.by, ">input", ">output", ">cache\nwrite", ">cache\nread", ">cost", ">calls"]
     terminal.table(
         headings, lines, ["total", *_cells(report.totals, report.unpriced_models, report.agent_priced_models)]
     )
 
 
-def _model_name(model: str, row: Any) -> str:
-    return f"{model} (local)" if model in row.local_models else model
+def _model_name(model: Any, row: Any) -> str:
+    if model.key not in row.local_models:
+        return str(model.key)
+    return f"{model.key} ({'partly local' if model.cost_usd else 'local'})"
 
 
 def _cells(row: Totals, unpriced: object, agent_priced: object) -> list[object]:

@@ -15,7 +15,7 @@ from vagus.plugins.toolkit.usage.rows import entry_key, session_number
 from vagus.plugins.usage.analytics_collector import store
 
 CASES = Path(__file__).parents[2] / "data/usage_cases"
-LONG = "msg_01XXXXXXXXXXXXXXXXXXXXXX"
+LONG, ANTHROPICS = "chatcmpl-the-same-for-all", "msg_01AbCdEfGhIjKlMnOpQrStUv"
 OPUS, SONNET = "claude-opus-4-6", "claude-sonnet-4-6"
 
 
@@ -68,6 +68,25 @@ ONE_LOG = {
         [said(1, 8, 1, call="a"), result(2, "a"), said(3, 10, 9, call="b", stop="tool_use")],
         (10, 9),
     ),
+    "the same, with a short id": (
+        [said(1, 8, 1, "relay", call="a"), result(2, "a"), said(3, 10, 9, "relay", call="b", stop="tool_use")],
+        (18, 10),
+    ),
+    "ended, with no count of input": (
+        [said(1, 0, 1, call="a", stop="tool_use"), result(2, "a"), said(3, 0, 2, call="b", stop="tool_use")],
+        (0, 3),
+    ),
+    "a call and then a like answer": (
+        [said(1, 10, 1, call="a", stop="tool_use"), result(2, "a"), said(3, 10, 1, stop="end_turn")],
+        (20, 2),
+    ),
+    "like calls with their own requests": (
+        [said(1, 10, 1, call="a", request="a"), result(2, "a"), said(3, 10, 1, call="b", request="b")],
+        (20, 2),
+    ),
+    "one request too": ([said(1, 10, 1, request="a"), prompt(2), said(3, 20, 2, model=SONNET, request="a")], (30, 3)),
+    "a prompt amid one response": ([said(1, 10, 1, ANTHROPICS), prompt(2), said(3, 10, 9, ANTHROPICS)], (10, 9)),
+    "an id like Anthropic's": ([said(1, 10, 1, ANTHROPICS), prompt(2), said(3, 20, 2, ANTHROPICS)], (30, 3)),
     "a replay": ([said(1, 10, 1, request="a"), said(2, 10, 1, request="b")], (10, 1)),
     "history written again": ([said(1, 10, 1), prompt(2), said(3, 20, 2)] * 2, (30, 3)),
 }
@@ -87,12 +106,14 @@ PARENT = [said(1, 10, 1), prompt(2), said(3, 20, 2)]
 SEVERAL_LOGS = {
     "two sessions": ([PARENT, [said(9, 40, 4, session="s2")]], (70, 7)),
     "like sessions": ([PARENT, [said(9, 10, 1, session="s2")]], (40, 4)),
-    "like sessions with a short id": ([[said(1, 10, 1, "relay")], [said(9, 10, 1, "relay", session="s2")]], (20, 2)),
+    "like sessions of one response": ([[said(1, 10, 1)], [said(9, 10, 1, session="s2")]], (20, 2)),
+    "like subagents": ([[said(1, 10, 1)], [said(2, 10, 2)]], (20, 3)),
+    "a replay": ([[said(1, 10, 1, request="a")], [said(9, 10, 1, request="b")]], (10, 1)),
     "a fork": ([PARENT, [*({**line, "sessionId": "s2"} for line in PARENT), prompt(8), said(9, 40, 4)]], (70, 7)),
     "a fork of the end alone": ([PARENT, [said(3, 20, 2, session="s2")]], (30, 3)),
-    "a fork with a new time": ([[said(1, 10, 1)], [said(9, 10, 1, session="s2")]], (10, 1)),
+    "a fork with a new time": ([[said(1, 10, 1, ANTHROPICS)], [said(9, 10, 1, ANTHROPICS, session="s2")]], (10, 1)),
     "a subagent": ([[*PARENT, echo(said(6, 40, 4))], [said(5, 40, 1), said(6, 40, 4)]], (70, 7)),
-    "an echo with a sound id": ([[echo(said(6, 40, 4, "m7"))], [said(5, 40, 1, "m7"), said(6, 40, 5, "m7")]], (40, 5)),
+    "an echo with a sound id": ([[echo(said(6, 40, 4, "m7"))], [said(5, 30, 1, "m7"), said(6, 40, 5, "m7")]], (40, 5)),
 }
 
 
@@ -106,12 +127,21 @@ def test_several_logs_count_the_same_in_either_order(kernel, home, case, order):
     assert found == expected
 
 
+def test_a_marked_copy_with_a_new_time_counts_once_whoever_issued_its_id(kernel, home):
+    for session, line in enumerate([said(1, 10, 1), said(9, 10, 1, session="s2") | {"forkedFrom": {}}]):
+        write_files(home, {f".claude/projects/p/{session}.jsonl": jsonl(line)})
+        assert counted(kernel) == (10, 1)
+
+
 def test_codex_records_with_one_id_count_each(kernel, home):
-    lines = [codex("session_meta", id="a")]
-    for total, last in ((100, 100), (300, 200)):
-        lines += [codex("token_usage_record", response_id=LONG, usage={"input_tokens": last}), token_count(total, last)]
-    write_files(home, {".codex/sessions/a.jsonl": jsonl(*lines)})
-    assert counted(kernel) == (300, 0)
+    for session, (first, second) in enumerate([(100, 200), (4000, 8000)]):
+        at = NOON + 60 * session
+        lines = [codex("session_meta", at, id=f"s{session}")]
+        for total, last in ((first, first), (first + second, second)):
+            record = codex("token_usage_record", at + 1, response_id=LONG, usage={"input_tokens": last})
+            lines += [record, token_count(total, last, at + 2)]
+        write_files(home, {f".codex/sessions/{session}.jsonl": jsonl(*lines)})
+    assert counted(kernel) == (12_300, 0)
 
 
 FIRST = said(1, 10, 50, request="a", cache_creation_input_tokens=700)
@@ -132,7 +162,8 @@ def test_a_hosts_later_report_of_another_model_replaces_the_earlier(kernel):
     assert by_model(kernel) == {SONNET: (10, 20, 0)}
 
 
-def test_history_that_was_merged_is_corrected_where_its_logs_remain(tmp_path, home):
+def after_an_upgrade(tmp_path, home, merged, lines):
+    """`merged` has what the released version stored for each id: the second, input, output and cache write."""
     state = tmp_path / "state"
     state.mkdir()
     shutil.copy(CASES.parent / "formats/2/user/usage-default.sqlite", state)
@@ -141,7 +172,6 @@ def test_history_that_was_merged_is_corrected_where_its_logs_remain(tmp_path, ho
         db.execute("DELETE FROM events")
         db.execute("DELETE FROM rollups")
         db.execute("INSERT OR IGNORE INTO sessions VALUES (?, 'claude', '', NULL)", (session,))
-        merged = {"relay": (10, 20, 2, 0), LONG: (1, 10, 50, 700), "gone": (20, 100, 100, 0), "live": (30, 5, 90, 0)}
         for name, (second, *tokens) in merged.items():
             key, time = entry_key("response", "claude", session, name), (NOON + second) * 1000
             db.execute(
@@ -150,9 +180,28 @@ def test_history_that_was_merged_is_corrected_where_its_logs_remain(tmp_path, ho
                 (key, time, session, OPUS, *tokens),
             )
         db.commit()
-    gateway = [said(10, 10, 1, "relay"), prompt(11), said(12, 20, 2, "relay")]
-    write_files(
-        home, {".claude/projects/p/s1.jsonl": jsonl(FIRST, LAST, *gateway, said(30, 5, 1, "live", request="b"))}
-    )
+    write_files(home, {f".claude/projects/p/{number}.jsonl": jsonl(*log) for number, log in enumerate(lines)})
     with start_in_thread(tmp_path, plugins=["agent_logs", "analytics_collector"], state=state) as kernel:
-        assert by_model(kernel) == {OPUS: (30 + 100 + 5, 3 + 100 + 90, 0), SONNET: (8, 20, 0)}
+        return by_model(kernel)
+
+
+EARLY, LATE = [said(1, 20, 1)], [said(9, 5, 9, session="s2")]
+UPGRADES = {
+    "all logs remain": ({LONG: (1, 20, 9, 0)}, [EARLY, LATE], {OPUS: (25, 10, 0)}),
+    "the early one is gone": ({LONG: (1, 20, 9, 0)}, [[said(9, 20, 9, session="s2")]], {OPUS: (20, 9, 0)}),
+    "the late one is gone": ({LONG: (1, 20, 9, 0)}, [[said(1, 5, 1)]], {OPUS: (25, 10, 0)}),
+    "all are gone": ({LONG: (1, 20, 9, 0)}, [], {OPUS: (20, 9, 0)}),
+    "a fallback": ({LONG: (1, 10, 50, 700)}, [[FIRST, LAST]], {SONNET: (8, 20, 0)}),
+    "a host knew more": ({ANTHROPICS: (1, 5, 90, 0)}, [[said(1, 5, 1, ANTHROPICS)]], {OPUS: (5, 90, 0)}),
+    "Anthropic's fallback": (
+        {ANTHROPICS: (1, 10, 50, 0)},
+        [[said(1, 10, 50, ANTHROPICS), said(2, 8, 20, ANTHROPICS, model=SONNET)]],
+        {SONNET: (8, 20, 0)},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", UPGRADES)
+def test_history_that_was_merged_is_corrected_as_far_as_its_logs_remain(tmp_path, home, case):
+    merged, logs, expected = UPGRADES[case]
+    assert after_an_upgrade(tmp_path, home, merged, logs) == expected

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, RunningTotal, Session, Turn
+from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, RunningTotal, SameBy, Session, Turn
 from vagus.plugins.agent.agents.claude.records import Block, Line, Message, Usage
 from vagus.plugins.agent.agents.claude.streaming import Snapshot, Stream
 from vagus.plugins.agent.agents.homes import folders_in
@@ -68,7 +68,9 @@ def _responses(
     name = message.id or line.request_id or line.uuid or f"{log.session} {time} {usage}"
     if is_echo and log.memory.latest and log.memory.latest.id == name:
         return  # behind such a gateway, only the subagent's own log tells its responses apart
-    snapshot = (Stream() if is_echo else log.memory).take(name, line.request_id, time, message, usage)
+    snapshot = (Stream() if is_echo else log.memory).take(name, line, time, message, usage)
+    if is_echo:
+        snapshot.same_by = SameBy.ECHO
     region = usage.inference_geo or ""
     yield _response(name, snapshot, message.model, usage, region, line.cost)
     for place, step in enumerate(usage.iterations or ()):

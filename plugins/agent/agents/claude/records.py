@@ -73,6 +73,7 @@ class Line(Struct, gc=False, rename="camel"):
     is_meta: bool | None = None
     is_sidechain: bool | None = None
     is_compact_summary: bool | None = None
+    forked_from: Raw = Raw()
     message: Message | None = None
     data: Echo | None = None
     cost: float | None = field(default=None, name="costUSD")

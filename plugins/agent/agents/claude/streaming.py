@@ -4,13 +4,17 @@ Each block of a response is a line with its `message.id`, and tools' results may
 give all responses one id, so the id alone does not tell.
 """
 
+import re
 from typing import Literal
 
 from msgspec import Struct
 
 from vagus.agents import SameBy
-from vagus.plugins.agent.agents.claude.records import Block, Message, Usage
+from vagus.plugins.agent.agents.claude.records import Block, Line, Message, Usage
 from vagus.plugins.toolkit.usage.rows import GLOBAL_ID_CHARS
+
+#: Bedrock's and Vertex's have a word of their own before the number.
+_ANTHROPICS_ID = re.compile(r"msg_(?:[a-z]+_)?01[0-9A-Za-z]{22}")
 
 
 class Snapshot(Struct, gc=False, omit_defaults=True):
@@ -22,7 +26,7 @@ class Snapshot(Struct, gc=False, omit_defaults=True):
     time: str = ""
     prompt: float = 0
     output: float = 0
-    has_ended: bool = False
+    stop_reason: str | None = None
     #: Of the whole response: the time of its first line, how often it fell back, and how far its id tells it apart.
     began: str | float | None = None
     attempt: int = 0
@@ -33,49 +37,47 @@ class Snapshot(Struct, gc=False, omit_defaults=True):
 class Stream(Struct, omit_defaults=True):
     latest: Snapshot | None = None
 
-    def take(
-        self, name: str, request: str | None, time: str | float | None, message: Message, usage: Usage
-    ) -> Snapshot:
-        prompt = (
-            (usage.input_tokens or 0) + (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
-        )
-        line = Snapshot(
-            name,
-            request,
-            message.model,
-            str(time),
-            prompt,
-            usage.output_tokens or 0,
-            bool(message.stop_reason),
-            began=time,
-        )
-        before, self.latest = self.latest, line
+    def take(self, name: str, line: Line, time: str | float | None, message: Message, usage: Usage) -> Snapshot:
+        cached = (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
+        prompt, output = (usage.input_tokens or 0) + cached, usage.output_tokens or 0
+        now = Snapshot(name, line.request_id, message.model, str(time), prompt, output, message.stop_reason, time)
+        before, self.latest = self.latest, now
         if before is None or before.id != name:
-            if not request and len(name) < GLOBAL_ID_CHARS:
-                line.same_by = SameBy.SESSION
-        elif _is_another_response(before, line, message):
-            line.same_by = SameBy.TIME
+            if not (line.forked_from or _ANTHROPICS_ID.fullmatch(name)):
+                now.same_by = SameBy.SESSION
+        elif _is_another_response(before, now, message):
+            now.same_by = SameBy.TIME
         else:
-            line.began, line.same_by = before.began, before.same_by
-            line.attempt = before.attempt + (line.model != before.model)
-        return line
+            now.began, now.same_by = before.began, before.same_by
+            now.attempt = before.attempt + (now.model != before.model)
+        return now
 
 
-def _is_another_response(before: Snapshot, line: Snapshot, message: Message) -> bool:
-    if str(before.began) <= line.time <= before.time:  # it is written a second time
+def _is_another_response(before: Snapshot, now: Snapshot, message: Message) -> bool:
+    if str(before.began) <= now.time <= before.time:  # it is written a second time
         return False
     # Some gateways learn the length of the prompt only at the end, and say 0 until then.
-    has_other_prompt = before.prompt not in (0, line.prompt)
-    has_fallen_back = line.model != before.model
-    if line.request and line.request == before.request and (has_fallen_back or not has_other_prompt):
+    has_other_prompt = before.prompt not in (0, now.prompt)
+    if before.followed_by == "prompt" and (has_other_prompt or before.stop_reason):
+        return True
+    has_same_request = now.request is not None and now.request == before.request
+    has_fallen_back = now.model != before.model
+    if (has_same_request or before.same_by == SameBy.PROMPT) and (has_fallen_back or not has_other_prompt):
         return False
+    has_other_request = bool(now.request and before.request) and not has_same_request
+    if before.followed_by == "result":
+        return has_other_request or _begins_after_a_result(before, now, message)
     if before.followed_by == "prompt":
         return True
-    if before.followed_by == "result":
-        is_last_call = line.has_ended and not before.has_ended and _calls_a_tool(message)
-        return (has_other_prompt or line.output < before.output) and not is_last_call
-    return has_other_prompt and before.has_ended and not has_fallen_back
+    return has_other_prompt and (has_other_request or bool(before.stop_reason)) and not has_fallen_back
 
 
-def _calls_a_tool(message: Message) -> bool:
-    return any(isinstance(block, Block) and block.type == "tool_use" for block in message.content or ())
+def _begins_after_a_result(before: Snapshot, now: Snapshot, message: Message) -> bool:
+    if before.stop_reason:  # its figures were final
+        return (now.prompt, now.output, now.stop_reason) != (before.prompt, before.output, before.stop_reason)
+    if not before.prompt:
+        return now.output < before.output
+    # The last of several calls may correct a gateway's estimate of the prompt.
+    has_own_id = before.same_by != SameBy.TIME and len(now.id) >= GLOBAL_ID_CHARS
+    calls_a_tool = any(isinstance(block, Block) and block.type == "tool_use" for block in message.content or ())
+    return now.prompt != before.prompt and not (has_own_id and calls_a_tool and now.stop_reason)

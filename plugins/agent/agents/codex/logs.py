@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, Session, Turn
+from vagus.agents import Call, Entry, LogFormat, OpenLog, Reply, Response, Result, SameBy, Session, Turn
 from vagus.bus.topics.logs import Kind, UsageRow
 from vagus.plugins.agent.agents.homes import folders_in
 from vagus.plugins.toolkit.formats.outside_json import object_in, text_in
@@ -95,6 +95,7 @@ class Report(Struct, array_like=True):
     figures: tuple[int, ...]
     id: str
     model: str = ""
+    time: Stamp = None
 
 
 class Memory(Struct, omit_defaults=True):
@@ -133,8 +134,8 @@ def read(line: Line, log: OpenLog[Memory]) -> Iterator[Entry]:
         memory.tier = payload.thread_settings.service_tier or ""
     elif line.type == "token_usage_record" and payload.usage:
         name = payload.response_id or f"{log.session} {time}"
-        report = Report(True, payload.usage.figures(), name, payload.model or memory.model)
-        yield _response(_with_own_id(report, memory), payload.usage, time, memory)
+        report = Report(True, payload.usage.figures(), name, payload.model or memory.model, time)
+        yield _response(_with_own_id(report, memory), payload.usage, memory)
     elif kind == "token_count" and payload.info:
         yield from _token_count(payload.info, time, memory)
     elif kind == "user_message":
@@ -180,8 +181,8 @@ def _token_count(info: Info, time: Stamp, memory: Memory) -> Iterator[Response]:
         last = Usage(new, cached, 0, out)
     memory.total = total
     if last is not None and any(last.figures()):
-        report = Report(False, last.figures(), f"usage {memory.epoch} {total or time}", memory.model)
-        yield _response(report, last, time, memory)
+        report = Report(False, last.figures(), f"usage {memory.epoch} {total or time}", memory.model, time)
+        yield _response(report, last, memory)
 
 
 def _with_own_id(record: Report, memory: Memory) -> Report:
@@ -192,8 +193,8 @@ def _with_own_id(record: Report, memory: Memory) -> Report:
     return record if record.figures == first.figures else replace(record, id=f"{record.id} {record.figures}")
 
 
-def _response(report: Report, usage: Usage, time: Stamp, memory: Memory) -> Response:
-    """Newer versions report a response twice, as a count and as a record. The second takes the first's id and model."""
+def _response(report: Report, usage: Usage, memory: Memory) -> Response:
+    """Newer versions report a response twice, as a count and as a record. The second stands for the first."""
     others = (one for one in memory.unpaired if one.is_record != report.is_record and one.figures == report.figures)
     if first := next(others, None):
         memory.unpaired.remove(first)
@@ -206,13 +207,14 @@ def _response(report: Report, usage: Usage, time: Stamp, memory: Memory) -> Resp
     searches, memory.searches, memory.prompted_by = memory.searches, 0, ""
     return Response(
         report.id,
-        time,
+        report.time,
         report.model,
         *tokens,
         web_searches=searches,
         tier="" if memory.tier in ("default", "auto") else memory.tier,
         provider=memory.provider,
         local=not report.is_record,
+        same_by=SameBy.PROMPT if report.is_record else SameBy.ID,
     )
 
 

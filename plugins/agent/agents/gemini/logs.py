@@ -80,7 +80,7 @@ def _project_of(path: str) -> str:
 
 def records_in(chat: dict[str, Any]) -> list[Any] | None:
     """The lines that a newer version would write."""
-    if not (recognizes(chat) and isinstance(chat.get("messages"), list)):
+    if not ("sessionId" in chat and isinstance(chat.get("messages"), list)):
         return None
     return [{name: chat.get(name) for name in ("sessionId", "projectHash", "startTime", "kind")}, *chat["messages"]]
 

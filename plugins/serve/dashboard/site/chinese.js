@@ -200,6 +200,7 @@ export const CHINESE = {
   Session: "会话",
   "Time zone: {0}": "时区：{0}",
   "Models that run locally cost nothing: {0}": "在本地运行的模型不产生费用：{0}",
+  "{0} (partly local)": "{0}（部分本地）",
   "{0} (local)": "{0}（本地）",
   "The cost is the agent's own figure for: {0}": "以下模型的费用采用智能体自己记录的数字：{0}",
   "Last active": "最近活动",

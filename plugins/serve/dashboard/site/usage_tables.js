@@ -24,7 +24,10 @@ export const cost = (value, of) => {
 /** @param {string} name */
 const field = (name) => (/** @type {any} */ row) => row[name];
 
-const modelName = (/** @type {any} */ row) => (row.local_models.length ? t("{0} (local)", row.key) : row.key);
+const modelName = (/** @type {any} */ row) => {
+  if (!row.local_models.length) return row.key;
+  return row.cost_usd ? t("{0} (partly local)", row.key) : t("{0} (local)", row.key);
+};
 
 /** @type {(found: any, mark: string) => import("./elements.js").Child} `mark` follows each count that is a sample */
 export const tablesOf = (found, mark) => {
