@@ -212,6 +212,17 @@ def test_libraries_assets_and_imports_that_cannot_change_the_answer_give_no_warn
     assert (len(graph.subgraph.nodes), graph.warnings, unresolved.ask(TraceCalls(symbol)).warnings) == (1, (), ())
 
 
+def test_an_awaited_import_goes_through_an_alias_too(tmp_path):
+    lazy = """
+    export async function one() { const { litres } = await import("u/volume"); litres(1); }
+    export async function two() { (await import("./units/volume")).litres(2); }
+    """
+    write_files(tmp_path, vite('{ u: "/src/units" }') | {"src/units/volume.js": LITRES, "src/lazy.js": lazy})
+    with start_in_thread(tmp_path, plugins=["code_index"]) as kernel:
+        callers = kernel.ask(TraceCalls("litres", "callers")).call_chain[0].callers
+    assert [(one.symbol_id, one.guess) for one in callers] == [("src/lazy.js::one", False), ("src/lazy.js::two", False)]
+
+
 def test_the_daemon_warns_until_a_configuration_or_a_file_that_it_imports_resolves_the_import(project):
     def guesses_and_warnings():
         chain = project.ask("index.calls", symbol="litres", direction="callers")

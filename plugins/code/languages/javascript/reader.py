@@ -355,7 +355,7 @@ class JavaScriptReader(Reader):
 
     def on_call_expression(self, node: Node) -> Expression | None:
         function, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
-        if function and arguments and function.child_count == 0 and function.text in (b"require", b"import"):
+        if function and arguments and function.named_child_count == 0 and function.text in (b"require", b"import"):
             specifier = arguments.named_child(0) if arguments.named_child_count else None
             if specifier is not None and specifier.type == "string":
                 self.note_import(_module(specifier), is_sure=function.text == b"require")
