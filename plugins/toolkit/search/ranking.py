@@ -21,7 +21,7 @@ K1 = 1.2
 B = 0.75
 #: Longer than any name that a person types: a hash, or encoded data.
 LONGEST_WORD = 64
-#: Neighbouring files share most words. Remembering all of a project's takes 10 MB, and saves 1% of an index's time.
+#: Neighbouring files share most words. Remembering all of a project's takes 10 MB, and saves 3% of an index's time.
 REMEMBERED_WORDS = 5000
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"

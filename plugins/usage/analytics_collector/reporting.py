@@ -87,17 +87,16 @@ def spending(db: Connection, today: Span, session: int, reported: float | None, 
     select = "SELECT total(cost), json_group_array(DISTINCT model) FILTER (WHERE unpriced) FROM rollups WHERE "
     first, end = today.slots
     [(session_usd, session_unpriced)] = db.execute(f"{select} session = ?", (session,))
-    [(is_all_today,)] = db.execute(
-        "SELECT min(slot) >= ? FROM rollups WHERE session = ? AND unpriced", (first, session)
+    [(is_all_today, is_local)] = db.execute(
+        "SELECT min(slot) FILTER (WHERE unpriced) >= ?, max(local) FROM rollups WHERE session = ?", (first, session)
     )
     [(today_usd, today_unpriced)] = db.execute(f"{select} slot >= ? AND slot < ?", (first, end))
-    is_local = db.execute("SELECT 1 FROM rollups WHERE session = ? AND local", (session,)).fetchone() is not None
     if is_all_today and not is_local and reported is not None and reported > session_usd:
         today_usd += reported - session_usd
         [(_, today_unpriced)] = db.execute(f"{select} slot >= ? AND slot < ? AND session != ?", (first, end, session))
     [(began,)] = db.execute("SELECT coalesce(min(first), ?) FROM rollups WHERE session = ?", (now, session))
     return Spending(
-        session_is_local=is_local,
+        session_is_local=bool(is_local),
         session_usd=session_usd,
         today_usd=today_usd,
         session_unpriced=_names(session_unpriced),
