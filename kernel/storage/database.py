@@ -124,9 +124,7 @@ class Database:
                 db.execute("PRAGMA query_only = OFF")
 
     def empty_caches(self) -> None:
-        with contextlib.suppress(IndexError):  # a reader that is in use is not in the pool
-            while True:
-                self._readers.pop().close()
+        self._close_readers()
         if self._writing.acquire(blocking=False):
             try:
                 if self._writer is not None:
@@ -248,14 +246,18 @@ class Database:
         self._shared = True  # what we could not read must never be overwritten
 
     def _switch_to(self, writer: sqlite3.Connection | None, *, on_disk: bool) -> None:
-        old = [self._writer] if self._writer else []
+        old = self._writer
         self._writer, self.on_disk = writer, on_disk
+        self._close_readers()
+        if old is not None:
+            old.close()
+
+    def _close_readers(self) -> None:
+        """One that is in use is closed when its read ends."""
         readers, self._readers = self._readers, []
         with contextlib.suppress(IndexError):
             while True:
-                old.insert(0, readers.pop())
-        for db in old:
-            db.close()
+                readers.pop().close()
 
     def _fall_back(self, error: Exception) -> None:
         self._log.warning("%s cannot be written (%s). Its data is kept in memory until it can.", self.path, error)

@@ -82,7 +82,7 @@ class EntryReader:
 
         for record in _first_records(text):
             if agents := [agent for agent, logs in self._formats.items() if logs.recognizes(record)]:
-                return max(agents, key=is_home) if agents[1:] else agents[0]
+                return max(agents, key=is_home) if agents[1:] else agents[0]  # finding the folders is slow
         return ""
 
     def _entries(self, block: Block, logs: LogFormat) -> Iterator[Entry]:

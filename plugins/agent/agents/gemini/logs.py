@@ -85,14 +85,10 @@ def records_in(chat: dict[str, Any]) -> list[Any] | None:
     return [{name: chat.get(name) for name in ("sessionId", "projectHash", "startTime", "kind")}, *chat["messages"]]
 
 
-def recognizes(line: dict[str, Any]) -> bool:
-    return {"sessionId", "projectHash"} <= line.keys()
-
-
 LOGS = LogFormat(
     folders=lambda: folders_in("GEMINI_CLI_HOME", ["~"], ".gemini/tmp"),
     read=read,
-    recognizes=recognizes,
+    recognizes=lambda line: {"sessionId", "projectHash"} <= line.keys(),
     files=lambda names: [*jsonl_files(names), *filter(_OLDER_CHAT.fullmatch, names)],
     records_in=records_in,
 )

@@ -230,18 +230,19 @@ class Modules:
 
     def _only_place_ending_in(self, rest: str) -> list[str]:
         """An alias for a deeper folder is named for that folder, as `@units` is for src/shared/units."""
+        if "/" not in rest:
+            return []
         places = {place for place in self._script_places[_stem(rest)] if place.endswith(f"/{rest}")}
-        return list(places) if len(places) == 1 and "/" in rest else []
+        return list(places) if len(places) == 1 else []
 
     @functools.cached_property
     def _script_places(self) -> dict[str, list[str]]:
         """What an import may call each script, by its last part."""
         places = defaultdict(list)
         for path in self.sources:
-            for place in (
-                (path, posixpath.splitext(path)[0].removesuffix("/index")) if path.endswith(JAVASCRIPT) else ()
-            ):
-                places[_stem(place)].append(place)
+            if path.endswith(JAVASCRIPT):
+                for place in (path, posixpath.splitext(path)[0].removesuffix("/index")):
+                    places[_stem(place)].append(place)
         return places
 
 
