@@ -94,7 +94,9 @@ class Family:
         may_be_an_editor = seen.is_chosen or has_window or seen.opens_a_line()
         is_first_to_listen = seen.ports and not self._ports and seen.group == self._group and not may_be_an_editor
         if pid == self._command or is_first_to_listen:
-            self._core[pid] = seen
+            is_ending = not (seen.program and seen.command)  # these go before its status tells
+            if pid not in self._core or not is_ending:
+                self._core[pid] = seen
             self._ports |= seen.ports
 
     def _is_users(self, seen: Evidence, *, has_window: bool) -> bool:

@@ -13,6 +13,7 @@ import pytest
 
 from tests.support.project import PROGRAMS, eventually, write_files
 from vagus.plugins.check.dev_runner.evidence import CHOICES
+from vagus.plugins.check.dev_runner.family import Family, Job
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="plays a Wayland server")
 
@@ -178,6 +179,27 @@ def test_a_holder_of_the_servers_port_ends_even_if_it_has_a_window(project, desk
             guardian_of(runner)
             runner.kill()
             eventually(lambda: not is_alive(holder))
+
+
+def test_a_server_that_ends_while_it_is_looked_at_still_tells_its_scripts(project, desktop, started, monkeypatch):
+    monkeypatch.chdir(project.root)
+    monkeypatch.setenv("CHILDREN", json.dumps({"script": SERVERS["a detached script of the project"]}))
+    with psutil.Popen([sys.executable, "-S", "-c", SERVER], stdin=subprocess.PIPE, start_new_session=True) as server:
+        script = psutil.Process(eventually(lambda: noted(desktop, ".up"))["script"])
+        started.append(script)
+        family = Family(Job(os.getpid(), server.pid, server.pid, server.pid))
+        family.watch()
+        program_of = psutil.Process.exe
+
+        def program_after_the_end(process):
+            if process.pid == server.pid:
+                process.status()  # psutil keeps this for the rest of the look
+                server.kill()
+                eventually(lambda: not is_alive(server))
+            return program_of(psutil.Process(process.pid))
+
+        monkeypatch.setattr(psutil.Process, "exe", program_after_the_end)
+        assert script in family.split()[0]
 
 
 def test_the_command_learns_that_its_reader_has_left(project, started):
