@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from vagus import Query, codec
+from vagus.bus.topics.sentences import without_codes
 from vagus.bus.topics.tools import Tool
 
 #: Claude Code warns at 10,000 tokens and cuts at 25,000.
@@ -50,7 +51,7 @@ def as_text(query: Query[Any], reply: object) -> str:
     """A query may word its own answer, with a method `agent_text`. Otherwise it is JSON."""
     wording = getattr(query, "agent_text", None)
     text = wording(reply) if wording else None
-    return str(codec.encode(reply).decode() if text is None else text)
+    return str(codec.encode(without_codes(msgspec.to_builtins(reply))).decode() if text is None else text)
 
 
 def _trimmed(schema: dict[str, Any]) -> dict[str, Any]:

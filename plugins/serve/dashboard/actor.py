@@ -39,7 +39,7 @@ class Dashboard(Actor):
     async def start(self) -> None:
         self._codes: TTLCache[str, bool] = TTLCache(MOST_LINKS, LINK_SECONDS, timer=trio.current_time)
         self._files = await trio.to_thread.run_sync(
-            lambda: {file.name for file in SITE.iterdir() if file.suffix in _TYPES}
+            lambda: {file.relative_to(SITE).as_posix() for file in SITE.rglob("*") if file.suffix in _TYPES}
         )
 
     @answers(MakeLink)
@@ -51,7 +51,7 @@ class Dashboard(Actor):
         return DashboardLink(f"http://localhost:{self.project.port}/#code={code}")
 
     @route("GET", "/", access="open", any_user=True)
-    @route("GET", "/dashboard/{name}", access="open", any_user=True)
+    @route("GET", "/dashboard/{name:path}", access="open", any_user=True)
     async def serve(self, request: Request) -> Response:
         name = request.path_params.get("name", "index.html")
         if name not in self._files or not await self._is_enabled():

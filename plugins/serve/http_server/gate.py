@@ -12,6 +12,7 @@ from starlette.routing import compile_path
 from starlette.types import Receive, Scope, Send
 
 from vagus import Door, Gateway, NoAnswerer, Project, QueryTimeout, Refused, Route, VagusError
+from vagus.bus.topics.sentences import coded
 from vagus.plugins.serve.http_server.bodies import Bodies, Refusal
 from vagus.plugins.serve.http_server.peers import Peer
 from vagus.plugins.serve.http_server.work_trees import WorkTrees
@@ -80,9 +81,9 @@ class Gate:
                     response = await self._handle(route, request)
             except Refusal as refusal:
                 self.refusals += 1
-                response = _refuse(route or next(iter(routes), None), refusal.status, str(refusal), "Refused")
+                response = _refuse(route or next(iter(routes), None), refusal.status, refusal, "Refused")
             except VagusError as error:
-                response = _refuse(route, _STATUS.get(type(error), 500), str(error), type(error).__name__)
+                response = _refuse(route, _STATUS.get(type(error), 500), error, type(error).__name__)
         origin = headers.get(b"origin")
         if origin and route and route.serves.access == "page" and self._allows(origin):
             response.raw_headers += [
@@ -182,9 +183,12 @@ def _preflight(route: Route, headers: Headers) -> Response:
     return Response(status_code=204, headers=allowed)
 
 
-def _refuse(route: Route | None, status: int, message: str, kind: str) -> Response:
+def _refuse(route: Route | None, status: int, error: Exception, kind: str) -> Response:
     shape = route.serves.refusal if route else None
-    response = json_reply(shape(status, message) if shape else {"ok": False, "error": message, "kind": kind}, status)
+    usual: dict[str, object] = {"ok": False, "error": str(error), "kind": kind}
+    if sentences := coded(*error.args):
+        usual["coded"] = sentences
+    response = json_reply(shape(status, str(error)) if shape else usual, status)
     if status == 401:
         response.raw_headers.append((b"www-authenticate", b"Bearer"))
     return response

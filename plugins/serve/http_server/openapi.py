@@ -12,7 +12,12 @@ from vagus.codec import answer_type
 
 _FAILURE = {
     "type": "object",
-    "properties": {"ok": {"const": False}, "error": {"type": "string"}, "kind": {"type": "string"}},
+    "properties": {
+        "ok": {"const": False},
+        "error": {"type": "string"},
+        "kind": {"type": "string"},
+        "coded": {"type": "array"},
+    },
 }
 
 

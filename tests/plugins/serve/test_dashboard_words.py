@@ -1,7 +1,8 @@
-"""The dashboard's Chinese keeps up with the English that it translates."""
+"""The dashboard's Chinese keeps up with the page's words, and with the codes that the daemon sends."""
 
 import ast
 import re
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import vagus
@@ -9,32 +10,42 @@ from vagus.plugins.serve.dashboard.actor import SITE
 
 SOURCE = Path(vagus.__file__).parent
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
-#: The daemon builds these from smaller parts.
-PUT_TOGETHER = {
-    "No waiting candidate has the id",
-    "`vagus lessons list --filtered` shows them",
-    "and 1 other file",
-    "and the test passes",
-    "further parts",
-    "linted and type-checked",
-}
 
 
-def keys_of(name):
-    found = re.findall(rf"(?m)^  (?:{_QUOTED}|(\w+)):", (SITE / name).read_text("utf-8"))
-    return {quoted or bare for quoted, bare in found}
+def chinese(table):
+    """The entries of `WORDS` or `SENTENCES`, from all files."""
+    texts = (file.read_text("utf-8") for file in SITE.glob("chinese/*.js"))
+    bodies = "\n".join(text.partition(f"const {table} = {{")[2].partition("\n};")[0] for text in texts)
+    found = re.findall(rf"(?m)^  (?:{_QUOTED}|(\w+)):\s+{_QUOTED}", bodies)
+    return [(quoted or bare, words) for quoted, bare, words in found]
+
+
+def english_by_code():
+    files = [file for package in ("bus", "kernel", "plugins") for file in (SOURCE / package).resolve().rglob("*.py")]
+    texts = [text for file in files if "vagus.bus.topics.sentences" in (text := file.read_text("utf-8"))]
+    english = defaultdict(set)
+    for call in (node for text in texts for node in ast.walk(ast.parse(text))):
+        if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "say":
+            code, template = (ast.literal_eval(one) for one in call.args[:2])
+            english[code].add(template)
+    return english
+
+
+def places_in(template):
+    return set(re.findall(r"\{\d\}", template))
 
 
 def test_every_text_that_a_view_translates_has_its_chinese():
     scripts = "".join(file.read_text("utf-8") for file in SITE.glob("*.js"))
     used = re.findall(rf"\b(?:t|card|part|titled|empty|advice|words|figures|listed)\(\s*{_QUOTED}", scripts)
-    assert len(used) > 100 and set(used) - keys_of("chinese.js") == {"#", "p50", "p95"}
+    assert len(used) > 100 and set(used) - dict(chinese("WORDS")).keys() == {"#", "p50", "p95"}
 
 
-def test_every_translated_sentence_is_still_one_that_the_daemon_says():
-    files = [file for package in ("bus", "kernel", "plugins") for file in (SOURCE / package).resolve().rglob("*.py")]
-    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
-    said = "\n".join(node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
-    said += (SITE / "daemon.js").read_text("utf-8")
-    clauses = {part.strip(" .") for key in keys_of("chinese_sentences.js") for part in re.split(r"\{\d\}|, ", key)}
-    assert {clause for clause in clauses if clause not in said} == PUT_TOGETHER
+def test_nothing_is_translated_twice():
+    keys = Counter(key for table in ("WORDS", "SENTENCES") for key, _ in chinese(table))
+    assert [key for key, count in keys.items() if count > 1] == []
+
+
+def test_every_code_has_its_chinese_with_the_same_values():
+    english = {code: set().union(*map(places_in, templates)) for code, templates in english_by_code().items()}
+    assert english == {code: places_in(words) for code, words in chinese("SENTENCES")}

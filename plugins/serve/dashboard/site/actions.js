@@ -3,7 +3,7 @@
 import { h, refresh, show } from "./elements.js";
 import { holdingKeys } from "./keys.js";
 import { settle } from "./redraw.js";
-import { sentence, t } from "./words.js";
+import { reasonOf, t } from "./words.js";
 
 /**
  * @typedef {object} Result
@@ -52,7 +52,7 @@ export const acting = (work) => async (event) => {
     const done = await (hasKey ? holdingKeys(() => work(event)) : work(event));
     if (done) say(done);
   } catch (error) {
-    say({ said: sentence(/** @type {Error} */ (error).message) }, "bad");
+    say({ said: reasonOf(error) }, "bad");
   }
   working.delete(control);
   settle(control);

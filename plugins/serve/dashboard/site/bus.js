@@ -151,7 +151,7 @@ export const bus = {
     /** @param {any} one */
     const rate = (one) => rates.get(one.name) ?? 0;
     /** @param {any} one */
-    const named = (one) => [h("code", {}, one.name), one.problem && h("div.bad", {}, sentence(one.problem))];
+    const named = (one) => [h("code", {}, one.name), one.problem && h("div.bad", {}, sentence(one.problem, one))];
     const counts = ["Mailbox", "Handled", "Answered", "Dropped", "Restarts", "Failed"];
     const columns = [
       words("Plugin", (one) => one.name, named),
@@ -176,7 +176,7 @@ export const bus = {
       );
     return [
       titled("Bus"),
-      warnings(status.warnings, "warning"),
+      warnings(status.warnings, status, "warning"),
       card(
         "Topic graph",
         scroller(

@@ -68,7 +68,7 @@ const checkLine = ({ name, command, verdict, seconds, old, reason }) => {
   const facts = [
     seconds > 0 && t("{0} s", seconds.toFixed(1)),
     old > 0 && t("old failures: {0}", number(old)),
-    reason && sentence(reason),
+    reason && sentence(reason, {}),
   ];
   return h(
     "li.row",
@@ -98,7 +98,7 @@ const problemLine = (one) =>
   );
 
 /** @param {any} one */
-const uncheckedLine = ({ file, reason }) => h("li", {}, file && [h("code", {}, file), ": "], sentence(reason));
+const uncheckedLine = ({ file, reason }) => h("li", {}, file && [h("code", {}, file), ": "], sentence(reason, {}));
 
 /** @param {any} one */
 const differenceLine = ({ page, text }) => h("li", {}, h("code", {}, page), ": ", text);

@@ -5,7 +5,7 @@ import { ask } from "./daemon.js";
 import { advice, card, empty, h, linkTo, tabs, titled, warnings } from "./elements.js";
 import { settle } from "./redraw.js";
 import { figures, table, words } from "./tables.js";
-import { sentence, t } from "./words.js";
+import { reasonOf, sentence, t } from "./words.js";
 
 const DAYS = [30, 90, 365];
 
@@ -48,7 +48,7 @@ const resultsFor = async (query) => {
   return card(
     "Results",
     h("div", { id: "results" }, hits.length ? hits : h("p.quiet", {}, t("None."))),
-    warnings(found.warnings),
+    warnings(found.warnings, found),
   );
 };
 
@@ -57,7 +57,7 @@ const hotspotsOver = async (days, all, width) => {
   const found = await ask("code.hotspots", { days, all, top: 30 });
   /** @type {any[]} */
   const spots = found.hotspots;
-  if (found.error) return h("div.card.empty", {}, sentence(found.message));
+  if (found.error) return h("div.card.empty", {}, sentence(found.message, found));
   if (!spots.length)
     return empty("No source files yet.", advice("Hotspots come from committed code:", "git add -A && git commit"));
   const sized = spots.filter((spot) => spot.score > 0 || !spots[0].score);
@@ -73,7 +73,7 @@ const hotspotsOver = async (days, all, width) => {
       "Hotspots",
       treemap(tiles, t("Hotspots"), width),
       h("p.quiet", {}, t("Area is commits times complexity. The redder, the more commits.")),
-      warnings(found.warnings),
+      warnings(found.warnings, found),
     ),
     h("div.card", { id: "hotspots" }, table("Hotspots", COLUMNS, spots, { keyOf: (spot) => spot.file })),
   ];
@@ -106,7 +106,7 @@ export const code = {
     const ranges = tabs(DAYS.map((one) => [link({ days: one }), t("{0} days", one), one === days]));
     /** @param {any} error one plugin that is off must not take the other's part with it */
     const explain = (error) =>
-      [400, 503].includes(error.status) ? h("div.card.empty", {}, sentence(error.message)) : Promise.reject(error);
+      [400, 503].includes(error.status) ? h("div.card.empty", {}, reasonOf(error)) : Promise.reject(error);
     return [
       titled("Code", h("label.row", {}, tick, t("Rank tests, docs and configuration too")), ranges),
       h("form.row", { role: "search", submit }, box, h("button.primary", { id: "search" }, t("Search"))),

@@ -1,15 +1,19 @@
 // The daemon's public API.
 
+import { t } from "./words.js";
+
 const TOKEN = "vagus token";
 
 export class Failure extends Error {
   /**
    * @param {string} message
    * @param {number} status 0 if the daemon could not be reached
+   * @param {import("./words.js").Sentence[]} [coded]
    */
-  constructor(message, status) {
+  constructor(message, status, coded) {
     super(message);
     this.status = status;
+    this.coded = coded;
   }
 }
 
@@ -37,8 +41,8 @@ export const ask = async (topic, fields = {}) => {
   const request = { method: "POST", headers: headers(), body: JSON.stringify(fields) };
   const reply = await fetch(`/api/${topic}`, request).catch(() => null);
   const answer = await reply?.json().catch(() => undefined);
-  if (!reply || answer === undefined) throw new Failure("The daemon is not answering.", 0);
-  if (!reply.ok) throw new Failure(answer.error, reply.status);
+  if (!reply || answer === undefined) throw new Failure(t("The daemon is not answering."), 0);
+  if (!reply.ok) throw new Failure(answer.error, reply.status, answer.coded);
   return answer;
 };
 

@@ -70,8 +70,8 @@ export const advice = (words, command) => !IS_DEMO && [t(words), " ", h("code", 
 /** @type {(words: string, next?: Child) => HTMLElement} */
 export const empty = (words, next) => h("div.card.empty", {}, h("p", {}, t(words)), next && h("p", {}, next));
 
-/** What the daemon warns of. @type {(warnings: string[], style?: string) => Child} */
-export const warnings = (all, style = "quiet") => all.map((warning) => h(`p.${style}`, {}, sentence(warning)));
+/** What the daemon warns of, in `answer`. @type {(warnings: string[], answer: object, style?: string) => Child} */
+export const warnings = (all, answer, style = "quiet") => all.map((one) => h(`p.${style}`, {}, sentence(one, answer)));
 
 /** @param {string} state */
 export const badge = (state) => h(`span.badge.${state}`, {}, t(state));

@@ -180,7 +180,7 @@ export const detailOf = async (id, next) => {
     {},
     h("strong", {}, t(OUTCOMES[incident.outcome] ?? "")),
     " ",
-    sentence(detail.proof ?? ""),
+    sentence(detail.proof ?? "", detail),
   );
   return h(
     "article.card",

@@ -6,7 +6,7 @@ import { advice, badge, empty, h, linkTo, moment, number, refresh, tabs, titled,
 import { detailOf, idOf, placeOf } from "./incident.js";
 import { settle } from "./redraw.js";
 import { chosenId, following, PAGE, pageOf, pager, row, split } from "./split.js";
-import { sentence, t } from "./words.js";
+import { reasonOf, t } from "./words.js";
 
 const ACTIVE = ["regressed", "open", "edited"];
 const STATUSES = [...ACTIVE, "fixed", "dismissed"];
@@ -84,7 +84,7 @@ const listing = async (place) => {
   const next = following("incidents", ids, chosen);
   /** @param {any} error */
   const unknown = (error) =>
-    error.status === 400 ? h("div.card.empty", {}, sentence(error.message)) : Promise.reject(error);
+    error.status === 400 ? h("div.card.empty", {}, reasonOf(error)) : Promise.reject(error);
   const detail = chosen && (await detailOf(chosen, next && link(next)).catch(unknown));
   const list = [
     searchBox(status, q),
@@ -100,6 +100,6 @@ export const incidents = {
   everyMs: 15000,
   async render(place) {
     const [status, panel, list] = await Promise.all([ask("kernel.status"), checkPanel(), listing(place)]);
-    return [warnings(status.warnings, "warning"), panel, list];
+    return [warnings(status.warnings, status, "warning"), panel, list];
   },
 };

@@ -74,16 +74,16 @@ const outcome = (one, next) => {
 /** @param {any} evaluation */
 const evaluationOf = ({ structuralIntegrity, decisionShapeQuality, reusability, depositionTarget, filterReason }) => {
   /** @param {any} dimension */
-  const scored = (dimension) => `${dimension.score.toFixed(2)} · ${sentence(dimension.reason)}`;
+  const scored = (dimension) => `${dimension.score.toFixed(2)} · ${sentence(dimension.reason, dimension)}`;
   const targets = depositionTarget.recommended.map((/** @type {string} */ name) => t(name)).join(", ");
   return facts([
-    ["Filtered", filterReason && sentence(filterReason)],
-    ["Complete", sentence(structuralIntegrity.reason)],
-    ["Judgment", sentence(decisionShapeQuality.reason)],
+    ["Filtered", filterReason && sentence(filterReason, {})],
+    ["Complete", sentence(structuralIntegrity.reason, structuralIntegrity)],
+    ["Judgment", sentence(decisionShapeQuality.reason, decisionShapeQuality)],
     ["Lasting", scored(reusability.temporalDimension)],
     ["Portable", scored(reusability.spatialDimension)],
     ["General", scored(reusability.abstractionLevel)],
-    ["Belongs in", `${targets} · ${sentence(depositionTarget.reason)}`],
+    ["Belongs in", `${targets} · ${sentence(depositionTarget.reason, depositionTarget)}`],
   ]);
 };
 
@@ -165,6 +165,6 @@ export const lessons = {
       ]),
     );
     const body = accepted ? acceptedOf(place, found.lessons) : queueOf(place, filtered ? all : staged, filtered);
-    return [heading, warnings(found.problems, "warning"), body];
+    return [heading, warnings(found.problems, found, "warning"), body];
   },
 };

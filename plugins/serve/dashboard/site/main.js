@@ -12,7 +12,7 @@ import { isTyping, markOutdated, markShown, onKey } from "./keys.js";
 import { lessons } from "./lessons.js";
 import { leaveDetail, revealDetail, unpin } from "./split.js";
 import { usage } from "./usage.js";
-import { IS_DEMO, language, sentence, t } from "./words.js";
+import { IS_DEMO, language, reasonOf, t } from "./words.js";
 
 /** @type {Record<string, import("./elements.js").View>} */
 const VIEWS = { incidents, briefing, usage, code, lessons, bus };
@@ -90,7 +90,7 @@ const drawFrame = () => {
 /** @param {unknown} error */
 const explain = (error) => {
   if (!(error instanceof Failure) || error.status !== 401) {
-    return h("div.card.empty", {}, sentence(/** @type {Error} */ (error).message));
+    return h("div.card.empty", {}, reasonOf(error));
   }
   const words = project ? "Another project's daemon has this port now." : "This browser has no access yet.";
   return empty(words, advice("Open a fresh link, from the project's folder:", "vagus open"));

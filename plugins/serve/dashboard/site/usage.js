@@ -85,7 +85,7 @@ const caveats = (found, mark) => {
     !found.collecting && t("Collecting is switched off, so new usage is missing."),
     found.stale && t("The agents' logs are being read."),
   ].filter(Boolean);
-  const all = [...lines.map((line) => h("p.quiet", {}, line)), warnings(found.unreadable_files)];
+  const all = [...lines.map((line) => h("p.quiet", {}, line)), warnings(found.unreadable_files, found)];
   return lines.length + found.unreadable_files.length > 0 && h("div", { id: "caveats" }, all);
 };
 

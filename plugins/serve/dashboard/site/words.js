@@ -1,11 +1,13 @@
 // The language: the reader's choice, else Chinese if the project or the browser asks for it.
 
-import { CHINESE } from "./chinese.js";
-import { SENTENCES } from "./chinese_sentences.js";
+import { SENTENCES, WORDS } from "./chinese.js";
+
+/** @typedef {{code: string, text: string, values?: (string | Sentence)[]}} Sentence as the daemon sends it */
 
 export const IS_DEMO = new URLSearchParams(location.search).has("demo");
-// None of the daemon's own sentences is this long, and matching takes more than linear time.
-const LONGEST_SENTENCE = 3000;
+/** A sentence that names a command, and follows another. No command reaches the demo's daemon. */
+const ADVICE = /(?<=\. |。)[^.。]*`vagus [^`]*`[^.。]*[.。]?/g;
+const SEPARATORS = new Map(Object.entries({ list: "、", clauses: "；", sentences: "" }));
 
 /** @returns {string} */
 export const language = () =>
@@ -20,34 +22,26 @@ const fill = (template, values) => template.replace(/\{(\d)\}/g, (_, at) => `${v
  * @param {unknown[]} values for `{0}`, `{1}` and so on
  */
 export const t = (english, ...values) =>
-  fill(
-    language() === "zh" && Object.hasOwn(CHINESE, english) ? CHINESE[english] : english.replaceAll("_", " "),
-    values,
-  );
+  fill((language() === "zh" && WORDS.get(english)) || english.replaceAll("_", " "), values);
 
-// The longest first, so that a sentence is not taken for a shorter one that starts like it.
-const TEMPLATES = Object.entries(SENTENCES)
-  .sort(([a], [b]) => b.length - a.length)
-  .map(([english, chinese]) => {
-    const literal = english.replace(/[.*+?^$()|[\]\\]/g, "\\$&");
-    return { pattern: RegExp(`^${literal.replace(/\{\d\}/g, "(.+?)")}$`, "s"), chinese };
-  });
-
-/** Clause by clause, and then the values within each. What is not known stays as it is. @type {(text: string) => string} */
-const inChinese = (text) => {
-  for (const end of text.matchAll(/; |(?<=[.?]) |$/g)) {
-    const clause = text.slice(0, end.index);
-    const known = TEMPLATES.find(({ pattern }) => pattern.test(clause));
-    if (!known) continue;
-    const values = known.pattern.exec(clause)?.slice(1) ?? [];
-    const rest = text.slice(end.index + end[0].length);
-    return fill(known.chinese, values.map(inChinese)) + (end[0] === "; " ? "；" : "") + (rest && inChinese(rest));
-  }
-  return text;
+/** @type {(words: string | Sentence) => string} */
+const inChinese = (words) => {
+  if (typeof words === "string") return words;
+  const values = (words.values ?? []).map(inChinese);
+  const [separator, template] = [SEPARATORS.get(words.code), SENTENCES.get(words.code)];
+  if (separator !== undefined) return values.join(separator);
+  return template ? fill(template, values) : words.text;
 };
 
-/** Something that the daemon said, which is always in English. @param {string} english */
-export const sentence = (english) => {
-  const text = IS_DEMO ? english.replace(/(?<=\.) [^.]*`vagus [^`]*`[^.]*\.?/g, "") : english;
-  return language() === "zh" && text.length <= LONGEST_SENTENCE ? inChinese(text) : text;
+/**
+ * Something that the daemon said. What came without a code, as another author's plugin may, stays in English.
+ * @param {string} english
+ * @param {{coded?: Sentence[]}} holder the answer, or the part of it, in which it came
+ */
+export const sentence = (english, { coded = [] }) => {
+  const text = language() === "zh" ? inChinese(coded.find((one) => one.text === english) ?? english) : english;
+  return IS_DEMO ? text.replace(ADVICE, "").trim() : text;
 };
+
+/** Why something failed, be it the daemon's refusal or the page's own error. @param {any} error */
+export const reasonOf = (error) => sentence(error.message, error);

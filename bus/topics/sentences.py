@@ -1,0 +1,65 @@
+"""What vagus says to a person, as a code and its values, so that a reader can word it in another language."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from vagus.bus.messages import Value
+
+
+class Sentence(Value, omit_defaults=True):
+    """A sentence, or a part of one. A struct lists those that its texts are made from in its field ``coded``."""
+
+    #: Such as ``check.no_browser``. ``list``, ``clauses`` and ``sentences`` only join their values.
+    code: str
+    #: The whole of it, in English.
+    text: str
+    #: The parts that vary. A string is a name or a quotation, and stays as it is in any language.
+    values: "tuple[str | Sentence, ...]" = ()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+#: A plugin that has no code for its words gives a string. `str` gives the English of either.
+Words = str | Sentence
+
+
+def say(code: str, english: str, *values: Words | int) -> Sentence:
+    """``english`` has ``{0}``, ``{1}`` and so on for the values. The dashboard's Chinese has the same, by ``code``."""
+    kept = tuple(value if isinstance(value, Sentence) else str(value) for value in values)
+    return Sentence(code, english.format(*kept), kept)
+
+
+def as_list(items: Iterable[Words]) -> Sentence:
+    return _joined("list", ", ", items)
+
+
+def as_clauses(clauses: Iterable[Words]) -> Sentence:
+    return _joined("clauses", "; ", clauses)
+
+
+def as_sentences(sentences: Iterable[Words]) -> Sentence:
+    return _joined("sentences", " ", sentences)
+
+
+def _joined(code: str, separator: str, parts: Iterable[Words]) -> Sentence:
+    kept = tuple(part for part in parts if part and str(part))
+    return Sentence(code, separator.join(map(str, kept)), kept)
+
+
+def coded(*words: object) -> tuple[Sentence, ...]:
+    """For a struct's field ``coded``: those that have a code, each once."""
+    return tuple(dict.fromkeys(one for one in words if isinstance(one, Sentence)))
+
+
+def without_codes(answer: Any) -> Any:
+    """Decoded JSON, for a reader of the English alone."""
+    if isinstance(answer, dict):
+        return {key: without_codes(value) for key, value in answer.items() if not _is_coded(key, value)}
+    return [without_codes(item) for item in answer] if isinstance(answer, list | tuple) else answer
+
+
+def _is_coded(key: str, value: object) -> bool:
+    if key != "coded" or not isinstance(value, list | tuple):
+        return False
+    return all(isinstance(one, dict) and "code" in one for one in value)

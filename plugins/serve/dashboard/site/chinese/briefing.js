@@ -1,0 +1,19 @@
+// Turns and the briefing.
+
+export const WORDS = {
+  Briefing: "简报",
+  "Notes by kind": "各类提示",
+  Kind: "类别",
+  Said: "发出",
+  "Named a file": "指明了文件",
+  "Acted on": "被采纳",
+  Share: "比例",
+  muted: "已关闭",
+  "A note was acted on if the agent went on to read or change a file that it named.":
+    "智能体随后读取或修改了提示指明的文件，即算被采纳。",
+  "To switch a kind off, in vagus.toml:": "如需关闭某一类，请在 vagus.toml 中写：",
+  "What agents were told": "智能体收到的内容",
+};
+
+export const SENTENCES = {
+};
