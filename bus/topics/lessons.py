@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from vagus.bus.messages import Event, Query, Value
+from vagus.bus.topics.sentences import Sentence
 from vagus.bus.words import plain
 
 Reuse = Literal["high", "medium", "low"]
@@ -106,6 +107,9 @@ class Candidate(Value):
     evaluation: Evaluation
     context: LessonContext = field(default_factory=LessonContext)
     related: Relative | None = None
+    deprecates: Annotated[tuple[Relative, ...], Meta(description="The lessons that accepting it deprecates.")] = ()
+    #: For the reasons in `evaluation`, whose own form is the staging file's.
+    coded: tuple[Sentence, ...] = ()
 
 
 class Lesson(Value):
@@ -186,6 +190,7 @@ class LessonList(Value):
     candidates: tuple[Candidate, ...] = ()
     lessons: tuple[Lesson, ...] = ()
     problems: Annotated[tuple[str, ...], Meta(description="Files that could not be read, and why.")] = ()
+    coded: tuple[Sentence, ...] = ()
 
 
 class ListLessons(Query[LessonList]):
@@ -252,6 +257,7 @@ class Restored(Value):
 
     restored: tuple[str, ...] = ()
     filtered: Annotated[tuple[str, ...], Meta(description="Those of them that are filtered again, not staged.")] = ()
+    reactivated: Annotated[tuple[str, ...], Meta(description="The lessons that are no longer deprecated.")] = ()
 
 
 class RestoreLessons(Query[Restored]):
@@ -347,5 +353,13 @@ class CandidateRejected(Event):
     """A person turned a candidate down."""
 
     topic = "lessons.rejected"
+
+    id: str
+
+
+class CandidateRestored(Event):
+    """A person undid a decision. The candidate is staged or filtered again."""
+
+    topic = "lessons.restored"
 
     id: str

@@ -107,10 +107,12 @@ class ExperienceCollector(Actor):
 
     @answers(lessons.RestoreLessons)
     async def restore(self, query: lessons.RestoreLessons) -> lessons.Restored:
-        restored = await self._worker.with_queue(lambda queue: queue.restore(query.ids))
+        restored, active_again = await self._worker.with_queue(lambda queue: queue.restore(query.ids))
+        for one in restored:
+            self.publish(lessons.CandidateRestored(one.id))
         self._announce([one for one in restored if one.status == "staged"])
         filtered = tuple(one.id for one in restored if one.status == "filtered")
-        return lessons.Restored(tuple(one.id for one in restored), filtered)
+        return lessons.Restored(tuple(one.id for one in restored), filtered, active_again)
 
     @answers(lessons.RecallLessons)
     async def recall(self, query: lessons.RecallLessons) -> lessons.Recalled:

@@ -102,8 +102,10 @@ def list_lessons(client: Client, filtered: bool, rejected: bool) -> None:
 
 def _candidate_row(one: Candidate) -> tuple[str, str, str]:
     is_doubtful = one.status == "staged" and one.evaluation.requires_human_judgment
-    related = f"{one.related.relation} {one.related.id}" if one.related else None
-    remark = "\n  ".join(filter(None, [one.summary, one.evaluation.filter_reason, related]))
+    related = [f"contradicts {old.id}, which accepting it deprecates" for old in one.deprecates]
+    if one.related and one.related.relation == "repeats":
+        related.append(f"repeats {one.related.id}")
+    remark = "\n  ".join(filter(None, [one.summary, one.evaluation.filter_reason, *related]))
     return one.id, "doubtful" if is_doubtful else one.status, remark
 
 
@@ -121,7 +123,9 @@ def review(client: Client, filtered: bool) -> None:
         fields += [("Fix", one.solution), ("Verify", one.verify), ("Files", ", ".join(one.pointers))]
         fields += [("Verdict", one.evaluation.filter_reason or one.evaluation.decision_shape_quality.reason)]
         fields += [("Reuse", one.evaluation.reusability.overall)]
-        fields += [(one.related.relation.title(), f"{one.related.title} ({one.related.file})")] if one.related else []
+        fields += [("Contradicts", f"{old.title} ({old.file}), which accepting deprecates") for old in one.deprecates]
+        if one.related and one.related.relation == "repeats":
+            fields += [("Repeats", f"{one.related.title} ({one.related.file})")]
         for label, text in fields:
             if text:
                 terminal.say(f"  {label + ':':<8} {text}")
@@ -157,6 +161,8 @@ def _accepted_as_text(terminal: "Terminal", done: Accepted) -> None:
     for one in done.accepted:
         terminal.say(f"{'Merged into' if one.merged else 'Wrote'} {one.file}")
         terminal.warn(f"it contradicts {old}, which is now deprecated." for old in one.deprecated)
+        if one.deprecated and len(done.accepted) == 1:
+            terminal.say(f"`vagus lessons restore {one.candidate}` undoes that.")
         if one.resembles:
             terminal.warn([f"it nearly repeats {one.resembles}; --merge folds such a candidate in."])
     if not done.accepted:
@@ -176,13 +182,15 @@ def reject(client: Client, ids: tuple[str, ...]) -> None:
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
 @pass_client
 def restore(client: Client, ids: tuple[str, ...]) -> None:
-    """Undo rejections. `vagus lessons list --rejected` has the ids."""
+    """Undo rejections, or a recent acceptance. `vagus lessons list --rejected` has the ids of the rejected."""
 
     def as_text(terminal: "Terminal", done: Restored) -> None:
         if staged := [id_ for id_ in done.restored if id_ not in done.filtered]:
             terminal.say(f"Staged {', '.join(staged)} again.")
         if done.filtered:
             terminal.say(f"Put {', '.join(done.filtered)} back among the filtered candidates.")
+        for lesson in done.reactivated:
+            terminal.say(f"The lesson {lesson} is active again.")
 
     client.show(client.ask(RestoreLessons(ids)), as_text)
 

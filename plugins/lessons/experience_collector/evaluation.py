@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 
 import msgspec
 
+from vagus import Value
 from vagus.bus.topics.lessons import (
     DecisionShape,
     DepositionTarget,
@@ -14,6 +16,7 @@ from vagus.bus.topics.lessons import (
     Reusability,
     Reuse,
 )
+from vagus.bus.topics.sentences import Sentence, as_clauses, coded, say
 from vagus.plugins.lessons.experience_collector.placeholders import unfilled_fields
 from vagus.plugins.lessons.experience_collector.proposal import Proposal
 from vagus.plugins.lessons.experience_collector.shape import ERRAND, STEP_LOG, Finding, quote, weigh
@@ -27,6 +30,8 @@ CLEAR_PASS = 1.0
 REUSABLE = 0.6
 #: A field's opening says what kind of text it is. Reading no further bounds the cost of a huge one.
 JUDGED_LENGTH, JUDGED_ALTERNATIVES = 1500, 12
+#: An open dashboard lists every candidate every few seconds.
+KEPT_EVALUATIONS = 4096
 
 _ONCE = re.compile(
     r"(?i)\b(?:today|tomorrow|for now|temporar\w+|one-off|hotfix|this (?:sprint|release|ticket|time|week)|PR #?\d+)\b"
@@ -62,36 +67,35 @@ _BENEFITS = {
     "services": "Whoever works on this service next would know it.",
     "session": "It helps to finish the present work, and little after that.",
 }
+_OTHER_TARGETS = {"high": (), "medium": ("session",), "low": ("experience",)}
+
+
+class Judged(Value):
+    """An evaluation, which is stored in English, and the sentences that its reasons are made from."""
+
+    evaluation: Evaluation
+    coded: tuple[Sentence, ...]
+
+
+class _Score(Value):
+    score: float
+    reason: Sentence
 
 
 def evaluate(proposal: Proposal) -> Evaluation:
     """Judges by heuristics. Only a missing part or a clear lack of judgment filters; reuse never does."""
-    proposal = _opening(proposal)
-    unfilled = unfilled_fields(proposal)
-    complete = not any(name in unfilled for name in REQUIRED)
-    gaps = "; ".join(f"{name} {why}" for name, why in unfilled.items())
-    integrity = Integrity(complete, tuple(unfilled), gaps or "every field is filled in")
+    return _judge(_opening(proposal)).evaluation
 
-    findings = weigh(proposal) if complete else []
-    balance = sum(finding.weight for finding in findings)
-    against = [finding for finding in findings if finding.weight < 0]
-    is_judgment = complete and (balance > CLEAR_FAILURE or len(against) < min(2, len(findings)))
-    filter_reason: str | None
-    said = "; ".join(finding.says for finding in (findings if is_judgment else against))
-    if not complete:
-        said, filter_reason = "a judgment needs a decision, an alternative and a signal", f"Incomplete: {gaps}."
-    else:
-        filter_reason = None if is_judgment else f"Reads as {_likeliest_kind(against)}: {said}."
 
-    reusability = _reusability(proposal, findings, complete)
-    return Evaluation(
-        structural_integrity=integrity,
-        decision_shape_quality=DecisionShape(is_judgment, said or "nothing in the text speaks for or against it"),
-        reusability=reusability,
-        deposition_target=_target(proposal, reusability.overall),
-        requires_human_judgment=is_judgment and (balance < CLEAR_PASS or reusability.overall == "low"),
-        filter_reason=filter_reason,
-    )
+def explain(proposal: Proposal, stored: Evaluation | None, *, is_filtered: bool) -> Judged:
+    """The evaluation to show, with its codes. No file holds those, so they come from judging the candidate again."""
+    fresh = _judge(_opening(proposal))
+    if stored is None:
+        return fresh
+    is_ours = stored.deposition_target.expected_benefit in _BENEFITS.values()
+    is_outdated = _reasons(stored) != _reasons(fresh.evaluation)  # the text was edited, or the heuristics changed
+    loses_its_reason = is_filtered and fresh.evaluation.filter_reason is None
+    return fresh if is_ours and is_outdated and not loses_its_reason else Judged(stored, fresh.coded)
 
 
 def overall_reuse(temporal: float, spatial: float, abstraction: float) -> Reuse:
@@ -99,6 +103,54 @@ def overall_reuse(temporal: float, spatial: float, abstraction: float) -> Reuse:
     if mean >= 0.8 and min(temporal, spatial, abstraction) >= 0.7:
         return "high"
     return "low" if mean < 0.6 and temporal < 0.6 else "medium"
+
+
+@lru_cache(KEPT_EVALUATIONS)
+def _judge(proposal: Proposal) -> Judged:
+    unfilled = unfilled_fields(proposal)
+    complete = not any(name in unfilled for name in REQUIRED)
+    gaps = as_clauses(unfilled.values()) if unfilled else say("lessons.complete", "every field is filled in")
+
+    findings = weigh(proposal) if complete else []
+    balance = sum(finding.weight for finding in findings)
+    against = [finding for finding in findings if finding.weight < 0]
+    is_judgment = complete and (balance > CLEAR_FAILURE or len(against) < min(2, len(findings)))
+    filter_reason = None
+    if not complete:
+        shape = say("lessons.three_parts", "a judgment needs a decision, an alternative and a signal")
+        filter_reason = say("lessons.incomplete", "Incomplete: {0}.", gaps)
+    elif not is_judgment:
+        shape = as_clauses(finding.says for finding in against)
+        filter_reason = say("lessons.reads_as", "Reads as {0}: {1}.", _likeliest_kind(against), shape)
+    elif findings:
+        shape = as_clauses(finding.says for finding in findings)
+    else:
+        shape = say("lessons.no_evidence", "nothing in the text speaks for or against it")
+
+    scores = _scores(proposal, findings, complete)
+    temporal, spatial, abstraction = (Dimension(one.score >= REUSABLE, one.score, one.reason.text) for one in scores)
+    reuse = overall_reuse(temporal.score, spatial.score, abstraction.score)
+    confidence = round(min(0.9, 0.5 + abs(balance) / 10), 2) if complete else 0.9
+    targets = _targets(proposal, reuse)
+    why_there = as_clauses(targets.values())
+    evaluation = Evaluation(
+        structural_integrity=Integrity(complete, tuple(unfilled), gaps.text),
+        decision_shape_quality=DecisionShape(is_judgment, shape.text),
+        reusability=Reusability(temporal, spatial, abstraction, reuse, confidence),
+        deposition_target=DepositionTarget(
+            tuple(targets), _OTHER_TARGETS[reuse], why_there.text, _BENEFITS[next(iter(targets))]
+        ),
+        requires_human_judgment=is_judgment and (balance < CLEAR_PASS or reuse == "low"),
+        filter_reason=filter_reason.text if filter_reason else None,
+    )
+    return Judged(evaluation, coded(filter_reason, gaps, shape, *(one.reason for one in scores), why_there))
+
+
+def _reasons(evaluation: Evaluation) -> list[str | None]:
+    reuse = evaluation.reusability
+    checks = (evaluation.structural_integrity, evaluation.decision_shape_quality, evaluation.deposition_target)
+    dimensions = (reuse.temporal_dimension, reuse.spatial_dimension, reuse.abstraction_level)
+    return [evaluation.filter_reason, *(one.reason for one in checks), *(one.reason for one in dimensions)]
 
 
 def _opening(proposal: Proposal) -> Proposal:
@@ -110,76 +162,71 @@ def _opening(proposal: Proposal) -> Proposal:
     )
 
 
-def _likeliest_kind(against: list[Finding]) -> str:
-    weights: dict[str, float] = defaultdict(float)
+def _likeliest_kind(against: list[Finding]) -> Sentence:
+    weights: dict[Sentence, float] = defaultdict(float)
     for finding in against:
-        weights[finding.kind] += finding.weight
+        if finding.kind:
+            weights[finding.kind] += finding.weight
     return min(weights, key=weights.__getitem__)
 
 
-def _dimension(score: float, reason: str) -> Dimension:
-    return Dimension(score >= REUSABLE, score, reason)
-
-
-def _reusability(proposal: Proposal, findings: list[Finding], complete: bool) -> Reusability:
+def _scores(proposal: Proposal, findings: list[Finding], complete: bool) -> list[_Score]:
+    """Temporal, spatial and abstraction."""
     if not complete:
-        unknown = _dimension(0.0, "a required field is missing, so there is nothing to reuse")
-        return Reusability(unknown, unknown, unknown, "low", 0.9)
+        reason = say("lessons.nothing_to_reuse", "a required field is missing, so there is nothing to reuse")
+        return 3 * [_Score(0.0, reason)]
     chores = [finding for finding in findings if finding.kind in (STEP_LOG, ERRAND) and finding.weight <= -1.5]
-    temporal, spatial, abstraction = _temporal(proposal, chores), _spatial(proposal), _abstraction(proposal, chores)
-    agreement = abs(sum(finding.weight for finding in findings))
-    return Reusability(
-        temporal,
-        spatial,
-        abstraction,
-        overall_reuse(temporal.score, spatial.score, abstraction.score),
-        confidence=round(min(0.9, 0.5 + agreement / 10), 2),
-    )
+    return [_temporal(proposal, chores), _spatial(proposal), _abstraction(proposal, chores)]
 
 
-def _temporal(proposal: Proposal, chores: list[Finding]) -> Dimension:
+def _temporal(proposal: Proposal, chores: list[Finding]) -> _Score:
     if once := _ONCE.search(f"{proposal.trigger} {proposal.decision}"):
-        return _dimension(0.4, f"it is tied to one occasion ({quote(once[0])})")
+        return _Score(0.4, say("lessons.one_occasion", "it is tied to one occasion ({0})", quote(once[0])))
     if len(chores) > 1:
-        return _dimension(0.3, f"it happened once: {chores[0].says}")
+        return _Score(0.3, say("lessons.happened_once", "it happened once: {0}", chores[0].says))
     if local := _THIS_PROJECT.search(" ".join((proposal.trigger, proposal.decision, *proposal.alternatives))):
-        return _dimension(0.7, f"it holds within this project ({quote(local[0])})")
+        return _Score(0.7, say("lessons.this_project", "it holds within this project ({0})", quote(local[0])))
     if not proposal.trigger:
-        return _dimension(0.65, "it has no trigger to say when it applies again")
-    return _dimension(0.85, f"its trigger ({quote(proposal.trigger)}) names no date, ticket or project")
+        return _Score(0.65, say("lessons.no_trigger", "it has no trigger to say when it applies again"))
+    reason = say("lessons.lasting", "its trigger ({0}) names no date, ticket or project", quote(proposal.trigger))
+    return _Score(0.85, reason)
 
 
-def _spatial(proposal: Proposal) -> Dimension:
+def _spatial(proposal: Proposal) -> _Score:
     advice = f"{proposal.trigger} {proposal.decision} {proposal.solution}"
     if machine := _THIS_MACHINE.search(advice):
-        return _dimension(0.3, f"it leans on one machine ({quote(machine[0])})")
+        return _Score(0.3, say("lessons.one_machine", "it leans on one machine ({0})", quote(machine[0])))
     if path := _PATH.search(advice):
-        return _dimension(0.6, f"it leans on a local path ({quote(path[0])})")
+        return _Score(0.6, say("lessons.local_path", "it leans on a local path ({0})", quote(path[0])))
     if local := _THIS_PROJECT.search(advice):
-        return _dimension(0.7, f"it leans on this project's set-up ({quote(local[0])})")
-    return _dimension(0.85, "its trigger, decision and solution name no path, host or local setting")
+        return _Score(0.7, say("lessons.set_up", "it leans on this project's set-up ({0})", quote(local[0])))
+    reason = say("lessons.portable", "its trigger, decision and solution name no path, host or local setting")
+    return _Score(0.85, reason)
 
 
-def _abstraction(proposal: Proposal, chores: list[Finding]) -> Dimension:
+def _abstraction(proposal: Proposal, chores: list[Finding]) -> _Score:
     if len(chores) > 1:
-        return _dimension(0.3, f"it covers one case: {chores[-1].says}")
+        return _Score(0.3, say("lessons.one_case", "it covers one case: {0}", chores[-1].says))
     if literal := _LITERAL.search(proposal.decision):
-        return _dimension(0.5, f"the decision is about one value ({quote(literal[0])})")
+        return _Score(0.5, say("lessons.one_value", "the decision is about one value ({0})", quote(literal[0])))
     if rule := _RULE.search(proposal.decision):
-        return _dimension(0.9, f"the decision is worded as a rule ({quote(rule[0])})")
-    return _dimension(0.75, f"the decision ({quote(proposal.decision)}) names a method, but not where it ends")
+        return _Score(0.9, say("lessons.rule", "the decision is worded as a rule ({0})", quote(rule[0])))
+    reason = say("lessons.method", "the decision ({0}) names a method, but not where it ends", quote(proposal.decision))
+    return _Score(0.75, reason)
 
 
-def _target(proposal: Proposal, reuse: Reuse) -> DepositionTarget:
+def _targets(proposal: Proposal, reuse: Reuse) -> dict[str, Sentence]:
+    """Those that are recommended, best first, and why."""
     if reuse == "low":
-        return DepositionTarget(("session",), ("experience",), "its reuse is low", _BENEFITS["session"])
+        return {"session": say("lessons.low_reuse", "its reuse is low")}
     reasons = {}
     if rule := _CHECKABLE.search(proposal.decision):
-        reasons["rules"] = f"a machine could check it ({quote(rule[0])})"
+        reasons["rules"] = say("lessons.checkable", "a machine could check it ({0})", quote(rule[0]))
     if (steps := len(_PROCEDURE.findall(proposal.solution))) > 2:
-        reasons["skills"] = f"its solution is a procedure of {steps} steps"
+        reasons["skills"] = say("lessons.procedure", "its solution is a procedure of {0} steps", steps)
     if service := _SERVICE.search(" ".join((proposal.trigger, proposal.decision, *proposal.pointers[:5]))):
-        reasons["services"] = f"it concerns one service ({quote(service[0])})"
-    reasons["experience"] = f"it weighs {len(proposal.alternatives) + 1} options, and its reuse is {reuse}"
-    others = ("session",) if reuse == "medium" else ()
-    return DepositionTarget(tuple(reasons), others, "; ".join(reasons.values()), _BENEFITS[next(iter(reasons))])
+        reasons["services"] = say("lessons.service", "it concerns one service ({0})", quote(service[0]))
+    options = len(proposal.alternatives) + 1
+    level = say("lessons.high", "high") if reuse == "high" else say("lessons.medium", "medium")
+    reasons["experience"] = say("lessons.options", "it weighs {0} options, and its reuse is {1}", options, level)
+    return reasons

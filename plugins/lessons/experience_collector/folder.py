@@ -11,6 +11,7 @@ import msgspec
 
 from vagus import Refused, Value
 from vagus.bus.topics.lessons import Lesson
+from vagus.bus.topics.sentences import Sentence, as_sentences, say
 from vagus.files import own_path, read_file
 from vagus.plugins.lessons.experience_collector import lesson_file
 from vagus.plugins.lessons.experience_collector.cues import Cues, path_of, terms_of
@@ -59,8 +60,8 @@ class LessonFolder:
         self._scanned_at = 0.0
         #: By file name.
         self.parsed: dict[str, Parsed] = {}
-        self.problems: dict[str, str] = {}
-        self.skipped_links: list[str] = []
+        self.problems: dict[str, Sentence] = {}
+        self.skipped_links: list[Sentence] = []
         self.cues = Cues()
         #: What was parsed anew, or None for what is gone, for whoever stores it.
         self.unsaved: dict[str, tuple[str, bytes] | None] = {}
@@ -141,7 +142,8 @@ class LessonFolder:
         for name in self.parsed:
             if name[:-3].lower() == tag.strip().lower():
                 return name
-        raise Refused(f"No lesson has the id {tag[:80]!r}. `vagus lessons list` shows them.")
+        quoted = repr(tag[:80])
+        raise Refused(say("lessons.no_lesson", "No lesson has the id {0}. `vagus lessons list` shows them.", quoted))
 
     def add(self, proposal: Proposal, scope: str, replaces: tuple[str, ...]) -> Lesson:
         """Write a new lesson, and deprecate the files that it replaces. `save_index` must follow."""
@@ -206,8 +208,8 @@ class LessonFolder:
     def _list(self, top: Path) -> dict[str, ProjectFile]:
         try:
             folder = own_path(top, FOLDER)
-        except Refused as link:
-            self.skipped_links.append(str(link))
+        except Refused as error:
+            self.skipped_links.append(as_sentences(error.args))
             return {}
         found = {}
         for entry in list(os.scandir(folder)) if folder.is_dir() else ():
@@ -215,7 +217,9 @@ class LessonFolder:
             if not name.lower().endswith(".md") or name.lower() == "readme.md" or not name.isprintable():
                 continue
             if entry.is_symlink():
-                self.skipped_links.append(f"{FOLDER}/{name} is a link, so it is not read. Put the file itself there.")
+                path = f"{FOLDER}/{name}"
+                link = say("lessons.link", "{0} is a link, so it is not read. Put the file itself there.", path)
+                self.skipped_links.append(link)
             elif entry.is_file() and (status := _stat(entry)):
                 found[name] = ProjectFile(name, status.st_size, status.st_mtime_ns)
         return found
@@ -236,7 +240,8 @@ class LessonFolder:
             text = self._text(name).strip()
         except (Refused, OSError) as error:
             self._put(name, None)
-            self.problems[name] = f"{error} It is not recalled."
+            cause = as_sentences(error.args) if isinstance(error, Refused) else str(error)
+            self.problems[name] = say("lessons.not_recalled", "{0} It is not recalled.", cause)
             return
         if not text:
             self._put(name, None)

@@ -6,6 +6,7 @@ is what remains once slots and the form's own words are taken out. ``Vec<T>`` an
 
 import re
 
+from vagus.bus.topics.sentences import Sentence, say
 from vagus.plugins.lessons.experience_collector.lexicon import Lexicon, size
 from vagus.plugins.lessons.experience_collector.proposal import Proposal
 
@@ -51,9 +52,16 @@ _DENIED = re.compile(
     r"|consider (?:any|other))\b"
     r"|(?:本次|这次|当时)?(?:并?没有?|暂?无|未)(?:什么)?(?:考虑|评估|对比|其他|其它|别的|备选|特别|特殊|具体))"
 )
+_NAMES = {
+    "decision": say("lessons.decision", "decision"),
+    "alternatives": say("lessons.alternatives", "alternatives"),
+    "signal": say("lessons.signal", "signal"),
+    "solution": say("lessons.solution", "solution"),
+    "verify": say("lessons.verify", "verify"),
+}
 
 
-def unfilled_fields(proposal: Proposal) -> dict[str, str]:
+def unfilled_fields(proposal: Proposal) -> dict[str, Sentence]:
     """For each of the five main fields that says nothing, why it counts as missing."""
     texts = {
         "decision": (proposal.decision,),
@@ -70,9 +78,9 @@ def unfilled_fields(proposal: Proposal) -> dict[str, str]:
         if name == "trigger":
             continue
         if not any(items):
-            unfilled[name] = "is absent"
+            unfilled[name] = say("lessons.absent", "{0} is absent", _NAMES[name])
         elif all(_is_template(item, slotted, formal) for item in items):
-            unfilled[name] = "is a placeholder"
+            unfilled[name] = say("lessons.placeholder", "{0} is a placeholder", _NAMES[name])
     return unfilled
 
 

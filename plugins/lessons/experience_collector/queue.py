@@ -7,51 +7,46 @@ from typing import Any
 
 import msgspec
 
-from vagus import Project, Refused, Value
+from vagus import Project, Refused
 from vagus.bus.topics import lessons
 from vagus.bus.topics.lessons import Acceptance, Candidate, CandidateStatus, Collected, LessonContext
+from vagus.bus.topics.sentences import as_sentences
 from vagus.plugins.lessons.experience_collector import staging, store
-from vagus.plugins.lessons.experience_collector.evaluation import evaluate
+from vagus.plugins.lessons.experience_collector.choosing import UNDOABLE, choose
+from vagus.plugins.lessons.experience_collector.evaluation import evaluate, explain
 from vagus.plugins.lessons.experience_collector.folder import LessonFolder
 from vagus.plugins.lessons.experience_collector.proposal import as_text, read_proposal
 from vagus.plugins.lessons.experience_collector.repeats import ProposalIndex
-from vagus.plugins.lessons.experience_collector.rewrites import Rewrite, take_back
+from vagus.plugins.lessons.experience_collector.rewrites import Undo, take_back
 from vagus.plugins.lessons.experience_collector.store import Remembered
 from vagus.plugins.toolkit.formats.timestamps import iso_time
 from vagus.text import mask_secrets_in
 
 MOST_NOTES = 20
-#: So many of the latest acceptances can be undone. Each keeps two copies of the index in memory.
-UNDOABLE = 10
 SCOPES = {"high": "broad", "medium": "medium", "low": "narrow"}
 
 #: A candidate's fields, and what was going on when it was proposed.
 Offer = tuple[dict[str, Any], LessonContext]
 
 
-class _Undo(Value):
-    """What a single acceptance changed."""
-
-    status_before: CandidateStatus
-    rewrites: list[Rewrite]
-
-
 class Queue:
-    """`unsaved` holds what changed, for whoever stores it. Not for two threads at once."""
+    """`unsaved` and `unsaved_undos` hold what changed, for whoever stores it. Not for two threads at once."""
 
     def __init__(self, project: Project, folder: LessonFolder, log: logging.Logger) -> None:
         self.unsaved: dict[str, Remembered | None] = {}
+        self.unsaved_undos: dict[str, Undo | None] = {}
         self.is_loaded = False
         self._root = staging.root_of(project)
         self._folder, self._log = folder, log
         self._remembered: dict[str, Remembered] = {}
         self._known = ProposalIndex()
         #: By the candidate's id.
-        self._undoable: dict[str, _Undo] = {}
+        self._undoable: dict[str, Undo] = {}
 
     def load(self, db: Connection) -> None:
         for id_, remembered in store.candidates(db).items():
             self._remember(id_, remembered)
+        self._undoable = store.undos(db)
         self.unsaved, self.is_loaded = {}, True
 
     def collect(self, offers: Sequence[Offer], now: float) -> tuple[Collected, list[Candidate]]:
@@ -87,12 +82,14 @@ class Queue:
 
     def listing(self, *, filtered: bool, rejected: bool) -> lessons.LessonList:
         accepted = tuple(map(self._folder.lesson, sorted(self._folder.parsed)))
-        problems = (*self._folder.problems.values(), *self._folder.skipped_links)
+        problems = [*self._folder.problems.values(), *self._folder.skipped_links]
+        candidates: dict[str, Candidate] = {}
         try:
-            candidates = self._waiting(filtered=filtered) | (self._rejected() if rejected else {})
-            return lessons.LessonList(tuple(candidates.values()), accepted, problems)
+            candidates |= self._waiting(filtered=filtered)
+            candidates |= self._rejected() if rejected else {}
         except Refused as error:
-            return lessons.LessonList((), accepted, (*problems, str(error)))
+            problems.append(as_sentences(error.args))
+        return lessons.LessonList(tuple(candidates.values()), accepted, tuple(map(str, problems)), tuple(problems))
 
     def accept(self, query: lessons.AcceptLessons) -> tuple[Acceptance, ...]:
         chosen = self._find(query.ids) | (self._waiting(filtered=False) if query.all else {})
@@ -109,7 +106,9 @@ class Queue:
             rewrites, self._folder.rewrites = self._folder.rewrites, []
         if len(done) == 1:
             id_ = done[0].candidate
-            self._undoable = dict([*self._undoable.items(), (id_, _Undo(chosen[id_].status, rewrites))][-UNDOABLE:])
+            self._undoable[id_] = self.unsaved_undos[id_] = Undo(chosen[id_].status, rewrites)
+            for older in list(self._undoable)[:-UNDOABLE]:
+                self._forget_undo(older)
         return tuple(done)
 
     def reject(self, prefixes: Iterable[str]) -> tuple[str, ...]:
@@ -122,22 +121,36 @@ class Queue:
         self._unstage(tuple(chosen), "rejected")
         return tuple(chosen)
 
-    def restore(self, prefixes: Iterable[str]) -> list[Candidate]:
-        """Put candidates that were rejected, or were accepted a moment ago, back as they were before that."""
-        accepted = {id_: self._candidate(id_, "accepted", self._remembered[id_][1]) for id_ in self._undoable}
-        chosen = _chosen(prefixes, self._rejected() | accepted, "rejected", "--rejected")
+    def restore(self, prefixes: Iterable[str]) -> tuple[list[Candidate], tuple[str, ...]]:
+        """Put candidates back as they were before a decision. Returns them, and the lessons made active again."""
+        rejected = self._rejected()
+        accepted = {
+            id_: self._candidate(id_, "accepted", self._remembered[id_][1])
+            for id_ in self._undoable
+            if self._remembered.get(id_, ("",))[0] == "accepted"  # someone may have staged it again by hand
+        }
+        among = rejected | accepted
+        chosen = {id_: among[id_] for id_ in choose(prefixes, among, "rejected", self._remembered)}
+        deprecated = [name for name in self._folder.parsed if not self._folder.is_active(name)]
         lines = staging.rejected(self._root)
         statuses = {id_: _status_before_rejection(one, lines.get(id_, {})) for id_, one in chosen.items()}
         for id_ in reversed(accepted):
             if id_ in chosen:
                 take_back(self._undoable[id_].rewrites)
-                statuses[id_] = self._undoable.pop(id_).status_before
+                statuses[id_] = self._undoable[id_].status_before
+                self._forget_undo(id_)
                 self._put_back(id_, statuses[id_])  # at once, since the next may be refused
         self._folder.scan()
         for id_ in chosen.keys() - accepted.keys():
             self._put_back(id_, statuses[id_])
         staging.remove_rejected(self._root, set(chosen))
-        return [self._candidate(id_, status, self._remembered[id_][1]) for id_, status in statuses.items()]
+        restored = [self._candidate(id_, status, self._remembered[id_][1]) for id_, status in statuses.items()]
+        active = [name for name in deprecated if name in self._folder.parsed and self._folder.is_active(name)]
+        return restored, tuple(self._folder.lesson(name).id for name in active)
+
+    def _forget_undo(self, id_: str) -> None:
+        del self._undoable[id_]
+        self.unsaved_undos[id_] = None
 
     def _put_back(self, id_: str, status: CandidateStatus) -> None:
         entry, order = self._remembered[id_][1], list(self._remembered)
@@ -162,7 +175,13 @@ class Queue:
         }
 
     def _find(self, prefixes: Iterable[str]) -> dict[str, Candidate]:
-        return _chosen(prefixes, self._waiting(filtered=True), "waiting", "--filtered")
+        self._catch_up()
+        waiting = {id_ for id_, (status, _) in self._remembered.items() if status in ("staged", "filtered")}
+        found = {}
+        for id_ in choose(prefixes, waiting, "waiting", self._remembered):
+            status, entry = self._remembered[id_]
+            found[id_] = self._candidate(id_, "staged" if status == "staged" else "filtered", entry)
+        return found
 
     def _write_lesson(self, candidate: Candidate, replaces: tuple[str, ...] | None, *, merge: bool) -> Acceptance:
         proposal = read_proposal(mask_secrets_in(self._remembered[candidate.id][1]))
@@ -238,11 +257,13 @@ class Queue:
 
     def _candidate(self, id_: str, status: CandidateStatus, entry: dict[str, Any]) -> Candidate:
         proposal = read_proposal(mask_secrets_in(entry))
-        related = sorted(
-            ("contradicts" if relation == "contradicts" else "repeats", lesson.id, lesson.title, lesson.file)
-            for lesson, relation in self._folder.relatives(proposal)
-            if lesson.status == "active"
-        )
+        related = [
+            lessons.Relative("contradicts" if relation == "contradicts" else "repeats", one.id, one.title, one.file)
+            for one, relation in self._folder.relatives(proposal)
+            if one.status == "active"
+        ]
+        related.sort(key=lambda one: (one.relation, one.id))
+        judged = explain(proposal, _read(entry.get("evaluation"), lessons.Evaluation), is_filtered=status == "filtered")
         return Candidate(
             id=id_,
             status=status,
@@ -255,22 +276,12 @@ class Queue:
             solution=proposal.solution,
             verify=proposal.verify,
             pointers=proposal.pointers,
-            evaluation=_read(entry.get("evaluation"), lessons.Evaluation) or evaluate(proposal),
+            evaluation=judged.evaluation,
             context=_read(entry.get("context"), LessonContext) or LessonContext(),
-            related=lessons.Relative(*related[0]) if related else None,  # type: ignore[arg-type]
+            related=related[0] if related else None,
+            deprecates=tuple(one for one in related if one.relation == "contradicts"),
+            coded=judged.coded,
         )
-
-
-def _chosen(prefixes: Iterable[str], among: dict[str, Candidate], state: str, flag: str) -> dict[str, Candidate]:
-    found = {}
-    for given in prefixes:
-        prefix = given.strip().lower()
-        ids = [given] if given in among else [id_ for id_ in among if prefix and id_.startswith(prefix)]
-        if len(ids) != 1:
-            cause = f"{len(ids)} candidates have ids that start with" if ids else f"No {state} candidate has the id"
-            raise Refused(f"{cause} {given[:40]!r}. `vagus lessons list {flag}` shows them.")
-        found[ids[0]] = among[ids[0]]
-    return found
 
 
 def _status_before_rejection(candidate: Candidate, line: dict[str, Any]) -> CandidateStatus:

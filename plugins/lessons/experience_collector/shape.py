@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from vagus import Value
+from vagus.bus.topics.sentences import Sentence, say
 from vagus.plugins.lessons.experience_collector.lexicon import Lexicon, size
 from vagus.plugins.lessons.experience_collector.proposal import Proposal, shorten
 from vagus.plugins.lessons.experience_collector.terms import content_terms
@@ -17,11 +18,14 @@ class Finding(Value):
     """A piece of evidence. A positive weight speaks for a judgment; a negative one for the ``kind`` of junk."""
 
     weight: float
-    says: str
-    kind: str = ""
+    says: Sentence
+    kind: Sentence | None = None
 
 
-STEP_LOG, PLATITUDE, CIRCULAR, ERRAND = "a log of steps", "general advice", "a circular argument", "a one-off errand"
+STEP_LOG = say("lessons.step_log", "a log of steps")
+PLATITUDE = say("lessons.platitude", "general advice")
+CIRCULAR = say("lessons.circular", "a circular argument")
+ERRAND = say("lessons.errand", "a one-off errand")
 
 _PAST = (
     r"(?:(?!(?:need|embed|feed|seed|speed|shed|proceed|exceed|red)\b)[a-z]+ed"
@@ -157,12 +161,14 @@ def _decision(proposal: Proposal) -> Iterator[Finding]:
     decision = proposal.decision
     steps = _SEQUENCE.findall(decision) + _PAST_VERB.findall(decision)
     if len(steps) > 2:
-        yield Finding(-2, f"the decision is a sequence of {len(steps)} steps", STEP_LOG)
+        yield Finding(-2, say("lessons.sequence", "the decision is a sequence of {0} steps", len(steps)), STEP_LOG)
     elif report := _REPORT.search(decision):
-        yield Finding(-1.5, f"the decision reports work done ({quote(report[0])})", STEP_LOG)
+        says = say("lessons.work_done", "the decision reports work done ({0})", quote(report[0]))
+        yield Finding(-1.5, says, STEP_LOG)
     virtues = _VIRTUES.found(decision)
     if virtues and (_VIRTUES.share(decision) >= 0.3 or len(virtues) > 1):
-        yield Finding(-1, f"the decision names virtues ({quote(*virtues)}), not an action", PLATITUDE)
+        says = say("lessons.virtues", "the decision names virtues ({0}), not an action", quote(*virtues))
+        yield Finding(-1, says, PLATITUDE)
 
 
 def _alternatives(proposal: Proposal) -> Iterator[Finding]:
@@ -174,22 +180,26 @@ def _alternatives(proposal: Proposal) -> Iterator[Finding]:
     for rival in rivals:
         option, *why = _OPTION_END.split(rival, maxsplit=1)
         if why and size(why[0]) >= 2 and not (_VIRTUES.found(why[0]) or _ASKED.search(why[0])):
-            yield Finding(1, f"it says why {quote(option)} lost")
+            yield Finding(1, say("lessons.why_lost", "it says why {0} lost", quote(option)))
             return
 
 
 def _not_a_rival(alternative: str, proposal: Proposal) -> Finding | None:
     option = _OPTION_END.split(alternative, maxsplit=1)[0].strip()
     if _MORE_WORK.search(option):
-        return Finding(-1.5, f"the alternative is more work done ({quote(option)})", STEP_LOG)
+        says = say("lessons.more_work", "the alternative is more work done ({0})", quote(option))
+        return Finding(-1.5, says, STEP_LOG)
     if _ANOTHER_TIME.search(option):
-        return Finding(-1.5, f"the alternative is the same work at another time ({quote(option)})", STEP_LOG)
+        says = say("lessons.another_time", "the alternative is the same work at another time ({0})", quote(option))
+        return Finding(-1.5, says, STEP_LOG)
     if _DOING_NOTHING.search(option) and not shows_trouble(alternative[len(option) :]):
-        return Finding(-1, f"the alternative is only not to do it ({quote(option)})", ERRAND)
+        says = say("lessons.doing_nothing", "the alternative is only not to do it ({0})", quote(option))
+        return Finding(-1, says, ERRAND)
     if _VIRTUES.share(option) >= 0.3:
-        return Finding(-1, f"the alternative is one that nobody would choose ({quote(option)})", PLATITUDE)
+        says = say("lessons.straw_man", "the alternative is one that nobody would choose ({0})", quote(option))
+        return Finding(-1, says, PLATITUDE)
     if not _new_words(alternative, proposal.decision):
-        return Finding(-1, "the alternative only repeats the decision's words", CIRCULAR)
+        return Finding(-1, say("lessons.same_words", "the alternative only repeats the decision's words"), CIRCULAR)
     return None
 
 
@@ -200,25 +210,30 @@ def _signal(proposal: Proposal) -> Iterator[Finding]:
     particular = _FIGURE.search(signal) or _NAME.search(signal)
     maxim = _MAXIM.search(signal)
     if _new_words(signal, f"{proposal.decision} {proposal.trigger}") <= size(signal) / 6 and not particular:
-        yield Finding(-2.5, "the signal only restates the decision", CIRCULAR)
+        yield Finding(-2.5, say("lessons.restated", "the signal only restates the decision"), CIRCULAR)
     elif (asked := _ASKED.search(signal)) and not trouble:
-        yield Finding(-2, f"the signal is a request ({quote(asked[0])}), not an observation", ERRAND)
+        says = say("lessons.request", "the signal is a request ({0}), not an observation", quote(asked[0]))
+        yield Finding(-2, says, ERRAND)
     elif (routine := _ROUTINE.search(signal)) and not trouble and not contrast:
-        yield Finding(-2, f"the signal is routine success ({quote(routine[0])}), which favours no option", STEP_LOG)
+        says = say("lessons.routine", "the signal is routine success ({0}), which favours no option", quote(routine[0]))
+        yield Finding(-2, says, STEP_LOG)
     elif not particular and (maxim or (len(_VIRTUES.found(signal)) > 1 and not _HAPPENED.search(signal))):
         words = [maxim[0]] if maxim else _VIRTUES.found(signal)
-        yield Finding(-2, f"the signal is a general claim ({quote(*words)}), not an observation", PLATITUDE)
+        says = say("lessons.claim", "the signal is a general claim ({0}), not an observation", quote(*words))
+        yield Finding(-2, says, PLATITUDE)
     elif not (particular or contrast or _HAPPENED.search(signal) or _INSTRUMENT.search(signal)):
-        yield Finding(0 if trouble else -1, "the signal names no event, figure or message", PLATITUDE)
+        says = say("lessons.no_event", "the signal names no event, figure or message")
+        yield Finding(0 if trouble else -1, says, PLATITUDE)
     else:
         if trouble:
-            yield Finding(1, f"the signal shows something going wrong ({quote(*trouble)})")
+            yield Finding(1, say("lessons.trouble", "the signal shows something going wrong ({0})", quote(*trouble)))
         if contrast:
-            yield Finding(0.5, f"the signal tells cases apart ({quote(contrast[0])})")
+            yield Finding(0.5, say("lessons.contrast", "the signal tells cases apart ({0})", quote(contrast[0])))
         if instrument := _INSTRUMENT.search(signal):
-            yield Finding(0.5, f"the signal says where it was seen ({quote(instrument[0])})")
+            says = say("lessons.instrument", "the signal says where it was seen ({0})", quote(instrument[0]))
+            yield Finding(0.5, says)
         if particular:
-            yield Finding(0.5, "the signal gives a figure or an exact name")
+            yield Finding(0.5, say("lessons.particular", "the signal gives a figure or an exact name"))
 
 
 def _whole(proposal: Proposal) -> Iterator[Finding]:
@@ -226,17 +241,19 @@ def _whole(proposal: Proposal) -> Iterator[Finding]:
     virtues = _VIRTUES.found(core)
     if len(virtues) >= 3 and _VIRTUES.share(core) >= 0.12:
         weight = -2 if _VIRTUES.share(core) >= 0.25 else -1
-        yield Finding(weight, f"{len(virtues)} words of praise or blame stand in for particulars", PLATITUDE)
+        says = say("lessons.praise", "{0} words of praise or blame stand in for particulars", len(virtues))
+        yield Finding(weight, says, PLATITUDE)
     told = _PAST_VERB.findall(proposal.solution) or re.findall("了", proposal.solution)
     if len(told) + len(_SEQUENCE.findall(proposal.solution)) > 1 and (told or not proposal.solution.isascii()):
-        yield Finding(-1, "the solution narrates what was done", STEP_LOG)
+        yield Finding(-1, say("lessons.narration", "the solution narrates what was done"), STEP_LOG)
     cosmetic = _COSMETIC.search(f"{proposal.trigger} {proposal.decision} {proposal.solution}")
     if cosmetic and _SUBSTITUTION.search(proposal.decision):
-        yield Finding(-1.5, f"it swaps one value in one place ({quote(cosmetic[0])})", ERRAND)
+        yield Finding(-1.5, say("lessons.swap", "it swaps one value in one place ({0})", quote(cosmetic[0])), ERRAND)
     if asked := _ASKED.search(" ".join((proposal.trigger, proposal.decision, *proposal.alternatives))):
-        yield Finding(-0.5, f"it rests on an assignment ({quote(asked[0])})", ERRAND)
+        yield Finding(-0.5, say("lessons.assignment", "it rests on an assignment ({0})", quote(asked[0])), ERRAND)
     if proposal.solution and not _new_words(f"{proposal.solution} {proposal.verify}", proposal.decision):
-        yield Finding(-0.5, "the solution and its check only repeat the decision", CIRCULAR)
+        says = say("lessons.same_solution", "the solution and its check only repeat the decision")
+        yield Finding(-0.5, says, CIRCULAR)
 
 
 def tells_of_a_symptom(text: str) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vagus import AnswerFailed, Project, Refused, codec
+from vagus.bus.topics.sentences import as_sentences, say
 from vagus.files import move_file, own_path, read_file, write_file
 from vagus.plugins.lessons.experience_collector.comments import storable
 from vagus.plugins.lessons.experience_collector.proposal import read_proposal
@@ -142,7 +143,7 @@ def _change(root: Path, edit: Callable[[Document], Document]) -> None:
         if read_file(root, FILE, MAX_BYTES) == raw:
             _write(root, FILE, data)
             return
-    raise AnswerFailed(f"Another program keeps rewriting {FILE}. Try again.")
+    raise AnswerFailed(say("lessons.rewritten", "Another program keeps rewriting {0}. Try again.", FILE))
 
 
 def set_aside(root: Path) -> str:
@@ -156,11 +157,13 @@ def _parse(raw: bytes | None) -> Document:
     try:
         document = codec.loads(text.encode(errors="replace")) if text else {}
     except Refused as error:
-        raise Unreadable(f"{FILE} cannot be parsed. {error}") from None
+        raise Unreadable(
+            say("lessons.unparsable", "{0} cannot be parsed. {1}", FILE, as_sentences(error.args))
+        ) from None
     if isinstance(document, list):
         document = {"candidates": document}
     if isinstance(document, dict):
         document = {key.lower() if key.lower() in OUR_KEYS else key: value for key, value in document.items()}
     if not isinstance(document, dict) or not isinstance(document.get("candidates") or [], list):
-        raise Unreadable(f'{FILE} is not an object with a list of "candidates".')
+        raise Unreadable(say("lessons.no_list", '{0} is not an object with a list of "candidates".', FILE))
     return {"asked": False, **document, "candidates": document.get("candidates") or []}

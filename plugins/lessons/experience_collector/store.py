@@ -1,10 +1,13 @@
-"""Candidates that were filtered or reviewed, how far logs were read, and caches of parsed lessons and vectors."""
+"""Candidates that were filtered or reviewed, what undoes an acceptance, how far logs were read, and caches."""
 
 from collections.abc import Iterable, Mapping
 from sqlite3 import Connection
 from typing import Any
 
+import msgspec
+
 from vagus import codec
+from vagus.plugins.lessons.experience_collector.rewrites import Undo
 
 #: Filtered candidates are mostly templates, and only the latest are worth a look.
 KEPT_FILTERED = 1000
@@ -19,7 +22,8 @@ MIGRATIONS = [
     CREATE TABLE positions (log TEXT PRIMARY KEY, position TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE parsed (name TEXT PRIMARY KEY, version TEXT NOT NULL, lesson BLOB NOT NULL);
     CREATE TABLE vectors (digest BLOB NOT NULL UNIQUE, vector BLOB NOT NULL);
-    """
+    """,
+    "CREATE TABLE undos (candidate TEXT NOT NULL UNIQUE, undo BLOB NOT NULL)",
 ]
 
 #: A candidate's status, and its entry as the staging file has it.
@@ -31,8 +35,17 @@ def candidates(db: Connection) -> dict[str, Remembered]:
     return {id_: (status, codec.loads(entry)) for id_, status, entry in rows}
 
 
+def undos(db: Connection) -> dict[str, Undo]:
+    """By the candidate's id, oldest first."""
+    rows = db.execute("SELECT candidate, undo FROM undos ORDER BY rowid")
+    return {id_: msgspec.msgpack.decode(packed, type=Undo) for id_, packed in rows}
+
+
 def save(
-    db: Connection, parsed: Mapping[str, tuple[str, bytes] | None], candidates: Mapping[str, Remembered | None]
+    db: Connection,
+    parsed: Mapping[str, tuple[str, bytes] | None],
+    candidates: Mapping[str, Remembered | None],
+    undos: Mapping[str, Undo | None],
 ) -> None:
     """None deletes a row."""
     db.executemany("DELETE FROM parsed WHERE name = ?", [(name,) for name in parsed])
@@ -43,6 +56,9 @@ def save(
     db.executemany(f"INSERT INTO candidates VALUES (?, ?, ?) {keeping_its_place}", rows)
     older = "SELECT rowid FROM candidates WHERE status = 'filtered' ORDER BY rowid DESC LIMIT -1 OFFSET ?"
     db.execute(f"DELETE FROM candidates WHERE rowid IN ({older})", (KEPT_FILTERED,))
+    db.executemany("DELETE FROM undos WHERE candidate = ?", [(id_,) for id_ in undos])
+    packed = [(id_, msgspec.msgpack.encode(undo)) for id_, undo in undos.items() if undo]
+    db.executemany("INSERT INTO undos VALUES (?, ?)", packed)
 
 
 def positions(db: Connection) -> dict[str, str]:

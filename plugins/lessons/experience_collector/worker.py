@@ -8,6 +8,7 @@ from typing import TypeVar
 import trio
 
 from vagus import AnswerFailed, Project, Store
+from vagus.bus.topics.sentences import say
 from vagus.plugins.lessons.experience_collector import store
 from vagus.plugins.lessons.experience_collector.folder import LessonFolder
 from vagus.plugins.lessons.experience_collector.queue import Queue
@@ -27,13 +28,15 @@ class Worker:
             try:
                 return await trio.to_thread.run_sync(work)
             except OSError as error:
-                raise AnswerFailed(f"The lessons' files cannot be used: {error}") from None
+                reason = say("lessons.unusable", "The lessons' files cannot be used: {0}", str(error))
+                raise AnswerFailed(reason) from None
             finally:
                 parsed, self.folder.unsaved = self.folder.unsaved, {}
                 candidates, self._queue.unsaved = self._queue.unsaved, {}
-                if parsed or candidates:
+                undos, self._queue.unsaved_undos = self._queue.unsaved_undos, {}
+                if parsed or candidates or undos:
                     with trio.CancelScope(shield=True):
-                        await self.store.write(partial(store.save, parsed=parsed, candidates=candidates))
+                        await self.store.write(partial(store.save, parsed=parsed, candidates=candidates, undos=undos))
 
     async def with_queue(self, work: Callable[[Queue], T]) -> T:
         """Recall never needs the candidates, so they are loaded on first use."""

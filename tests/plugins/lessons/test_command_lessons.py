@@ -110,7 +110,7 @@ async def test_a_rejection_silences_it_and_can_be_undone(mock_clock):
         for name in "ab":
             await converse(kernel, name, STUMBLE)
         (candidate,) = await staged(kernel)
-        with pytest.raises(Refused, match="No rejected candidate"):
+        with pytest.raises(Refused, match="waits for review already"):
             await kernel.ask(RestoreLessons((candidate.id,)))
         await kernel.ask(RejectLessons((candidate.id,)))
         assert await converse(kernel, "c") == "" and not await staged(kernel)

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from tests.support.lessons import comment
-from vagus import start_in_thread
+from vagus import Refused, start_in_thread
 from vagus.bus.topics.lessons import AcceptLessons, CollectLessons, ListLessons, RejectLessons, RestoreLessons
+from vagus.plugins.lessons.experience_collector.choosing import UNDOABLE
 from vagus.plugins.lessons.experience_collector.staging import FILE, REJECTED_FILE
 
 DECISIONS = ("Escape names on output", "Sign every webhook", "Shard the orders table by tenant")
@@ -76,3 +77,55 @@ def test_a_candidate_that_is_filtered_again_keeps_no_better_version_out(tmp_path
         assert (
             kernel.ask(CollectLessons(comment(**FILTERED | {"decision": "Cache the prices for a minute"}))).staged == 1
         )
+
+
+def test_acceptances_are_undone_after_a_restart(tmp_path):
+    with start(tmp_path) as kernel:
+        ids, before = propose(kernel), state(kernel)
+        for place in (0, 3):
+            kernel.ask(AcceptLessons((ids[place],)))
+    with start(tmp_path) as kernel:
+        kernel.ask(RestoreLessons((ids[0], ids[3])))
+        assert state(kernel) == before
+
+
+def test_only_the_latest_acceptances_are_kept_to_be_undone(tmp_path):
+    with start(tmp_path) as kernel:
+        text = "".join(comment(decision=f"Keep {n} replicas", trigger=f"zone{n}") for n in range(UNDOABLE + 1))
+        oldest, *later = ids = kernel.ask(CollectLessons(text)).ids
+        for id_ in ids:
+            kernel.ask(AcceptLessons((id_,), replaces=()))
+    with start(tmp_path) as kernel:
+        assert len(kernel.ask(RestoreLessons(tuple(later))).restored) == UNDOABLE
+        with pytest.raises(Refused, match=f"stays accepted: only the last {UNDOABLE}"):
+            kernel.ask(RestoreLessons((oldest,)))
+
+
+def test_a_refusal_says_what_became_of_the_candidate(tmp_path):
+    with start(tmp_path) as kernel:
+        first, second, third, filtered = propose(kernel)
+        kernel.ask(AcceptLessons((first, second)))
+        kernel.ask(RejectLessons((third,)))
+        for query, reason in [
+            (RestoreLessons((first,)), "accepted one at a time"),
+            (RejectLessons((first[:6],)), "accepted already"),
+            (AcceptLessons((third,)), f"was rejected. `vagus lessons restore {third}`"),
+            (RestoreLessons((filtered,)), "among the filtered ones already"),
+            (RestoreLessons(("nothing",)), "No rejected candidate has the id 'nothing'"),
+        ]:
+            with pytest.raises(Refused, match=reason):
+                kernel.ask(query)
+
+
+def test_the_command_line_names_the_lesson_that_a_correction_deprecates_and_an_undo_brings_back(project):
+    def stage(decision):
+        return project.json("lessons", "collect", "-", stdin=comment(decision=decision))["ids"][0]
+
+    project.serve().ask("lessons.accept", ids=[stage("Retry the payment call")])
+    correction = stage("Never retry the payment call")
+    assert "retry-the-payment-call.md), which accepting deprecates" in " ".join(
+        project.run("lessons", "review", stdin="s\n").stdout.split()
+    )
+    accepted = project.run("lessons", "accept", correction)
+    assert "retry-the-payment-call, which is now deprecated" in " ".join(accepted.stderr.split())
+    assert "retry-the-payment-call is active again" in project.run("lessons", "restore", correction).stdout
