@@ -10,6 +10,7 @@ from msgspec import UNSET, UnsetType
 
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.agent import Agent, Conversation, Time
+from vagus.bus.topics.sentences import Sentence
 
 #: A first report reads every log that the agents have kept, which can be tens of gigabytes.
 READING_TIME = 3600.0
@@ -246,7 +247,7 @@ class DrawUsage(Query[DrawnUsage]):
 
 class UsageOverview(Caveats, kw_only=True):
     totals: Totals
-    #: Oldest first, with the idle days in between as zeros.
+    #: Oldest first, with the idle days up to today as zeros.
     days: tuple[Row, ...]
     tools: tuple[Row, ...]
     models: tuple[Row, ...]
@@ -257,6 +258,7 @@ class UsageOverview(Caveats, kw_only=True):
     counters: tuple[Counter, ...]
     timezone: str = ""
     agent_priced_models: tuple[str, ...] = ()
+    coded: tuple[Sentence, ...] = ()
 
 
 class SummarizeUsage(Query[UsageOverview]):
@@ -411,12 +413,12 @@ class GetUsageSettings(Query[UsageSettings]):
 
 
 class ChangeUsageSettings(Query[UsageSettings], kw_only=True):
-    """Save the given usage settings, for all of this user's projects. A number that would lose data is refused."""
+    """Save the given usage settings, for all of this user's projects. A number outside its range is refused."""
 
     topic = "usage.change_settings"
 
     retention_days: Annotated[float | None, msgspec.Meta(description="1 to 400; 0 keeps everything")] = None
-    sample_rate: float | None = None
+    sample_rate: Annotated[float | None, msgspec.Meta(description="0 to 1")] = None
     collect: bool | None = None
     panel_enabled: bool | None = None
     self_exclude: bool | None = None

@@ -10,6 +10,7 @@ import trio
 from msgspec.structs import replace
 
 from vagus import Actor, Cooldown, Refused, Store
+from vagus.bus.topics.sentences import say
 from vagus.bus.topics.usage import Deleted, UsageChanged, UsageSettings
 from vagus.plugins.usage.analytics_collector import dsh_file, pauses, store
 from vagus.plugins.usage.analytics_collector.settings import Settings, check_numbers, in_force, profile_of
@@ -115,7 +116,13 @@ class UsageDatabase:
             try:
                 await trio.to_thread.run_sync(store.erase_free_space, self.store.path)
             except OperationalError as error:
-                raise Refused(f"The usage is deleted, but traces stay in its file: {error}. Delete it again.") from None
+                raise Refused(
+                    say(
+                        "usage.traces_stay",
+                        "The usage is deleted, but traces stay in its file: {0}. Delete it again.",
+                        str(error),
+                    )
+                ) from None
         return deleted
 
 

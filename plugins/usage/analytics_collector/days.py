@@ -4,6 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from vagus import Refused, Value
+from vagus.bus.topics.sentences import say
 from vagus.plugins.usage.analytics_collector.store import SLOT_MS
 
 FIRST_DAY, LAST_DAY = date(1970, 1, 3), date(2200, 1, 1)
@@ -34,7 +35,7 @@ def read_span(since: str | None, until: str | None, zone: tzinfo | None, now: fl
     today = datetime.fromtimestamp(now, zone).date()
     first, last = _read_day(since, today) if since else FIRST_DAY, _read_day(until, today) if until else LAST_DAY
     if first > last:
-        raise Refused(f"The range ends ({last}) before it begins ({first}).")
+        raise Refused(say("usage.backwards", "The range ends ({0}) before it begins ({1}).", str(last), str(first)))
     return Span(first, last, zone)
 
 
@@ -49,4 +50,10 @@ def _read_day(text: str, today: date) -> date:
             return min(max(date(*map(int, filter(None, found.groups()))), FIRST_DAY), LAST_DAY)
     except ValueError:
         pass
-    raise Refused(f"{text[:40]!r} is not a day. Use 2026-01-31, today, yesterday, or 7d for the last 7 days.")
+    raise Refused(
+        say(
+            "usage.not_a_day",
+            "{0} is not a day. Use 2026-01-31, today, yesterday, or 7d for the last 7 days.",
+            repr(text[:40]),
+        )
+    )

@@ -15,6 +15,7 @@ import msgspec
 
 from vagus import Refused, Value, codec
 from vagus.bus.topics.logs import Kind, SessionFacts
+from vagus.bus.topics.sentences import as_sentences, say
 from vagus.bus.topics.usage_tables import Session
 from vagus.plugins.toolkit.formats.outside_json import object_in, text_in
 from vagus.plugins.toolkit.source.files import read_bytes
@@ -43,9 +44,16 @@ def read_data_file(path: str) -> DataFile:
     try:
         top = codec.decode(decode_text(read_bytes(path, MAX_BYTES) or b""), dict[str, Any])
     except Refused as error:
-        raise Refused(f"{path} cannot be read as the dsh plugin's data file. {error}") from None
+        raise Refused(
+            say(
+                "usage.unreadable_data_file",
+                "{0} cannot be read as the dsh plugin's data file. {1}",
+                path,
+                as_sentences(error.args),
+            )
+        ) from None
     if object_in(top, "unit").get("version") != 1 or not isinstance(top.get("tables"), dict):
-        raise Refused(f"{path} is not version 1 of the dsh plugin's data file.")
+        raise Refused(say("usage.data_file_version", "{0} is not version 1 of the dsh plugin's data file.", path))
 
     def rows(table: str) -> list[dict[str, Any]]:
         return [row for row in object_in(top["tables"], table).values() if isinstance(row, dict)]

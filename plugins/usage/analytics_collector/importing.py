@@ -14,6 +14,7 @@ import trio
 from vagus import Actor, Job, NoAnswerer, Refused
 from vagus.bus.topics.kernel import Progress
 from vagus.bus.topics.logs import Kind, ListLogs, LogBatch, LogFile, ReadLog
+from vagus.bus.topics.sentences import Sentence, as_sentences, say
 from vagus.bus.topics.usage import Imported, ImportUsage
 from vagus.plugins.toolkit.usage.rows import key_of
 from vagus.plugins.usage.analytics_collector import admitting, dsh_file, store
@@ -44,7 +45,7 @@ class _Run:
     total: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     #: Files, and lines, that could not be read.
-    failures: list[str] = field(default_factory=list)
+    failures: list[Sentence] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     agents: set[str] = field(default_factory=set)
     unsaved: list[tuple[int, LogFile, str, LogBatch]] = field(default_factory=list)
@@ -57,7 +58,7 @@ class Importer:
         self._store = database.store
         self._followed: dict[str, tuple[int, int]] = {}
         self._turn = trio.Lock()
-        self.unreadable_files: tuple[str, ...] = ()
+        self.unreadable_files: tuple[Sentence, ...] = ()
         self.catching_up = Job(owner, self._catch_up)
 
     async def import_usage(self, query: ImportUsage) -> Imported:
@@ -71,13 +72,13 @@ class Importer:
                 if not logs and len(found.data_files) == 1:
                     raise
                 run.counts["skipped"] += 1
-                run.failures.append(str(error))
+                run.failures.append(as_sentences(error.args))
                 continue
             run.counts["paused"] += await self._database.change(partial(dsh_file.save, file=file))
             run.agents.add("dsh")
             logs += await self._dsh_logs_read_before()
         await self._read(logs, run)
-        problems = run.failures + run.problems
+        problems = [*map(str, run.failures), *run.problems]
         is_one_file = len(logs) == 1 and logs[0].size and os.path.isfile(next(iter(query.paths), ""))
         if is_one_file and not run.agents and not run.counts["unfinished"]:
             raise Refused(problems[0] if problems else f"{logs[0].path} is not a log of any agent that vagus knows.")
@@ -142,12 +143,15 @@ class Importer:
                     await self._read_one(log, was, run)
                 except Refused as error:
                     run.counts["skipped"] += 1
-                    run.failures.append(str(error))
+                    run.failures.append(say("usage.unreadable_log", "{0}", as_sentences(error.args)))
             await self._save(run)
             if due:
                 known = await self._store.read(_known_logs)
             lost = (log for log in logs if known.get(self._id(log), _Known()).is_lost)
-            run.failures += [f"{log.path} is not a log that can be read: it is damaged, or not JSON." for log in lost]
+            run.failures += [
+                say("usage.damaged_log", "{0} is not a log that can be read: it is damaged, or not JSON.", log.path)
+                for log in lost
+            ]
 
     async def _read_one(self, log: LogFile, was: _Known, run: _Run) -> None:
         stored, position = was.position, was.position if was.whole or run.automatic else ""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vagus.bus.topics.usage import Pause, Totals, UsageReport
+from vagus.plugins.usage.shared.dollars import dollars
 from vagus.text import counted
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def notes_on(report: UsageReport) -> list[str]:
         f"models that run locally cost nothing: {', '.join(report.local_models)}.": report.local_models,
         f"{counted(report.unreadable_lines, 'line')} of logs could not be read.": report.unreadable_lines,
         f"track() refused {counted(report.refused_counts, 'call')}, by rate or track_names.": report.refused_counts,
-        f"tool calls are a {report.sample_rate:.0%} sample.": report.sample_rate < 1,
+        f"tool calls are a {100 * report.sample_rate:g}% sample.": report.sample_rate < 1,
         f"sampling left out {counted(report.sampled_out_calls, 'tool call')}.": report.sampled_out_calls,
         "collecting is switched off.": not report.collecting,
         "the disk cannot be written, so new usage is only in memory.": not report.durable,
@@ -127,7 +128,7 @@ def _model_name(model: Any, row: Any) -> str:
 def _cells(row: Totals, unpriced: object, agent_priced: object) -> list[object]:
     tokens = (row.input_tokens, row.output_tokens, row.cache_write_tokens, row.cache_read_tokens)
     marks = ("*" if agent_priced else "") + ("+" if unpriced else "")
-    return [*map(_short, tokens), None if row.cost_usd is None else f"${row.cost_usd:,.2f}{marks}", row.tool_calls]
+    return [*map(_short, tokens), None if row.cost_usd is None else dollars(row.cost_usd) + marks, row.tool_calls]
 
 
 def _name(row: Any, by: str, zone: tzinfo | None) -> str:
@@ -147,7 +148,7 @@ def _pace(block: Any) -> str:
     cost = (
         ""
         if block.cost_per_hour is None
-        else f", ${block.cost_per_hour:,.2f}{'+' * bool(block.unpriced_models)} an hour"
+        else f", {dollars(block.cost_per_hour)}{'+' * bool(block.unpriced_models)} an hour"
     )
     return f"{left}.\nIts burn rate is {_short(block.tokens_per_minute)} tokens a minute{cost}."
 

@@ -10,7 +10,7 @@ import msgspec
 from vagus.bus.topics.usage import Grouping, Row, SessionOrder, Spending, UsageOverview, UsageReport
 from vagus.plugins.usage.analytics_collector import gaps, price_lists, reports, rollups, store
 from vagus.plugins.usage.analytics_collector.database import UsageDatabase
-from vagus.plugins.usage.analytics_collector.days import FIRST_DAY, LAST_DAY, Span
+from vagus.plugins.usage.analytics_collector.days import FIRST_DAY, Span
 from vagus.plugins.usage.analytics_collector.importing import Importer
 from vagus.plugins.usage.analytics_collector.prices import Prices
 from vagus.plugins.usage.analytics_collector.selection import Selection
@@ -47,7 +47,8 @@ class Reporter:
         return UsageReport(by=by, rows=rows, **self.cached(db, _parts, chosen), **self._caveats(db, chosen))
 
     def overview(self, db: Connection, span: Span, top: int | None, order: SessionOrder, today: date) -> UsageOverview:
-        return UsageOverview(**self.cached(db, _lists, span, top, order, today), **self._caveats(db, Selection(span)))
+        lists = self.cached(db, _lists, span, top, order, today)
+        return UsageOverview(**lists, **self._caveats(db, Selection(span)), coded=self._importer.unreadable_files)
 
     def cached(self, db: Connection, work: Callable[..., T], *arguments: Hashable) -> T:
         key = (store.note(db, "revision"), work, arguments)
@@ -68,7 +69,7 @@ class Reporter:
         missing = gaps.in_span(db, chosen.span, now)
         return {
             "unreadable_lines": store.unreadable_lines(db),
-            "unreadable_files": self._importer.unreadable_files,
+            "unreadable_files": tuple(map(str, self._importer.unreadable_files)),
             "refused_counts": store.note(db, "refused_counts", 0),
             "sample_rate": settings.sample_rate,
             "sampled_out_calls": reports.sampled_out_calls(db, chosen),
@@ -129,7 +130,7 @@ def _lists(db: Connection, span: Span, top: int | None, order: SessionOrder, tod
 def _with_idle_days(rows: tuple[Row, ...], span: Span, today: date) -> tuple[Row, ...]:
     if not rows:
         return ()
-    last = span.last if span.last != LAST_DAY else max(today, date.fromisoformat(rows[-1].key))
+    last = min(span.last, max(today, date.fromisoformat(rows[-1].key)))
     first = max(span.first if span.first != FIRST_DAY else date.fromisoformat(rows[0].key), last - timedelta(MOST_DAYS))
     idle = ((first + timedelta(count)).isoformat() for count in range((last - first).days + 1))
     days = {day: Row(key=day, cost_usd=0.0) for day in idle} | {row.key: row for row in rows}

@@ -1,6 +1,5 @@
 """The collector's settings: vagus.toml gives the start, and those saved while it runs override it."""
 
-import math
 import os
 import re
 from typing import Annotated, Any
@@ -8,15 +7,13 @@ from typing import Annotated, Any
 import msgspec
 
 from vagus import Refused, Value
+from vagus.bus.topics.sentences import say
 from vagus.bus.topics.usage import UsageSettings
 
 PROFILE = r"^[A-Za-z0-9_-]{1,40}$"
-MOST_DAYS, MOST_EVENTS = 400, 5_000_000
-_RANGES = {
-    "sample_rate": (0, 1),
-    "max_events_per_day": (1000, MOST_EVENTS),
-    "flush_interval_ms": (2000, 300_000),
-}
+MOST_DAYS = 400
+#: Of the settings that only the file can give.
+_RANGES = {"max_events_per_day": (1000, 5_000_000), "flush_interval_ms": (2000, 300_000)}
 
 Rate = Annotated[float, msgspec.Meta(ge=0)]
 
@@ -59,13 +56,23 @@ class Settings(Value):
 
 
 def check_numbers(given: dict[str, Any]) -> None:
-    """Refuse a number that could only be brought into its range by losing data. The others are clamped."""
+    """Refuse a number that is outside its range."""
     if (days := given.get("retention_days", 0)) and not 1 <= days <= MOST_DAYS:
-        raise Refused(f"retention_days must be 1 to {MOST_DAYS}, or 0 to keep everything, not {days:g}.")
-    if not (rate := given.get("sample_rate", 1)) >= 0:
-        raise Refused(f"sample_rate must be 0 to 1, not {rate:g}.")
-    if not 1 <= (most := given.get("max_events_per_day", 1)) <= MOST_EVENTS:
-        raise Refused(f"max_events_per_day must be 1,000 to {MOST_EVENTS:,}, not {most:g}.")
+        raise Refused(
+            say(
+                "usage.retention_range",
+                "retention_days must be 1 to {0}, or 0 to keep everything, not {1}.",
+                MOST_DAYS,
+                f"{days:g}",
+            )
+        )
+    if days % 1:
+        raise Refused(say("usage.retention_whole", "retention_days must be a whole number, not {0}.", f"{days:g}"))
+    if not 0 <= (rate := given.get("sample_rate", 1)) <= 1:
+        raise Refused(say("usage.sample_range", "sample_rate must be 0 to 1, not {0}.", f"{rate:g}"))
+    for name, (least, most) in _RANGES.items():
+        if not least <= (value := given.get(name, least)) <= most:
+            raise Refused(f"{name} must be {least:,} to {most:,}, not {value:g}.")
 
 
 def profile_of(settings: Settings) -> tuple[str, str]:
@@ -78,10 +85,10 @@ def profile_of(settings: Settings) -> tuple[str, str]:
 
 def in_force(settings: Settings, saved: dict[str, Any]) -> UsageSettings:
     values = {name: saved.get(name, getattr(settings, name, False)) for name in UsageSettings.__struct_fields__}
+    # An older version saved any number for these two.
     days = values["retention_days"]
-    values["retention_days"] = int(days) if 1 <= days <= MOST_DAYS else 0  # an older version saved any number
-    for name, (least, most) in _RANGES.items():
-        value = values[name]
-        value = min(max(value, least), most) if math.isfinite(value) else most
-        values[name] = value if name == "sample_rate" else int(value)
+    values["retention_days"] = int(days) if 1 <= days <= MOST_DAYS else 0
+    values["sample_rate"] = min(max(values["sample_rate"], 0), 1)
+    for name in _RANGES:
+        values[name] = int(values[name])
     return UsageSettings(**values)

@@ -108,8 +108,9 @@ def settings_patch(patch: object) -> dict[str, Any]:
     if not changes:
         raise ApiError("E_PAYLOAD", "the patch holds no setting that can be changed")
     # This API refuses no number. A time that cannot be kept keeps everything, so that it deletes nothing.
-    if "retention_days" in changes and not 1 <= changes["retention_days"] <= MAX_RETENTION_DAYS:
-        changes["retention_days"] = 0
+    if "retention_days" in changes:
+        days = changes["retention_days"]
+        changes["retention_days"] = math.floor(days) if 1 <= days <= MAX_RETENTION_DAYS else 0
     if "sample_rate" in changes:
-        changes["sample_rate"] = max(changes["sample_rate"], 0)
+        changes["sample_rate"] = min(max(changes["sample_rate"], 0), 1)
     return changes

@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
 from vagus import Refused
+from vagus.bus.topics.sentences import say
 from vagus.plugins.toolkit.source.files import read_bytes
 
 SYSTEM_ZONE = "/etc/localtime"
@@ -61,7 +62,13 @@ def _zone_in_variable(given: str) -> tzinfo | None:
         return _zone_at(SYSTEM_ZONE)  # Windows has no such file
     if zone := _zone_at(given) if given.startswith("/") else _named_zone(given) or _zone_by_rule(given):
         return zone
-    raise Refused(f"Your time zone (TZ) is {given[:80]!r}, which is not known. Use a name such as Asia/Shanghai.")
+    raise Refused(
+        say(
+            "usage.unknown_zone",
+            "Your time zone (TZ) is {0}, which is not known. Use a name such as Asia/Shanghai.",
+            repr(given[:80]),
+        )
+    )
 
 
 def _zone_at(path: str) -> tzinfo | None:

@@ -8,6 +8,7 @@ from vagus.bus.topics.check import Verdict
 from vagus.bus.topics.usage import Spending
 from vagus.plugins.toolkit.formats.outside_json import number_in, object_in, text_in
 from vagus.plugins.toolkit.usage.raw_json import object_of
+from vagus.plugins.usage.shared.dollars import dollars
 from vagus.text import counted, plain
 
 #: The bar is one line, and a monorepo has dozens of checks.
@@ -62,7 +63,7 @@ def _dollars(amount: float, unpriced: tuple[str, ...] = (), incomplete: bool = F
     lacks = ["incomplete"] if incomplete else []
     if unpriced:
         lacks.append(f"{counted(len(unpriced), 'model')} unpriced")
-    return f"${amount:,.2f}" + (f"+ ({', '.join(lacks)})" if lacks else "")
+    return dollars(amount) + (f"+ ({', '.join(lacks)})" if lacks else "")
 
 
 def _verdict(verdict: Verdict | None) -> list[str]:
