@@ -3,38 +3,55 @@
 import { h } from "./elements.js";
 
 /**
- * @param {{label: string, value: number}[]} points
- * @param {(value: number) => string} format
+ * @typedef {object} Scale
+ * @property {(value: number) => string} exact
+ * @property {(value: number, step: number) => string} onAxis
+ * @property {number} leastStep between two lines of the grid: 1 for a count
+ */
+
+/** Enough for any character of a label, in pixels. */
+const CHARACTER = 7;
+
+/** The values of the grid's lines: from 0 to at least `most`, in at most four round steps. */
+const ticksUpTo = (/** @type {number} */ most, /** @type {number} */ leastStep) => {
+  const steps = [1, 2, 5, 10].map((size) => size * 10 ** Math.floor(Math.log10(most / 4)));
+  const step = Math.max(steps.find((size) => size * 4 >= most) ?? most, leastStep);
+  return Array.from({ length: Math.ceil(most / step) + 1 }, (_, at) => at * step);
+};
+
+/**
+ * @param {{day: string, value: number}[]} points oldest first
+ * @param {Scale} scale
  * @param {string} name
  * @param {number} width
  */
-export const bars = (points, format, name, width) => {
-  const [left, top, height] = [58, 10, 170];
-  const most = Math.max(...points.map((point) => point.value)) || 1;
-  const step =
-    [1, 2, 5, 10].map((size) => size * 10 ** Math.floor(Math.log10(most / 4))).find((size) => size * 4 >= most) ?? most;
-  const ceiling = Math.ceil(most / step) * step;
+export const bars = (points, scale, name, width) => {
+  const ticks = ticksUpTo(Math.max(...points.map((point) => point.value)) || 1, scale.leastStep);
+  const labels = ticks.map((tick) => scale.onAxis(tick, ticks[1]));
+  const [left, top, height] = [CHARACTER * Math.max(...labels.map((label) => label.length)) + 16, 10, 170];
   const slot = (width - left) / points.length;
   const thickness = Math.min(Math.max(slot * 0.72, 0.8), 48);
-  const every = Math.ceil(70 / slot);
   /** @param {number} value */
-  const y = (value) => top + height * (1 - value / ceiling);
-  const grid = Array.from({ length: Math.round(ceiling / step) + 1 }, (_, at) => [
-    h("line.grid", { x1: left, x2: width, y1: y(at * step), y2: y(at * step) }),
-    h("text", { x: left - 8, y: y(at * step) + 4, "text-anchor": "end" }, format(at * step)),
+  const y = (value) => top + height * (1 - value / ticks[ticks.length - 1]);
+  const grid = ticks.map((tick, at) => [
+    h("line.grid", { x1: left, x2: width, y1: y(tick), y2: y(tick) }),
+    h("text.tick", { x: left - 8, y: y(tick) + 4, "text-anchor": "end" }, labels[at]),
   ]);
-  const columns = points.map(({ label, value }, at) => {
+  const isOneYear = points[0].day.slice(0, 4) === points[points.length - 1].day.slice(0, 4);
+  const labelWidth = CHARACTER * (isOneYear ? "12-31" : "2026-12-31").length;
+  const every = Math.ceil((labelWidth + 30) / slot);
+  const columns = points.map(({ day, value }, at) => {
     const middle = left + slot * (at + 0.5);
+    const hasLabel = at % every === 0 && middle + labelWidth / 2 < width;
+    const x = Math.max(middle, labelWidth / 2);
     return [
       value > 0 &&
         h(
           "rect.bar",
           { x: middle - thickness / 2, y: y(value), width: thickness, height: y(0) - y(value), rx: 1.5 },
-          h("title", {}, `${label}: ${format(value)}`),
+          h("title", {}, `${day}: ${scale.exact(value)}`),
         ),
-      at % every === 0 &&
-        middle < width - 16 &&
-        h("text", { x: middle, y: y(0) + 18, "text-anchor": "middle" }, label.slice(5)),
+      hasLabel && h("text", { x, y: y(0) + 18, "text-anchor": "middle" }, isOneYear ? day.slice(5) : day),
     ];
   });
   return h("svg", { width, height: top + height + 26, role: "img", "aria-label": name }, grid, columns);
