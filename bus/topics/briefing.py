@@ -6,6 +6,8 @@ from msgspec import Meta
 
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.agent import Agent, Conversation
+from vagus.bus.topics.check import Examined, Unchecked, Verdict, VerdictName
+from vagus.bus.topics.sentences import Sentence, Words
 
 #: After "compacted", the agent has forgotten what it was told.
 Moment = Literal["start", "prompt", "before_edit", "after_tool", "stop", "compacted"]
@@ -60,11 +62,13 @@ class Readiness(Value):
 
     plugin: str
     #: Each reason is a clause, such as ``src/cart.js: no journey ran total()``. With none, it is ready.
-    unchecked: tuple[str, ...] = ()
+    unchecked: tuple[Words, ...] = ()
     #: What it did examine, such as ``2 changed files ran in 5 journeys``.
-    examined: str = ""
+    examined: Words = ""
     #: It goes on examining after the stop, and the person's line says so.
     goes_on: bool = False
+    #: The check gives its own, for the record of the stop.
+    verdict: Verdict | None = None
 
 
 class BeforeStop(Query[Readiness | bool]):
@@ -146,6 +150,8 @@ class Briefed(Event):
     time: float
     incidents: tuple[str, ...] = ()
     hold: bool = False
+    #: The id of the turn. Empty before the first.
+    turn: str = ""
 
 
 class ListBriefings(Query[tuple[Briefed, ...]]):
@@ -159,6 +165,15 @@ class ListBriefings(Query[tuple[Briefed, ...]]):
 
 StopOutcome = Literal["held", "ready", "unchecked", "nothing changed", "woken"]
 NotHeld = Literal["hold_stop is false", "muted", "already held once", "not deliverable"]
+
+
+class OpenProblem(Value):
+    """A new problem that the check had at a stop."""
+
+    id: str
+    message: str
+    #: Whose change was its suspect: this conversation's, only others', or nobody's.
+    blame: Literal["own", "other", "none"]
 
 
 class Stop(Value):
@@ -185,6 +200,14 @@ class Stop(Value):
     delivered: bool = True
     #: How long the stop waited; for a wake-up, the time since the stop began.
     seconds: float = 0
+    turn: str = ""
+    #: The check's, for the whole tree. Null if the stop did not call for one.
+    verdict: VerdictName | None = None
+    #: What that says of `files`, and the first 20 of its problems.
+    examined_files: tuple[Examined, ...] = ()
+    unchecked_files: tuple[Unchecked, ...] = ()
+    problems: tuple[OpenProblem, ...] = ()
+    coded: tuple[Sentence, ...] = ()
 
 
 class ListStops(Query[tuple[Stop, ...]]):
@@ -204,7 +227,7 @@ class StopMissed(Event):
     agent: Agent
     conversation: Conversation
     time: float
-    reason: str
+    reason: Words
     #: What the person was told instead.
     notice: str
     seconds: float

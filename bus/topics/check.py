@@ -10,8 +10,12 @@ from msgspec import Meta
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.incidents import Incident
 from vagus.bus.topics.probes import ToolCheck
+from vagus.bus.topics.sentences import Sentence
 
 Url = Annotated[str, Meta(description="The page to start at, if not the first")]
+VerdictName = Literal["ok", "broken", "unchecked"]
+#: `earlier`: on code that has changed since. `failed`: the journey that starts there, or the request, has a problem.
+Reach = Literal["reached", "failed", "earlier", "not_reached"]
 
 
 class Unchecked(Value, omit_defaults=True):
@@ -39,13 +43,14 @@ class CheckResult(Value):
     name: str
     command: str
     #: `ok`: what the changes lead to has run on the present code, and nothing in it fails that did not before.
-    verdict: Literal["ok", "broken", "unchecked"]
+    verdict: VerdictName
     #: How long the runs took that the verdict rests on.
     seconds: float = 0
     #: Why it is `unchecked`, or what has not run.
     reason: str = ""
     #: How many failures it had before the changes too.
     old: int = 0
+    coded: tuple[Sentence, ...] = ()
 
 
 class JourneyResult(Value):
@@ -78,7 +83,7 @@ class Difference(Value):
 class Verdict(Value):
     """What the check knows of the app."""
 
-    verdict: Literal["ok", "broken", "unchecked"]
+    verdict: VerdictName
     #: The problems that the baseline did not have.
     problems: tuple[Incident, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
@@ -105,6 +110,8 @@ class Verdict(Value):
     without_effect: tuple[str, ...] = ()
     #: For `vagus check --base`: the commit that the working tree was compared with.
     base: str = ""
+    #: For the reasons in `unchecked`, and for `differences` and `without_effect`.
+    coded: tuple[Sentence, ...] = ()
 
 
 class CheckFinished(Event):
@@ -141,6 +148,22 @@ class ReadVerdict(Query[Verdict | None]):
 
     topic = "check.verdict"
     side_effects = "none"
+
+
+class RouteResult(Value):
+    """Whether the check has got to a route that the source declares."""
+
+    method: str
+    path: str
+    result: Reach
+
+
+class ListReached(Query[tuple[RouteResult, ...]]):
+    """List the routes in the app's source, each with whether the check has reached it."""
+
+    topic = "check.routes"
+    side_effects = "none"
+    time_limit = 120.0
 
 
 class ListChecks(Query[tuple[ToolCheck, ...]]):

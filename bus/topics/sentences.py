@@ -1,6 +1,6 @@
 """What vagus says to a person, as a code and its values, so that a reader can word it in another language."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from vagus.bus.messages import Value
@@ -18,6 +18,9 @@ class Sentence(Value, omit_defaults=True):
 
     def __str__(self) -> str:
         return self.text
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
 
 
 #: A plugin that has no code for its words gives a string. `str` gives the English of either.
@@ -43,8 +46,22 @@ def as_sentences(sentences: Iterable[Words]) -> Sentence:
 
 
 def _joined(code: str, separator: str, parts: Iterable[Words]) -> Sentence:
-    kept = tuple(part for part in parts if part and str(part))
+    kept = tuple(filter(None, parts))
     return Sentence(code, separator.join(map(str, kept)), kept)
+
+
+def edited(words: Words, edit: Callable[[str], str]) -> Words:
+    """With an edit such as masking applied to the text, and to each value too if it changes the text."""
+    text = edit(str(words))
+    if isinstance(words, str):
+        return text
+    if text == words.text:
+        return words
+    return Sentence(words.code, text, tuple(edited(value, edit) for value in words.values))
+
+
+def words_of_error(error: BaseException) -> Words:
+    return next(iter(coded(*error.args)), str(error))
 
 
 def coded(*words: object) -> tuple[Sentence, ...]:

@@ -9,20 +9,19 @@ import trio
 
 from vagus import Actor, Query, Value
 from vagus.bus.topics.kernel import GetStatus, ListDeadLetters, PluginStatus
+from vagus.bus.topics.sentences import Sentence, as_list, say
 
 Reply = TypeVar("Reply")
 
-NO_ANSWER = "failed or did not answer in time"
 #: These were never meant to answer.
 _OFF = ("disabled", "idle")
-_TROUBLES = {"running": NO_ANSWER, "failed": "failed to load", "stopped": "has stopped"}
 
 
 class Silent(Value):
     #: Empty if it is one of several.
     plugin: str
     #: A clause, such as ``the plugin lint failed or did not answer in time``.
-    reason: str
+    reason: Sentence
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,20 @@ class Answers(Generic[Reply]):
     silent: list[Silent]
 
 
-def one_of(plugins: Sequence[str]) -> str:
+def one_of(plugins: Sequence[str]) -> Sentence:
     """``the plugin lint``, ``one of the plugins lint and types``."""
     if not plugins:
-        return "a plugin"
+        return say("answerer.any", "a plugin")
     *others, last = plugins
-    return f"one of the plugins {', '.join(others)} and {last}" if others else f"the plugin {last}"
+    return (
+        say("answerer.one_of", "one of the plugins {0} and {1}", as_list(others), last)
+        if others
+        else say("answerer.named", "the plugin {0}", last)
+    )
+
+
+def no_answer_from(plugins: Sequence[str]) -> Sentence:
+    return say("answerer.silent", "{0} failed or did not answer in time", one_of(plugins))
 
 
 async def silent_plugins(asker: Actor, query: Query[Any], answered: Collection[str]) -> list[Silent]:
@@ -108,13 +115,18 @@ async def _answerers(asker: Actor, query: Query[Any]) -> list[PluginStatus]:
 
 
 def _silent(plugin: PluginStatus) -> Silent:
-    trouble = _TROUBLES.get(plugin.state, f"is {plugin.state}")
-    return Silent(plugin.name, f"{one_of([plugin.name])} {trouble}")
+    named = one_of([plugin.name])
+    by_state = {
+        "running": no_answer_from([plugin.name]),
+        "failed": say("answerer.not_loaded", "{0} failed to load", named),
+        "stopped": say("answerer.stopped", "{0} has stopped", named),
+    }
+    return Silent(plugin.name, by_state.get(plugin.state) or say("answerer.state", "{0} is {1}", named, plugin.state))
 
 
 def _one_is_silent(candidates: list[str]) -> Silent:
     names = list(dict.fromkeys(candidates))
-    return Silent(names[0] if len(names) == 1 else "", f"{one_of(names)} {NO_ANSWER}")
+    return Silent(names[0] if len(names) == 1 else "", no_answer_from(names))
 
 
 def _without(names: list[str], taken: list[str]) -> list[str]:

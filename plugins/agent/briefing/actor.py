@@ -29,6 +29,7 @@ from vagus.bus.topics.briefing import (
 )
 from vagus.bus.topics.changes import ListChanges
 from vagus.bus.topics.check import AwaitCheck, CheckFinished, ReadVerdict, Verdict
+from vagus.bus.topics.turns import ListTurns, ReadTurn, TurnDetail, Turns
 from vagus.plugins.agent.briefing import late, rules, stops, store
 from vagus.plugins.agent.briefing.handovers import Handover, Handovers
 from vagus.plugins.agent.briefing.idleness import MOST_WAKES
@@ -36,6 +37,8 @@ from vagus.plugins.agent.briefing.inquiry import Inquiry
 from vagus.plugins.agent.briefing.memory import Listener
 from vagus.plugins.agent.briefing.outcomes import Outcomes
 from vagus.plugins.agent.briefing.said_once import SaidOnce
+from vagus.plugins.agent.briefing.turn_log import TurnLog
+from vagus.plugins.agent.briefing.turns import short_id
 from vagus.plugins.toolkit.answerers import RollCall
 from vagus.plugins.toolkit.usage.rows import key_of
 
@@ -77,6 +80,7 @@ class Briefer(Actor):
         self._latest: Listener | None = None
         self._handovers = Handovers()
         self._roll_call = RollCall(self)
+        self._turns = TurnLog(self, self._store, self._write)
 
     def figures(self) -> Mapping[str, float]:
         figures = {"briefings": self._briefings, "characters_injected": self._characters}
@@ -93,6 +97,14 @@ class Briefer(Actor):
     @answers(ListStops)
     async def list_stops(self, query: ListStops) -> tuple[Stop, ...]:
         return await self._store.read(partial(store.stops, conversation=query.conversation, limit=query.limit))
+
+    @answers(ListTurns)
+    async def list_turns(self, query: ListTurns) -> Turns:
+        return await self._store.read(partial(store.turns, query=query))
+
+    @answers(ReadTurn)
+    async def read_turn(self, query: ReadTurn) -> TurnDetail:
+        return await self._turns.detail_of(query.id)
 
     @answers(CountNotes)
     def count_notes(self, query: CountNotes) -> tuple[NoteCount, ...]:
@@ -152,13 +164,14 @@ class Briefer(Actor):
         stop = Stop(
             time=event.time,
             agent=event.agent,
-            conversation=_short_id(event.conversation),
+            conversation=short_id(event.conversation),
             outcome="unchecked",
             reasons=stops.safe([event.reason]),
             told_person="".join(stops.safe([event.notice])),
             seconds=event.seconds,
         )
-        await self._write(partial(store.save_stop, id_=secrets.token_hex(8), stop=stop))
+        await self._turns.enter(Brief(event.agent, event.conversation, "stop"))
+        await self._save_stop(secrets.token_hex(8), event.conversation, stops.with_codes(stop, [event.reason]), {})
 
     @on(ToolExchanged)
     def tool_used(self, call: ToolExchanged) -> None:
@@ -186,6 +199,7 @@ class Briefer(Actor):
         memory = listener.memory
         if query.moment == "compacted":
             memory.forget()
+        await self._turns.enter(query)
         files = await self._learn_changes(query, listener) if query.moment == "after_tool" else query.files
         asked = self._notes_query(query, listener, files)
         if query.moment == "prompt":
@@ -213,6 +227,7 @@ class Briefer(Actor):
 
     async def _at_stop(self, query: Brief, listener: Listener) -> Briefing:
         began, memory = self.now(), listener.memory
+        await self._turns.enter(query)
         inquiry = Inquiry(self, self._roll_call, query, memory)
         found = await inquiry.run(partial(self._notes_query, query, listener, query.files))
         await self._handovers.wait_for(listener)
@@ -235,18 +250,19 @@ class Briefer(Actor):
         stop = Stop(
             time=began,
             agent=query.agent,
-            conversation=_short_id(query.conversation),
+            conversation=short_id(query.conversation),
             outcome=stops.outcome_of(reasons, held=bool(notes), unchanged=unchanged),
-            files=stops.safe(found.edited[-store.KEPT_FILES :]),
+            files=stops.safe(found.edited[-stops.KEPT_FILES :]),
             file_count=len(found.edited),
             not_held=None if notes else not_held,
-            reasons=reasons[: store.KEPT_REASONS],
-            examined=examined[: store.KEPT_REASONS],
-            incidents=stops.safe(id_ for note in holding for id_ in note.incidents)[: store.KEPT_REASONS],
+            reasons=reasons[: stops.KEPT_REASONS],
+            examined=examined[: stops.KEPT_REASONS],
+            incidents=stops.safe(id_ for note in holding for id_ in note.incidents)[: stops.KEPT_REASONS],
             told_agent=rules.text_of(notes),
             told_person=rules.text_of(notices),
             seconds=round(self.now() - began, 3),
         )
+        stop = stops.with_findings(stop, found, query.conversation)
         return await self._hand_over_stop(query, listener, stop, notes, notices)
 
     async def _await_late_notes(self, stop: Brief, listener: Listener) -> list[Note]:
@@ -289,7 +305,7 @@ class Briefer(Actor):
         record = Stop(
             time=now,
             agent=stop.agent,
-            conversation=_short_id(stop.conversation),
+            conversation=short_id(stop.conversation),
             outcome="woken",
             incidents=stops.safe(id_ for note in notes for id_ in note.incidents),
             told_agent=rules.text_of(notes),
@@ -302,8 +318,14 @@ class Briefer(Actor):
     ) -> Briefing:
         handover = Handover(listener, [*notes, *notices], self._record_of(query, notes), stop=secrets.token_hex(8))
         receipt = await self._hand_over(query, handover)
-        await self._write(partial(store.save_stop, id_=handover.stop, stop=replace(stop, delivered=not receipt)))
+        await self._save_stop(
+            handover.stop, query.conversation, replace(stop, delivered=not receipt), listener.memory.edits
+        )
         return Briefing(stop.told_agent, bool(notes), stop.told_person, receipt)
+
+    async def _save_stop(self, id_: str, conversation: str, stop: Stop, edits: dict[str, tuple[float, float]]) -> None:
+        turn = await self._turns.add_stop(conversation, stop, edits)
+        await self._write(partial(store.save_stop, id_=id_, stop=replace(stop, turn=turn)))
 
     async def _learn_changes(self, query: Brief, listener: Listener) -> tuple[str, ...]:
         """The files that the tool named, and any others that have changed since the last hook."""
@@ -311,7 +333,10 @@ class Briefer(Actor):
             listener.memory.edit(path, self.now())
         seconds = max(query.wait_seconds, CHANGES_SECONDS)
         listed = await self.try_ask(ListChanges(conversation=query.conversation), timeout=seconds)
-        return tuple(dict.fromkeys([*query.files, *(listener.memory.learn(listed) if listed else ())]))
+        files = tuple(dict.fromkeys([*query.files, *(listener.memory.learn(listed) if listed else ())]))
+        if files:
+            await self._turns.add_files(query.conversation, files)
+        return files
 
     def _notes_query(self, query: Brief, listener: Listener, files: tuple[str, ...]) -> GatherNotes:
         return GatherNotes(
@@ -334,9 +359,16 @@ class Briefer(Actor):
     def _record_of(self, query: Brief, notes: list[Note]) -> Briefed | None:
         if not notes:
             return None
-        incidents = tuple(id_ for note in notes for id_ in note.incidents)
-        short_id, hold = _short_id(query.conversation), query.moment == "stop"
-        return Briefed(query.agent, short_id, query.moment, rules.text_of(notes), self.now(), incidents, hold)
+        return Briefed(
+            agent=query.agent,
+            conversation=short_id(query.conversation),
+            moment=query.moment,
+            text=rules.text_of(notes),
+            time=self.now(),
+            incidents=tuple(id_ for note in notes for id_ in note.incidents),
+            hold=query.moment == "stop",
+            turn=self._turns.id_of(query.conversation),
+        )
 
     async def _hand_over(self, query: Brief, handover: Handover) -> str:
         """Returns the receipt, if the hook is to confirm."""
@@ -370,7 +402,3 @@ class Briefer(Actor):
 
     async def _save_counts(self) -> None:
         await self._store.write(partial(store.save_counts, counts=list(self._outcomes.counts.values())))
-
-
-def _short_id(conversation: str) -> str:
-    return f"{key_of(conversation) % 2**32:08x}"

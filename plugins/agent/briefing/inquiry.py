@@ -8,8 +8,10 @@ import trio
 from vagus import Actor, AnswerFailed, NoAnswerer, QueryTimeout, Refused, VagusError
 from vagus.bus.topics.briefing import BeforeStop, Brief, GatherNotes, Note, Readiness
 from vagus.bus.topics.changes import Changes, ListChanges, MarkTree
+from vagus.bus.topics.check import Verdict
+from vagus.bus.topics.sentences import Words, say, words_of_error
 from vagus.plugins.agent.briefing.memory import Conversation
-from vagus.plugins.toolkit.answerers import NO_ANSWER, RollCall, Silent, one_of
+from vagus.plugins.toolkit.answerers import RollCall, Silent, no_answer_from, one_of
 
 #: The change tracker and the notes each get this long even with no time left, since a late answer would lose a hold.
 PATIENT_SECONDS = 2.0
@@ -26,13 +28,14 @@ class Findings:
     edited: tuple[str, ...] = ()
     #: False if it may have changed files that the change tracker could not name.
     knows_changes: bool = True
-    examined: list[str] = field(default_factory=list)
+    examined: list[Words] = field(default_factory=list)
     #: What plugins say that they left unchecked.
-    unchecked: list[str] = field(default_factory=list)
+    unchecked: list[Words] = field(default_factory=list)
     #: What went wrong inside vagus.
-    faults: list[str] = field(default_factory=list)
+    faults: list[Words] = field(default_factory=list)
     #: A plugin goes on examining after the stop.
     goes_on: bool = False
+    verdict: Verdict | None = None
     notes: list[Note] = field(default_factory=list)
 
 
@@ -82,13 +85,15 @@ class Inquiry:
         is_named = any(one.plugin == TRACKER for one in self._silent)
         if isinstance(tracker_error, NoAnswerer) and not is_named:
             if self._found.edited:
-                self._found.faults.append(f"{one_of([TRACKER])} is off")
+                self._found.faults.append(say("answerer.off", "{0} is off", one_of([TRACKER])))
             return
         self._found.knows_changes = False
         if isinstance(tracker_error, Refused):
-            self._found.faults.append(f"some changes may be missing: {tracker_error}")
+            self._found.faults.append(
+                say("answerer.changes_missing", "some changes may be missing: {0}", words_of_error(tracker_error))
+            )
         elif not is_named:
-            self._found.faults.append(f"{one_of([TRACKER])} {NO_ANSWER}")
+            self._found.faults.append(no_answer_from([TRACKER]))
 
     async def _wait_until_ready(self) -> None:
         wait = self._seconds_left()
@@ -101,6 +106,7 @@ class Inquiry:
                 self._found.examined.append(reply.examined)
                 self._found.unchecked += reply.unchecked
                 self._found.goes_on |= reply.goes_on
+                self._found.verdict = self._found.verdict or reply.verdict
             elif not reply:
-                self._found.faults.append(f"{one_of(authors)} was not ready")
+                self._found.faults.append(say("answerer.not_ready", "{0} was not ready", one_of(authors)))
         self._silent += answers.silent

@@ -3,7 +3,11 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from vagus.bus.topics.briefing import Note, NotHeld, StopOutcome
+from msgspec.structs import replace
+
+from vagus.bus.topics.briefing import Note, NotHeld, OpenProblem, Stop, StopOutcome
+from vagus.bus.topics.incidents import Incident
+from vagus.bus.topics.sentences import Words, coded, edited
 from vagus.plugins.agent.briefing import rules
 from vagus.plugins.agent.briefing.inquiry import Findings
 from vagus.plugins.agent.briefing.memory import LINE_KEY, Conversation
@@ -12,15 +16,40 @@ from vagus.text import cut, mask_secrets, plain
 SHOWN_REASONS = 3
 #: Of a clause, the line shows this much and the record keeps this much.
 SHOWN_CHARS, KEPT_CHARS = 250, 1000
+#: Of one stop's files, of its reasons and its other lists, and of the check's problems.
+KEPT_FILES, KEPT_REASONS, KEPT_PROBLEMS = 100, 200, 20
 
 #: Any other first word may be the name of a file or a program, which keeps its case.
 _ORDINARY_START = re.compile(r"(?:the|an?|no|nothing|one|some) ")
 
 
-def safe(clauses: Iterable[str]) -> tuple[str, ...]:
+def safe(clauses: Iterable[Words]) -> tuple[str, ...]:
     """Masked, each on one line, and none twice."""
-    cleaned = (plain(mask_secrets(clause[: 4 * KEPT_CHARS]), KEPT_CHARS) for clause in clauses)
-    return tuple(dict.fromkeys(filter(None, cleaned)))
+    return tuple(dict.fromkeys(filter(None, (_cleaned(str(clause)) for clause in clauses))))
+
+
+def with_codes(stop: Stop, said: Iterable[Words]) -> Stop:
+    """With those of the sentences that its texts were made from."""
+    texts = {*stop.reasons, *stop.examined, *(one.reason for one in stop.unchecked_files)}
+    return replace(
+        stop, coded=tuple(one for one in coded(*(edited(one, _cleaned) for one in said)) if one.text in texts)
+    )
+
+
+def with_findings(stop: Stop, found: Findings, conversation: str) -> Stop:
+    """With what the check says of its files, and whom it blames for each problem."""
+    said = [*found.examined, *found.unchecked, *found.faults]
+    if (verdict := found.verdict) is None:
+        return with_codes(stop, said)
+    unchecked = [one for one in verdict.unchecked if one.file in stop.files]
+    stop = replace(
+        stop,
+        verdict=verdict.verdict,
+        examined_files=tuple(one for one in verdict.examined if one.file in stop.files),
+        unchecked_files=tuple(replace(one, reason=_cleaned(one.reason)) for one in unchecked),
+        problems=tuple(_open_problem(one, conversation) for one in verdict.problems[:KEPT_PROBLEMS]),
+    )
+    return with_codes(stop, [*said, *verdict.coded])
 
 
 def reasons_of(found: Findings) -> tuple[str, ...]:
@@ -70,6 +99,17 @@ def why_not_held(
     if not unheard:
         return "already held once"
     return "muted" if all(rules.kind_of(note.kind) in muted for note in unheard) else "not deliverable"
+
+
+def _cleaned(text: str) -> str:
+    return plain(mask_secrets(text[: 4 * KEPT_CHARS]), KEPT_CHARS)
+
+
+def _open_problem(incident: Incident, conversation: str) -> OpenProblem:
+    message = cut(_cleaned(incident.message), SHOWN_CHARS)
+    if any(edit.conversation == conversation for edit in incident.suspects):
+        return OpenProblem(incident.id, message, "own")
+    return OpenProblem(incident.id, message, "other" if incident.suspects else "none")
 
 
 def _sentence(clause: str) -> str:

@@ -1,20 +1,24 @@
-"""The conversations, and a record of the briefings and the stops."""
+"""The conversations, and a record of the briefings, the stops and the turns."""
 
 import json
 from collections.abc import Iterable
+from itertools import zip_longest
 from sqlite3 import Connection
 
 from msgspec.structs import replace
 
 from vagus import codec
 from vagus.bus.topics.briefing import Briefed, NoteCount, Stop
+from vagus.bus.topics.turns import ListTurns, Turns
 from vagus.plugins.agent.briefing.memory import Conversation
+from vagus.plugins.agent.briefing.turns import TurnRecord
 
 KEPT_CONVERSATIONS = 200
 KEPT_BRIEFINGS = 1000
 KEPT_STOPS = 500
-#: Of one stop's files, and of its reasons and its other lists.
-KEPT_FILES, KEPT_REASONS = 100, 200
+KEPT_TURNS = 500
+
+_IN_A_TURN = "SELECT json FROM {} WHERE json_extract(CAST(json AS TEXT), '$.turn') = ? ORDER BY rowid"
 
 
 def _key_all_that_was_heard(db: Connection) -> None:
@@ -37,6 +41,7 @@ MIGRATIONS = (
     _key_all_that_was_heard,
     "CREATE TABLE kinds (kind TEXT PRIMARY KEY, said INTEGER, actionable INTEGER, acted_on INTEGER)",
     "CREATE TABLE stops (id TEXT NOT NULL UNIQUE, conversation TEXT NOT NULL, json BLOB NOT NULL)",
+    "CREATE TABLE turns (id TEXT NOT NULL UNIQUE, conversation TEXT NOT NULL, json BLOB NOT NULL)",
 )
 
 
@@ -88,3 +93,45 @@ def confirm_stop(db: Connection, id_: str) -> None:
 def stops(db: Connection, conversation: str | None, limit: int) -> tuple[Stop, ...]:
     select = "SELECT json FROM stops WHERE ?1 IS NULL OR conversation = ?1 ORDER BY rowid DESC LIMIT ?2"
     return tuple(codec.decode(stored, Stop) for (stored,) in db.execute(select, (conversation, limit)))
+
+
+def save_turn(db: Connection, record: TurnRecord) -> None:
+    row = record.turn.id, record.turn.conversation, codec.encode(record)
+    db.execute("INSERT INTO turns VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET json = ?3", row)
+    db.execute(f"DELETE FROM turns WHERE rowid <= (SELECT max(rowid) FROM turns) - {KEPT_TURNS}")
+
+
+def latest_turn(db: Connection, conversation: str) -> TurnRecord | None:
+    return next(iter(_turns(db, "conversation = ? ORDER BY rowid DESC LIMIT 1", conversation)), None)
+
+
+def turn_and_its_end(db: Connection, id_: str) -> tuple[TurnRecord, float | None] | None:
+    """Its changes end where those of its conversation's next turn begin."""
+    own = _turns(db, "conversation = (SELECT conversation FROM turns WHERE id = ?) ORDER BY rowid", id_)
+    for record, following in zip_longest(own, own[1:]):
+        if record.turn.id == id_:
+            return record, following.changes_after if following else None
+    return None
+
+
+def turns(db: Connection, query: ListTurns) -> Turns:
+    wanted = "?1 IS NULL OR conversation = ?1"
+    page = _turns(db, f"{wanted} ORDER BY rowid DESC LIMIT ?2 OFFSET ?3", query.conversation, query.limit, query.offset)
+    [(total,)] = db.execute(f"SELECT count(*) FROM turns WHERE {wanted}", (query.conversation,))
+    latest = _turns(db, "rowid IN (SELECT max(rowid) FROM turns GROUP BY conversation) ORDER BY rowid DESC")
+    return Turns(tuple(one.turn for one in page), total, tuple(one.turn for one in latest))
+
+
+def briefings_in(db: Connection, turn: str) -> tuple[Briefed, ...]:
+    """What a stop was told is in its own record."""
+    told = (codec.decode(stored, Briefed) for (stored,) in db.execute(_IN_A_TURN.format("briefings"), (turn,)))
+    return tuple(one for one in told if one.moment != "stop")
+
+
+def stops_in(db: Connection, turn: str) -> tuple[Stop, ...]:
+    return tuple(codec.decode(stored, Stop) for (stored,) in db.execute(_IN_A_TURN.format("stops"), (turn,)))
+
+
+def _turns(db: Connection, condition: str, *values: object) -> list[TurnRecord]:
+    rows = db.execute(f"SELECT json FROM turns WHERE {condition}", values)
+    return [codec.decode(stored, TurnRecord) for (stored,) in rows]

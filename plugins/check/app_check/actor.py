@@ -16,15 +16,19 @@ from vagus.bus.topics.check import (
     CheckApp,
     CheckFinished,
     GetBudget,
+    ListReached,
     ReadScreenshot,
     ReadVerdict,
+    RouteResult,
     RunCheck,
     Verdict,
 )
 from vagus.bus.topics.incidents import Incident
 from vagus.bus.topics.probes import CheckOptions, SubjectsChanged, When
+from vagus.bus.topics.routes import ReadRoutes
+from vagus.bus.topics.sentences import edited, say, words_of_error
 from vagus.files import is_home_folder
-from vagus.plugins.check.app_check import store, verdicts
+from vagus.plugins.check.app_check import reached, store, verdicts
 from vagus.plugins.check.app_check.allowance import Allowance
 from vagus.plugins.check.app_check.base import is_for_one_check
 from vagus.plugins.check.app_check.examining import SEEN_BY_THE_CHECK, examine, examine_so_far
@@ -157,8 +161,8 @@ class AppCheck(Actor):
         budget = max(0, min(query.wait - VERDICT_SECONDS, self.settings.budget_seconds))
         self._plan.interrupt()
         self._late_seconds = self.settings.late_seconds
-        examination = await self._examine_within(budget)
-        ready = verdicts.readiness(self.plugin_name, examination, await self._incidents(), self._that_matter(query))
+        examination, incidents = await self._examine_within(budget), await self._incidents()
+        ready = verdicts.readiness(self.plugin_name, examination, incidents, self._that_matter(query))
         schedule = self._plan.schedule
         has_late_runs = bool(self._late_seconds) and schedule.has_due("late") and not self._plan.is_broken
         may_learn_more = bool(ready.unchecked) and (self._job.running or schedule.has_due("soon"))
@@ -198,11 +202,24 @@ class AppCheck(Actor):
             verdict = verdicts.outdated(verdict)
         return verdicts.with_incidents(verdict, (await self.ask(SEEN_BY_THE_CHECK)).incidents)
 
+    @answers(ListReached)
+    async def list_reached(self, query: ListReached) -> tuple[RouteResult, ...]:
+        verdict, position = self._verdict, self._plan.position
+        endpoints = (await self.ask(ReadRoutes(position.revision if position else None))).endpoints
+        if verdict is None or position is None:
+            return reached.results_of(endpoints, ())
+        is_outdated = await self._has_changed_since(verdict.revision)
+        requests: list[reached.Request] = []
+        for entry in (one for one in self._plan.schedule.in_the_app() if one.history):
+            has_run = verdicts.result_of(entry, position).result != "not_run"
+            requests += reached.requests_of(entry, is_current=has_run and not is_outdated)
+        return await trio.to_thread.run_sync(reached.results_of, endpoints, requests)
+
     @answers(ReadScreenshot)
     async def read_screenshot(self, query: ReadScreenshot) -> str:
         jpeg = await self._store.read(partial(store.picture_of, subject=query.journey))
         if jpeg is None:
-            raise Refused("That journey has no picture of a failed step.")
+            raise Refused(say("check.no_picture", "That journey has no picture of a failed step."))
         return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
     def _check_in_background(self) -> None:
@@ -233,7 +250,11 @@ class AppCheck(Actor):
                 await self._job.wait()
                 return self._examination
             except VagusError as error:
-                obstacle = f"the check failed: {str(error).rstrip('.')}"
+                obstacle = say(
+                    "check.failed",
+                    "the check failed: {0}",
+                    edited(words_of_error(error), lambda text: text.rstrip(".")),
+                )
         examination = examine_so_far(self._plan, obstacle)
         await self._announce(examination, began)
         return examination

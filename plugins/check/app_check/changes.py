@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from vagus import Actor
 from vagus.bus.topics.changes import Change, Changes, ListChanges
+from vagus.bus.topics.sentences import Words
 from vagus.plugins.check.app_check.compare import ChangesSince
 from vagus.plugins.check.app_check.lines import ChangedCode, changed_code
 from vagus.plugins.check.shared.authorship import is_handwritten_code
@@ -23,7 +24,9 @@ AT_WORK_SECONDS, MOST_AT_WORK = 600.0, 3
 class TreeAt:
     """The tree at one revision."""
 
-    def __init__(self, owner: Actor, revision: int, recent: tuple[Change, ...], recent_since: float, gap: str) -> None:
+    def __init__(
+        self, owner: Actor, revision: int, recent: tuple[Change, ...], recent_since: float, gap: Words
+    ) -> None:
         self._owner = owner
         self.revision = revision
         self.recent, self.recent_since = recent, recent_since

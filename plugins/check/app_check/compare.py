@@ -8,6 +8,7 @@ from vagus import Value
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Standing
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import Words
 from vagus.plugins.check.app_check.history import History, Run, Seen, Tracked, Try
 from vagus.plugins.check.app_check.proof import NOT_REACHED, Proof, has_passed_the_line, proof_of
 from vagus.plugins.check.app_check.symptoms import causes_among
@@ -49,7 +50,7 @@ class TryAgain(Value):
 
 
 class Obstructed(Value):
-    reason: str
+    reason: Words
 
 
 class Compared(Value):
@@ -306,7 +307,7 @@ def _needs_no_edit(problem: Problem) -> bool:
 
 
 def _limits_of(run: Run | None) -> set[str]:
-    return {*run.observation.limits, run.observation.cut_short} - {""} if run else set()
+    return {*run.observation.limits, str(run.observation.cut_short)} - {""} if run else set()
 
 
 def _step_behind(problem: Problem, run: Run) -> str:

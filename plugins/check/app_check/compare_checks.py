@@ -14,6 +14,7 @@ from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Standing
 from vagus.bus.topics.probes import Means
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import Words, say
 from vagus.plugins.check.app_check.compare import (
     TRIES_WITHOUT,
     Compared,
@@ -26,7 +27,8 @@ from vagus.plugins.check.app_check.history import Baseline, History, Run, Tracke
 from vagus.plugins.check.app_check.marks import mark_of, pair_up
 from vagus.plugins.check.app_check.proof import NOT_REACHED, Proof
 from vagus.plugins.check.shared.fingerprints import short_hash
-from vagus.text import counted, mask_secrets
+from vagus.plugins.check.shared.phrases import count_of
+from vagus.text import mask_secrets
 
 #: A failing test is run again once. While that takes less than this in all, it is run up to so many times.
 LEAST_TRIES, MOST_TRIES, SPARE_SECONDS = 2, 5, 1.5
@@ -43,7 +45,7 @@ class ToolTry(Value):
     seconds: float = 0
 
     @property
-    def gap(self) -> str:
+    def gap(self) -> Words:
         """Why a failure may be missing from it."""
         return self.run.observation.obstacle or self.run.observation.cut_short
 
@@ -88,7 +90,7 @@ class _Comparison:
         self._standings |= dict.fromkeys(self._gone_when_run_again(), "flaky")
         #: For those that an earlier state lacks: its revision, and the earliest that is known to have them.
         self._windows: dict[int, tuple[int, int]] = {}
-        self._why_undecided = ""
+        self._why_undecided: Words = ""
 
     def go_back(self, earlier: Mapping[int, ToolTry]) -> TryAgain | TryEarlier | None:
         """Follow each failure back through the earlier states, until one lacks it. A test first has to fail again."""
@@ -118,7 +120,12 @@ class _Comparison:
         judged = [self._judge_absence(one) for one in self._tracked if one.finding.fingerprint not in paired]
         still_open = [one for one in judged if one.finding.outcome in (None, "not_reached")]
         counts = Counter(self._standings.values())
-        doubt = f"has {counted(counts['undecided'], 'failure')} that may be old: {self._why_undecided}"
+        doubt = say(
+            "tool.may_be_old",
+            "has {0} that may be old: {1}",
+            count_of(counts["undecided"], "failure"),
+            self._why_undecided,
+        )
         latest = Baseline(self._run.revision, self._run.started, tuple(self._marks.values()))
         after = History(
             last=self._run,
@@ -181,17 +188,17 @@ class _Comparison:
                 self._standings[key], self._why_undecided = "undecided", reason
         return [key for key in lacking if key not in self._standings]
 
-    def _why_not_shown_sound(self, problem: Problem, tried: ToolTry) -> str:
+    def _why_not_shown_sound(self, problem: Problem, tried: ToolTry) -> Words:
         """Of a failure that a try of the earlier state does not show."""
         if problem.part in tried.passed:
             return ""
         if tried.gap:
-            return f"before the changes, {tried.gap}"
+            return say("tool.before", "before the changes, {0}", tried.gap)
         file, is_one_test, _ = problem.part.partition("::")
         outermost = [frame.file for frame in problem.frames if not frame.library][-1:]
         is_rewritten = not self._changes.keys().isdisjoint([file, problem.file, *outermost])
         if self._given.means == "test" and is_one_test and not is_rewritten:
-            return "before the changes, that test did not run"
+            return say("tool.not_run_before", "before the changes, that test did not run")
         return ""
 
     def _needs_another_try(self, key: int) -> bool:

@@ -29,7 +29,7 @@ class Standing(Value):
 
     @property
     def difference(self) -> Difference:
-        return Difference(self.page, self.loss.kind, self.loss.text)
+        return Difference(self.page, self.loss.kind, str(self.loss.text))
 
 
 class Differences(msgspec.Struct):
@@ -82,7 +82,9 @@ class Differences(msgspec.Struct):
         }
         if not news:
             return None
-        lines = [f"  {quoted(one.page, 80)}: {plain(one.loss.text, 260)}" for one in list(news.values())[:MOST_LISTED]]
+        lines = [
+            f"  {quoted(one.page, 80)}: {plain(str(one.loss.text), 260)}" for one in list(news.values())[:MOST_LISTED]
+        ]
         if len(news) > MOST_LISTED:
             lines.append(
                 f"  And {len(news) - MOST_LISTED} more, which {'`vagus check`' if for_person else 'check_app'} lists."

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from vagus.bus.topics.changes import Change
+from vagus.bus.topics.sentences import Words, say
 from vagus.plugins.check.app_check.lines import ChangedCode, unrun_lines
 from vagus.plugins.check.app_check.schedule import Entry, observations_since
 from vagus.plugins.check.shared.diff_words import sides_of
 from vagus.plugins.check.shared.files import COMPONENTS, SCRIPTS, TEMPLATES, kind_of, suffix_of
-from vagus.text import counted, plain
+from vagus.plugins.check.shared.phrases import count_of
+from vagus.text import plain
 
 #: An opening tag, and not a type's arguments; or the text between two tags.
 _MARKUP = re.compile(r"(?<![\w.)\]])<[A-Za-z][\w.-]*(?=[\s/>])|(?<=>)[^<>{}=;()]*\w[^<>{}=;()]*(?=</)")
@@ -17,7 +19,7 @@ _MARKUP = re.compile(r"(?<![\w.)\]])<[A-Za-z][\w.-]*(?=[\s/>])|(?<=>)[^<>{}=;()]
 
 def edits_without_effect(
     entries: Sequence[Entry], recent: Iterable[Change], changed: Iterable[ChangedCode]
-) -> Iterator[str]:
+) -> Iterator[Words]:
     pages = [entry for entry in entries if entry.subject.url and not entry.subject.check]
     code = {one.change.path: one for one in changed}
     for change in filter(_is_to_the_interface, recent):
@@ -28,8 +30,13 @@ def edits_without_effect(
         own = code.get(change.path)
         # A page that had no earlier snapshot may be the one that shows it.
         if own is None or unrun_lines(own, seen) == unrun_lines(own, compared):
-            journeys = counted(len(compared), "journey")
-            yield f"the edit to {plain(change.path)} changed no page, in {journeys} compared with the code before it"
+            journeys = count_of(len(compared), "journey")
+            yield say(
+                "check.without_effect",
+                "the edit to {0} changed no page, in {1} compared with the code before it",
+                plain(change.path),
+                journeys,
+            )
 
 
 def _is_to_the_interface(change: Change) -> bool:

@@ -3,15 +3,15 @@
 from msgspec.structs import replace
 
 from vagus import Actor
-from vagus.bus.topics.check import Unchecked
 from vagus.bus.topics.incidents import ListIncidents
+from vagus.bus.topics.sentences import Words
 from vagus.bus.topics.syntax import Outline, ParseFiles
 from vagus.plugins.check.app_check import verdicts
 from vagus.plugins.check.app_check.check_results import outdated
 from vagus.plugins.check.app_check.effects import edits_without_effect
 from vagus.plugins.check.app_check.lines import ChangedCode
 from vagus.plugins.check.app_check.plan import Plan
-from vagus.plugins.check.app_check.verdicts import Examination
+from vagus.plugins.check.app_check.verdicts import Examination, Gap
 from vagus.plugins.toolkit.repository.own_code import parse_files
 
 SEEN_BY_THE_CHECK = ListIncidents(checked=True, limit=20_000)
@@ -23,13 +23,13 @@ async def examine(owner: Actor, plan: Plan) -> Examination:
     entries, tree = list(plan.schedule.offered()), plan.tree
     found = verdicts.examine(plan.listings, entries, plan.position, await _changed_code(owner, plan), tree.recent)
     if tree.gap:
-        found = replace(found, files=(*found.files, Unchecked(None, tree.gap)))
+        found = replace(found, files=(*found.files, Gap(None, tree.gap)))
     plan.differences.take_stock(entries, {change.path for change in tree.recent}, tree.revision)
     without_effect = tuple(edits_without_effect(entries, tree.recent, plan.changed.code))
     return replace(_with_differences(found, plan), without_effect=without_effect)
 
 
-def examine_so_far(plan: Plan, obstacle: str) -> Examination:
+def examine_so_far(plan: Plan, obstacle: Words) -> Examination:
     if not (plan.listings and plan.position):
         return Examination(obstacles=(obstacle,))
     found = verdicts.examine(plan.listings, list(plan.schedule.offered()), plan.position, {}, ())
@@ -39,7 +39,7 @@ def examine_so_far(plan: Plan, obstacle: str) -> Examination:
 
 
 def _with_differences(examination: Examination, plan: Plan) -> Examination:
-    return replace(examination, differences=tuple(one.difference for one in plan.standing_losses()))
+    return replace(examination, differences=tuple(plan.standing_losses()))
 
 
 async def _changed_code(owner: Actor, plan: Plan) -> dict[ChangedCode, Outline]:

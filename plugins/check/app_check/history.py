@@ -7,6 +7,7 @@ from vagus.bus.topics.findings import Finding, Place
 from vagus.bus.topics.incidents import Kind
 from vagus.bus.topics.probes import Observation
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import Words
 from vagus.plugins.check.shared.evidence import Fault
 
 
@@ -105,7 +106,7 @@ class History(Value, omit_defaults=True):
     latest: Baseline | None = None
     baselines: tuple[Baseline, ...] = ()
     old: int = 0
-    undecided: str = ""
+    undecided: Words = ""
 
     @property
     def failure(self) -> Tracked | None:

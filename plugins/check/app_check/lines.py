@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from vagus import Value
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.probes import Coverage, Observation
+from vagus.bus.topics.sentences import Words, say
 from vagus.bus.topics.syntax import Outline
 from vagus.plugins.check.shared.diff_words import is_a_bundle
 from vagus.plugins.check.shared.evidence import has_run
@@ -48,11 +49,15 @@ def has_examined(code: ChangedCode, observations: Sequence[Observation]) -> bool
     return unrun_lines(code, observations) != code.lines
 
 
-def why_unexamined(code: ChangedCode, outline: Outline, observations: Sequence[Observation], noun: str) -> str:
+def why_unexamined(code: ChangedCode, outline: Outline, observations: Sequence[Observation], noun: Words) -> Words:
     """Empty if every changed line ran."""
     path = code.change.path
     if code.lines is None:
-        return "" if has_examined(code, observations) else "which of its lines changed is not known"
+        return (
+            ""
+            if has_examined(code, observations)
+            else say("check.lines_unknown", "which of its lines changed is not known")
+        )
     idle = unrun_lines(code, observations)
     if not idle:
         return ""
@@ -62,28 +67,28 @@ def why_unexamined(code: ChangedCode, outline: Outline, observations: Sequence[O
     coverage = [covered for one in observations for covered in one.coverage if covered.file == path]
     loaded = [covered for covered in coverage if covered.ran or covered.loaded_only]
     if any(covered.loaded_only and covered.inferred for covered in loaded):
-        return f"no {noun} is known to run {_named(idle, outline, coverage)}"
+        return say("check.not_known_to_run", "no {0} is known to run {1}", noun, _named(idle, outline, coverage))
     if loaded and all(covered.loaded_only for covered in loaded):
-        return "it was loaded, but which of its lines ran is not known"
+        return say("check.only_loaded", "it was loaded, but which of its lines ran is not known")
     if not loaded and not any(map(outline.function_at, idle)):
-        return f"no {noun} loaded it"
-    return f"no {noun} ran {_named(idle, outline, coverage)}"
+        return say("check.not_loaded", "no {0} loaded it", noun)
+    return say("check.not_run", "no {0} ran {1}", noun, _named(idle, outline, coverage))
 
 
 def _whole_coverage(path: str, observations: Sequence[Observation]) -> list[Coverage]:
     return [covered for one in observations if not one.cut_short for covered in one.coverage if covered.file == path]
 
 
-def _named(idle: Sequence[int], outline: Outline, coverage: Sequence[Coverage]) -> str:
+def _named(idle: Sequence[int], outline: Outline, coverage: Sequence[Coverage]) -> Words:
     """A function that never ran is named whole. Of one that did, the first line that it left out is."""
-    names: dict[object, str] = {}
+    names: dict[object, Words] = {}
     for line in idle:
         function = outline.function_at(line)
         if function is None or function.name.startswith(("(", "<")):
-            names.setdefault(function, f"line {line}")
+            names.setdefault(function, say("check.line", "line {0}", line))
             continue
         name = f"{plain(function.name.rpartition('.')[2], 60)}()"
         body = range(function.line + 1, function.end_line)
         was_entered = any(has_run(covered, inner) for covered in coverage for inner in body)
-        names.setdefault(function, f"line {line}, in {name}" if was_entered else name)
+        names.setdefault(function, say("check.line_in", "line {0}, in {1}", line, name) if was_entered else name)
     return first_few(list(names.values()))

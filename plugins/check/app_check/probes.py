@@ -10,11 +10,12 @@ from vagus import Actor
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.findings import LocateProblems
 from vagus.bus.topics.probes import ListSubjects, Observation, Subject, Subjects, ToolCheck, TryAbandoned, TrySubject
+from vagus.bus.topics.sentences import Words, edited
 from vagus.plugins.check.app_check.compare_checks import ToolTry
 from vagus.plugins.check.app_check.history import Run, Seen, Try
 from vagus.plugins.check.app_check.schedule import Entry
 from vagus.plugins.check.shared.fingerprints import fingerprint_of, short_hash
-from vagus.plugins.toolkit.answerers import NO_ANSWER, silent_plugins
+from vagus.plugins.toolkit.answerers import no_answer_from, silent_plugins
 from vagus.text import cut, mask_secrets
 
 #: Of one try.
@@ -76,7 +77,7 @@ class Probes:
         except trio.Cancelled:  # that ends the wait, and not the answer
             self._asker.publish(TryAbandoned(query.probe, query.subject))
             raise
-        return observation or Observation(obstacle=f"the plugin {query.probe} {NO_ANSWER}")
+        return observation or Observation(obstacle=no_answer_from([query.probe]))
 
 
 def _safe_id(id_: str) -> str:
@@ -87,9 +88,9 @@ def _masked_listing(listing: Subjects) -> Subjects:
     return replace(
         listing,
         subjects=tuple(map(_masked_subject, listing.subjects)),
-        obstacle=_masked(listing.obstacle).rstrip("."),
-        left_out=_all_masked(listing.left_out),
-        hints={path: _masked(hint) for path, hint in listing.hints.items()},
+        obstacle=_clause(listing.obstacle),
+        left_out=tuple(edited(one, _masked) for one in listing.left_out),
+        hints={path: edited(hint, _masked) for path, hint in listing.hints.items()},
         checks=tuple(map(_masked_check, listing.checks)),
     )
 
@@ -108,7 +109,9 @@ def _masked_subject(subject: Subject) -> Subject:
 
 
 def _masked_check(check: ToolCheck) -> ToolCheck:
-    return replace(check, name=_masked(check.name), command=_masked(check.command), obstacle=_masked(check.obstacle))
+    return replace(
+        check, name=_masked(check.name), command=_masked(check.command), obstacle=edited(check.obstacle, _masked)
+    )
 
 
 def _masked_observation(observation: Observation) -> Observation:
@@ -118,19 +121,23 @@ def _masked_observation(observation: Observation) -> Observation:
         observation,
         problems=(),
         picture=b"",
-        obstacle=_masked(observation.obstacle).rstrip("."),
-        cut_short=_masked(observation.cut_short),
+        obstacle=_clause(observation.obstacle),
+        cut_short=edited(observation.cut_short, _masked),
         limits=_all_masked(limits),
         inputs={_masked(name): digest for name, digest in observation.inputs.items()},
         steps=tuple(map(_masked_step, observation.steps)),
         routes=_all_masked(observation.routes),
-        losses=tuple(replace(one, text=_masked(one.text)) for one in observation.losses[:MOST_PROBLEMS]),
+        losses=tuple(replace(one, text=edited(one.text, _masked)) for one in observation.losses[:MOST_PROBLEMS]),
     )
 
 
 def _masked_step(step: Action) -> Action:
     name = step.name and _masked(step.name)
     return replace(step, selector=_masked(step.selector), name=name, key=mask_secrets(step.key))
+
+
+def _clause(obstacle: Words) -> Words:
+    return edited(obstacle, lambda text: _masked(text).rstrip("."))
 
 
 def _all_masked(texts: Sequence[str]) -> tuple[str, ...]:

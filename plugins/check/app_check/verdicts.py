@@ -8,23 +8,41 @@ from msgspec.structs import replace
 from vagus import Value
 from vagus.bus.topics.briefing import Readiness
 from vagus.bus.topics.changes import Change
-from vagus.bus.topics.check import CheckResult, Difference, Examined, JourneyResult, Unchecked, Verdict
+from vagus.bus.topics.check import CheckResult, Examined, JourneyResult, Unchecked, Verdict
 from vagus.bus.topics.incidents import Incident
 from vagus.bus.topics.probes import Subjects
+from vagus.bus.topics.sentences import Words, as_clauses, as_list, coded, say
 from vagus.bus.topics.syntax import Outline
 from vagus.plugins.check.app_check import check_results
+from vagus.plugins.check.app_check.differences import Standing
 from vagus.plugins.check.app_check.lines import ChangedCode, has_examined, why_unexamined
 from vagus.plugins.check.app_check.schedule import Entry, has_failed_in, observations_since
 from vagus.plugins.check.app_check.store import Position
-from vagus.plugins.check.shared.phrases import each_counted, first_few
+from vagus.plugins.check.shared.phrases import all_of, any_of, count_of, each_counted, first_few
 from vagus.plugins.check.shared.steps import name_of_step
-from vagus.text import counted, plain, quoted
+from vagus.text import plain, quoted
 
-NO_PROBE = "no plugin that is switched on can try this project"
-LOST_CHANGES = "the record of changes was lost, so what changed before now is not known"
-FAILED_THERE = "its code failed before all the changed lines were shown to run"
-OUTDATED = "files have changed since this check"
-_READ_BY = {"lint": "linted", "types": "type-checked", "build": "built"}
+NO_PROBE = say("check.no_probe", "no plugin that is switched on can try this project")
+LOST_CHANGES = say("check.lost_changes", "the record of changes was lost, so what changed before now is not known")
+FAILED_THERE = say("check.failed_there", "its code failed before all the changed lines were shown to run")
+OUTDATED = say("check.outdated", "files have changed since this check")
+_READ_BY = {
+    "lint": say("check.linted", "linted"),
+    "types": say("check.type_checked", "type-checked"),
+    "build": say("check.built", "built"),
+}
+
+
+class Gap(Value):
+    """An `Unchecked` whose reason still has its code."""
+
+    file: str | None
+    reason: Words
+    by: tuple[str, ...] = ()
+
+    @property
+    def unchecked(self) -> Unchecked:
+        return Unchecked(self.file, str(self.reason), self.by)
 
 
 class Examination(Value):
@@ -33,26 +51,30 @@ class Examination(Value):
     #: Some probe has to do with this project.
     applies: bool = True
     #: Why there can be no `ok`, for the project as a whole and for single files.
-    obstacles: tuple[str, ...] = ()
-    files: tuple[Unchecked, ...] = ()
+    obstacles: tuple[Words, ...] = ()
+    files: tuple[Gap, ...] = ()
     #: The files that have really changed, and those of them whose changed lines have all run.
     changed: tuple[str, ...] = ()
     examined: tuple[Examined, ...] = ()
     #: What the probes leave out whatever has changed. It does not stand in the way of `ok`.
-    left_out: tuple[str, ...] = ()
+    left_out: tuple[Words, ...] = ()
     results: tuple[JourneyResult, ...] = ()
     pages: tuple[str, ...] = ()
     origins: tuple[str, ...] = ()
     writes_to: tuple[str, ...] = ()
     revision: int = 0
     checks: tuple[CheckResult, ...] = ()
-    differences: tuple[Difference, ...] = ()
-    without_effect: tuple[str, ...] = ()
+    differences: tuple[Standing, ...] = ()
+    without_effect: tuple[Words, ...] = ()
 
 
-def spent_budget(seconds: float) -> str:
+def spent_budget(seconds: float) -> Words:
     shown = round(seconds) if seconds > 2 else round(seconds, 2)
-    return f"the budget of {shown:g} s was spent before the check ended. [app_check] budget_seconds raises it"
+    return say(
+        "check.budget",
+        "the budget of {0} s was spent before the check ended. [app_check] budget_seconds raises it",
+        f"{shown:g}",
+    )
 
 
 def examine(
@@ -70,13 +92,13 @@ def examine(
         return Examination(bool(checks), tuple(why_not) or (NO_PROBE,), revision=position.revision, checks=checks)
     working = [listing for listing in applying if listing.can_try]
     entries = [entry for entry in entries if entry.probe in {listing.probe for listing in working}]
-    noun = " or ".join(dict.fromkeys(listing.noun for listing in working or applying))
+    noun = any_of(dict.fromkeys(listing.noun for listing in working or applying))
     obstacles = [listing.obstacle for listing in applying if listing.obstacle]
     obstacles += _untried(entries, working)
     if position.has_lost_changes:
         obstacles.append(LOST_CHANGES)
     if not working and not obstacles:
-        obstacles.append(f"there is no {noun} to try")
+        obstacles.append(say("check.nothing_to_try", "there is no {0} to try", noun))
     reasons = {code: _reason_for(code, changed[code], working, entries) for code in (changed if working else ())}
     means = {code: _means_for(code, working, entries) for code in reasons}
     examined = [Examined(code.change.path, means[code]) for code, reason in reasons.items() if not reason]
@@ -84,12 +106,12 @@ def examine(
     for change in set(recent) - {code.change for code in changed}:
         by = _means_for(ChangedCode(change, ()), working, entries)
         if reason := check_results.why_unexamined(change, by, working, checks):
-            files.append(Unchecked(change.path, reason, by))
+            files.append(Gap(change.path, reason, by))
         elif by:
             examined.append(Examined(change.path, by))
     nouns = {listing.probe: listing.noun for listing in working}
     in_app = [entry for entry in entries if entry.history and not entry.subject.check]
-    results = [(one, replace(_result_of(one, position), noun=nouns[one.probe])) for one in in_app]
+    results = [(one, replace(result_of(one, position), noun=nouns[one.probe])) for one in in_app]
     pages = [entry.subject.url for entry, result in results if entry.subject.url and result.result != "not_run"]
     return Examination(
         obstacles=tuple(dict.fromkeys(obstacles)),
@@ -108,11 +130,12 @@ def examine(
 
 def before_incidents(examination: Examination, *, time: float, seconds: float) -> Verdict:
     """This is what is stored, since an incident may be dismissed or restored at any time."""
-    general = [Unchecked(None, reason) for reason in examination.obstacles]
-    left_out = [Unchecked(None, reason) for reason in examination.left_out if reason not in examination.obstacles]
+    general = [Gap(None, reason) for reason in examination.obstacles]
+    left_out = [Gap(None, reason) for reason in examination.left_out if reason not in examination.obstacles]
+    gaps, losses = [*general, *examination.files, *left_out], [one.loss for one in examination.differences]
     return Verdict(
         verdict="unchecked" if general or examination.files else "ok",
-        unchecked=(*general, *examination.files, *left_out),
+        unchecked=tuple(one.unchecked for one in gaps),
         pages=examination.pages,
         seconds=round(seconds, 2),
         journeys=examination.results,
@@ -122,22 +145,24 @@ def before_incidents(examination: Examination, *, time: float, seconds: float) -
         revision=examination.revision,
         examined=examination.examined,
         checks=examination.checks,
-        differences=examination.differences,
-        without_effect=examination.without_effect,
+        differences=tuple(one.difference for one in examination.differences),
+        without_effect=tuple(map(str, examination.without_effect)),
+        coded=coded(*(one.reason for one in gaps), *(one.text for one in losses), *examination.without_effect),
     )
 
 
 def with_incidents(verdict: Verdict, incidents: Sequence[Incident]) -> Verdict:
     """`incidents` are those that the check sees."""
     problems = tuple(one for one in incidents if _is_a_new_problem(one))
-    undecided = [Unchecked(None, _why_undecided(one)) for one in incidents if one.undecided and not one.pending]
-    undecided += [Unchecked(None, step) for step in dict.fromkeys(one.pending for one in incidents) if step]
+    undecided = [_why_undecided(one) for one in incidents if one.undecided and not one.pending]
+    undecided += dict.fromkeys(one.pending for one in incidents if one.pending)
     is_ok = verdict.verdict == "ok" and not undecided
     return replace(
         verdict,
         verdict="broken" if problems else "ok" if is_ok else "unchecked",
         problems=problems,
-        unchecked=(*undecided, *verdict.unchecked),
+        unchecked=(*(Unchecked(None, str(reason)) for reason in undecided), *verdict.unchecked),
+        coded=coded(*undecided, *verdict.coded),
         checks=verdict.checks if problems else check_results.without_breaks(verdict.checks, incidents),
         baseline=tuple(one for one in incidents if one.confirmed and one.baseline),
         flaky=tuple(one for one in incidents if one.flaky),
@@ -149,7 +174,8 @@ def outdated(verdict: Verdict) -> Verdict:
     return replace(
         verdict,
         verdict="unchecked",
-        unchecked=(Unchecked(None, OUTDATED), *verdict.unchecked),
+        unchecked=(Unchecked(None, OUTDATED.text), *verdict.unchecked),
+        coded=(OUTDATED, *verdict.coded),
         journeys=not_run(verdict.journeys),
         stale=True,
         examined=(),
@@ -168,34 +194,41 @@ def readiness(
     plugin: str, examination: Examination, incidents: Sequence[Incident], edited: Collection[str]
 ) -> Readiness:
     """What a stop is told. `edited` are the conversation's files that can matter."""
-    if not (examination.applies and edited):
+    if not examination.applies:
         return Readiness(plugin)
+    verdict = with_incidents(before_incidents(examination, time=0, seconds=0), incidents)
+    if not edited:
+        return Readiness(plugin, verdict=verdict)
     undecided = [_why_undecided(one) for one in incidents if one.undecided and not one.pending]
     if any(one.pending for one in incidents):  # the tracker tells the person what to run
-        undecided.append("a migration or an install is still to be run")
-    own = [f"{plain(one.file)}: {one.reason}" for one in examination.files if one.file and one.file in edited]
+        undecided.append(say("check.pending", "a migration or an install is still to be run"))
+    own = [
+        say("check.of_file", "{0}: {1}", plain(one.file), one.reason)
+        for one in examination.files
+        if one.file and one.file in edited
+    ]
     has_changed = any(path in edited for path in examination.changed)
     ran = _what_ran(examination.results, examination.checks) if has_changed else ""
-    said = [f"{ran} ran"] if ran else []
+    said = [say("check.ran", "{0} ran", ran)] if ran else []
     if ran and (files := sum(one.file in edited for one in examination.examined)):
-        said.append(f"covering the changes to {counted(files, 'file')}")
+        said.append(say("check.covering", "covering the changes to {0}", count_of(files, "file")))
     if problems := sum(map(_is_a_new_problem, incidents)):
-        said.append(f"{counted(problems, 'new problem')} still open")
-    return Readiness(plugin, (*examination.obstacles, *undecided, *own), ", ".join(said))
+        said.append(say("check.still_open", "{0} still open", count_of(problems, "new problem")))
+    return Readiness(plugin, (*examination.obstacles, *undecided, *own), as_list(said) or "", verdict=verdict)
 
 
-def _what_ran(results: Sequence[JourneyResult], checks: Sequence[CheckResult]) -> str:
+def _what_ran(results: Sequence[JourneyResult], checks: Sequence[CheckResult]) -> Words:
     """Such as ``2 journeys, ruff, pytest``."""
     in_app = each_counted(one.noun for one in results if one.result != "not_run")
     tools = first_few([plain(one.name, 60) for one in checks if one.verdict != "unchecked"])
-    return ", ".join(filter(None, (in_app, tools)))
+    return as_list([in_app, tools])
 
 
 def _is_a_new_problem(incident: Incident) -> bool:
     return bool(incident.confirmed) and not (incident.baseline or incident.pending)
 
 
-def _untried(entries: Sequence[Entry], listings: Sequence[Subjects]) -> Iterator[str]:
+def _untried(entries: Sequence[Entry], listings: Sequence[Subjects]) -> Iterator[Words]:
     entries = [entry for entry in entries if entry.when == "verdict"]
     for entry in entries:
         if reason := check_results.gap_in(entry) if entry.subject.check else entry.obstacle:
@@ -203,7 +236,7 @@ def _untried(entries: Sequence[Entry], listings: Sequence[Subjects]) -> Iterator
     if waiting := [entry for entry in entries if entry.due and not entry.subject.ready]:
         nouns = {listing.probe: listing.noun for listing in listings}
         count = each_counted(nouns[one.probe] for one in waiting)
-        yield f"{count} could not be tried yet, such as {plain(waiting[0].name, 100)}"
+        yield say("check.not_ready", "{0} could not be tried yet, such as {1}", count, plain(waiting[0].name, 100))
 
 
 def _means_for(code: ChangedCode, listings: Sequence[Subjects], entries: Sequence[Entry]) -> tuple[str, ...]:
@@ -221,25 +254,32 @@ def _means_for(code: ChangedCode, listings: Sequence[Subjects], entries: Sequenc
     return tuple(sorted(found))
 
 
-def _unchecked(path: str, reason: str, means: tuple[str, ...]) -> Unchecked:
+def _unchecked(path: str, reason: Words, means: tuple[str, ...]) -> Gap:
     if means and reason != FAILED_THERE and all(one in _READ_BY for one in means):
-        reason = f"it was only {' and '.join(_READ_BY[one] for one in means)}; {reason}"
-    return Unchecked(path, reason, means)
+        reason = say("check.only_read", "it was only {0}; {1}", all_of([_READ_BY[one] for one in means]), reason)
+    return Gap(path, reason, means)
 
 
-def _reason_for(code: ChangedCode, outline: Outline, listings: Sequence[Subjects], entries: Sequence[Entry]) -> str:
+def _reason_for(code: ChangedCode, outline: Outline, listings: Sequence[Subjects], entries: Sequence[Entry]) -> Words:
     hints = [listing.hints.get(code.change.path, "") for listing in listings]
     nouns = sorted({listing.noun for listing, hint in zip(listings, hints, strict=True) if hint})
     nouns = nouns or sorted(listing.noun for listing in listings if not listing.checks)[:1]
-    noun = " or ".join([*nouns, *(listing.noun for listing in listings if listing.checks)])
+    noun = any_of([*nouns, *(listing.noun for listing in listings if listing.checks)])
     reason = why_unexamined(code, outline, observations_since(entries, code.change.revision), noun)
     if reason and has_failed_in(entries, code.change):
         return FAILED_THERE
-    clauses = dict.fromkeys([reason, *(clause for hint in hints for clause in hint.split("; ") if clause)])
-    return "; ".join(clauses) if reason else ""
+    clauses = dict.fromkeys([reason, *(clause for hint in hints for clause in _clauses_of(hint))])
+    return as_clauses(clauses) if reason else ""
 
 
-def _result_of(entry: Entry, position: Position) -> JourneyResult:
+def _clauses_of(hint: Words) -> list[Words]:
+    """Two probes may have a clause in common."""
+    if isinstance(hint, str):
+        return list(hint.split("; "))
+    return [clause for part in hint.values for clause in _clauses_of(part)] if hint.code == "clauses" else [hint]
+
+
+def result_of(entry: Entry, position: Position) -> JourneyResult:
     assert entry.history
     last, failure = entry.history.last, entry.history.failure
     if failure:
@@ -254,8 +294,11 @@ def _result_of(entry: Entry, position: Position) -> JourneyResult:
     return JourneyResult(entry.key, entry.name, "limited" if last.observation.cut_short or is_undecided else "passed")
 
 
-def _why_undecided(incident: Incident) -> str:
-    return (
-        f"{quoted(incident.message, 100)} was first seen after recent changes, and no earlier run shows whether it is"
-        f" old. If it is, `vagus incidents dismiss {incident.id[:6]}`"
+def _why_undecided(incident: Incident) -> Words:
+    return say(
+        "check.undecided",
+        "{0} was first seen after recent changes, and no earlier run shows whether it is old. "
+        "If it is, `vagus incidents dismiss {1}`",
+        quoted(incident.message, 100),
+        incident.id[:6],
     )

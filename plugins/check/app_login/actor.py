@@ -23,6 +23,7 @@ from vagus.bus.topics.logins import (
     SignInResult,
     SignInWithBrowser,
 )
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.app_login import storage_state, tokens, typed
 from vagus.plugins.check.app_login.client import AppClient
 from vagus.plugins.check.app_login.pacing import MOST_UNCLEAR_ATTEMPTS, Pacing
@@ -57,7 +58,7 @@ class AppLogin(Actor):
         self._failure = ""
 
     def status_warnings(self) -> Sequence[str]:
-        obstacle = self._status().obstacle
+        obstacle = str(self._status().obstacle)
         return [f"{obstacle[0].upper()}{obstacle[1:]}."] if obstacle else []
 
     @on(TreeChanged)
@@ -138,11 +139,15 @@ class AppLogin(Actor):
 
     def _status(self) -> LoginStatus:
         if login := self._login:
-            obstacle = f"the check could not sign in again: {self._failure}" if self._failure else ""
+            obstacle = (
+                say("login.failed", "the check could not sign in again: {0}", self._failure) if self._failure else ""
+            )
             if login.rejection:
-                obstacle = (
-                    f"the check has stopped signing in, so as not to lock the account: {login.rejection}. "
-                    "`vagus check login --user NAME --password-stdin` starts it again"
+                obstacle = say(
+                    "login.stopped",
+                    "the check has stopped signing in, so as not to lock the account: {0}. "
+                    "`vagus check login --user NAME --password-stdin` starts it again",
+                    login.rejection,
                 )
             return LoginStatus("password", login.user, login.address.place if login.address else "", obstacle)
         if replace(self._session, headers={}) != Session():

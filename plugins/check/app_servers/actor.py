@@ -11,6 +11,7 @@ from vagus.bus.topics.briefing import GatherNotes, Note
 from vagus.bus.topics.browser import PageChanged
 from vagus.bus.topics.changes import CallEnded, TreeChanged
 from vagus.bus.topics.probes import SubjectsChanged
+from vagus.bus.topics.sentences import Words, as_clauses, say
 from vagus.bus.topics.servers import (
     AppServers,
     AwaitServed,
@@ -45,8 +46,10 @@ from vagus.text import quoted
 #: A server's traceback reaches the daemon a moment after its 5xx reaches a probe.
 FAULT_SECONDS = 1.0
 
-NO_SERVER = "no dev server of this project was found. Start yours with `vagus run -- COMMAND`, or set [app_check] url"
-UNTRUSTED = "no dev server of this project was found. Type `vagus trust` to let vagus start {}, or start yours"
+NO_SERVER = say(
+    "server.none",
+    "no dev server of this project was found. Start yours with `vagus run -- COMMAND`, or set [app_check] url",
+)
 WRITES, TOLD = "writes allowed", "told of trust"
 MIGRATIONS = (records.TABLE, partial(records.take_over, name=WRITES))
 
@@ -95,7 +98,7 @@ class ServerKeeper(Actor):
         crashes = self._starter.crashes(found)
         failures = [*filter(None, [self._starter.refusal]), *crashes, *self._crashes_of_others()]
         if failures and not found:
-            return AppServers(obstacle="; ".join(failures), crashes=crashes)
+            return AppServers(obstacle=as_clauses(failures), crashes=crashes)
         if not found:
             return await self._none_found()
         listeners = self._servers.listeners
@@ -103,7 +106,7 @@ class ServerKeeper(Actor):
         others = [one for one in self._servers.own if one.number not in {port_of(one.server.origin) for one in found}]
         return AppServers(
             servers=tuple(one.server for one in found),
-            obstacle="; ".join(failures),
+            obstacle=as_clauses(failures),
             is_watched=any(not run.by_vagus for run in self._servers.running.values()),
             has_script_server=bool(scripts) or not listeners,
             origins=(*(one.server.origin for one in found), *(f"http://{one.endpoints[0]}" for one in others)),
@@ -114,22 +117,34 @@ class ServerKeeper(Actor):
     async def stop_servers(self, query: StopServers) -> None:
         await self._access.stop_all()
 
-    def _crashes_of_others(self) -> list[str]:
+    def _crashes_of_others(self) -> list[Words]:
         runs = [run for run in self._servers.running.values() if run.crashed_at and run.faults and not run.by_vagus]
-        return [f"the dev server failed to start: {quoted(run.faults[-1].message)}" for run in runs]
+        return [
+            say("server.crashed", "the dev server failed to start: {0}", quoted(run.faults[-1].message)) for run in runs
+        ]
 
     async def _none_found(self) -> AppServers:
         plan = await self._starter.plan()
         self._untrusted = "" if plan.trusted else describe(plan.untrusted)
         if plan.trusted:
-            reason = f"no dev server runs now. The daemon starts {describe(plan.trusted)} when a check needs it"
+            reason = say(
+                "server.not_running",
+                "no dev server runs now. The daemon starts {0} when a check needs it",
+                describe(plan.trusted),
+            )
+        elif plan.untrusted:
+            reason = say(
+                "server.untrusted",
+                "no dev server of this project was found. Type `vagus trust` to let vagus start {0}, or start yours",
+                self._untrusted,
+            )
         else:
-            reason = UNTRUSTED.format(self._untrusted) if plan.untrusted else NO_SERVER
+            reason = NO_SERVER
         left_alone = sorted(self._servers.left_alone.items())[:MOST_NAMED]
-        ports = [f"port {port} was left alone, since {why}" for port, why in left_alone]
+        ports = [say("server.left_alone", "port {0} was left alone, since {1}", port, why) for port, why in left_alone]
         has_a_command = bool(plan.trusted or plan.untrusted)
         applies = has_a_command or await trio.to_thread.run_sync(looks_like_a_web_app, self.project.root)
-        return AppServers(obstacle="; ".join([reason, *ports]), applies=applies)
+        return AppServers(obstacle=as_clauses([reason, *ports]), applies=applies)
 
     @answers(OfferCommands)
     async def offer_commands(self, query: OfferCommands) -> tuple[Command, ...]:

@@ -15,6 +15,7 @@ import trio
 from msgspec.structs import replace
 
 from vagus import Refused, Value
+from vagus.bus.topics.sentences import Words, say
 from vagus.bus.topics.servers import AppServer, DevServer, Permit, ServerFault
 from vagus.plugins.check.shared import runtimes
 from vagus.plugins.check.shared.guard import urls
@@ -113,7 +114,7 @@ class Servers:
         return frozenset(endpoint for one in self.own for endpoint in one.endpoints)
 
     @property
-    def left_alone(self) -> dict[int, str]:
+    def left_alone(self) -> dict[int, Words]:
         """The ports that are open in the tree's folder and are not its servers, and why."""
         return self._ownership.left_alone
 
@@ -222,10 +223,18 @@ class Servers:
         """Whether a server that somebody named listens. Raises `Refused` if it may not be checked."""
         origin = urls.origin_of(url)
         if not origin.startswith("http") or "@" in origin:
-            raise Refused(f"{url!r} is not a plain URL, such as http://localhost:3000/shop.")
+            raise Refused(
+                say("server.bad_url", "{0} is not a plain URL, such as http://localhost:3000/shop.", f"{url!r}")
+            )
         is_listed, is_local = self._settings_guard.lists_host(url), urls.host_of(url) in urls.LOOPBACK_HOSTS
         if not (is_local or is_listed):
-            raise Refused(f"{origin} is not on this machine. Your own settings can list it in [app_check] hosts.")
+            raise Refused(
+                say(
+                    "server.remote",
+                    "{0} is not on this machine. Your own settings can list it in [app_check] hosts.",
+                    origin,
+                )
+            )
         self._aliases.discard(origin)
         if not is_local and _resolves_to_loopback(url):
             self._aliases.add(origin)
@@ -237,8 +246,13 @@ class Servers:
         objection = self._ownership.objection_to(url)
         if objection or not is_typed:
             raise Refused(
-                f"{origin} is not known as this project's server: {objection or UNPROVEN}. "
-                "Start yours with `vagus run`, or list it in [app_check] hosts in your own settings."
+                say(
+                    "server.foreign",
+                    "{0} is not known as this project's server: {1}. "
+                    "Start yours with `vagus run`, or list it in [app_check] hosts in your own settings.",
+                    origin,
+                    objection or UNPROVEN,
+                )
             )
         return True
 

@@ -11,6 +11,7 @@ from vagus.bus.topics.check import AllowWrites, CheckSetup, DescribeCheck
 from vagus.bus.topics.logins import DescribeLogin, GetSession, LoginChanged, Session, SignInResult, SignInWithBrowser
 from vagus.bus.topics.probes import ListSubjects, Observation, Subjects, SubjectsChanged, TryAbandoned, TrySubject
 from vagus.bus.topics.routes import ReadRoutes
+from vagus.bus.topics.sentences import as_clauses, say, words_of_error
 from vagus.bus.topics.servers import AppServer, AppServers, FindServers, MayWrite, ServerChanged, SetWrites
 from vagus.plugins.check.browser_probe import limits, store
 from vagus.plugins.check.browser_probe.agenda import Agenda
@@ -93,7 +94,7 @@ class BrowserProbe(Actor):
                 await self._open_apps(query)
         except (Refused, NoAnswerer) as error:
             self._apps = []
-            return replace(listing, obstacle=str(error))
+            return replace(listing, obstacle=words_of_error(error))
         found = self._found
         if not self._apps:
             applies = (found.applies and not found.servers) or self._had_an_app
@@ -114,7 +115,7 @@ class BrowserProbe(Actor):
         app, launch = self._known.get(name), self._launch
         journey = app.site.journeys.get(id_) if app else None
         if not (app and app.tree and launch and journey):
-            return Observation(obstacle="the browser's probe was restarted")
+            return Observation(obstacle=say("browser.restarted", "the browser's probe was restarted"))
         visitor = Visitor(
             owner=self,
             driver=self._driver,
@@ -133,7 +134,7 @@ class BrowserProbe(Actor):
             is_base=query.is_base,
         )
         acted = app.site.acted
-        observation, scope = Observation(obstacle="it was abandoned"), trio.CancelScope()
+        observation, scope = Observation(obstacle=say("browser.abandoned", "it was abandoned")), trio.CancelScope()
         self._trying[scope] = query.subject
         try:
             with scope:
@@ -147,14 +148,14 @@ class BrowserProbe(Actor):
     @answers(DescribeCheck)
     async def describe(self, query: DescribeCheck) -> CheckSetup:
         programs, server = await trio.to_thread.run_sync(find_browsers, self._settings.browser), None
-        browser, missing = next(iter(programs), None), [] if programs else [limits.NO_BROWSER]
+        browser, missing = next(iter(programs), None), [] if programs else [str(limits.NO_BROWSER)]
         launch = None
         with trio.move_on_after(SEARCH_SECONDS if query.search else 0):
             try:
                 launch = await self._describe_launch()
                 found = await self.ask(FindServers())
                 server = next(iter(found.servers), None)
-                missing += [] if server else [found.obstacle]
+                missing += [] if server else [str(found.obstacle)]
             except (Refused, NoAnswerer) as error:
                 missing.append(str(error).rstrip("."))
         if server and launch:
@@ -180,7 +181,7 @@ class BrowserProbe(Actor):
     async def sign_in(self, query: SignInWithBrowser) -> SignInResult:
         launch = await self._describe_launch()
         if launch is None:
-            return SignInResult("not_found", limits.NO_BROWSER)
+            return SignInResult("not_found", str(limits.NO_BROWSER))
         guard = with_permit(informed(self._settings.guard, await self.ask(ReadRoutes())), query.permit)
         credentials = Credentials(query.user, query.password, query.other_urls)
         visit = Visit(query.url, session=Session(headers=query.headers), guard=guard, sign_in=credentials)
@@ -241,7 +242,7 @@ class BrowserProbe(Actor):
 
 def _joined(listing: Subjects, app: Subjects) -> Subjects:
     """With what one more app offers."""
-    hints = {path: "; ".join(filter(None, [listing.hints.get(path), hint])) for path, hint in app.hints.items()}
+    hints = {path: as_clauses([listing.hints.get(path, ""), hint]) for path, hint in app.hints.items()}
     return replace(
         listing,
         subjects=(*listing.subjects, *app.subjects),

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.probes import LineRange, When
 from vagus.bus.topics.routes import Reached
+from vagus.bus.topics.sentences import Words
 from vagus.plugins.check.browser_probe import limits
 from vagus.plugins.check.browser_probe.aim import Aim
 from vagus.plugins.check.browser_probe.journeys import Journey
-from vagus.plugins.check.browser_probe.pages import is_one_page
 from vagus.plugins.check.browser_probe.search import MOST_PAGES
 from vagus.plugins.check.browser_probe.site_map import MOST_JOURNEYS, Slot
 from vagus.plugins.check.browser_probe.targets import Target, endpoints_of
 from vagus.plugins.check.browser_probe.terrain import Terrain
+from vagus.plugins.check.shared.route_paths import is_one_page
 
 #: However many files changed at once, the verdict waits for no more tries of their searches than this.
 MOST_AWAITED_SEARCHES = 14
@@ -113,7 +114,7 @@ class Agenda:
         touched, self._touched = self._touched, set()
         return {id_: Slot(when, is_touched=id_ in touched) for id_, when in whens.items()}
 
-    def hint_for(self, path: str, terrain: Terrain) -> list[str]:
+    def hint_for(self, path: str, terrain: Terrain) -> list[Words]:
         """What kept the journeys from a file's changed lines."""
         if (aim := self.aims.get(path)) is None:
             return []

@@ -10,6 +10,7 @@ from vagus import Actor
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.probes import ListSubjects, Subjects
 from vagus.bus.topics.routes import MapLines, Reached, ReadRoutes, ServerCode
+from vagus.bus.topics.sentences import Words, as_clauses
 from vagus.bus.topics.servers import AppServer, AppServers, AwaitServed
 from vagus.bus.topics.tracing import TracedFile
 from vagus.plugins.check.browser_probe import limits, rebuilds
@@ -184,10 +185,10 @@ class App:
                 self._added.add(journey.id)
                 self.site.add_root(journey)
 
-    def _hint_for(self, path: str, tree: TreeState, terrain: Terrain, traced: TracedFile | None) -> str:
+    def _hint_for(self, path: str, tree: TreeState, terrain: Terrain, traced: TracedFile | None) -> Words:
         if path in self.site.stale:
             return server_code.NOT_RESTARTED
         current = [one.last for one in self.site.journeys.values() if one.last and one.revision == tree.revision]
         answered = {route for run in current for route in run.routes}
         route = server_code.hint_for(tree.on_server.get(path, ()), answered, traced)
-        return "; ".join(filter(None, [route, *self.agenda.hint_for(path, terrain)]))
+        return as_clauses([route, *self.agenda.hint_for(path, terrain)])

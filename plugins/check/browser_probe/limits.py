@@ -4,38 +4,49 @@ import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
+from vagus.bus.topics.sentences import Words, say
 from vagus.plugins.check.browser_probe.journeys import CUT_SHORT, Journey, Limit, Obstacle
-from vagus.plugins.check.browser_probe.pages import Pages, is_one_page
+from vagus.plugins.check.browser_probe.pages import Pages
 from vagus.plugins.check.browser_probe.site_map import SiteMap
+from vagus.plugins.check.shared.guard import reasons
 from vagus.plugins.check.shared.guard.urls import shape_of
 from vagus.plugins.check.shared.phrases import first_few
+from vagus.plugins.check.shared.route_paths import is_one_page
 from vagus.text import mask_secrets, plain
 
-NO_BROWSER = "no browser was found. Install Chrome, Chromium or Edge, or name one in [app_check] browser"
-NO_PAGES = "none of this project's servers that are running has pages"
-READ_ONLY = "it is read-only. [app_check] writes or `vagus check allow-writes` lifts that"
-THROTTLED = "the server answered 429, so the check paused"
+NO_BROWSER = say(
+    "browser.none", "no browser was found. Install Chrome, Chromium or Edge, or name one in [app_check] browser"
+)
+NO_PAGES = say("browser.no_pages", "none of this project's servers that are running has pages")
+READ_ONLY = say("browser.read_only", "it is read-only. [app_check] writes or `vagus check allow-writes` lifts that")
+THROTTLED = say("browser.throttled", "the server answered 429, so the check paused")
 
 #: Any code may lie behind these.
 _HIDE_CODE: tuple[Obstacle, ...] = (*CUT_SHORT, "acts", "unproven")
 
-_REASONS: dict[Obstacle, str] = {
-    "writes": "it is read-only, so it did not send {}. [app_check] writes or `vagus check allow-writes` lifts that",
-    "hosts": "it did not contact {}. [app_check] hosts lifts that",
-    "foreign_write": "it writes only to this tree's own servers, so it did not send {}",
-    "harmful": "it never signs out or deletes, so it left out {}",
-    "account": "it leaves the signed-in account alone, so it left out {}",
-    "acts": "it follows no link that may change data, so it left out {}",
-    "unproven": "nothing shows that {} only reads, so it left that out. `vagus check PATH` tries a page",
-    "skip": "[app_check] skip leaves out {}",
-    "sign_in": "a login wall hides {}. `vagus check login` lets you sign in for it",
-    "unanswered": "{} was never answered",
-    "outage": "{} got no answer, so a server that the app needs seems to be down",
-    "failure": "a page could not be tried: {}",
+_REASONS: dict[Obstacle, reasons.Reason] = {
+    "writes": reasons.read_only,
+    "hosts": lambda what: say("browser.hosts", "it did not contact {0}. [app_check] hosts lifts that", what),
+    "foreign_write": reasons.foreign_write,
+    "harmful": reasons.harmful,
+    "account": reasons.account,
+    "acts": lambda what: say("browser.acts", "it follows no link that may change data, so it left out {0}", what),
+    "unproven": lambda what: say(
+        "browser.unproven",
+        "nothing shows that {0} only reads, so it left that out. `vagus check PATH` tries a page",
+        what,
+    ),
+    "skip": reasons.skipped,
+    "sign_in": reasons.login_wall,
+    "unanswered": lambda what: say("browser.unanswered", "{0} was never answered", what),
+    "outage": lambda what: say(
+        "browser.outage", "{0} got no answer, so a server that the app needs seems to be down", what
+    ),
+    "failure": lambda what: say("browser.failure", "a page could not be tried: {0}", what),
 }
 
 
-def left_out(site: SiteMap, pages: Pages) -> Iterator[str]:
+def left_out(site: SiteMap, pages: Pages) -> Iterator[Words]:
     """What the guards and other obstacles hid, and what has not been tried, whatever has changed."""
     journeys = site.journeys.values()
     yield from reasons_for(one for one in _limits_of(site, journeys) if one.obstacle not in ("outage", "failure"))
@@ -43,16 +54,21 @@ def left_out(site: SiteMap, pages: Pages) -> Iterator[str]:
     if untried := [
         path for path, one in pages.declared.items() if is_one_page(one) and one.kind == "page" and path not in tried
     ]:
-        yield f"it has not loaded {len(untried)} of the pages in the source: {_listed(untried)}"
+        yield say(
+            "browser.pages_left",
+            "it has not loaded {0} of the pages in the source: {1}",
+            len(untried),
+            _listed(untried),
+        )
     if waiting := sum(one.last is None and bool(one.steps) for one in journeys):
-        yield f"it has not yet pressed {waiting} of the controls that it found"
+        yield say("browser.controls_left", "it has not yet pressed {0} of the controls that it found", waiting)
 
 
-def what_hides_code(site: SiteMap, journeys: Iterable[Journey]) -> list[str]:
+def what_hides_code(site: SiteMap, journeys: Iterable[Journey]) -> list[Words]:
     return reasons_for(limit for limit in _limits_of(site, journeys) if limit.obstacle in _HIDE_CODE)
 
 
-def why_walled_off(site: SiteMap) -> str:
+def why_walled_off(site: SiteMap) -> Words:
     """Why no entry page showed the app. Empty if one did."""
     runs = [one.last for one in site.journeys.values() if one.origin == "entry" and one.last]
     if not all(run.is_limited_by("sign_in") or (run.limits and not run.filled) for run in runs):
@@ -62,11 +78,11 @@ def why_walled_off(site: SiteMap) -> str:
     return next(iter(reasons_for(walls or limits)), "")
 
 
-def reasons_for(limits: Iterable[Limit]) -> list[str]:
+def reasons_for(limits: Iterable[Limit]) -> list[Words]:
     named: dict[Obstacle, set[str]] = defaultdict(set)
     for limit in limits:
         named[limit.obstacle].add(limit.what)
-    return [reason.format(_listed(named[obstacle])) for obstacle, reason in _REASONS.items() if obstacle in named]
+    return [reason(_listed(named[obstacle])) for obstacle, reason in _REASONS.items() if obstacle in named]
 
 
 def _limits_of(site: SiteMap, journeys: Iterable[Journey]) -> list[Limit]:
@@ -82,7 +98,7 @@ def _limits_of(site: SiteMap, journeys: Iterable[Journey]) -> list[Limit]:
     return [limit for (_, limit), is_past in zip(found, is_open, strict=True) if not is_past]
 
 
-def _listed(names: Iterable[str]) -> str:
+def _listed(names: Iterable[str]) -> Words:
     return first_few([_shown(name) for name in sorted(names)])
 
 
@@ -91,5 +107,9 @@ def _shown(name: str) -> str:
     return plain(mask_secrets(name), 200)
 
 
-def not_compared(pages: Collection[str]) -> list[str]:
-    return [f"there was no snapshot of {first_few(sorted(pages))} from before the changes"] if pages else []
+def not_compared(pages: Collection[str]) -> list[Words]:
+    return (
+        [say("browser.no_snapshot", "there was no snapshot of {0} from before the changes", first_few(sorted(pages)))]
+        if pages
+        else []
+    )

@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 
 from vagus.bus.topics.routes import Endpoint
 from vagus.plugins.check.shared.guard.urls import parameters_of
+from vagus.plugins.check.shared.route_paths import VARIABLE, is_one_page, path_of, regex_of
 
-_VARIABLE = re.compile(r"\{[^{}/]*\}")
 #: With other values for these, a page runs the same code.
 _SAME_PAGE = re.compile(
     r"p|page\w*|per[-_]?page|limit|offset|skip|cursor|sort\w*|order(?:ing|[-_]?by)?|o|dir(?:ection)?"
@@ -28,12 +28,12 @@ class Pages:
         """`folder` is where the server works."""
         self.all, self._folder = endpoints, folder
         self.declared = {one.path: one for one in endpoints if self.is_a_page(one)}
-        self._fixed = {_path_of(path): path for path in self.declared if not _VARIABLE.search(path)}
+        self._fixed = {path_of(path): path for path in self.declared if not VARIABLE.search(path)}
         self._variable: dict[int, list[Endpoint]] = defaultdict(list)
         for endpoint in sorted(self.declared.values(), key=lambda one: len(one.parameters)):
             if endpoint.parameters and is_one_page(endpoint):
-                self._variable[_path_of(endpoint.path).count("/")].append(endpoint)
-        self._all_fixed = {_path_of(one.path) for one in endpoints if not one.parameters}
+                self._variable[path_of(endpoint.path).count("/")].append(endpoint)
+        self._all_fixed = {path_of(one.path) for one in endpoints if not one.parameters}
         self._routes: dict[str, str] = {}
 
     def is_a_page(self, endpoint: Endpoint) -> bool:
@@ -43,13 +43,15 @@ class Pages:
 
     def may_name_a_record(self, place: str) -> bool:
         """Not /books/new, nor /api/users/me."""
-        return _path_of(place) not in self._all_fixed
+        return path_of(place) not in self._all_fixed
 
     def route_of(self, place: str) -> str:
         """As `Endpoint.path`. Empty if none is known."""
         if place not in self._routes:
-            path = _path_of(place)
-            fitting = (one.path for one in self._variable[path.count("/")] if re.fullmatch(_regex(one, one.path), path))
+            path = path_of(place)
+            fitting = (
+                one.path for one in self._variable[path.count("/")] if re.fullmatch(regex_of(one, one.path), path)
+            )
             self._routes[place] = self._fixed.get(path) or next(fitting, "")
         return self._routes[place]
 
@@ -61,12 +63,12 @@ class Pages:
         route = self.route_of(place)
         if route:
             query = [(name, value if _PART_OF_A_PAGE.fullmatch(name) else "") for name, value in query]
-        return f"{route or _path_of(place)}?{urlencode(sorted(set(query)))}"
+        return f"{route or path_of(place)}?{urlencode(sorted(set(query)))}"
 
 
 def place_for(endpoint: Endpoint, seen: Iterable[str]) -> str | None:
     """Its path, with values from the first of the `seen` paths that starts as it does. None if there is none."""
-    variables = list(_VARIABLE.finditer(endpoint.path))
+    variables = list(VARIABLE.finditer(endpoint.path))
     if not variables:
         return endpoint.path
     if not is_one_page(endpoint):
@@ -75,33 +77,13 @@ def place_for(endpoint: Endpoint, seen: Iterable[str]) -> str | None:
     # A router in the page often has the same paths as its API, below a prefix.
     prefix = r"(?:/#|/api(?:/v\d+)?)?" if endpoint.in_page else ""
     fragment = "/#" if start.startswith("/#/") else ""
-    pattern = re.compile(f"{prefix}({_regex(endpoint, start.removeprefix(fragment))})(?:/|$)")
-    found = [match[1] for path in seen if (match := pattern.match(_path_of(path)))]
+    pattern = re.compile(f"{prefix}({regex_of(endpoint, start.removeprefix(fragment))})(?:/|$)")
+    found = [match[1] for path in seen if (match := pattern.match(path_of(path)))]
     # A page such as /books/new may be unknown to the source.
     found.sort(key=lambda one: not any(map(str.isdigit, one)))
     return fragment + found[0] + rest if found else None
 
 
-def _path_of(place: str) -> str:
-    """With the fragment of a router, and without any query or last slash."""
-    return re.sub(r"\?[^#]*", "", place).rstrip("/") or "/"
-
-
-def _regex(endpoint: Endpoint, path: str) -> str:
-    given = {f"{{{one.name}}}": one.regex for one in endpoint.parameters}
-    parts = re.split(f"({_VARIABLE.pattern})", _path_of(path))
-    return "".join(
-        f"(?:{given.get(part, '[^/]+')})" if number % 2 else re.escape(part) for number, part in enumerate(parts)
-    )
-
-
 def is_for_strangers(endpoint: Endpoint) -> bool:
     """By its name, it is for signing in or up. Most apps send a signed-in visitor away from such a page."""
     return _FOR_STRANGERS.search(endpoint.path) is not None
-
-
-def is_one_page(endpoint: Endpoint) -> bool:
-    """Not a route that takes whatever is left, and hands it to another router."""
-    takes_a_rest = any(re.fullmatch(one.regex, "a/b") for one in endpoint.parameters)
-    has_a_name = bool(_VARIABLE.sub("", endpoint.path).strip("/#"))
-    return not takes_a_rest and (has_a_name or not endpoint.parameters)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.routes import Endpoint
+from vagus.bus.topics.sentences import Words, say
 from vagus.plugins.check.browser_probe.journeys import Journey
 from vagus.plugins.check.browser_probe.pages import Pages, is_for_strangers, place_for
 from vagus.plugins.check.browser_probe.site_map import SiteMap
@@ -107,14 +108,16 @@ class Terrain:
     def signed_out(self, page: Journey) -> Journey:
         return self.site.add_root(Journey(page.place, "route", signed_out=True))
 
-    def why_out_of_reach(self, endpoint: Endpoint) -> str:
+    def why_out_of_reach(self, endpoint: Endpoint) -> Words:
         """For a page that `journey_to` gives nothing for."""
         place = place_for(endpoint, self._seen_paths())
         if place is None:
-            return f"no link or request has shown a value for {endpoint.path}"
+            return say("browser.no_value", "no link or request has shown a value for {0}", endpoint.path)
         if self._may_load(endpoint, place):
-            return f"{endpoint.path} was not found"
-        return f"nothing shows that {endpoint.path} only reads. `vagus check PATH` tries a page"
+            return say("browser.not_found", "{0} was not found", endpoint.path)
+        return say(
+            "browser.may_write", "nothing shows that {0} only reads. `vagus check PATH` tries a page", endpoint.path
+        )
 
     def may_link_to(self, endpoint: Endpoint) -> Iterator[Journey]:
         """The pages above it, such as /books for /books/{id}/edit; the first page; and others with its words."""

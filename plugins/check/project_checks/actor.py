@@ -22,6 +22,7 @@ from vagus.bus.topics.probes import (
     TrySubject,
 )
 from vagus.bus.topics.problems import ProblemsReported
+from vagus.bus.topics.sentences import say, words_of_error
 from vagus.bus.topics.trust import AreTrusted, Command, OfferCommands, TrustChanged
 from vagus.plugins.check.project_checks import results
 from vagus.plugins.check.project_checks.agenda import NEAR_EACH, Agenda, Part
@@ -35,7 +36,7 @@ from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.check.shared.missing import APPLYING_COMMAND, INSTALLING_COMMAND
 from vagus.plugins.toolkit.repository.project_files import is_under
 
-NOT_TRUSTED = "not trusted yet, which `vagus trust` asks for"
+NOT_TRUSTED = say("tool.untrusted", "not trusted yet, which `vagus trust` asks for")
 #: A tool may be installed with no change to the tree, so what was found is good for this long.
 FOUND_SECONDS = 120.0
 #: A linter or a type check runs beside the tests.
@@ -151,14 +152,17 @@ class ProjectChecks(Actor):
         if query.probe != self.plugin_name:
             return None
         if (part := self._agenda.parts.get(query.subject)) is None:
-            return Observation(obstacle="the plugin of the project's checks was restarted")
-        observation, scope = Observation(obstacle=f"{part.found.name} was ended"), trio.CancelScope()
+            return Observation(obstacle=say("tool.restarted", "the plugin of the project's checks was restarted"))
+        observation, scope = (
+            Observation(obstacle=say("tool.ended", "{0} was ended", part.found.name)),
+            trio.CancelScope(),
+        )
         self._trying[scope] = query.subject
         try:
             with scope:
                 observation = await self._observe(part, query)
         except CannotRun as error:
-            observation = Observation(obstacle=f"{part.found.name} {error}")
+            observation = Observation(obstacle=say("tool.named", "{0} {1}", part.found.name, words_of_error(error)))
         finally:
             del self._trying[scope]
             self._ran_at = self.now()

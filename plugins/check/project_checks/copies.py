@@ -11,6 +11,7 @@ import trio
 
 from vagus import Actor, AnswerFailed, NoAnswerer, QueryTimeout, Refused, Value
 from vagus.bus.topics.changes import EarlierFiles, MarkTree, ReadEarlierFiles
+from vagus.bus.topics.sentences import say
 from vagus.files import make_private_folder
 from vagus.plugins.check.project_checks.processes import CannotRun
 from vagus.plugins.check.shared.copying import entries, repository
@@ -58,7 +59,9 @@ class Copies:
             try:
                 earlier = await (self._earlier_files(revision) if self._holders else self._make(revision))
             except (Refused, NoAnswerer, QueryTimeout, AnswerFailed, OSError) as error:
-                raise CannotRun(f"had no copy of the project to run in: {str(error).removesuffix('.')}") from None
+                raise CannotRun(
+                    say("tool.no_copy", "had no copy of the project to run in: {0}", str(error).removesuffix("."))
+                ) from None
             self._revision = revision
             self._holders += 1
         try:

@@ -16,6 +16,7 @@ from typing import IO, Any
 import trio
 
 from vagus import Value
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks import guardian
 from vagus.plugins.check.shared.environments import unattended
 from vagus.plugins.toolkit.source.stacks import plain_lines
@@ -70,7 +71,7 @@ class Finished(Value):
 
     def crash(self) -> CannotRun:
         """For a run whose output has no verdict."""
-        return CannotRun(f"ended with status {self.status}{_last_of(self.lines)}")
+        return CannotRun(say("tool.crashed", "ended with status {0}{1}", self.status, _last_of(self.lines)))
 
 
 class _Guardian:
@@ -119,7 +120,7 @@ class _Running:
 
     def check_output(self) -> None:
         if os.fstat(self._output.fileno()).st_size > RUNAWAY_BYTES:
-            raise CannotRun(f"printed more than {RUNAWAY_BYTES // 2**20:,} MB")
+            raise CannotRun(say("tool.runaway", "printed more than {0} MB", f"{RUNAWAY_BYTES // 2**20:,}"))
 
     async def wait(self) -> Finished:
         while self.process.returncode is None:
@@ -260,7 +261,13 @@ class Processes:
                 await _end_in_turn(warm)
 
     def _too_slow(self) -> TooSlow:
-        return TooSlow(f"did not end within {self._seconds:g} s. [project_checks] timeout_seconds raises that")
+        return TooSlow(
+            say(
+                "tool.too_slow",
+                "did not end within {0} s. [project_checks] timeout_seconds raises that",
+                f"{self._seconds:g}",
+            )
+        )
 
     async def _start(self, call: Call, *, is_warm: bool) -> _Running:
         mark = uuid.uuid4().hex
@@ -281,7 +288,9 @@ class Processes:
                     **_APART,
                 )
             except (OSError, ValueError) as error:
-                raise CannotRun(f"could not be started: {getattr(error, 'strerror', None) or error}") from None
+                raise CannotRun(
+                    say("tool.not_started", "could not be started: {0}", getattr(error, "strerror", None) or str(error))
+                ) from None
             unless_started.pop_all()
         return _Running(process, mark, output, self._guard)
 
@@ -309,7 +318,7 @@ def _program_of(call: Call, variables: Mapping[str, str]) -> str:
     folder, name = os.path.split(call.words[0])
     found = shutil.which(name, path=str(call.folder / folder) if folder else variables.get("PATH"))
     if found is None:
-        raise CannotRun(f"could not be started: there is no program {name}")
+        raise CannotRun(say("tool.no_program", "could not be started: there is no program {0}", name))
     return os.path.abspath(found)
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.probes import Coverage, Observation
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.agenda import Part
 from vagus.plugins.check.project_checks.checks import Place, Result
 from vagus.plugins.check.project_checks.selection import Lead
@@ -65,7 +66,8 @@ def observation_of(part: Part, result: Result, seconds: float, leads: Leads) -> 
     return Observation(
         problems=result.problems,
         coverage=tuple(coverage),
-        cut_short=result.cut_short and f"{part.id} did not get to its end: {result.cut_short}{_cause_in(result)}",
+        cut_short=result.cut_short
+        and say("tool.cut_short", "{0} did not get to its end: {1}{2}", part.id, result.cut_short, _cause_in(result)),
         passed=result.passed,
         read=(*result.read, *own) if result.passed or result.problems else result.read,
         seconds=seconds,

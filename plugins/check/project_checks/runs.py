@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from vagus import Actor, Value
 from vagus.bus.topics.probes import TrySubject
+from vagus.bus.topics.sentences import Words, say, words_of_error
 from vagus.bus.topics.trust import AreTrusted
 from vagus.plugins.check.project_checks.agenda import NEAR_EACH, Part
 from vagus.plugins.check.project_checks.agents_runs import AgentsRuns
@@ -61,7 +62,7 @@ class Runs:
         self._have_thrown: set[str] = set()
         self._need_the_others: set[str] = set()
         #: What has crashed or hung on the present code is not started again for each stop. By a check's or a part's id.
-        self._obstacles: dict[str, str] = {}
+        self._obstacles: dict[str, Words] = {}
         #: The parts that were in a run that hung. Each is run alone, so that it hides no other's result.
         self._alone: set[str] = set()
 
@@ -107,9 +108,10 @@ class Runs:
         except TooSlow as error:
             self._alone |= ids
             if len(batch) == 1:
-                self._obstacles[part.id] = f"{part.target} {error}".strip()
+                why = words_of_error(error)
+                self._obstacles[part.id] = say("tool.named", "{0} {1}", part.target, why) if part.target else why
         except CannotRun as error:
-            self._obstacles[found.name] = str(error)
+            self._obstacles[found.name] = words_of_error(error)
         else:
             self._ran_at |= dict.fromkeys(ids, query.revision)
             self._need_their_file -= ids
@@ -141,7 +143,7 @@ class Runs:
 
     async def _carry_out(self, found: Found, order: Order, query: TrySubject) -> dict[str, Result]:
         if not all(await self._owner.ask(AreTrusted((found.tool.to_trust(found.check),)))):
-            raise CannotRun("is no longer trusted. `vagus trust` asks again")
+            raise CannotRun(say("tool.no_longer_trusted", "is no longer trusted. `vagus trust` asks again"))
         began = self._owner.now()
         results = await self._results(found, order, query)
         seconds = (self._owner.now() - began) / len(results)

@@ -13,6 +13,7 @@ from vagus import Actor
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.probes import ListSubjects, Observation, Subjects, TrySubject
 from vagus.bus.topics.routes import MapLines, RouteMap, ServerCode
+from vagus.bus.topics.sentences import Words, say, words_of_error
 from vagus.bus.topics.servers import AppServer, AppServers, AwaitServed, ListFaults, ServerFault
 from vagus.plugins.check.request_probe import aiming, safety
 from vagus.plugins.check.request_probe.aiming import Aim
@@ -103,13 +104,13 @@ class Api:
     async def observe(self, query: TrySubject) -> Observation:
         target = self._listing.catalog.by_id.get(query.subject)
         if target is None or target.server not in self._callers:
-            return Observation(obstacle="the request's server has gone")
+            return Observation(obstacle=say("request.server_gone", "the request's server has gone"))
         caller, earlier, started = self._callers[target.server], self._memory.tried.get(target.id), self._owner.now()
         when = {"revision": query.revision, "stale": frozenset(self.stale)}
         try:
             exchange = await caller.call(target.operation, earlier.values if earlier else {})
         except Unavailable as error:
-            return Observation(obstacle=str(error))
+            return Observation(obstacle=words_of_error(error))
         except Forbidden as error:
             [why] = safety.reasons_for([(error.refusal, target.operation.name)])
             self._memory.note(target.id, replace(earlier or Tried(), status=0, cut_short=why, **when))
@@ -223,7 +224,7 @@ class Api:
             self._read[path] = unlike(dict.fromkeys([*catalog.declared_in(path), *nearest]))
         return [target for path in paths for target in self._read.get(path, ())]
 
-    async def _hints(self, aims: Sequence[Aim], unrun: Mapping[str, Sequence[int]]) -> dict[str, str]:
+    async def _hints(self, aims: Sequence[Aim], unrun: Mapping[str, Sequence[int]]) -> dict[str, Words]:
         hints = self._listing.hints(aims, unrun)
         idle = {path: parts for path, parts in self._on_server().items() if path in unrun and not hints.get(path)}
         traces = await server_code.traces_of(self._owner, idle)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from vagus.bus.topics.probes import Subject, When
+from vagus.bus.topics.sentences import Words, as_clauses, say
 from vagus.bus.topics.servers import AppServer
 from vagus.plugins.check.request_probe import aiming, safety
 from vagus.plugins.check.request_probe.aiming import Aim
@@ -62,15 +63,15 @@ class Listing:
         untried = (target for target in targets if target.id not in self.memory.tried)
         return list(itertools.islice(filter(self._only_reads, untried), MOST_WAITING))
 
-    def left_out(self) -> list[str]:
+    def left_out(self) -> list[Words]:
         tried = [(self.catalog.by_id.get(subject), one) for subject, one in self.memory.tried.items()]
         walled = [target.operation.name for target, one in tried if target and one.is_walled_off]
         return safety.reasons_for(("sign_in", name) for name in sorted(walled))
 
-    def hints(self, aims: Iterable[Aim], unrun: Mapping[str, Collection[int]]) -> dict[str, str]:
+    def hints(self, aims: Iterable[Aim], unrun: Mapping[str, Collection[int]]) -> dict[str, Words]:
         """By file: what kept the requests from the lines that have not run."""
         refused: dict[str, list[tuple[safety.Why, str]]] = defaultdict(list)
-        stopped: dict[str, list[str]] = defaultdict(list)
+        stopped: dict[str, list[Words]] = defaultdict(list)
         for aim in aims:
             path = aim.change.path
             if not (aim.is_blind or set(unrun.get(path, aim.code.lines)).isdisjoint(aim.code.lines)):
@@ -78,9 +79,11 @@ class Listing:
                 last_tries = [self.memory.tried[one.id] for one in aim.targets if self._has_seen(one, aim)]
                 stopped[path] += [one.cut_short for one in last_tries if one.cut_short and not one.is_walled_off][:1]
                 empty = [one for one in aim.targets if self._has_seen(one, aim) and self.memory.tried[one.id].was_empty]
-                stopped[path] += [f"{one.operation.name} answered with an empty list" for one in empty[:1]]
+                stopped[path] += [
+                    say("request.empty", "{0} answered with an empty list", one.operation.name) for one in empty[:1]
+                ]
         reasons = {path: [*stopped[path][:2], *safety.reasons_for(refused[path])] for path in refused}
-        return {path: "; ".join(dict.fromkeys(said)) for path, said in reasons.items()}
+        return {path: as_clauses(dict.fromkeys(said)) for path, said in reasons.items()}
 
     def answered(self, aims: Iterable[Aim]) -> list[str]:
         """The requests that have got through since the changes, such as ``GET /books/1``."""

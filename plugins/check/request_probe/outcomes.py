@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from vagus import Value
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import Words, say
 from vagus.bus.topics.servers import ServerFault
 from vagus.plugins.check.request_probe import safety
 from vagus.plugins.check.request_probe.calling import Exchange
@@ -55,7 +56,7 @@ def outcome_of(
     problem = _problem_in(exchange, faults, has_answered=tried.has_answered)
     if problem and earlier and not is_comparable:
         # Its earlier runs never got here, so they cannot show that this is new. It is tried again as if it had none.
-        why = f"{operation.name} failed with other values than before"
+        why: Words = say("request.other_values", "{0} failed with other values than before", operation.name)
         return Outcome(replace(tried, era=tried.era + 1, cut_short=why))
     if problem:
         return Outcome(tried, problem)
@@ -101,19 +102,37 @@ def _is_html(reply: Reply) -> bool:
     return reply.text[:200].lstrip().lower().startswith(("<!doctype html", "<html"))
 
 
-def _why_unanswered(operation: Operation, exchange: Exchange) -> str:
+def _why_unanswered(operation: Operation, exchange: Exchange) -> Words:
     """Empty if its handler got to an end that is no refusal."""
     name, reply = operation.name, exchange.reply
     if reply is None:
-        return f"{name} was never answered"
+        return say("request.unanswered", "{0} was never answered", name)
     if reply.status in _OUTAGES:
-        return f"{name} answered {reply.status}, so a server that the app needs seems to be down"
+        return say(
+            "request.outage", "{0} answered {1}, so a server that the app needs seems to be down", name, reply.status
+        )
     if reply.status < 400:
         is_a_fallback = operation.is_data and reply.status == 200 and _is_html(reply)
-        return f"{name} was answered with a page, and not by its handler" if is_a_fallback else ""
+        return (
+            say("request.fallback", "{0} was answered with a page, and not by its handler", name)
+            if is_a_fallback
+            else ""
+        )
     if exchange.values.made_up:
         missing = first_few([f"{{{parameter}}}" for parameter in exchange.values.made_up])
-        return f"no reply gave a value for {missing}, and {name} answered {reply.status} to a made-up one"
+        return say(
+            "request.made_up_value",
+            "no reply gave a value for {0}, and {1} answered {2} to a made-up one",
+            missing,
+            name,
+            reply.status,
+        )
     if exchange.fields:
-        return f"{name} answered {reply.status} to made-up values for {first_few(exchange.fields)}"
-    return f"{name} answered {reply.status}"
+        return say(
+            "request.made_up_fields",
+            "{0} answered {1} to made-up values for {2}",
+            name,
+            reply.status,
+            first_few(exchange.fields),
+        )
+    return say("request.status", "{0} answered {1}", name, reply.status)

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
+from vagus.bus.topics.sentences import Words, say
 from vagus.plugins.check.request_probe.operations import Operation
-from vagus.plugins.check.shared.guard import urls
+from vagus.plugins.check.shared.guard import reasons, urls
 from vagus.plugins.check.shared.guard.client import Reply
 from vagus.plugins.check.shared.guard.rules import Guard, Refusal, Request
 from vagus.plugins.check.shared.guard.words import spaced
@@ -17,16 +18,18 @@ from vagus.plugins.check.shared.phrases import first_few
 
 Why = Refusal | Literal["sign_in"]
 
-_REASONS: dict[Why, str] = {
-    "writes": "it is read-only, so it did not send {}. [app_check] writes or `vagus check allow-writes` lifts that",
-    "hosts": "it did not contact the server of {}",
-    "foreign_write": "it writes only to this tree's own servers, so it did not send {}",
-    "harmful": "it never signs out or deletes, so it left out {}",
-    "account": "it leaves the signed-in account alone, so it left out {}",
-    "acts": "it sends no GET that may change data, so it left out {}",
-    "unproven": "nothing in the source shows that {} only reads, so it left that out",
-    "skip": "[app_check] skip leaves out {}",
-    "sign_in": "a login wall hides {}. `vagus check login` lets you sign in for it",
+_REASONS: dict[Why, reasons.Reason] = {
+    "writes": reasons.read_only,
+    "hosts": lambda what: say("request.hosts", "it did not contact the server of {0}", what),
+    "foreign_write": reasons.foreign_write,
+    "harmful": reasons.harmful,
+    "account": reasons.account,
+    "acts": lambda what: say("request.acts", "it sends no GET that may change data, so it left out {0}", what),
+    "unproven": lambda what: say(
+        "request.unproven", "nothing in the source shows that {0} only reads, so it left that out", what
+    ),
+    "skip": reasons.skipped,
+    "sign_in": reasons.login_wall,
 }
 #: A made-up attempt to sign in may lock the account, and one that works may end the session.
 _SESSION = re.compile(
@@ -73,11 +76,11 @@ def names_a_person(operation: Operation, parameter: str) -> bool:
     return _PEOPLE.search(spaced(f"{collection} {parameter}").replace("username", "user")) is not None
 
 
-def reasons_for(left_out: Iterable[tuple[Why, str]]) -> list[str]:
+def reasons_for(left_out: Iterable[tuple[Why, str]]) -> list[Words]:
     named: dict[Why, dict[str, None]] = defaultdict(dict)
     for why, what in left_out:
         named[why][what] = None
-    return [reason.format(first_few(list(named[why]))) for why, reason in _REASONS.items() if why in named]
+    return [reason(first_few(list(named[why]))) for why, reason in _REASONS.items() if why in named]
 
 
 def _concerns_the_account(guard: Guard, request: Request) -> bool:

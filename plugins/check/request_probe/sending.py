@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from vagus import Actor
 from vagus.bus.topics.logins import GetSession, KeepRotated, RenewSession, Session
+from vagus.bus.topics.sentences import Sentence, say
 from vagus.bus.topics.servers import AppServer, Throttled
 from vagus.plugins.check.request_probe import safety
 from vagus.plugins.check.request_probe.credentials import Credentials
@@ -89,13 +90,13 @@ class Sender:
             raise Unavailable(self._why_paused())
         await trio.sleep(max(0, self.paused_until - self.owner.now()))
         if not self.guard.reaches(self.server.origin):
-            raise Unavailable(f"the server at {self.server.origin} has gone")
+            raise Unavailable(say("request.gone", "the server at {0} has gone", self.server.origin))
         if refusal := against(self.guard, request):
             raise Forbidden(refusal)
         headers = {"Accept": _ACCEPT, **headers, **self.credentials.headers_for(request.url, request.method)}
         reply = await client.send(self.guard, request, headers, ANSWER_SECONDS)
         if reply is None:
-            raise Unavailable(f"the server at {self.server.origin} gave no answer")
+            raise Unavailable(say("request.no_answer", "the server at {0} gave no answer", self.server.origin))
         if reply.status == 429:
             wait = reply.headers.get("retry-after") or reply.headers.get("ratelimit-reset", "")
             self.owner.publish(Throttled(self.server.origin, wait))
@@ -117,8 +118,8 @@ class Sender:
         if session != self.credentials.session:
             self.credentials = Credentials(session)
 
-    def _why_paused(self) -> str:
-        return f"the server at {self.server.origin} has asked for a pause, with status 429"
+    def _why_paused(self) -> Sentence:
+        return say("request.paused", "the server at {0} has asked for a pause, with status 429", self.server.origin)
 
 
 def _only_moves_the_slash(request: Request, reply: Reply) -> bool:

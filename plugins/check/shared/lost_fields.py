@@ -2,6 +2,7 @@
 
 import re
 
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.shared.edits import Edits
 from vagus.plugins.check.shared.json_shapes import LostField
 from vagus.plugins.check.shared.silent_faults import Fault
@@ -17,9 +18,18 @@ def new_name_of(field: LostField, edits: Edits) -> str:
 def fault_of(request: str, field: LostField, new_name: str, reader: str, *, is_certain: bool = True) -> Fault:
     clues = (new_name, field.name)
     if new_name:
-        text = f'the reply to {request} has "{new_name}" for "{field.name}", which {reader} still reads'
+        text = say(
+            "page.renamed_field",
+            'the reply to {0} has "{1}" for "{2}", which {3} still reads',
+            request,
+            new_name,
+            field.name,
+            reader,
+        )
         return Fault("renamed_field", field.name, text, is_certain, clues)
-    text = f'the reply to {request} no longer has "{field.name}", which {reader} still reads'
+    text = say(
+        "page.field_gone", 'the reply to {0} no longer has "{1}", which {2} still reads', request, field.name, reader
+    )
     return Fault("field_gone", field.name, text, clues=clues)
 
 

@@ -2,18 +2,48 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import reduce
 
-from vagus.text import counted
+from vagus.bus.topics.sentences import Words, as_list, say
 
 MOST_NAMED = 3
 
+_NOUNS = {
+    "journey": say("noun.journey", "journey"),
+    "request": say("noun.request", "request"),
+    "test": say("noun.test", "test"),
+    "file": say("noun.file", "file"),
+    "item": say("noun.item", "item"),
+    "row": say("noun.row", "row"),
+    "failure": say("noun.failure", "failure"),
+    "new problem": say("noun.new_problem", "new problem"),
+    "further part": say("noun.further_part", "further part"),
+}
 
-def first_few(names: Sequence[str]) -> str:
+
+def first_few(names: Sequence[Words]) -> Words:
     """Such as ``a, b, c and 2 more``."""
-    rest = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + rest
+    if len(names) > MOST_NAMED:
+        return say("phrase.and_more", "{0} and {1} more", as_list(names[:MOST_NAMED]), len(names) - MOST_NAMED)
+    return as_list(names) if names else ""
 
 
-def each_counted(nouns: Iterable[str]) -> str:
+def count_of(count: int, noun: str) -> Words:
+    if count == 1:
+        return say("phrase.count", "{0} {1}", 1, _NOUNS.get(noun, noun))
+    return say("phrase.count", "{0} {1}s", f"{count:,}", _NOUNS.get(noun, noun))
+
+
+def each_counted(nouns: Iterable[str]) -> Words:
     """Such as ``2 journeys and 1 request``."""
-    return " and ".join(counted(count, noun) for noun, count in sorted(Counter(nouns).items()))
+    return all_of([count_of(count, noun) for noun, count in sorted(Counter(nouns).items())])
+
+
+def all_of(parts: Sequence[Words]) -> Words:
+    return reduce(lambda first, second: say("phrase.and", "{0} and {1}", first, second), parts) if parts else ""
+
+
+def any_of(nouns: Iterable[str]) -> Words:
+    """Such as ``journey or test``."""
+    parts: list[Words] = [_NOUNS.get(noun, noun) for noun in nouns]
+    return reduce(lambda first, second: say("phrase.or", "{0} or {1}", first, second), parts) if parts else ""

@@ -10,10 +10,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from vagus import Actor, NoAnswerer
 from vagus.bus.topics.probes import Coverage, LineRange
 from vagus.bus.topics.routes import ServerCode
+from vagus.bus.topics.sentences import Words, say
 from vagus.bus.topics.tracing import ReadTraces, TracedFile, TracedFunction
 from vagus.text import mask_secrets, quoted
 
-NOT_RESTARTED = "the server has not restarted since it changed, so it runs the old code or does not use this file"
+NOT_RESTARTED = say(
+    "check.not_restarted",
+    "the server has not restarted since it changed, so it runs the old code or does not use this file",
+)
 
 _ALL_LINES: tuple[LineRange, ...] = ((1, sys.maxsize),)
 _ORIGIN = re.compile(r"(?<= )\w+://[^/]*")
@@ -61,29 +65,31 @@ def not_run(paths: Iterable[str]) -> list[Coverage]:
     return [Coverage(path, skipped=_ALL_LINES, inferred=True) for path in paths]
 
 
-def hint_for(parts: Sequence[ServerCode], answered: Collection[str], traced: TracedFile | None = None) -> str:
+def hint_for(parts: Sequence[ServerCode], answered: Collection[str], traced: TracedFile | None = None) -> Words:
     """Why the changed lines do not count as run, or what would run them. `traced` is from `traces_of`."""
     if traced and (hint := hint_from_trace(parts, answered, traced)):
         return hint
     idle = [code for code in parts if not (code.at_start or is_requested(code, answered))]
     example = next((code.example for code in idle if code.example), None)
     if example:
-        return f"{example} would run it"
-    return "no route is known to lead to it" if any(code.function for code in idle) else ""
+        return say("check.would_run", "{0} would run it", example)
+    return say("check.no_route", "no route is known to lead to it") if any(code.function for code in idle) else ""
 
 
-def hint_from_trace(parts: Sequence[ServerCode], answered: Collection[str], traced: TracedFile) -> str:
+def hint_from_trace(parts: Sequence[ServerCode], answered: Collection[str], traced: TracedFile) -> Words:
     functions = [(code, one) for code in parts for line in code.lines for one in _functions_at(line, traced)]
     if error := next((one.raised for _, one in functions if one.raised), None):
-        return f"it raised {quoted(mask_secrets(error), 120)}"
+        return say("check.raised", "it raised {0}", quoted(mask_secrets(error), 120))
     if traced.is_loaded:
-        missed, verb = [code for code, one in functions if not one.entered], "call"
+        missed = [code for code, one in functions if not one.entered]
     else:
-        missed, verb = [code for code in parts if code.function], "load"
-    for code in missed:
-        if request := _request_for(code, answered):
-            return f"{request} was answered, but did not {verb} it"
-    return ""
+        missed = [code for code in parts if code.function]
+    request = next(filter(None, (_request_for(code, answered) for code in missed)), None)
+    if request is None:
+        return ""
+    if traced.is_loaded:
+        return say("check.answered_not_called", "{0} was answered, but did not call it", request)
+    return say("check.answered_not_loaded", "{0} was answered, but did not load it", request)
 
 
 def _request_for(code: ServerCode, routes: Iterable[str]) -> str | None:

@@ -7,6 +7,7 @@ from vagus import Value
 from vagus.bus.topics.incidents import Pictures
 from vagus.bus.topics.probes import Loss
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import Words, say
 from vagus.plugins.check.shared.edits import Edits
 from vagus.plugins.check.shared.fingerprints import short_hash
 
@@ -37,7 +38,7 @@ class Fault(Value):
     #: What it is about, whichever page shows it and at whichever width.
     key: str
     #: A clause.
-    text: str
+    text: Words
     #: It is a contradiction, which nobody intends. Any other is only told.
     holds: bool = False
     #: The words that the line behind it may have, the most telling first, and a pattern that such a line may match.
@@ -61,7 +62,7 @@ def is_accepted(id_: str, since: int, accepted: Mapping[str, int]) -> bool:
 def problem_of(fault: Fault, edits: Edits, used: Container[str], pictures: Pictures | None = None) -> Problem:
     """`used` are the files that the subject is known to use."""
     line, is_evident = edits.likeliest(fault.clues, fault.pattern, used)
-    message = fault.text[0].upper() + fault.text[1:]
+    message = str(fault.text)[0].upper() + str(fault.text)[1:]
     # A mere guess must not decide between two authors.
     if line is None or not (is_evident or edits.has_one_author):
         return Problem(message, kind="display", is_confirmed=True, pictures=pictures)
@@ -74,7 +75,7 @@ def loss_of(fault: Fault, edits: Edits, used: Container[str]) -> Loss:
         return Loss(
             fault.rule,
             short_hash(fault.key),
-            f"{fault.text} (likely {line.path}:{line.number})",
+            say("page.likely", "{0} (likely {1}:{2})", fault.text, line.path, line.number),
             (line.path,),
             edits.since,
         )

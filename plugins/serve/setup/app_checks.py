@@ -17,7 +17,9 @@ def examine_app(client: Client) -> Iterator[Check]:
     try:
         found = client.ask(FindServers(start=True))
         if found.obstacle and _may_start_a_server(client):
-            yield Check("server", "fail", found.obstacle, "Mend that, or set [app_check] dev_command in vagus.toml.")
+            yield Check(
+                "server", "fail", str(found.obstacle), "Mend that, or set [app_check] dev_command in vagus.toml."
+            )
             return
         yield from (Check("server", "ok", f"{server.origin} answers") for server in found.servers)
         yield from _browser(client)
@@ -48,8 +50,8 @@ def _login(client: Client) -> Iterator[Check]:
     except VagusError as error:
         yield Check("login", "note", f"it cannot be tried: {error}")
         return
-    if login.obstacle:
-        yield Check("login", "fail", login.obstacle, "" if "`vagus check login" in login.obstacle else _SIGN_IN)
+    if obstacle := str(login.obstacle):
+        yield Check("login", "fail", obstacle, "" if "`vagus check login" in obstacle else _SIGN_IN)
     elif login.kind == "password":
         yield Check("login", "ok", f"signed in as {login.user}")
     elif verdict and (wall := login_wall(verdict)):

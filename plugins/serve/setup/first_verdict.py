@@ -112,7 +112,8 @@ def _ways_to_cover_more(first: FirstVerdict) -> Iterator[str]:
     if has_held_back_writes or (verdict.pages and not verdict.writes_to):
         yield f"{_WRITES_COMMAND} lets it submit forms. Point the app at data that you can spare."
     for check in first.checks or ():
-        if check.obstacle and "`vagus trust`" not in check.obstacle:
-            yield f"{check.name} is not run: {check.obstacle.rstrip('.')}."
+        obstacle = str(check.obstacle)
+        if obstacle and "`vagus trust`" not in obstacle:
+            yield f"{check.name} is not run: {obstacle.rstrip('.')}."
     if first.checks == ():
         yield "No linter, type check or tests were found. [project_checks] commands in vagus.toml adds one."

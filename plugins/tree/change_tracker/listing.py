@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from vagus.bus.topics.changes import Changes, ListChanges
+from vagus.bus.topics.sentences import Words, as_clauses, say
 from vagus.plugins.tree.change_tracker import history
 from vagus.plugins.tree.change_tracker.details import Details
 from vagus.plugins.tree.change_tracker.history import Claim, Span
@@ -35,12 +36,21 @@ async def list_changes(query: ListChanges, tree: Tree, details: Details, refusal
 
     if query.detail:
         if len(wanted) > len(found):
-            gaps.append(f"{len(wanted):,} files changed, and only {len(found)} were compared line by line")
+            gaps.append(
+                say(
+                    "changes.too_many",
+                    "{0} files changed, and only {1} were compared line by line",
+                    f"{len(wanted):,}",
+                    len(found),
+                )
+            )
         if missing := [path for path, detail in found.items() if detail.is_missing]:
-            others = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
-            gaps.append(f"it is not known which lines changed in {missing[0]}{others}")
+            named = (
+                say("phrase.and_more", "{0} and {1} more", missing[0], len(missing) - 1) if missing[1:] else missing[0]
+            )
+            gaps.append(say("changes.no_lines", "it is not known which lines changed in {0}", named))
     undoers = dict.fromkeys(span.undoer for span in spans if span.undoer)
-    return Changes(tuple(changes), revision, tuple(undone), gap="; ".join(gaps), undoers=tuple(undoers))
+    return Changes(tuple(changes), revision, tuple(undone), gap=as_clauses(gaps) or "", undoers=tuple(undoers))
 
 
 def _to_compare(spans: list[Span]) -> list[Span]:
@@ -56,17 +66,17 @@ def _to_compare(spans: list[Span]) -> list[Span]:
     return chosen[:MOST_DETAILS]
 
 
-def gaps_in_history(query: ListChanges, tree: Tree, refusal: str) -> list[str]:
-    gaps = []
+def gaps_in_history(query: ListChanges, tree: Tree, refusal: str) -> list[Words]:
+    gaps: list[Words] = []
     if refusal:
         gaps.append(refusal_clause(refusal))
     if query.since > tree.revision:
-        gaps.append("the history of changes was lost")
+        gaps.append(say("changes.lost", "the history of changes was lost"))
     if tree.losses.affect(query):
-        gaps.append("the oldest of these changes are no longer kept")
+        gaps.append(say("changes.forgotten", "the oldest of these changes are no longer kept"))
     return gaps
 
 
-def refusal_clause(refusal: str) -> str:
+def refusal_clause(refusal: str) -> Words:
     """A refusal's first sentence gives the reason, and the rest is advice."""
-    return "changes are not tracked: " + refusal.rsplit(". ", 1)[0].removesuffix(".")
+    return say("changes.untracked", "changes are not tracked: {0}", refusal.rsplit(". ", 1)[0].removesuffix("."))

@@ -95,7 +95,7 @@ class SideCheck(Actor):
         certain = [one for one in seen if not one.undecided and one.id not in doubts]
         examination = await examine(self, self._plan)
         obstacles = [*await self._prerequisites.obstacles(), *doubts.values(), *examination.obstacles]
-        obstacles = [one for one in obstacles if all(one != problem.message for problem in unready)]
+        obstacles = [one for one in obstacles if all(str(one) != problem.message for problem in unready)]
         # A test may have met the exception that the server ended with, and has its line.
         known = [quoted(one.message)[1:-1] for one in certain if one.confirmed and not one.baseline]
         unready = [one for one in unready if not any(message in one.message for message in known)]

@@ -49,7 +49,7 @@ class Prerequisites:
     async def note_the_base(self) -> str:
         """Gives how its servers failed to start, if they did."""
         self._base_servers = await self._servers()
-        return "; ".join(self._base_servers.crashes)
+        return "; ".join(map(str, self._base_servers.crashes))
 
     async def new_problems(self, since: float) -> list[Incident]:
         """Of the working tree, which the copy has been `since` then."""
@@ -58,7 +58,7 @@ class Prerequisites:
             return self._login_failures or []
         await self._owner.ask(StopServers())
         crashes = (await self._owner.ask(FindServers(start=True))).crashes
-        return await self._as_incidents(crashes, since) if crashes else []
+        return await self._as_incidents(list(map(str, crashes)), since) if crashes else []
 
     async def obstacles(self) -> list[str]:
         now = await self._servers()

@@ -9,7 +9,7 @@ from vagus.text import counted, cut
 def what_ran(found: Verdict) -> str:
     """Such as ``3 journeys on 2 pages, 1 check, 6.1 s``. Empty if there was nothing to try."""
     ran = each_counted(journey.noun for journey in found.journeys if journey.result != "not_run")
-    tried = [f"{ran} on {counted(len(found.pages), 'page')}" if found.pages else ran] if ran else []
+    tried = [f"{ran} on {counted(len(found.pages), 'page')}" if found.pages else str(ran)] if ran else []
     if checks := sum(one.verdict != "unchecked" for one in found.checks):
         tried.append(counted(checks, "check"))
     if found.journeys or checks:

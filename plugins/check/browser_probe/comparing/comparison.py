@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from vagus import Value
+from vagus.bus.topics.sentences import Words, edited, say
 from vagus.plugins.check.browser_probe.comparing.noise import Noise
 from vagus.plugins.check.browser_probe.comparing.page import Page
 from vagus.plugins.check.browser_probe.comparing.snapshots import Snapshot, without_tokens
@@ -45,11 +46,11 @@ class Comparison:
         return self.given.edits
 
     def fault(
-        self, rule: RuleName, key: str, text: str, page: Page, at: int, *, holds: bool = False, pattern: str = ""
+        self, rule: RuleName, key: str, text: Words, page: Page, at: int, *, holds: bool = False, pattern: str = ""
     ) -> Fault:
         """About an element of either page."""
         names = tuple(next(filter(None, map(page.names_of, page.outwards(at))), ()))
-        text = f"at {page.width} px, {without_tokens(text)}"
+        text = say("page.at_width", "at {0} px, {1}", page.width, edited(text, without_tokens))
         return Fault(rule, key, text, holds, page.clues(at), pattern, page.width, names)
 
     def varies(self, page: Page, at: int) -> bool:
@@ -85,5 +86,5 @@ def _is_a_style(path: str) -> bool:
     return kind_of(path) == "style"
 
 
-def and_more(count: int) -> str:
-    return f" (and {count - 1} more)" if count > 1 else ""
+def and_more(count: int) -> Words:
+    return say("page.and_more", " (and {0} more)", count - 1) if count > 1 else ""

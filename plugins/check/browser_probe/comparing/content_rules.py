@@ -4,12 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.browser_probe.comparing.comparison import Comparison, and_more
 from vagus.plugins.check.browser_probe.comparing.page import ROWS, Page
 from vagus.plugins.check.shared.files import kind_of
-from vagus.plugins.check.shared.phrases import first_few
+from vagus.plugins.check.shared.phrases import count_of, first_few
 from vagus.plugins.check.shared.silent_faults import Fault
-from vagus.text import counted
 
 #: A list is emptied if this share of its texts is gone from the page. An empty one may have a row that says so.
 EMPTIED = 0.8
@@ -28,7 +28,13 @@ def dialog_shut(pair: Comparison) -> Iterator[Fault]:
         at = before.dialogs[0]
         marks = {before[text].mark for text in before.texts_within(at)}
         if marks - after.shown_marks.keys() and len(after.texts) < len(before.texts):
-            yield pair.fault("dialog_shut", before[at].selector, f"{before.label(at)} no longer opens", before, at)
+            yield pair.fault(
+                "dialog_shut",
+                before[at].selector,
+                say("page.dialog_shut", "{0} no longer opens", before.label(at)),
+                before,
+                at,
+            )
 
 
 def list_emptied(pair: Comparison) -> Iterator[Fault]:
@@ -51,7 +57,7 @@ def list_emptied(pair: Comparison) -> Iterator[Fault]:
         if stays and is_gone and not is_explained and ((is_data and rows[1:]) or not pair.edits.took_markup_away):
             emptied.append((marks.total(), container, len(rows)))
     for _, at, count in sorted(emptied, reverse=True)[:1]:
-        text = f"{before.label(at)} had {counted(count, 'item')}, and has none"
+        text = say("page.list_emptied", "{0} had {1}, and has none", before.label(at), count_of(count, "item"))
         yield pair.fault("list_emptied", before.label(at), text, before, at, pattern=_SHOWING)
 
 
@@ -64,7 +70,7 @@ def chart_emptied(pair: Comparison) -> Iterator[Fault]:
         )
         is_empty = len(then) == len(now) and not after[now[then.index(at)]].shapes
         if is_empty and not (pair.edits.took_markup_away or pair.flickers(before, at)):
-            text = f"{before.label(at)} drew {before[at].shapes} shapes, and draws none"
+            text = say("page.chart_emptied", "{0} drew {1} shapes, and draws none", before.label(at), before[at].shapes)
             yield pair.fault("list_emptied", before.label(at), text, before, at, pattern=_SHOWING)
             return
 
@@ -81,7 +87,8 @@ def control_gone(pair: Comparison) -> Iterator[Fault]:
     lines = pair.given.search({_words_of(before[at].name) for at in gone}) if gone else []
     source = "\n".join(line.text for line in lines if kind_of(line.path) != "tooling")
     if gone := [at for at in gone if _is_a_literal(_words_of(before[at].name), source)]:
-        text = f"{first_few([before[at].label for at in gone])} {'are' if gone[1:] else 'is'} gone"
+        named = first_few([before[at].label for at in gone])
+        text = say("page.gone", "{0} are gone", named) if gone[1:] else say("page.gone", "{0} is gone", named)
         yield pair.fault("control_gone", before[gone[0]].label, text, before, gone[0], pattern=_SHOWING)
 
 
@@ -129,9 +136,9 @@ def blank_values(pair: Comparison) -> Iterator[Fault]:
         if fewer <= 0 or missed < fewer or pair.varies(before, at):
             continue
         if _blanks(after, kind) - _blanks(before, kind) >= fewer:
-            text = f"{before.label(at)}{and_more(fewer)} had a text, and is blank"
+            text = say("page.blank", "{0}{1} had a text, and is blank", before.label(at), and_more(fewer))
         elif kind not in now and _has_left_its_rows(pair, texts):
-            text = f"{before.label(at)} is gone from {counted(len(texts), 'row')}"
+            text = say("page.left_rows", "{0} is gone from {1}", before.label(at), count_of(len(texts), "row"))
         else:
             continue
         yield pair.fault("blank_values", before.label(at), text, before, at, pattern=_SHOWING)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.browser_probe.comparing.comparison import Comparison, and_more
 from vagus.plugins.check.browser_probe.comparing.page import Page
 from vagus.plugins.check.browser_probe.comparing.snapshots import REACHED, TAKES_NO_CLICKS, TRANSPARENT, UNTESTED
@@ -41,9 +42,10 @@ def sideways_scroll(pair: Comparison) -> Iterator[Fault]:
     at = max(out, key=lambda at: (after[at].width, at), default=0)
     outermost = [one for one in out if not after[after[one].parent].sticks_out] or [0]
     texts = [text for one in outermost for text in after.texts_within(one)]
-    culprit = f": {after.label(at)} is {after[at].width} px wide" if out else ""
-    how = "is cut off" if after.layout.hides_overflow else "scrolls"
-    text = f"the page {how} sideways by {now} px{'' if is_new else f', and did by {was}'}{culprit}"
+    culprit = say("page.widest", ": {0} is {1} px wide", after.label(at), after[at].width) if out else ""
+    how = say("page.cut_off", "is cut off") if after.layout.hides_overflow else say("page.scrolls", "scrolls")
+    earlier = "" if is_new else say("page.overflow_before", ", and did by {0}", was)
+    text = say("page.sideways", "the page {0} sideways by {1} px{2}{3}", how, now, earlier, culprit)
     has_new_data = any(map(pair.is_other_data, texts)) or _has_more_rows(pair, outermost)
     is_the_datas = has_new_data or pair.given.has_other_data or pair.shows_much_more
     holds = is_new and not (is_the_datas or _made_main_scroll(pair))
@@ -84,9 +86,16 @@ def invisible_text(pair: Comparison) -> Iterator[Fault]:
     at = fallen[0]
     written = [line.text for line in pair.edits.added if any(name in line.text for name in after.names_of(at))]
     may_be_meant = any(map(_HIDDEN_ON_PURPOSE.search, [*after.names_of(at), *written]))
-    contrast = f"its contrast fell from {worst[after[at].mark]:.1f} to {max(after[at].contrast, 1):.1f}"
-    what = f'the text "{cut(after[at].text, 40)}" in {after[at].selector}{and_more(len(fallen))}'
-    text = f"{what} cannot be seen: {contrast}"
+    contrast = say(
+        "page.contrast",
+        "its contrast fell from {0} to {1}",
+        f"{worst[after[at].mark]:.1f}",
+        f"{max(after[at].contrast, 1):.1f}",
+    )
+    what = say(
+        "page.text_in", 'the text "{0}" in {1}{2}', cut(after[at].text, 40), after[at].selector, and_more(len(fallen))
+    )
+    text = say("page.invisible", "{0} cannot be seen: {1}", what, contrast)
     holds = after[at].contrast != TRANSPARENT and not may_be_meant
     yield pair.fault("invisible_text", after[at].selector, text, after, at, holds=holds, pattern=_COLOR)
 
@@ -104,16 +113,22 @@ def covered_controls(pair: Comparison) -> Iterator[Fault]:
             by_cover[one.cover].append(at)
     for cover, controls in sorted(by_cover.items(), key=lambda pair: -len(pair[1]))[:1]:
         at = controls[0]
-        lost = f"a click no longer reaches {after[at].label}{and_more(len(controls))}"
+        lost = say("page.unreachable", "a click no longer reaches {0}{1}", after[at].label, and_more(len(controls)))
         if cover == TAKES_NO_CLICKS:
-            yield pair.fault("control_covered", after[at].label, f"{lost}, as it takes no pointer events", after, at)
+            yield pair.fault(
+                "control_covered",
+                after[at].label,
+                say("page.no_pointer_events", "{0}, as it takes no pointer events", lost),
+                after,
+                at,
+            )
         elif cover in after.layout.invisible and _is_only_in_the_way(pair, cover, at):
-            text = f"{lost}, as the invisible {after[cover].selector} covers it"
+            text = say("page.invisible_cover", "{0}, as the invisible {1} covers it", lost, after[cover].selector)
             yield pair.fault(
                 "invisible_cover", after[cover].selector, text, after, cover, holds=True, pattern=_COVERING
             )
         else:
-            text = f"{lost}, as {after.label(cover)} covers it"
+            text = say("page.covered", "{0}, as {1} covers it", lost, after.label(cover))
             yield pair.fault("control_covered", after[cover].selector, text, after, cover, pattern=_COVERING)
 
 
@@ -150,9 +165,20 @@ def collapsed(pair: Comparison) -> Iterator[Fault]:
         is_for_screen_readers = (one.width, one.height) == (1, 1)
         is_folded = any(after[outer].tag == "details" or after[outer].role == "dialog" for outer in after.outwards(at))
         if not (one.name or is_for_screen_readers or is_folded or pair.varies(after, at)):
-            how = "is hidden" if one.state == "hidden" else f"is out of sight, at {one.width} by {one.height} px"
+            how = (
+                say("page.hidden", "is hidden")
+                if one.state == "hidden"
+                else say("page.out_of_sight", "is out of sight, at {0} by {1} px", one.width, one.height)
+            )
             first = next(after[inner].text for inner in after.within(at) if inner in unseen)
-            text = f'{after.label(at)} {how}, with the text "{cut(first, 40)}"{and_more(count)}'
+            text = say(
+                "page.text_collapsed",
+                '{0} {1}, with the text "{2}"{3}',
+                after.label(at),
+                how,
+                cut(first, 40),
+                and_more(count),
+            )
             yield pair.fault("collapsed", one.selector, text, after, at, pattern=_SIZE)
     yield from _collapsed_pictures(pair)
 
@@ -178,7 +204,13 @@ def _collapsed_pictures(pair: Comparison) -> Iterator[Fault]:
         left = next((after.at_place[place] for place in places if place in after.at_place), [])
         small = [one for one in left if min(after[one].width, after[one].height) < COLLAPSED]
         if small and not (pair.flickers(before, at) or pair.edits.took_markup_away):
-            text = f"{before.label(at)} was {before[at].width} by {before[at].height} px, and has collapsed"
+            text = say(
+                "page.collapsed",
+                "{0} was {1} by {2} px, and has collapsed",
+                before.label(at),
+                before[at].width,
+                before[at].height,
+            )
             fault = pair.fault("collapsed", before[at].selector, text, before, at, pattern=_SIZE)
             yield replace(fault, clues=(*fault.clues, *after.clues(small[0])))
             return

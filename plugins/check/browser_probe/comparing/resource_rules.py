@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.browser_probe.comparing.comparison import Comparison
 from vagus.plugins.check.browser_probe.comparing.snapshots import Snapshot
 from vagus.plugins.check.browser_probe.visits import FieldRead
@@ -24,7 +25,9 @@ _LIBRARY = re.compile(r"node_modules|/vendor/|\.min\.js")
 def styles_lost(pair: Comparison) -> Iterator[Fault]:
     lost = sorted((pair.earlier.styles.styled - pair.later.styles.styled) & pair.after.classes)
     if len(lost) >= LEAST_CLASSES:
-        text = f"the page still uses the classes {first_few(lost)}, which have lost their rules"
+        text = say(
+            "page.styles_lost", "the page still uses the classes {0}, which have lost their rules", first_few(lost)
+        )
         yield Fault("styles_lost", lost[0], text, clues=tuple(lost), pattern=r"\.s?css|stylesheet|@import")
 
 
@@ -32,7 +35,7 @@ def variable_undefined(pair: Comparison) -> Iterator[Fault]:
     names = sorted(pair.later.styles.undefined_variables - pair.earlier.styles.undefined_variables)
     # A framework's own utilities use variables that are set only now and then.
     if names := [name for name in names if pair.edits.wrote(name) or pair.edits.took_away(name)]:
-        text = f"the page's styles use {first_few(names)}, which nothing defines"
+        text = say("page.variable_undefined", "the page's styles use {0}, which nothing defines", first_few(names))
         yield Fault("variable_undefined", names[0], text, clues=tuple(names))
 
 
@@ -41,7 +44,12 @@ def request_gone(pair: Comparison) -> Iterator[Fault]:
     for request in sorted(then - now - pair.given.noise.texts) if now <= then else ():
         names = [name for name in request.partition(" ")[2].split("/") if name and "*" not in name]
         if not any(map(pair.edits.took_away, names[-1:])):
-            yield Fault("request_gone", request, f"{request} is no longer sent", clues=tuple(reversed(names)))
+            yield Fault(
+                "request_gone",
+                request,
+                say("page.request_gone", "{0} is no longer sent", request),
+                clues=tuple(reversed(names)),
+            )
 
 
 def fields_lost(earlier: Snapshot, later: Snapshot) -> dict[LostField, str]:

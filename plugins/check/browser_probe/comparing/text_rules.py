@@ -7,6 +7,7 @@ from re import Pattern
 
 from msgspec.structs import replace
 
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.browser_probe.comparing.comparison import Comparison, and_more
 from vagus.plugins.check.browser_probe.comparing.page import Page
 from vagus.plugins.check.browser_probe.comparing.snapshots import GARBAGE, ODD_TEXT, mark_of
@@ -45,10 +46,16 @@ def raw_key(pair: Comparison) -> Iterator[Fault]:
     for holds in (True, False):
         if keys := [key for key in shown if standings[key] is holds]:
             key, at = keys[0], shown[keys[0]]
-            text = f'{after.label(at).replace(key, "…")} shows the raw key "{key}"{and_more(len(keys))}'
+            said = say(
+                "page.raw_key",
+                '{0} shows the raw key "{1}"{2}',
+                after.label(at).replace(key, "…"),
+                key,
+                and_more(len(keys)),
+            )
             is_the_codes = pair.edits.brought_in(key) or not _is_a_new_record(pair, at, key)
             is_certain = holds and is_the_codes and not _was_spelled_out(key, pair.edits)
-            fault = pair.fault("raw_key", key, text, after, at, holds=is_certain)
+            fault = pair.fault("raw_key", key, said, after, at, holds=is_certain)
             yield replace(fault, clues=(key, *reversed(re.split("[.:]", key)), *fault.clues))
             return
 
@@ -131,7 +138,7 @@ def _new_words(pair: Comparison, pattern: Pattern[str]) -> Iterator[tuple[int, r
 def _fault(pair: Comparison, at: int, found: re.Match[str]) -> Fault:
     after = pair.after
     element = after[at].selector if after[at].name else after.label(at)
-    text = f'{element} shows "{cut(_in_context(found), 70)}"'
+    text = say("page.odd_text", '{0} shows "{1}"', element, cut(_in_context(found), 70))
     fault = pair.fault("odd_text", f"{found[0][:40]} {after[at].selector}", text, after, at, pattern=_INTERPOLATION)
     beside = [part.strip() for part in (found.string[: found.start()], found.string[found.end() :])]
     return replace(fault, clues=(*(part for part in beside if len(part) > 3), *fault.clues))

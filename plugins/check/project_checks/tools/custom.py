@@ -12,6 +12,7 @@ from pathlib import Path, PureWindowsPath
 import trio
 from msgspec.structs import replace
 
+from vagus.bus.topics.sentences import say
 from vagus.bus.topics.trust import Command
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, Processes
@@ -64,9 +65,11 @@ def check_for(name: str, text: str) -> Check:
         rest = rest[assigned.end() :]
     check = Check(Custom.name, folder, ("sh", "-c", script), variant=name, typed=text)
     if not script:
-        return replace(check, obstacle="its command is empty")
+        return replace(check, obstacle=say("tool.empty_command", "its command is empty"))
     if PureWindowsPath(folder).anchor:
-        return replace(check, folder="", obstacle="its `cd` must give the folder from the project's root")
+        return replace(
+            check, folder="", obstacle=say("tool.bad_cd", "its `cd` must give the folder from the project's root")
+        )
     if not _PLAIN_WORDS.fullmatch(rest):
         return check
     try:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import Result
 from vagus.plugins.check.project_checks.processes import Finished
 from vagus.plugins.check.project_checks.tools.tree_paths import below
@@ -39,7 +40,7 @@ _PASSING = re.compile(
     r"|\b\d[\d.]* ?(?:[mµn]?s|seconds?|m|min)\b|\b0x[0-9a-f]+|\b[0-9a-f]{8,}\b|(?<=pid[ =])\d+|(?<=node:)\d+"
     rf"|{re.escape(os.path.join(tempfile.gettempdir(), ''))}\S*"
 )
-_MAY_HAVE_STOPPED = "it may have stopped at its first failure"
+_MAY_HAVE_STOPPED = say("tool.may_have_stopped", "it may have stopped at its first failure")
 
 
 def result_of(finished: Finished, script: str, folder: str, root: Path) -> Result:

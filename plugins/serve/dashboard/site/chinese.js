@@ -4,12 +4,15 @@ import * as briefing from "./chinese/briefing.js";
 import * as bus from "./chinese/bus.js";
 import * as check from "./chinese/check.js";
 import * as code from "./chinese/code.js";
+import * as differences from "./chinese/differences.js";
 import * as frame from "./chinese/frame.js";
 import * as incidents from "./chinese/incidents.js";
 import * as lessons from "./chinese/lessons.js";
+import * as reasons from "./chinese/reasons.js";
+import * as tools from "./chinese/tools.js";
 import * as usage from "./chinese/usage.js";
 
-const PARTS = [briefing, bus, check, code, frame, incidents, lessons, usage];
+const PARTS = [briefing, bus, check, code, differences, frame, incidents, lessons, reasons, tools, usage];
 
 /** The page's own words, by their English. @type {Map<string, string>} */
 export const WORDS = new Map(PARTS.flatMap((part) => Object.entries(part.WORDS)));

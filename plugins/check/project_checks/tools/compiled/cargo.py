@@ -13,6 +13,7 @@ import trio
 
 from vagus import Value
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import Words, say
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finished, Processes
 from vagus.plugins.check.project_checks.tools.running import read_live_code, run_for_output
@@ -35,7 +36,7 @@ _PATH = re.compile(r"""\bpath\s*=\s*["'](\.\.[^"']*)""")
 _SETTINGS = re.compile(r"(?:^|/)(?:Cargo\.(?:toml|lock)|rust-toolchain(?:\.toml)?|\.cargo/config(?:\.toml)?)$")
 _VARIABLES = {"RUSTUP_AUTO_INSTALL": "0", "CARGO_TERM_COLOR": "never", "CARGO_TERM_QUIET": "false"}
 _VARIABLES |= {"CARGO_TERM_VERBOSE": "false"}
-NOT_COMPILED = "what does not compile hides the rest"
+NOT_COMPILED = say("tool.not_compiled", "what does not compile hides the rest")
 
 
 class _Target(msgspec.Struct):
@@ -100,11 +101,11 @@ def check_of(tool: str, folder: str, packages: Packages, *arguments: str) -> Che
     crates = [posixpath.dirname(one) for one in packages.files if one.endswith("Cargo.toml") and is_inside(one, folder)]
     named = {joined(one, path) for one in crates for path in _PATH.findall(_manifest_in(packages.root / one))}
     others = tuple(sorted(one for one in named if not is_inside(one, folder) and not one.startswith("..")))
-    obstacle = ""
+    obstacle: Words = ""
     if not shutil.which("cargo"):
-        obstacle = "cargo is not on the PATH"
+        obstacle = say("tool.no_cargo", "cargo is not on the PATH")
     elif not (packages.root / folder / "Cargo.lock").is_file():
-        obstacle = "there is no Cargo.lock, and cargo would write one"
+        obstacle = say("tool.no_lock", "there is no Cargo.lock, and cargo would write one")
     words = (*tool.split(), *members, "--locked", "--offline", *arguments)
     return Check(tool, folder, words, depends_on=others, obstacle=obstacle)
 
@@ -130,7 +131,9 @@ def _where_to_build(check: Check, place: Place) -> dict[str, str]:
     """
     manifest = _manifest_in(place.root / check.folder)
     if not manifest:
-        raise CannotRun(f"has nothing to examine: there is no {joined(check.folder, 'Cargo.toml')}")
+        raise CannotRun(
+            say("tool.nothing_there", "has nothing to examine: there is no {0}", joined(check.folder, "Cargo.toml"))
+        )
     cache, variables = place.cache, {}
     if place.project_cache and os.path.exists("/usr/bin/env") and not _HAS_OUTSIDERS.search(manifest):
         cache, variables = place.project_cache, {"RUSTC_WORKSPACE_WRAPPER": "/usr/bin/env"}

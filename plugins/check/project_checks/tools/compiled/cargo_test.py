@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import Words, say
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Processes
 from vagus.plugins.check.project_checks.tools.compiled import cargo
@@ -83,13 +84,13 @@ def _result_of(built: cargo.Built, check: Check, place: Place) -> Result:
     by_program = {os.path.basename(one.executable): one for one in built.artifacts if one.executable}
     problems: dict[str, Problem] = {}
     passed: list[str] = []
-    cut_short = ""
+    cut_short: Words = ""
     for heading, lines in reading.sections(built.finished.lines, _PROGRAM, _NEVER):
         program = _Program(by_program.get(os.path.basename(heading["executable"] or "")), check, place)
         passed += [program.part_of(found[1]) for _, found in reading.matches(_PASSED, lines)]
         problems |= {one.part: one for one in program.failures_in(lines)}
         if _has_failed(lines) and not any(line.startswith("test result: ") for line in lines):
-            cut_short = "a crash ended some of the tests"
+            cut_short = say("tool.tests_crashed", "a crash ended some of the tests")
     if built.finished.status and not problems:
         raise built.finished.crash()
     kept = tuple(part for part in dict.fromkeys(passed) if part not in problems)

@@ -11,6 +11,7 @@ from pathlib import Path
 import trio
 
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Processes
 from vagus.plugins.check.project_checks.tools.running import run_for_output
@@ -64,7 +65,7 @@ class GoVet(Tool):
         findings = [rooted(one, check.folder, place) for one in _findings_in(finished.lines)]
         problems = tuple(dict.fromkeys([*errors, *findings]))
         if errors:
-            return {WHOLE: Result(problems, cut_short="what does not compile hides the rest")}
+            return {WHOLE: Result(problems, cut_short=say("tool.not_compiled", "what does not compile hides the rest"))}
         listing = ("go", "list", *words[2:], "-e", "-f", _FILES, everything)
         listed = await run_for_output(Call(listing, call.folder, call.variables), processes)
         files = {from_root(line, check.folder, place) for line in listed.lines if line.endswith(".go")}
@@ -77,7 +78,7 @@ def _findings_in(lines: Sequence[str]) -> Iterator[Problem]:
         try:
             lists = [found for package in json.loads(text).values() for found in package.values()]
         except ValueError:
-            raise CannotRun("gave a report that could not be read") from None
+            raise CannotRun(say("tool.unreadable_report", "gave a report that could not be read")) from None
         said = [f"{one['posn']}: {one['message']}" for found in lists if isinstance(found, list) for one in found]
         yield from reading.diagnostics(go.DIAGNOSTIC, said)
 
@@ -85,7 +86,9 @@ def _findings_in(lines: Sequence[str]) -> Iterator[Problem]:
 def compile_errors(lines: Sequence[str], check: Check, place: Place) -> list[Problem]:
     """Those in the project's files. Raises `CannotRun` if a module or a toolchain is missing."""
     if lack := next(filter(_NOT_INSTALLED.search, lines), None):
-        raise CannotRun(f"lacks what `go mod download` or `go mod vendor` installs: {lack.strip()}")
+        raise CannotRun(
+            say("tool.lacks_modules", "lacks what `go mod download` or `go mod vendor` installs: {0}", lack.strip())
+        )
     found = (rooted(one, check.folder, place) for one in reading.diagnostics(go.DIAGNOSTIC, lines))
     return list(dict.fromkeys(one for one in found if not os.path.isabs(one.file)))
 
@@ -121,18 +124,31 @@ def check_of(tool: str, folder: str, packages: Packages, *arguments: str) -> Che
         for path in _LOCAL_PATH.findall(read_source(packages.root / start / name) or "")
     }
     others = tuple(sorted(one for one in named if not is_inside(one, folder) and not one.startswith("..")))
-    return Check(tool, folder, words, depends_on=others, obstacle="" if shutil.which("go") else "go is not on the PATH")
+    return Check(
+        tool,
+        folder,
+        words,
+        depends_on=others,
+        obstacle="" if shutil.which("go") else say("tool.no_go", "go is not on the PATH"),
+    )
 
 
 def call_of(check: Check, place: Place) -> Call:
     """It blocks."""
     folder = place.root / check.folder
     if not (folder / "go.mod").is_file():
-        raise CannotRun(f"has nothing to examine: there is no {joined(check.folder, 'go.mod')}")
+        raise CannotRun(
+            say("tool.nothing_there", "has nothing to examine: there is no {0}", joined(check.folder, "go.mod"))
+        )
     manifests = (place.root / above / name for above in upward(check.folder) for name in ("go.mod", "go.work"))
     pointers = [os.environ.get("GOWORK", ""), *(read_source(one) or "" for one in manifests)]
     if place.is_copy and any(f"{place.project}{os.sep}" in text for text in pointers):
-        raise CannotRun("would read the project, and not its copy, since a module is named by its full path")
+        raise CannotRun(
+            say(
+                "tool.module_by_path",
+                "would read the project, and not its copy, since a module is named by its full path",
+            )
+        )
     return Call(check.words, folder, check.variables | _OFFLINE)
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import Check, Place, Result
 from vagus.plugins.check.project_checks.processes import Finished
 from vagus.plugins.check.project_checks.tools.compiled.go import compile_errors
@@ -64,7 +65,7 @@ class Events:
             results[file] = Result(
                 problems=tuple(self._placed(problems[test], test, file) for test in ("", *own) if test in problems),
                 passed=tuple(f"{file}::{test}" for test in own if states[test] == "pass"),
-                cut_short="a crash ended the package's tests" if has_crashed else "",
+                cut_short=say("tool.package_crashed", "a crash ended the package's tests") if has_crashed else "",
             )
         return results
 
@@ -81,7 +82,10 @@ class Events:
     def _not_built(self, file: str) -> Result:
         errors = compile_errors(self._building, self._check, self._place)
         if errors:
-            return Result(tuple(replace(one, part=file) for one in errors), cut_short="it does not compile")
+            return Result(
+                tuple(replace(one, part=file) for one in errors),
+                cut_short=say("tool.does_not_compile", "it does not compile"),
+            )
         if any(_ALL_EXCLUDED in line for line in self._building):
             return Result()
         raise Finished(self._status, self._building).crash()

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from vagus import Value
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import Check, Place
 from vagus.plugins.check.project_checks.processes import CannotRun
 from vagus.plugins.check.project_checks.tools.tree_paths import is_inside, joined
@@ -19,7 +20,14 @@ class Build(Value):
     source: str
 
     def obstacle(self) -> CannotRun:
-        return CannotRun(f"failed, but it reads {self.output}, which was not built from what is in {self.source}")
+        return CannotRun(
+            say(
+                "tool.stale_build",
+                "failed, but it reads {0}, which was not built from what is in {1}",
+                self.output,
+                self.source,
+            )
+        )
 
 
 def outdated_builds(check: Check, place: Place) -> list[Build]:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
+from vagus.bus.topics.sentences import Sentence, say, words_of_error
 from vagus.plugins.check.project_checks.checks import Check, Place
 from vagus.plugins.check.project_checks.processes import Call, CannotRun
 from vagus.plugins.toolkit.source.files import read_bytes
@@ -34,18 +35,18 @@ def package_folder(start: Path, package: str) -> Path | None:
     return next((one.resolve() for one in candidates if os.path.isfile(one / "package.json")), None)
 
 
-def obstacle_to(start: Path, package: str) -> str:
+def obstacle_to(start: Path, package: str) -> str | Sentence:
     if package_folder(start, package):
         return ""
     if any(os.path.isfile(folder / ".pnp.cjs") for folder in (start, *start.parents)):
-        return f"{package} is installed by Yarn's Plug'n'Play, which vagus cannot run"
-    return f"{package} is not installed in node_modules"
+        return say("tool.pnp", "{0} is installed by Yarn's Plug'n'Play, which vagus cannot run", package)
+    return say("tool.not_in_node_modules", "{0} is not installed in node_modules", package)
 
 
 def required_folder(check: Check, place: Place, package: str) -> Path:
     if folder := package_folder(place.project / check.folder, package):
         return folder
-    raise CannotRun(f"needs {package}, which is not installed in node_modules")
+    raise CannotRun(say("tool.needs_package", "needs {0}, which is not installed in node_modules", package))
 
 
 def program_of(check: Check, place: Place, package: str) -> str:
@@ -54,7 +55,7 @@ def program_of(check: Check, place: Place, package: str) -> str:
     programs = _manifest_in(folder).bin
     script = programs if isinstance(programs, str) else programs.get(check.words[1])
     if script is None:
-        raise CannotRun(f"is not among the programs of the installed {package}")
+        raise CannotRun(say("tool.not_in_package", "is not among the programs of the installed {0}", package))
     return str(folder / script)
 
 
@@ -89,4 +90,6 @@ def decoded(data: bytes, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(data, type=shape)
     except (msgspec.MsgspecError, UnicodeError) as error:
-        raise CannotRun(f"gave an answer that could not be read: {error}") from None
+        raise CannotRun(
+            say("tool.unreadable_answer", "gave an answer that could not be read: {0}", words_of_error(error))
+        ) from None

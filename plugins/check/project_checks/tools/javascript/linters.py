@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import Check
 from vagus.plugins.check.project_checks.tools.javascript import installed, workspace
 from vagus.plugins.check.project_checks.tools.javascript.file_tool import FileTool
@@ -12,7 +13,7 @@ from vagus.plugins.check.project_checks.tools.javascript.scripts import Options,
 from vagus.plugins.check.project_checks.tools.tree_paths import is_inside, joined
 from vagus.plugins.check.shared.packages import Packages, upward
 
-SYNTAX_ERROR = "a syntax error kept it from applying its rules"
+SYNTAX_ERROR = say("tool.syntax_stops_rules", "a syntax error kept it from applying its rules")
 
 
 class Linter(FileTool):

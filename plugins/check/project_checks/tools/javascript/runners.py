@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from vagus import Value
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import Check, Order, Place, Result
 from vagus.plugins.check.project_checks.processes import Processes
 from vagus.plugins.check.project_checks.tools.javascript import builds, suites, workspace
@@ -22,7 +23,7 @@ from vagus.plugins.toolkit.source.stacks import is_library_path, path_of_file_ur
 _SETTINGS = re.compile(r"(?:^|/)(?:(?:vitest|vite|jest|babel)\.[^/]*|tsconfig[^/]*\.json|\.babelrc|\.swcrc)$")
 _DOCUMENTS = (".md", ".rst")
 _QUOTED = re.compile(r"""['"]([^'"\n]+)['"]""")
-_NOT_LOADED = "the test file failed outside its tests"
+_NOT_LOADED = say("tool.test_file_failed", "the test file failed outside its tests")
 
 
 class Outcome(Value):

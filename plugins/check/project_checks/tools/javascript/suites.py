@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from vagus import Value
+from vagus.bus.topics.sentences import Sentence, say
 from vagus.plugins.check.project_checks.checks import Check
 from vagus.plugins.check.project_checks.tools.javascript import workspace
 from vagus.plugins.check.project_checks.tools.javascript.installed import obstacle_to
@@ -223,10 +224,12 @@ def _node_suites(packages: Packages, folder: str) -> Iterator[Suite]:
         yield Suite(check, () if is_unbounded else tuple(one for operands in named for one in operands), True)
 
 
-def _obstacle_in(use: Use, options: Words) -> str:
+def _obstacle_in(use: Use, options: Words) -> str | Sentence:
     """Without what a wrapper or the shell gives them, tests might use the database of the developer's own app."""
     if use.wrapper:
-        return f"the script {use.script} runs it through {use.wrapper}, which vagus does not run"
+        return say(
+            "tool.wrapped", "the script {0} runs it through {1}, which vagus does not run", use.script, use.wrapper
+        )
     if any("$" in text for text in (*use.variables.values(), *values_of(options, "-c", "--config", "--env-file"))):
-        return f"the script {use.script} gives it values that only a shell can work out"
+        return say("tool.shell_values", "the script {0} gives it values that only a shell can work out", use.script)
     return ""

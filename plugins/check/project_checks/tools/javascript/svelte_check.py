@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result
 from vagus.plugins.check.project_checks.processes import CannotRun, Processes
 from vagus.plugins.check.project_checks.tools.javascript import installed, workspace
@@ -44,7 +45,7 @@ class SvelteCheck(Tsc):
             raise finished.crash()
         problems = tuple(as_in_project(_problem(one), check, place) for one in map(_ERROR.match, finished.lines) if one)
         if of_settings := next((one for one in problems if one.file.endswith(".json")), None):
-            raise CannotRun(f"cannot use its settings: {of_settings.message}")
+            raise CannotRun(say("tool.bad_settings", "cannot use its settings: {0}", of_settings.message))
         config = next(iter(values_of(check.words, "--tsconfig")), "tsconfig.json")
         sources = read_config(place.root, joined(check.folder, config)).sources_among(order.changed)
         read = tuple(path for path in order.changed if path in sources and is_inside(path, check.folder))

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from vagus import Value
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finished, Processes
 from vagus.plugins.check.project_checks.tools.javascript import builds, installed, workspace
@@ -23,7 +24,7 @@ from vagus.plugins.check.shared.output.readers.reading import diagnostics
 from vagus.plugins.check.shared.packages import Packages
 
 _SETTINGS = re.compile(r"(?:^|/)[jt]sconfig[^/]*\.json$")
-_SYNTAX_ERROR = "a syntax error kept it from checking types"
+_SYNTAX_ERROR = say("tool.syntax_stops_types", "a syntax error kept it from checking types")
 #: The parser's codes. The checker has some below 2000 too, so this may also match a run that was complete.
 _SYNTAX_CODE = re.compile(r"TS(?:1[01]\d\d|138[12]|143[4-9]|1472|1700[28]|1701[45]|2657):")
 _UNPLACED_ERROR = re.compile(r"error (TS\d+: .*)")
@@ -108,11 +109,11 @@ def _read_output(finished: Finished, check: Check, order: Order, place: Place) -
     of_settings = [found[1] for found in map(_UNPLACED_ERROR.match, finished.lines) if found]
     of_settings += [one.message for one in problems if _SETTINGS.search(one.file) or one.file == _config_of(check)]
     if of_settings:
-        raise CannotRun(f"cannot use its settings: {of_settings[0]}")
+        raise CannotRun(say("tool.bad_settings", "cannot use its settings: {0}", of_settings[0]))
     if not listed or (finished.status and not problems):
         raise finished.crash()
     if unbuilt := next((one for one in problems if one.message.startswith(_NOT_BUILT)), None):
-        raise CannotRun(f"needs a referenced project to be built: {unbuilt.message}")
+        raise CannotRun(say("tool.unbuilt_reference", "needs a referenced project to be built: {0}", unbuilt.message))
     references = with_references(place.root, _config_of(check))[1:]
     for build in builds.outdated_builds(check, place) if problems else ():
         is_of_reference = any(one.output == build.output for one in references)
@@ -120,7 +121,13 @@ def _read_output(finished: Finished, check: Check, order: Order, place: Place) -
             raise build.obstacle()
     for reference in references:
         if _is_output_misleading(reference, place, listed, problems):
-            raise CannotRun(f"reads what {reference.path} builds, which is missing or older than its sources")
+            raise CannotRun(
+                say(
+                    "tool.stale_reference",
+                    "reads what {0} builds, which is missing or older than its sources",
+                    reference.path,
+                )
+            )
     is_cut = any(_SYNTAX_CODE.match(one.message) for one in problems)
     read = tuple(path for path in order.changed if path in listed)
     return Result(tuple(problems), read=read, cut_short=_SYNTAX_ERROR if is_cut else "")

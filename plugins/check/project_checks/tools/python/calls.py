@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import Check, Place
 from vagus.plugins.check.project_checks.processes import Call, CannotRun
 from vagus.plugins.check.project_checks.tools.python.environments import environment_of, on_path
@@ -32,9 +33,9 @@ def plain_call(check: Check, place: Place) -> Call:
         is_the_environments = environment and not environment.prefix
         found = (environment.find(program) if environment and is_the_environments else None) or on_path(program)
     if not found:
-        raise CannotRun(f"could not be started: {program} is no longer installed")
+        raise CannotRun(say("tool.uninstalled", "could not be started: {0} is no longer installed", program))
     if not (place.root / check.folder).is_dir():
-        raise CannotRun(f"has nothing to examine: there is no {check.folder}")
+        raise CannotRun(say("tool.nothing_there", "has nothing to examine: there is no {0}", check.folder))
     return Call((found, *arguments), place.root / check.folder, variables)
 
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from vagus import Value
+from vagus.bus.topics.sentences import Words, say
 from vagus.plugins.check.project_checks.tools.python.projects import Project
 from vagus.plugins.check.project_checks.tools.tree_paths import joined, relative
 from vagus.plugins.check.shared.managed_environments import managed_environments
@@ -62,7 +63,7 @@ def on_path(program: str) -> str | None:
 
 class Program(Value):
     words: tuple[str, ...]
-    obstacle: str = ""
+    obstacle: Words = ""
 
 
 def checker_of(project: Project, tool: str) -> Program | None:
@@ -76,7 +77,11 @@ def checker_of(project: Project, tool: str) -> Program | None:
     return Program((tool,), "" if on_path(tool) else not_installed(tool, environment))
 
 
-def not_installed(package: str, environment: Environment | None) -> str:
+def not_installed(package: str, environment: Environment | None) -> Words:
     if environment:
-        return f"{package} is not installed in {environment.name}"
-    return f"{package} is not installed: the project has no virtual environment, and it is not on the PATH"
+        return say("tool.not_installed", "{0} is not installed in {1}", package, environment.name)
+    return say(
+        "tool.no_environment",
+        "{0} is not installed: the project has no virtual environment, and it is not on the PATH",
+        package,
+    )

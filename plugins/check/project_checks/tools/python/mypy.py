@@ -11,6 +11,7 @@ from pathlib import Path
 
 import trio
 
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, Finished, Processes
 from vagus.plugins.check.project_checks.tools.python.calls import python_call
@@ -158,6 +159,6 @@ def _result_of(finished: Finished, check: Check, order: Order, place: Place) -> 
         if str(place.project / path) in loaded:
             raise read_live_code(path)
     if reading.is_partial:
-        return Result(problems, cut_short="an error kept it from checking the rest")
+        return Result(problems, cut_short=say("tool.error_stops_rest", "an error kept it from checking the rest"))
     sources = {from_root(one[1], check.folder, place) for one in map(_SOURCE.match, finished.lines) if one}
     return Result(problems, read=tuple(path for path in order.changed if path in sources))

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import trio
 
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finished, Processes
 from vagus.plugins.check.project_checks.tools.python.calls import python_call
@@ -39,7 +40,7 @@ _DOWNLOAD_NOTHING = {
     "PYRIGHT_PYTHON_NODE_VERSION": "",
     "npm_config_offline": "true",
 }
-_NO_NODE = "needs Node.js, which is not on the PATH"
+_NO_NODE = say("tool.no_node", "needs Node.js, which is not on the PATH")
 #: Only with these does it say which files it checked, and which it imported.
 _TELL_ALL = ("--stats", "--verbose", "--dependencies")
 _CHECKED = re.compile(r"\d+ms: (.+)")
@@ -112,7 +113,7 @@ def _result_of(finished: Finished, check: Check, order: Order, place: Place) -> 
         found = {one[1] for one in map(pattern.fullmatch, finished.lines) if one}
         return {os.path.normpath(path_of_file_url(one) if one.startswith("file:") else unquote(one)) for one in found}
 
-    if _NO_NODE in finished.lines:
+    if _NO_NODE.text in finished.lines:
         raise CannotRun(_NO_NODE)
     reading = python_checks.PYRIGHT.read(finished.lines)
     checked = {from_root(path, check.folder, place) for path in paths_of(_CHECKED)}

@@ -8,6 +8,7 @@ import msgspec
 import trio
 
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.project_checks.checks import Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, Processes
 from vagus.plugins.check.project_checks.tools.python.calls import plain_call
@@ -84,7 +85,9 @@ class Ruff(Tool):
                 results[file] = Result(
                     problems=tuple(one.as_problem(file) for one in own if one.counts),
                     read=(file,),
-                    cut_short="a syntax error hides the rest" if any(one.code in _SYNTAX for one in own) else "",
+                    cut_short=say("tool.syntax_hides_rest", "a syntax error hides the rest")
+                    if any(one.code in _SYNTAX for one in own)
+                    else "",
                 )
         return results
 

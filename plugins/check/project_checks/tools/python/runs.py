@@ -14,6 +14,7 @@ from vagus import Value
 from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.probes import Coverage
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import Words, say
 from vagus.plugins.check.project_checks.checks import Check, Order, Place, Result
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finished, Processes
 from vagus.plugins.check.project_checks.tools.python.calls import python_call
@@ -30,7 +31,7 @@ _NO_SERVICE = re.compile(
     r"|ServerSelectionTimeoutError|redis\.exceptions\.ConnectionError|DockerException|Connect call failed"
 )
 _SYSTEM_CHECK = re.compile(r"\S.*: \(\w+\.[EC]\d+\) .*")
-_NOT_LOADED = "it could not be loaded"
+_NOT_LOADED = say("tool.not_loaded", "it could not be loaded")
 _CAUSE_CHARACTERS = 200
 
 
@@ -174,6 +175,6 @@ def _is_own(file: str) -> bool:
     return not (os.path.isabs(file) or is_library_path(file) or os.path.basename(file) == "manage.py")
 
 
-def _lack_of_service(problem: Problem) -> str:
+def _lack_of_service(problem: Problem) -> Words:
     cause = cut(problem.message, _CAUSE_CHARACTERS)
-    return f"could not reach a service that the tests need: {quoted(cause, len(cause))}"
+    return say("tool.no_service", "could not reach a service that the tests need: {0}", quoted(cause, len(cause)))

@@ -16,4 +16,15 @@ export const WORDS = {
 };
 
 export const SENTENCES = {
+  "answerer.any": "某个插件",
+  "answerer.one_of": "插件 {0}、{1} 中的一个",
+  "answerer.named": "插件 {0}",
+  "answerer.silent": "{0} 出错或没有及时响应",
+  "answerer.not_loaded": "{0} 加载失败",
+  "answerer.stopped": "{0} 已停止",
+  "answerer.state": "{0} 的状态是 {1}",
+  "turns.unknown": "没有编号为 {0} 的轮次。只保留最近的 {1} 个。",
+  "answerer.off": "{0} 已关闭",
+  "answerer.changes_missing": "可能遗漏了一些修改：{0}",
+  "answerer.not_ready": "{0} 尚未就绪",
 };

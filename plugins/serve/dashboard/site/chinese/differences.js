@@ -1,0 +1,38 @@
+// How a page or a reply differs from before the changes.
+
+export const WORDS = {};
+
+export const SENTENCES = {
+  "page.likely": "{0}（可能在 {1}:{2}）",
+  "page.renamed_field": "{0} 的响应把“{2}”改成了“{1}”，而 {3} 仍在读取旧字段",
+  "page.field_gone": "{0} 的响应不再有“{1}”，而 {2} 仍在读取它",
+  "page.and_more": "（另有 {0} 处）",
+  "page.at_width": "宽 {0} px 时，{1}",
+  "page.gone": "{0} 不见了",
+  "page.list_emptied": "{0} 原有 {1}，现在一个也没有",
+  "page.chart_emptied": "{0} 原来画了 {1} 个图形，现在一个也没有",
+  "page.blank": "{0}{1} 原有文字，现在是空白",
+  "page.left_rows": "{0} 从 {1}中消失了",
+  "page.widest": "：{0} 宽 {1} px",
+  "page.cut_off": "被截去",
+  "page.scrolls": "可滚动",
+  "page.overflow_before": "，原来是 {0}",
+  "page.sideways": "页面横向{0} {1} px{2}{3}",
+  "page.contrast": "对比度从 {0} 降到了 {1}",
+  "page.text_in": "{1}{2} 中的文字“{0}”",
+  "page.invisible": "{0}看不见：{1}",
+  "page.unreachable": "点击不再能到达 {0}{1}",
+  "page.no_pointer_events": "{0}，因为它不接收指针事件",
+  "page.invisible_cover": "{0}，因为不可见的 {1} 盖住了它",
+  "page.covered": "{0}，因为 {1} 盖住了它",
+  "page.hidden": "被隐藏了",
+  "page.out_of_sight": "看不到了，尺寸为 {0} × {1} px",
+  "page.text_collapsed": "含有文字“{2}”的 {0} {1}{3}",
+  "page.collapsed": "{0} 原来是 {1} × {2} px，现在塌陷了",
+  "page.styles_lost": "页面仍在使用类 {0}，但它们的样式规则已丢失",
+  "page.variable_undefined": "页面样式用到了 {0}，但没有地方定义它",
+  "page.request_gone": "不再发送 {0}",
+  "page.raw_key": "{0} 显示了未翻译的键“{1}”{2}",
+  "page.odd_text": "{0} 显示了“{1}”",
+  "page.dialog_shut": "{0} 不再能打开",
+};
