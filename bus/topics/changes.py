@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.agent import Agent, Conversation, Time
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Sentence
 
 Revision = Annotated[int, Meta(ge=0)]
 #: What ties a change to its author. reported: an editing tool said so. named: a command that says it writes the file
@@ -119,9 +119,10 @@ class Changes(Value):
     #: The files that changed, and are now as they were.
     undone: tuple[str, ...] = ()
     #: Why changes in the range may be missing or lack their `detail`; empty if none are.
-    gap: Words = ""
+    gap: str = ""
     #: The conversations that have put a file back as it was, after somebody else changed it.
     undoers: tuple[str, ...] = ()
+    coded: tuple[Sentence, ...] = ()
 
 
 class ListChanges(Query[Changes]):

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.check import Url
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Sentence
 from vagus.bus.topics.servers import Permit
 
 
@@ -66,7 +66,8 @@ class LoginStatus(Value):
     user: str = ""
     place: str = ""
     #: Why the session is not being renewed, and what would help. It may quote the app.
-    obstacle: Words = ""
+    obstacle: str = ""
+    coded: tuple[Sentence, ...] = ()
 
 
 class SaveLogin(Query[LoginStatus]):

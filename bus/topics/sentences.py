@@ -51,13 +51,14 @@ def _joined(code: str, separator: str, parts: Iterable[Words]) -> Sentence:
 
 
 def edited(words: Words, edit: Callable[[str], str]) -> Words:
-    """With an edit such as masking applied to the text, and to each value too if it changes the text."""
+    """With an edit such as masking applied to its text and its values. No value keeps what the text has lost."""
     text = edit(str(words))
     if isinstance(words, str):
         return text
     if text == words.text:
         return words
-    return Sentence(words.code, text, tuple(edited(value, edit) for value in words.values))
+    values = tuple(edited(value, edit) for value in words.values)
+    return Sentence(words.code, text, values) if all(str(value) in text for value in values) else text
 
 
 def words_of_error(error: BaseException) -> Words:
@@ -66,7 +67,12 @@ def words_of_error(error: BaseException) -> Words:
 
 def coded(*words: object) -> tuple[Sentence, ...]:
     """For a struct's field ``coded``: those that have a code, each once."""
-    return tuple(dict.fromkeys(one for one in words if isinstance(one, Sentence)))
+    return tuple(dict.fromkeys(one for one in words if isinstance(one, Sentence) and one))
+
+
+def with_its_code(text: str, sentences: Iterable[Sentence]) -> Words:
+    """The reverse of `coded`, for one of a struct's texts."""
+    return next((one for one in sentences if one.text == text), text)
 
 
 def without_codes(answer: Any) -> Any:

@@ -104,6 +104,7 @@ def test_the_dashboard_shows_a_loss_and_a_contradictions_pictures(open_garden):
         expect(page.locator("[data-key='Differences']")).to_contain_text("ul#plants had 2 items")
         rig.apply(TOO_WIDE)
         rig.stop()
+        expect(page.locator("#check .pair figcaption")).to_have_text(["Before", "After"])
         page.click("#check.broken li a")
         expect(page.locator(".pictures figcaption")).to_have_text(["Before", "After"])
         page.wait_for_function("[...document.querySelectorAll('.pictures img')].every(one => one.naturalWidth === 390)")

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx2
@@ -54,6 +55,10 @@ def edit(project, path, text):
     project.write({path: text})
     now = time.time()
     find(project, now)
+    return await_served(project, path, now)
+
+
+def await_served(project, path, now):
     authors = {"agent": None, "conversation": None, "conversations": []}
     change = {"path": path, "kind": "changed", "time": now, "first_time": now, "revision": 1, **authors}
     return project.ask("servers.await_served", changes=[change])
@@ -102,6 +107,20 @@ def test_a_trusted_server_is_started_follows_each_edit_and_ends_with_a_killed_da
 
     project.kill()
     eventually(lambda: not is_listening(port_of(found)))
+
+
+def test_whoever_asks_during_a_restart_waits_for_it(project):
+    """Each probe asks for itself. One that was told that the edit is not served would leave it untried."""
+    serve(project, {"app.py": APP, "templates/home.html": "<h1>one</h1>"}, FLASK)
+    project.run("trust", "--yes")
+    find(project)
+    loading = project.root.parent / "loading"
+    project.write({"app.py": f"import time\nopen({str(loading)!r}, 'w').close()\ntime.sleep(2)\n{APP}"})
+    now = time.time()
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(await_served, project, "app.py", now)
+        eventually(loading.exists)
+        assert await_served(project, "app.py", now) == first.result() == []
 
 
 def test_a_failed_command_waits_for_a_change_and_a_running_one_gives_way(project):

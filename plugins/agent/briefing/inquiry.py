@@ -9,7 +9,7 @@ from vagus import Actor, AnswerFailed, NoAnswerer, QueryTimeout, Refused, VagusE
 from vagus.bus.topics.briefing import BeforeStop, Brief, GatherNotes, Note, Readiness
 from vagus.bus.topics.changes import Changes, ListChanges, MarkTree
 from vagus.bus.topics.check import Verdict
-from vagus.bus.topics.sentences import Words, say, words_of_error
+from vagus.bus.topics.sentences import Words, say, with_its_code, words_of_error
 from vagus.plugins.agent.briefing.memory import Conversation
 from vagus.plugins.toolkit.answerers import RollCall, Silent, no_answer_from, one_of
 
@@ -79,7 +79,7 @@ class Inquiry:
         # The memory keeps only the latest files, and the tracker none that git ignores.
         tracked = [change.path for change in reversed(listed.changes)]
         self._found.edited = tuple(dict.fromkeys([*tracked, *self._memory.edits]))
-        return Refused(listed.gap) if listed.gap else failure
+        return Refused(with_its_code(listed.gap, listed.coded)) if listed.gap else failure
 
     def _explain(self, tracker_error: VagusError) -> None:
         is_named = any(one.plugin == TRACKER for one in self._silent)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from vagus import Actor
 from vagus.bus.topics.changes import Change, Changes, ListChanges
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Words, with_its_code
 from vagus.plugins.check.app_check.compare import ChangesSince
 from vagus.plugins.check.app_check.lines import ChangedCode, changed_code
 from vagus.plugins.check.shared.authorship import is_handwritten_code
@@ -47,7 +47,9 @@ class TreeAt:
         # That a large merge of some hours ago was not compared line by line is no longer a gap.
         without_lines = [change for change in listed.changes if change.kind != "deleted" and not change.lines]
         is_past = bool(without_lines) and all(change.lines or change.kind == "deleted" for change in recent)
-        return cls(owner, revision, recent, now - AGENTS_SECONDS, "" if is_past else listed.gap)
+        return cls(
+            owner, revision, recent, now - AGENTS_SECONDS, "" if is_past else with_its_code(listed.gap, listed.coded)
+        )
 
     async def since(self, revision: int) -> tuple[Change, ...]:
         if revision >= self.revision:

@@ -23,7 +23,7 @@ from vagus.bus.topics.logins import (
     SignInResult,
     SignInWithBrowser,
 )
-from vagus.bus.topics.sentences import say
+from vagus.bus.topics.sentences import coded, say
 from vagus.plugins.check.app_login import storage_state, tokens, typed
 from vagus.plugins.check.app_login.client import AppClient
 from vagus.plugins.check.app_login.pacing import MOST_UNCLEAR_ATTEMPTS, Pacing
@@ -58,7 +58,7 @@ class AppLogin(Actor):
         self._failure = ""
 
     def status_warnings(self) -> Sequence[str]:
-        obstacle = str(self._status().obstacle)
+        obstacle = self._status().obstacle
         return [f"{obstacle[0].upper()}{obstacle[1:]}."] if obstacle else []
 
     @on(TreeChanged)
@@ -149,7 +149,8 @@ class AppLogin(Actor):
                     "`vagus check login --user NAME --password-stdin` starts it again",
                     login.rejection,
                 )
-            return LoginStatus("password", login.user, login.address.place if login.address else "", obstacle)
+            place = login.address.place if login.address else ""
+            return LoginStatus("password", login.user, place, str(obstacle), coded(obstacle))
         if replace(self._session, headers={}) != Session():
             return LoginStatus("session")
         return LoginStatus("headers" if self._session.headers else "none")

@@ -58,6 +58,11 @@ class Access:
                 self._searches, self._last_query = self._searches + 1, query
             return self.found
 
+    async def await_search(self) -> None:
+        """While one waits for a server to come back, no listener is known, as if nothing ran the server's code."""
+        async with self._searching:
+            pass
+
     async def catch_up(self) -> None:
         """Starts vagus's own servers anew if the app would fail on them through no fault of its own."""
         async with self._catching_up:

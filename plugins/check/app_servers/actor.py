@@ -191,6 +191,7 @@ class ServerKeeper(Actor):
 
     @answers(AwaitServed)
     async def await_served(self, query: AwaitServed) -> tuple[str, ...]:
+        await self._access.await_search()
         servers, ports = self._servers, self._servers.own
 
         def crashed_at(listener: Listener) -> float:

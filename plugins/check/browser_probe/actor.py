@@ -11,7 +11,7 @@ from vagus.bus.topics.check import AllowWrites, CheckSetup, DescribeCheck
 from vagus.bus.topics.logins import DescribeLogin, GetSession, LoginChanged, Session, SignInResult, SignInWithBrowser
 from vagus.bus.topics.probes import ListSubjects, Observation, Subjects, SubjectsChanged, TryAbandoned, TrySubject
 from vagus.bus.topics.routes import ReadRoutes
-from vagus.bus.topics.sentences import as_clauses, say, words_of_error
+from vagus.bus.topics.sentences import as_clauses, say, with_its_code, words_of_error
 from vagus.bus.topics.servers import AppServer, AppServers, FindServers, MayWrite, ServerChanged, SetWrites
 from vagus.plugins.check.browser_probe import limits, store
 from vagus.plugins.check.browser_probe.agenda import Agenda
@@ -104,7 +104,7 @@ class BrowserProbe(Actor):
             listing = _joined(listing, await app.list_subjects(query))
             await app.stored.save(app.site)
         if login := await self.try_ask(DescribeLogin()):
-            listing = replace(listing, obstacle=login.obstacle or listing.obstacle)
+            listing = replace(listing, obstacle=with_its_code(login.obstacle, login.coded) or listing.obstacle)
         return listing
 
     @answers(TrySubject)

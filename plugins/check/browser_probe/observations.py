@@ -55,7 +55,7 @@ def observation_of(
         stale=dict(site.stale),
         inputs={f"{reply.method} {reply.url}": reply.shape for reply in outcome.replies if reply.shape},
         steps=outcome.steps,
-        routes=run.routes,
+        routes=tuple(dict.fromkeys(answered_in(outcome, origin))),
         picture=outcome.screenshot,
     )
 

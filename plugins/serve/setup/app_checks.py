@@ -50,8 +50,8 @@ def _login(client: Client) -> Iterator[Check]:
     except VagusError as error:
         yield Check("login", "note", f"it cannot be tried: {error}")
         return
-    if obstacle := str(login.obstacle):
-        yield Check("login", "fail", obstacle, "" if "`vagus check login" in obstacle else _SIGN_IN)
+    if login.obstacle:
+        yield Check("login", "fail", login.obstacle, "" if "`vagus check login" in login.obstacle else _SIGN_IN)
     elif login.kind == "password":
         yield Check("login", "ok", f"signed in as {login.user}")
     elif verdict and (wall := login_wall(verdict)):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from vagus.bus.topics.changes import Changes, ListChanges
-from vagus.bus.topics.sentences import Words, as_clauses, say
+from vagus.bus.topics.sentences import Words, as_clauses, coded, say
 from vagus.plugins.tree.change_tracker import history
 from vagus.plugins.tree.change_tracker.details import Details
 from vagus.plugins.tree.change_tracker.history import Claim, Span
@@ -50,7 +50,8 @@ async def list_changes(query: ListChanges, tree: Tree, details: Details, refusal
             )
             gaps.append(say("changes.no_lines", "it is not known which lines changed in {0}", named))
     undoers = dict.fromkeys(span.undoer for span in spans if span.undoer)
-    return Changes(tuple(changes), revision, tuple(undone), gap=as_clauses(gaps) or "", undoers=tuple(undoers))
+    gap = as_clauses(gaps)
+    return Changes(tuple(changes), revision, tuple(undone), gap.text, tuple(undoers), coded(gap))
 
 
 def _to_compare(spans: list[Span]) -> list[Span]:

@@ -12,10 +12,12 @@ import * as reasons from "./chinese/reasons.js";
 import * as tools from "./chinese/tools.js";
 import * as usage from "./chinese/usage.js";
 
-const PARTS = [briefing, bus, check, code, differences, frame, incidents, lessons, reasons, tools, usage];
+const VIEWS = [briefing, bus, check, code, frame, incidents, lessons, usage];
 
 /** The page's own words, by their English. @type {Map<string, string>} */
-export const WORDS = new Map(PARTS.flatMap((part) => Object.entries(part.WORDS)));
+export const WORDS = new Map(VIEWS.flatMap((view) => Object.entries(view.WORDS)));
 
 /** What the daemon says, by its code. @type {Map<string, string>} */
-export const SENTENCES = new Map(PARTS.flatMap((part) => Object.entries(part.SENTENCES)));
+export const SENTENCES = new Map(
+  [...VIEWS, differences, reasons, tools].flatMap((part) => Object.entries(part.SENTENCES)),
+);

@@ -11,11 +11,12 @@ import { incidents } from "./incidents.js";
 import { isTyping, markOutdated, markShown, onKey } from "./keys.js";
 import { lessons } from "./lessons.js";
 import { leaveDetail, revealDetail, unpin } from "./split.js";
+import { turns } from "./turns.js";
 import { usage } from "./usage.js";
 import { IS_DEMO, language, reasonOf, t } from "./words.js";
 
 /** @type {Record<string, import("./elements.js").View>} */
-const VIEWS = { incidents, briefing, usage, code, lessons, bus };
+const VIEWS = { incidents, turns, briefing, usage, code, lessons, bus };
 // However many events come, a view is drawn at most this often.
 const PAUSE_MS = 400;
 

@@ -1,7 +1,5 @@
 // How a page or a reply differs from before the changes.
 
-export const WORDS = {};
-
 export const SENTENCES = {
   "page.likely": "{0}（可能在 {1}:{2}）",
   "page.renamed_field": "{0} 的响应把“{2}”改成了“{1}”，而 {3} 仍在读取旧字段",

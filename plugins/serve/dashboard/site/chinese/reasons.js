@@ -1,7 +1,5 @@
 // What the check did not examine, and why.
 
-export const WORDS = {};
-
 export const SENTENCES = {
   "check.no_probe": "已启用的插件都无法检查此项目",
   "check.lost_changes": "修改记录已丢失，不知道此前改了什么",
@@ -22,7 +20,7 @@ export const SENTENCES = {
   "check.no_picture": "该操作路径没有失败步骤的截图。",
   "check.without_effect": "与修改前的代码比较了 {1}，对 {0} 的修改没有改变任何页面",
   "check.lines_unknown": "不知道它的哪些行有修改",
-  "check.not_known_to_run": "不知道有{0}会运行 {1}",
+  "check.not_known_to_run": "没有已知的{0}会运行 {1}",
   "check.only_loaded": "它已加载，但不知道哪些行运行过",
   "check.not_loaded": "没有{0}加载它",
   "check.not_run": "没有{0}运行 {1}",

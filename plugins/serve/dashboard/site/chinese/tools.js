@@ -1,7 +1,5 @@
 // Why one of the project's own checks gave no verdict.
 
-export const WORDS = {};
-
 export const SENTENCES = {
   "tool.untouched": "没有修改涉及它",
   "tool.not_yet": "它尚未在当前代码上运行",
