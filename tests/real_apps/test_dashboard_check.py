@@ -29,13 +29,13 @@ def test_the_first_view_shows_what_was_reached_what_would_reach_more_and_what_is
         expect(setup.locator("dd[data-key='A login would add'] .mono").first).to_contain_text("/")
         expect(routes.locator(":scope:has(.reached)")).to_have_text(["reachedGET /login"])
 
-        project.run("check", "login", "--user", USER, "--password-stdin", input=PASSWORD)
+        project.run("check", "login", "--user", USER, "--password-stdin", stdin=PASSWORD)
         project.run("check")
         expect(routes.filter(has_text="/desk_aaa/files/{number}").locator(".badge")).to_have_text("reached")
         expect(routes.filter(has_text="POST /desk_aaa/files").locator(".badge")).to_have_text("not reached")
         expect(setup).to_contain_text(f"the password of {USER}")
         expect(setup).not_to_contain_text("A login would add")
-        expect(page.locator("#journeys .badge").first).to_have_text("passed")
+        expect(page.locator("#journeys > p")).to_contain_text("passed")
 
         project.run("stop")
         project.write({"desks/__init__.py": "NAME = 'desks'\n"})

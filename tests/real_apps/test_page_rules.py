@@ -137,7 +137,7 @@ def test_a_contradiction_holds(bench, name):
     edit, said = HOLDING[name]
     (fault,) = [one for one in bench.faults(edit) if one.holds]
     assert fault.rule == name.split()[0]
-    assert said in fault.text
+    assert said in str(fault.text)
 
 
 TOLD = {
@@ -168,7 +168,7 @@ def test_a_loss_is_only_told(bench, name):
     edit, said = TOLD[name]
     faults = bench.faults(edit)
     assert not any(one.holds for one in faults)
-    assert [one for one in faults if one.rule == name.split()[0] and said in one.text], faults
+    assert [one for one in faults if one.rule == name.split()[0] and said in str(one.text)], faults
 
 
 @pytest.mark.parametrize(("classes", "holds"), [("hover:bg-sky focus:ring", True), ("hover:text-black", False)])
@@ -180,7 +180,7 @@ def test_a_text_that_may_show_on_hover_is_only_told(bench, classes, holds):
 def test_a_main_that_scrolls_sideways_holds_unless_the_edit_made_it_a_scroller(bench):
     scroller, wider = "main { overflow-y: auto; }\n", ("style.css", "padding: 0;", "width: 500px;")
     (fault,) = bench.faults(wider, before=APP | {"style.css": scroller + APP["style.css"]})
-    assert (fault.holds, "sideways by 110 px" in fault.text) == (True, True)
+    assert (fault.holds, "sideways by 110 px" in str(fault.text)) == (True, True)
     assert [one.holds for one in bench.faults(wider, ("style.css", ":root", scroller + ":root"))] == [False]
 
 
@@ -199,7 +199,7 @@ def test_a_key_that_the_page_shows_is_not_quoted(bench):
     key = "93360aeec55b2f390efd97087c2b3afcc3d78b80"
     before = APP | {"index.html": APP["index.html"].replace("Water weekly", key)}
     (fault,) = bench.faults(("style.css", "#555", "#fff"), before=before)
-    assert 'the text "[redacted]" in p.hint' in fault.text
+    assert 'the text "[redacted]" in p.hint' in str(fault.text)
 
 
 def test_a_dialog_that_stays_shut_is_told_without_what_it_held(bench):

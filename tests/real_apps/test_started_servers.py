@@ -79,7 +79,7 @@ def port_of(found):
 def test_a_trusted_server_is_started_follows_each_edit_and_ends_with_a_killed_daemon(project, monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     serve(project, {"app.py": APP, "templates/home.html": "<h1>one</h1>"}, FLASK)
-    assert "`vagus trust`" in find(project)["obstacle"]
+    assert "`vagus trust`" in find(project)["obstacle"]["text"]
     stop = {"agent": "claude", "conversation": "c", "moment": "stop"}
     told = [json.dumps(project.ask("briefing.notes", **stop)).count("`vagus trust`") for _ in range(2)]
     assert told == [1, 0]
@@ -96,7 +96,7 @@ def test_a_trusted_server_is_started_follows_each_edit_and_ends_with_a_killed_da
 
     project.ask("changes.mark")
     assert edit(project, "app.py", f"import missing_module\n{APP}") == ["app.py"]
-    assert "missing_module" in find(project)["obstacle"]
+    assert "missing_module" in find(project)["obstacle"]["text"]
     assert eventually(lambda: [one for one in project.incidents() if one["suspects"]])
 
     assert edit(project, "app.py", APP.replace('"one"', '{}["price"]')) == []
@@ -127,8 +127,8 @@ def test_a_failed_command_waits_for_a_change_and_a_running_one_gives_way(project
     command, starts = [sys.executable, "serve.py"], project.root.parent / "starts"
     serve(project, {"serve.py": PLAIN, "../broken": ""}, f"{shlex.join(command)} {{port}}")
     project.run("trust", "--yes")
-    assert "The database is down." in find(project)["obstacle"]
-    assert "The database is down." in find(project)["obstacle"]
+    assert "The database is down." in find(project)["obstacle"]["text"]
+    assert "The database is down." in find(project)["obstacle"]["text"]
     assert starts.read_text() == "x"
     (project.root.parent / "broken").unlink()
     port = port_of(find(project, time.time()))
@@ -155,7 +155,7 @@ def test_a_failed_command_waits_for_a_change_and_a_running_one_gives_way(project
     port = port_of(find(project))
     project.run("trust", "--revoke")
     eventually(lambda: not is_listening(port))
-    assert "`vagus trust`" in find(project)["obstacle"]
+    assert "`vagus trust`" in find(project)["obstacle"]["text"]
 
 
 def test_code_that_names_the_servers_usual_port_is_not_blamed_for_the_spare_one(project):

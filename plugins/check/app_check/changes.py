@@ -47,9 +47,8 @@ class TreeAt:
         # That a large merge of some hours ago was not compared line by line is no longer a gap.
         without_lines = [change for change in listed.changes if change.kind != "deleted" and not change.lines]
         is_past = bool(without_lines) and all(change.lines or change.kind == "deleted" for change in recent)
-        return cls(
-            owner, revision, recent, now - AGENTS_SECONDS, "" if is_past else with_its_code(listed.gap, listed.coded)
-        )
+        gap = "" if is_past else with_its_code(listed.gap, listed.coded)
+        return cls(owner, revision, recent, now - AGENTS_SECONDS, gap)
 
     async def since(self, revision: int) -> tuple[Change, ...]:
         if revision >= self.revision:

@@ -380,6 +380,7 @@ async def test_a_held_stop_has_its_line_and_its_record(mock_clock):
             told_agent="vagus: broken",
             told_person=f"vagus: Checked: {RAN}. Unchecked: no browser.",
             seconds=3,
+            turn=kernel.published(Briefed)[0].turn,
         )
 
 

@@ -12,7 +12,7 @@ from tests.plugins.tree.tracked import CART, open_tree
 from tests.support.project import commit, git, write_files
 from vagus import Refused
 from vagus.bus.topics.agent import FileEdited
-from vagus.bus.topics.briefing import BeforeStop, Readiness
+from vagus.bus.topics.briefing import BeforeStop
 from vagus.bus.topics.changes import MarkTree
 from vagus.plugins.tree.change_tracker import retention
 from vagus.plugins.tree.change_tracker import tree as tree_module
@@ -153,9 +153,8 @@ async def test_a_tree_of_too_many_files_is_refused_and_an_editors_stop_is_unchec
         with pytest.raises(Refused, match="holds more than 2 files"):
             await tree.kernel.ask(MarkTree())
         assert (await tree.listed(conversation="a")).gap == reason
-        unchecked = [Readiness("change_tracker", (reason,))]
         answers = [await tree.kernel.ask_all(BeforeStop("claude", who)) for who in ("a", "b", "reader")]
-        assert answers == [unchecked, unchecked, [Readiness("change_tracker")]]
+        assert [list(map(str, one.unchecked)) for [one] in answers] == [[reason], [reason], []]
 
         monkeypatch.delenv("VAGUS_MAX_FILES")
         await tree.kernel.ask(MarkTree())

@@ -93,7 +93,7 @@ async def test_a_python_that_reads_a_changed_file_of_the_project_gives_no_verdic
 
 def test_a_failed_step_that_others_follow_may_hide_their_failures(place):
     write_files(place.root, {"my web/package.json": '{"scripts": {"build": "tsc -b && vite build", "types": "tsc"}}'})
-    cut_short = [read(TYPE_ERROR, place.root, f"npm run {name}").cut_short for name in ("build", "types")]
+    cut_short = [str(read(TYPE_ERROR, place.root, f"npm run {name}").cut_short) for name in ("build", "types")]
     assert cut_short == ["it may have stopped at its first failure", ""]
 
 

@@ -80,7 +80,7 @@ def test_a_package_that_is_a_sample_has_no_checks_and_gives_no_targets(tmp_path,
 
 def test_a_tool_that_is_not_installed_has_an_obstacle(tmp_path):
     files = {"a/package.json": package(test="vitest", lint="eslint"), "node_modules/eslint/package.json": {}}
-    obstacles = {name: one.obstacle for name, one in Found(tmp_path, files).checks.items()}
+    obstacles = {name: str(one.obstacle) for name, one in Found(tmp_path, files).checks.items()}
     assert obstacles == {"a: eslint": "", "a: vitest": "vitest is not installed in node_modules"}
 
 
@@ -117,7 +117,8 @@ def test_a_runner_keeps_what_its_tests_need_and_drops_what_watches_or_writes(tmp
 
 @pytest.mark.parametrize("script", ["dotenv -e .env.test -- node --test", "DB=$TEST_DB node --test"])
 def test_tests_are_not_run_without_the_environment_that_their_script_prepares(tmp_path, script):
-    assert "the script test" in Found(tmp_path, {"package.json": package(test=script)}).checks["node:test"].obstacle
+    check = Found(tmp_path, {"package.json": package(test=script)}).checks["node:test"]
+    assert "the script test" in str(check.obstacle)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,9 @@ def find(root):
             install(root / ".venv/bin", "python", *venv)
         packages = Packages(root)
         found = [(tool, check) for tool in TOOLS.values() for check in tool.find(packages)]
-        return {one.name: (one.obstacle or one.text, *filter(None, tool.targets(one, packages))) for tool, one in found}
+        return {
+            one.name: (str(one.obstacle) or one.text, *filter(None, tool.targets(one, packages))) for tool, one in found
+        }
 
     return write_and_find
 
@@ -198,7 +200,7 @@ def test_each_go_module_has_its_own_test_files(find, tmp_path):
 def test_a_go_module_is_affected_by_one_that_replaces_a_dependency(find, root):
     find({"api/go.mod": "replace x => ../core\n", "api/a.go": ""})
     [check] = TOOLS["go vet"].find(Packages(root))
-    assert (check.obstacle, check.depends_on) == ("go is not on the PATH", ("core",))
+    assert (str(check.obstacle), check.depends_on) == ("go is not on the PATH", ("core",))
 
 
 def test_each_cargo_workspace_is_checked_once_if_it_has_a_lock_file(find, tmp_path):

@@ -150,7 +150,7 @@ async def test_a_session_that_has_ended_is_renewed(tmp_path):
 async def test_a_route_that_no_session_opens_does_not_have_it_sign_in_again_and_again(tmp_path):
     async with open_library(tmp_path, BOOKS + LOGIN, session=bearer("old"), next_session=bearer("new")) as library:
         for _ in range(3):
-            assert "login wall" in (await library.tried("GET /api/books")).cut_short
+            assert "login wall" in (await library.tried("GET /api/books")).cut_short.text
         assert library.server.renewals == 1
 
 
@@ -192,7 +192,7 @@ async def test_a_long_poll_is_given_up_and_is_no_problem(tmp_path, monkeypatch):
         it.server.db.news = threading.Event()
         observation = await it.tried("GET /api/poll")
         it.server.db.news.set()
-        assert (observation.cut_short, observation.problems) == ("GET /api/poll was never answered", ())
+        assert (observation.cut_short.text, observation.problems) == ("GET /api/poll was never answered", ())
 
 
 async def test_an_api_with_no_server_is_unchecked(tmp_path):
