@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.agent import Agent, Conversation, Time
+from vagus.bus.topics.sentences import Sentence
 
 Revision = Annotated[int, Meta(ge=0)]
 #: What ties a change to its author. reported: an editing tool said so. named: a command that says it writes the file
@@ -121,6 +122,7 @@ class Changes(Value):
     gap: str = ""
     #: The conversations that have put a file back as it was, after somebody else changed it.
     undoers: tuple[str, ...] = ()
+    coded: tuple[Sentence, ...] = ()
 
 
 class ListChanges(Query[Changes]):

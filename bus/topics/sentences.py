@@ -1,6 +1,6 @@
 """What vagus says to a person, as a code and its values, so that a reader can word it in another language."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from vagus.bus.messages import Value
@@ -18,6 +18,9 @@ class Sentence(Value, omit_defaults=True):
 
     def __str__(self) -> str:
         return self.text
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
 
 
 #: A plugin that has no code for its words gives a string. `str` gives the English of either.
@@ -43,13 +46,33 @@ def as_sentences(sentences: Iterable[Words]) -> Sentence:
 
 
 def _joined(code: str, separator: str, parts: Iterable[Words]) -> Sentence:
-    kept = tuple(part for part in parts if part and str(part))
+    kept = tuple(filter(None, parts))
     return Sentence(code, separator.join(map(str, kept)), kept)
+
+
+def edited(words: Words, edit: Callable[[str], str]) -> Words:
+    """With an edit such as masking applied to its text and its values. No value keeps what the text has lost."""
+    text = edit(str(words))
+    if isinstance(words, str):
+        return text
+    if text == words.text:
+        return words
+    values = tuple(edited(value, edit) for value in words.values)
+    return Sentence(words.code, text, values) if all(str(value) in text for value in values) else text
+
+
+def words_of_error(error: BaseException) -> Words:
+    return next(iter(coded(*error.args)), str(error))
 
 
 def coded(*words: object) -> tuple[Sentence, ...]:
     """For a struct's field ``coded``: those that have a code, each once."""
-    return tuple(dict.fromkeys(one for one in words if isinstance(one, Sentence)))
+    return tuple(dict.fromkeys(one for one in words if isinstance(one, Sentence) and one))
+
+
+def with_its_code(text: str, sentences: Iterable[Sentence]) -> Words:
+    """The reverse of `coded`, for one of a struct's texts."""
+    return next((one for one in sentences if one.text == text), text)
 
 
 def without_codes(answer: Any) -> Any:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx2
@@ -54,6 +55,10 @@ def edit(project, path, text):
     project.write({path: text})
     now = time.time()
     find(project, now)
+    return await_served(project, path, now)
+
+
+def await_served(project, path, now):
     authors = {"agent": None, "conversation": None, "conversations": []}
     change = {"path": path, "kind": "changed", "time": now, "first_time": now, "revision": 1, **authors}
     return project.ask("servers.await_served", changes=[change])
@@ -74,7 +79,7 @@ def port_of(found):
 def test_a_trusted_server_is_started_follows_each_edit_and_ends_with_a_killed_daemon(project, monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     serve(project, {"app.py": APP, "templates/home.html": "<h1>one</h1>"}, FLASK)
-    assert "`vagus trust`" in find(project)["obstacle"]
+    assert "`vagus trust`" in find(project)["obstacle"]["text"]
     stop = {"agent": "claude", "conversation": "c", "moment": "stop"}
     told = [json.dumps(project.ask("briefing.notes", **stop)).count("`vagus trust`") for _ in range(2)]
     assert told == [1, 0]
@@ -91,7 +96,7 @@ def test_a_trusted_server_is_started_follows_each_edit_and_ends_with_a_killed_da
 
     project.ask("changes.mark")
     assert edit(project, "app.py", f"import missing_module\n{APP}") == ["app.py"]
-    assert "missing_module" in find(project)["obstacle"]
+    assert "missing_module" in find(project)["obstacle"]["text"]
     assert eventually(lambda: [one for one in project.incidents() if one["suspects"]])
 
     assert edit(project, "app.py", APP.replace('"one"', '{}["price"]')) == []
@@ -104,12 +109,26 @@ def test_a_trusted_server_is_started_follows_each_edit_and_ends_with_a_killed_da
     eventually(lambda: not is_listening(port_of(found)))
 
 
+def test_whoever_asks_during_a_restart_waits_for_it(project):
+    """Each probe asks for itself. One that was told that the edit is not served would leave it untried."""
+    serve(project, {"app.py": APP, "templates/home.html": "<h1>one</h1>"}, FLASK)
+    project.run("trust", "--yes")
+    find(project)
+    loading = project.root.parent / "loading"
+    project.write({"app.py": f"import time\nopen({str(loading)!r}, 'w').close()\ntime.sleep(2)\n{APP}"})
+    now = time.time()
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(await_served, project, "app.py", now)
+        eventually(loading.exists)
+        assert await_served(project, "app.py", now) == first.result() == []
+
+
 def test_a_failed_command_waits_for_a_change_and_a_running_one_gives_way(project):
     command, starts = [sys.executable, "serve.py"], project.root.parent / "starts"
     serve(project, {"serve.py": PLAIN, "../broken": ""}, f"{shlex.join(command)} {{port}}")
     project.run("trust", "--yes")
-    assert "The database is down." in find(project)["obstacle"]
-    assert "The database is down." in find(project)["obstacle"]
+    assert "The database is down." in find(project)["obstacle"]["text"]
+    assert "The database is down." in find(project)["obstacle"]["text"]
     assert starts.read_text() == "x"
     (project.root.parent / "broken").unlink()
     port = port_of(find(project, time.time()))
@@ -136,7 +155,7 @@ def test_a_failed_command_waits_for_a_change_and_a_running_one_gives_way(project
     port = port_of(find(project))
     project.run("trust", "--revoke")
     eventually(lambda: not is_listening(port))
-    assert "`vagus trust`" in find(project)["obstacle"]
+    assert "`vagus trust`" in find(project)["obstacle"]["text"]
 
 
 def test_code_that_names_the_servers_usual_port_is_not_blamed_for_the_spare_one(project):
