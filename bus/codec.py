@@ -11,6 +11,7 @@ import msgspec
 
 from vagus.bus.errors import Refused
 from vagus.bus.messages import Event, Message
+from vagus.bus.topics.sentences import as_sentences, say
 
 T = TypeVar("T")
 
@@ -96,7 +97,8 @@ def find_type(types: Mapping[str, type[Message]], topic: str, kind: type[T]) -> 
     if found is not None:
         raise Refused(f"{topic} is {'an event' if issubclass(found, Event) else 'a query'}, and no {wanted}.")
     near = get_close_matches(topic[:200], [name for name, other in types.items() if issubclass(other, kind)], 1)
-    raise Refused(f"No {wanted} has the topic {topic[:200]!r}." + (f" Did you mean {near[0]}?" if near else ""))
+    unknown = say("kernel.no_topic", "No {0} has the topic {1}.", wanted, repr(topic[:200]))
+    raise Refused(as_sentences([unknown, say("settings.meant", "Did you mean {0}?", near[0]) if near else ""]))
 
 
 def build(kind: type[T], data: Mapping[str, Any]) -> T:

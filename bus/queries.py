@@ -12,6 +12,7 @@ from vagus.bus.consumer import is_fault
 from vagus.bus.errors import AnswerFailed, NoAnswerer, PluginError, QueryTimeout, VagusError
 from vagus.bus.mailbox import Mailbox
 from vagus.bus.messages import Query, Reply, has_many_answerers, reply_type, topic_of
+from vagus.bus.topics.sentences import Words, say
 from vagus.bus.waits import CURRENT, Barrier, Waiter, waiting_for
 
 #: An answer may be half-way through a change when its asker leaves, so it gets this long to finish.
@@ -39,7 +40,7 @@ class _Pending(Waiter):
 class Switchboard:
     """Connects each query to its answerers."""
 
-    def __init__(self, nursery: trio.Nursery, find_answerers: Callable[[type[Query[Any]]], str]) -> None:
+    def __init__(self, nursery: trio.Nursery, find_answerers: Callable[[type[Query[Any]]], Words]) -> None:
         """`find_answerers` may connect answerers for the query. It returns why there may be none."""
         self._nursery = nursery
         self._find_answerers = find_answerers
@@ -74,16 +75,18 @@ class Switchboard:
         if self.incomplete_until is not None and not self.answers(topic):
             await self.incomplete_until.wait()
         if self._closed:
-            raise NoAnswerer(f"Nothing answers {topic}: the kernel has stopped.")
+            raise NoAnswerer(say("kernel.stopped", "Nothing answers {0}: the kernel has stopped.", topic))
         if not self.answers(topic):
             reason = self._find_answerers(type(query))
             if not self.answers(topic):
-                raise NoAnswerer(f"Nothing answers {topic}: {reason}")
+                raise NoAnswerer(say("kernel.no_answerer", "Nothing answers {0}: {1}", topic, reason))
         [answerer] = self._answerers[topic]
         limit = query.time_limit if timeout is None else timeout
         [pending] = await self._gather(query, [answerer], limit)
         if not pending.done.is_set():
-            raise QueryTimeout(f"{answerer.name} did not answer {topic} within {limit:g} s.")
+            raise QueryTimeout(
+                say("kernel.late", "{0} did not answer {1} within {2} s.", answerer.name, topic, f"{limit:g}")
+            )
         if pending.error is not None:
             raise pending.error
         return cast(Reply, pending.reply)
@@ -126,7 +129,9 @@ class Switchboard:
 
     async def _answer(self, answerer: Answerer, query: Query[Any], barrier: Barrier | None, pending: _Pending) -> None:
         CURRENT.set(pending)
-        pending.error = AnswerFailed(f"{answerer.name} stopped while answering {query.topic}.")
+        pending.error = AnswerFailed(
+            say("kernel.answer_cut", "{0} stopped while answering {1}.", answerer.name, query.topic)
+        )
         try:
             with pending.scope:
                 if barrier is not None:
@@ -179,5 +184,11 @@ def _explain(answerer: Answerer, query: Query[Any], error: BaseException) -> Vag
     answerer.on_failure(query, error)
     cause = type(error).__name__ if query.private else f"{type(error).__name__}: {error}"
     return AnswerFailed(
-        f"{answerer.name} failed to answer {query.topic} ({cause}). `vagus plugins dead-letters` has the traceback."
+        say(
+            "kernel.answer_failed",
+            "{0} failed to answer {1} ({2}). `vagus plugins dead-letters` has the traceback.",
+            answerer.name,
+            query.topic,
+            cause,
+        )
     )

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, UnsetType
 
 from vagus.bus.messages import Event, Query, Value
+from vagus.bus.topics.sentences import Sentence
 
 BoundaryType = Literal["user", "library", "generated", "config"]
 OutputFormat = Annotated[Literal["text", "json"], Meta(description="The form of an agent's answer")]
@@ -92,6 +93,7 @@ class Hotspots(Switchable):
     changed_files: int = 0
     duration_ms: int = 0
     warnings: tuple[str, ...] = ()
+    coded: tuple[Sentence, ...] = ()
 
 
 class RankHotspots(Query[Hotspots]):
@@ -191,6 +193,7 @@ class PathTypes(Value):
 
     types: tuple[BoundaryType, ...]
     warnings: tuple[str, ...] = ()
+    coded: tuple[Sentence, ...] = ()
 
 
 class ClassifyPaths(Query[PathTypes]):

@@ -10,6 +10,7 @@ import msgspec
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.changes import Attribution
+from vagus.bus.topics.sentences import Sentence
 
 Status = Literal["open", "edited", "fixed", "regressed", "dismissed"]
 Kind = Literal[
@@ -231,6 +232,7 @@ class IncidentDetail(Value):
     will_tell: bool = False
     #: `ReadPictures` has its page before and after.
     has_pictures: bool = False
+    coded: tuple[Sentence, ...] = ()
 
 
 class Pictures(Value):

@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.code import Switchable
+from vagus.bus.topics.sentences import Sentence
 
 #: Long enough for a pasted stack trace or bug report.
 MAX_TEXT = 100_000
@@ -125,6 +126,7 @@ class SearchResults(Value):
     warnings: tuple[str, ...] = ()
     stale: bool = False
     schema_version: str = "1.0"
+    coded: tuple[Sentence, ...] = ()
 
 
 class SearchCode(Query[SearchResults]):

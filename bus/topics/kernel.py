@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from vagus.bus.messages import Event, Query, Value
+from vagus.bus.topics.sentences import Sentence
 
 #: `idle` is a plugin that a single command has not needed; `parked` one that kept dying.
 State = Literal["running", "starting", "restarting", "idle", "stopped", "disabled", "parked", "failed"]
@@ -41,6 +42,7 @@ class PluginStatus(Value):
     figures: dict[str, float] = msgspec.field(default_factory=dict)
     #: The topics of the queries that it answers.
     answers: tuple[str, ...] = ()
+    coded: tuple[Sentence, ...] = ()
 
 
 class Status(Value):
@@ -57,6 +59,7 @@ class Status(Value):
     #: False while a store that should be on disk is held in memory.
     durable: bool = True
     warnings: tuple[str, ...] = ()
+    coded: tuple[Sentence, ...] = ()
 
 
 class GetStatus(Query[Status]):

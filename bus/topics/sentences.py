@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
+
 from vagus.bus.messages import Value
 
 
@@ -52,11 +54,26 @@ def coded(*words: object) -> tuple[Sentence, ...]:
     return tuple(dict.fromkeys(one for one in words if isinstance(one, Sentence)))
 
 
+def words_of(text: str, sentences: Iterable[Sentence]) -> Words:
+    """The reverse of `coded`: one of a struct's texts, with its code if it has one."""
+    return next((one for one in sentences if one.text == text), text)
+
+
+def reason_of(error: BaseException) -> Words:
+    """What an error says, with its code if it has one."""
+    return words_of(str(error), coded(*error.args))
+
+
 def without_codes(answer: Any) -> Any:
     """Decoded JSON, for a reader of the English alone."""
     if isinstance(answer, dict):
         return {key: without_codes(value) for key, value in answer.items() if not _is_coded(key, value)}
     return [without_codes(item) for item in answer] if isinstance(answer, list | tuple) else answer
+
+
+def json_without_codes(answer: bytes) -> bytes:
+    """`without_codes` for JSON text. What a command prints is read by other tools, which know only the English."""
+    return msgspec.json.encode(without_codes(msgspec.json.decode(answer))) if b'"coded"' in answer else answer
 
 
 def _is_coded(key: str, value: object) -> bool:

@@ -16,6 +16,7 @@ from vagus.bus.mailbox import Call, Mailbox
 from vagus.bus.messages import Event, Message, Query, Reply, topic_of
 from vagus.bus.queries import Answerer, Switchboard, sole_cause
 from vagus.bus.topics.kernel import Progress, State
+from vagus.bus.topics.sentences import Words, reason_of, say
 from vagus.bus.waits import waiting_for
 from vagus.kernel.actors.dead_letters import DeadLetterList
 from vagus.kernel.actors.drop_counts import DropCounts
@@ -63,7 +64,7 @@ class Supervisor:
         self.mailbox.on_drop = self.drop_counts.add
         self.consumer = Consumer(self.mailbox, self._on_handler_failure, self._on_handler_waiting)
         self.state: State = "starting"
-        self.problem: str | None = None
+        self.problem: Words | None = None
         self.instance: ActorInstance | None = None
         self.restarts = self.published = self.answered = self.other_failures = 0
         self.winding_down = False
@@ -97,7 +98,7 @@ class Supervisor:
             try:
                 self._manifest.require("subscribes", kind)
             except PluginError as error:  # a topic given as text is known to be private only now
-                self.problem = str(error)
+                self.problem = reason_of(error)
                 return False
         self._sees_private |= kind.private
         return True
@@ -155,16 +156,19 @@ class Supervisor:
 
     def _will_restart(self, error: BaseException, recent_deaths: int) -> bool:
         if self.state == "failed":
-            self.problem = f"Plugin {self.plugin} could not start. {error}"
+            self.problem = say("plugin.not_started", "Plugin {0} could not start. {1}", self.plugin, reason_of(error))
             self.log.error("%s", self.problem)
             return False
         summary = self.record_failure(f"the life of {self.wiring.kind.__name__}", error)
         if recent_deaths <= len(BACK_OFF) and not self.winding_down:
             return True
         self.state = "parked"
-        self.problem = (
-            f"Plugin {self.plugin} kept dying ({summary}), so it is parked. "
-            "See `vagus plugins dead-letters`, mend the cause, and restart vagus."
+        self.problem = say(
+            "plugin.parked",
+            "Plugin {0} kept dying ({1}), so it is parked. "
+            "See `vagus plugins dead-letters`, mend the cause, and restart vagus.",
+            self.plugin,
+            summary,
         )
         self.log.error("%s", self.problem)
         return False
@@ -189,7 +193,7 @@ class Supervisor:
             with waiting_for(self.mailbox):
                 await self._settled.wait()
         if self.instance is None:
-            raise NoAnswerer(self.problem or f"Plugin {self.plugin} has stopped.")
+            raise NoAnswerer(self.problem or say("plugin.stopped", "Plugin {0} has stopped.", self.plugin))
         with trio.CancelScope() as scope:
             self._in_flight.add(scope)
             try:
@@ -198,7 +202,7 @@ class Supervisor:
             finally:
                 self.answered += 1
                 self._in_flight.discard(scope)
-        raise AnswerFailed(f"Plugin {self.plugin} stopped while answering. Try again.")
+        raise AnswerFailed(say("plugin.answer_cut", "Plugin {0} stopped while answering. Try again.", self.plugin))
 
     async def serve(self, method: str, request: object) -> Any:
         """`call` for a route, whose failure is a dead letter like any other."""
@@ -211,7 +215,9 @@ class Supervisor:
             if isinstance(cause, VagusError) and not isinstance(cause, PluginError):
                 raise cause from None
             summary = self.record_failure(f"the route {method}", cause)
-            raise AnswerFailed(f"Plugin {self.plugin} failed ({summary}). See `vagus plugins dead-letters`.") from None
+            raise AnswerFailed(
+                say("plugin.failed", "Plugin {0} failed ({1}). See `vagus plugins dead-letters`.", self.plugin, summary)
+            ) from None
 
     def _answering(self, method: str) -> Callable[[Query[Any]], Any]:
         async def answer(query: Query[Any]) -> Any:
@@ -252,7 +258,13 @@ class Supervisor:
 
     def gateway(self) -> "Gateway":
         if self._manifest is not None and not self._manifest.gateway:
-            raise PluginError(f"Plugin {self.plugin} uses `self.kernel`. Put gateway = true in its manifest.")
+            raise PluginError(
+                say(
+                    "plugin.no_gateway",
+                    "Plugin {0} uses `self.kernel`. Put gateway = true in its manifest.",
+                    self.plugin,
+                )
+            )
         return self.services.gateway()
 
     def record_failure(self, subject: Message | str, error: BaseException) -> str:

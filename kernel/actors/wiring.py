@@ -11,6 +11,7 @@ import msgspec
 from vagus.bus.bus import Selector
 from vagus.bus.errors import PluginError
 from vagus.bus.messages import Message, Query, topic_of
+from vagus.bus.topics.sentences import say
 from vagus.kernel.actors.actor import Actor, Answers, Serves, Subscribes
 from vagus.kernel.loading.catalog import built_in_types
 from vagus.kernel.loading.manifest import Manifest
@@ -33,7 +34,13 @@ class Wiring:
 
 def read_wiring(kind: object) -> Wiring:
     if not (isinstance(kind, type) and issubclass(kind, Actor)):
-        raise PluginError(f"vagus_actors() must return a list of Actor classes, but it holds {kind!r}.")
+        raise PluginError(
+            say(
+                "plugin.not_an_actor",
+                "vagus_actors() must return a list of Actor classes, but it holds {0}.",
+                repr(kind),
+            )
+        )
     wiring = Wiring(kind, _settings_type(kind))
     members = {name: member for ancestor in reversed(kind.__mro__) for name, member in vars(ancestor).items()}
     for name, member in members.items():
@@ -43,23 +50,39 @@ def read_wiring(kind: object) -> Wiring:
                 wiring.handlers.append((mark.selectors, name))
             elif isinstance(mark, Answers):
                 if mark.query in wiring.answers:
-                    raise PluginError(f"{kind.__name__} answers {mark.query.topic} twice. Keep one of the methods.")
+                    raise PluginError(
+                        say(
+                            "plugin.two_methods",
+                            "{0} answers {1} twice. Keep one of the methods.",
+                            kind.__name__,
+                            mark.query.topic,
+                        )
+                    )
                 wiring.answers[mark.query] = name
             else:
                 wiring.routes.append((mark, name))
     for name in ("start", "stop"):
         if not inspect.iscoroutinefunction(getattr(kind, name)):
-            raise PluginError(f"Write {kind.__name__}.{name} as `async def {name}(self)`.")
+            raise PluginError(say("plugin.not_async", "Write {0}.{1} as `async def {1}(self)`.", kind.__name__, name))
     return wiring
 
 
 def _check_method(kind: type[Actor], name: str, method: Callable[..., object]) -> None:
     if hasattr(Actor, name):
-        raise PluginError(f"{kind.__name__}.{name} hides the Actor method of that name. Rename it.")
+        raise PluginError(
+            say("plugin.hides_method", "{0}.{1} hides the Actor method of that name. Rename it.", kind.__name__, name)
+        )
     try:
         inspect.signature(method).bind("self", "message")
     except TypeError:
-        raise PluginError(f"{kind.__name__}.{name} must take `self` and the message, and nothing else.") from None
+        raise PluginError(
+            say(
+                "plugin.bad_signature",
+                "{0}.{1} must take `self` and the message, and nothing else.",
+                kind.__name__,
+                name,
+            )
+        ) from None
 
 
 def _settings_type(kind: type[Actor]) -> type[msgspec.Struct] | None:
@@ -71,7 +94,14 @@ def _settings_type(kind: type[Actor]) -> type[msgspec.Struct] | None:
             holder = type("Holder", (), {"__annotations__": {"settings": hint}, "__module__": ancestor.__module__})
             hint = typing.get_type_hints(holder)["settings"]
         if not (isinstance(hint, type) and issubclass(hint, msgspec.Struct)):
-            raise PluginError(f"Annotate {kind.__name__}.settings with a subclass of vagus.Value, not {hint!r}.")
+            raise PluginError(
+                say(
+                    "plugin.bad_settings_type",
+                    "Annotate {0}.settings with a subclass of vagus.Value, not {1}.",
+                    kind.__name__,
+                    repr(hint),
+                )
+            )
         return hint
     return None
 
@@ -91,6 +121,11 @@ def hold_to_manifest(manifest: Manifest, wirings: list[Wiring]) -> None:
             answered.add(query.topic)
     for topic in set(manifest.answers) - answered:
         raise PluginError(
-            f"The manifest of plugin {manifest.name} says that it answers {topic}, but no actor does. "
-            "Add a method with @answers, or take the topic out of `answers`."
+            say(
+                "plugin.unanswered",
+                "The manifest of plugin {0} says that it answers {1}, but no actor does. "
+                "Add a method with @answers, or take the topic out of `answers`.",
+                manifest.name,
+                topic,
+            )
         )

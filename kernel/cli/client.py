@@ -17,6 +17,7 @@ import vagus
 from vagus.bus import codec
 from vagus.bus.errors import AnswerFailed, Refused, VagusError
 from vagus.bus.messages import Query, Reply
+from vagus.bus.topics.sentences import json_without_codes
 from vagus.bus.words import harmless_json
 from vagus.kernel.cli import remote
 from vagus.kernel.cli.progress import ProgressDisplay
@@ -122,7 +123,7 @@ class Client:
             as_text(self.terminal, answer)
 
     def print_json(self, value: object) -> None:
-        click.echo(harmless_json(msgspec.json.format(codec.encode(value), indent=2)))
+        click.echo(harmless_json(msgspec.json.format(json_without_codes(codec.encode(value)), indent=2)))
 
     @functools.cached_property
     def terminal(self) -> "Terminal":

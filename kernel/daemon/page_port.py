@@ -7,6 +7,7 @@ from pathlib import Path
 
 from vagus.bus.errors import VagusError
 from vagus.bus.topics.kernel import GetStatus
+from vagus.bus.topics.sentences import Sentence, say
 from vagus.kernel.cli import remote
 from vagus.kernel.cli.client import stop_daemon_of
 from vagus.kernel.daemon.address import find_daemon
@@ -46,13 +47,15 @@ class PagePort:
                 return self._take()
         return []
 
-    def problem(self) -> str | None:
+    def problem(self) -> Sentence | None:
         """Why pages cannot reach this daemon, if they cannot."""
         if self.held or self._is_with_other_tree():
             return None
-        return (
-            f"Port {self.wanted} is in use by another program, so pages cannot report their errors to vagus. "
-            "vagus takes it back once it is free. Stop that program, or set another port in vagus.toml."
+        return say(
+            "daemon.port_taken",
+            "Port {0} is in use by another program, so pages cannot report their errors to vagus. "
+            "vagus takes it back once it is free. Stop that program, or set another port in vagus.toml.",
+            self.wanted,
         )
 
     def _take(self) -> list[socket.socket]:

@@ -14,6 +14,7 @@ from vagus.bus.mailbox import Mailbox
 from vagus.bus.messages import Event, Query
 from vagus.bus.queries import Answerer, Switchboard
 from vagus.bus.topics.kernel import DeadLetters, GetStatus, GetTopicGraph, ListDeadLetters, Status, TopicGraph
+from vagus.bus.topics.sentences import coded
 from vagus.kernel.actors.dead_letters import DeadLetterList
 from vagus.kernel.actors.supervisor import Services
 from vagus.kernel.actors.watchdog import LoopWatch
@@ -84,7 +85,7 @@ class Engine:
         return [store for one in self.registry.supervisors if one.instance for store in one.instance.stores]
 
     def status(self) -> Status:
-        project = self.plan.project
+        project, settings, warnings = self.plan.project, self.plan.settings, self.registry.warnings()
         return Status(
             running=project.daemon,
             port=project.port,
@@ -96,7 +97,8 @@ class Engine:
             pid=os.getpid() if project.daemon else None,
             uptime_seconds=round(trio.current_time() - self._began, 3),
             durable=all(store.durable for store in self.stores() if store.path),
-            warnings=(*self.plan.settings.warnings, *self.registry.warnings()),
+            warnings=(*settings.warnings, *map(str, warnings)),
+            coded=coded(*settings.coded, *warnings),
         )
 
     async def drain(self) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import vagus
 from vagus.bus.errors import PluginError
+from vagus.bus.topics.sentences import Sentence, Words, reason_of, say
 from vagus.kernel.loading.manifest import Manifest, read_manifest
 
 ENTRY_POINT_GROUP = "vagus"
@@ -20,7 +21,7 @@ class Found:
 
     name: str
     manifest: Manifest | None = None
-    problem: str | None = None
+    problem: Words | None = None
     built_in: bool = False
 
 
@@ -29,8 +30,12 @@ def from_manifest(path: Path, name: str | None = None, *, built_in: bool = False
         manifest = read_manifest(path)
     except PluginError as error:
         name = name or path.stem
-        return Found(name, problem=f"Plugin {name} was not loaded. {error}", built_in=built_in)
+        return Found(name, problem=not_loaded(name, error), built_in=built_in)
     return Found(manifest.name, manifest, built_in=built_in)
+
+
+def not_loaded(plugin: str, error: Exception) -> Sentence:
+    return say("plugin.not_loaded", "Plugin {0} was not loaded. {1}", plugin, reason_of(error))
 
 
 def find_built_in() -> Iterator[Found]:
@@ -60,7 +65,12 @@ def without_clashes(candidates: list[Found]) -> list[Found]:
     for found in candidates:
         if found.name in kept:
             entry = found.manifest.entry if found.manifest else found.name
-            problem = f"Plugin {entry} was not loaded: another is already called {found.name}. Rename or uninstall one."
+            problem = say(
+                "plugin.name_taken",
+                "Plugin {0} was not loaded: another is already called {1}. Rename or uninstall one.",
+                entry,
+                found.name,
+            )
             found = Found(f"{found.name} ({entry})", problem=problem)
         kept[found.name] = found
     return list(kept.values())
@@ -72,9 +82,13 @@ def _find_installed() -> Iterator[Found]:
     for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name):
         path = _locate_manifest(point.value.partition(":")[0].strip())
         if path is None:
-            problem = (
-                f"Plugin {point.name} was not loaded: there is no {MANIFEST_FILE} in the package {point.value}. "
-                "Put its manifest there, and install it again."
+            problem = say(
+                "plugin.no_manifest",
+                "Plugin {0} was not loaded: there is no {1} in the package {2}. "
+                "Put its manifest there, and install it again.",
+                point.name,
+                MANIFEST_FILE,
+                point.value,
             )
             yield Found(point.name, problem=problem)
         else:

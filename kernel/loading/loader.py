@@ -10,7 +10,9 @@ import pluggy
 
 import vagus
 from vagus.bus.errors import PluginError
+from vagus.bus.topics.sentences import say
 from vagus.kernel.loading import hookspecs
+from vagus.kernel.loading.discovery import not_loaded
 from vagus.kernel.loading.manifest import Manifest, Provision
 
 
@@ -36,7 +38,15 @@ class Loader:
         with _blamed_on(manifest):
             for value in values:
                 if not isinstance(value, wanted):
-                    raise PluginError(f"vagus_{kind}() must return a list of {wanted.__name__} values, not {value!r}.")
+                    raise PluginError(
+                        say(
+                            "plugin.bad_provision",
+                            "vagus_{0}() must return a list of {1} values, not {2}.",
+                            kind,
+                            wanted.__name__,
+                            repr(value),
+                        )
+                    )
         return values
 
     def _register(self, manifest: Manifest) -> object:
@@ -45,10 +55,22 @@ class Loader:
             self._pluggy.register(module, manifest.name)
             self._pluggy.check_pending()
             if not self._pluggy.get_hookcallers(module):
-                raise PluginError(f"{manifest.entry} implements no hook. Put @hookimpl on its vagus_actors function.")
+                raise PluginError(
+                    say(
+                        "plugin.no_hook",
+                        "{0} implements no hook. Put @hookimpl on its vagus_actors function.",
+                        manifest.entry,
+                    )
+                )
             for kind in get_args(Provision):
                 if hasattr(module, f"vagus_{kind}") != (kind in manifest.provides):
-                    raise PluginError(f'It needs both the hook vagus_{kind} and "{kind}" in `provides`, or neither.')
+                    raise PluginError(
+                        say(
+                            "plugin.half_provision",
+                            'It needs both the hook vagus_{0} and "{0}" in `provides`, or neither.',
+                            kind,
+                        )
+                    )
         except (pluggy.PluginValidationError, PluginError):
             self._pluggy.unregister(name=manifest.name)
             raise
@@ -60,17 +82,31 @@ def _blamed_on(manifest: Manifest) -> Iterator[None]:
     try:
         yield
     except PluginError as error:
-        raise PluginError(f"Plugin {manifest.name} was not loaded. {error}") from error
+        raise PluginError(not_loaded(manifest.name, error)) from error
     except pluggy.PluginValidationError as error:
         raise PluginError(
-            f"Plugin {manifest.name} was not loaded: {' '.join(str(error).split())}. "
-            "The hooks are vagus_actors(), vagus_commands(), vagus_agents() and vagus_languages(), without arguments."
+            say(
+                "plugin.bad_hook",
+                "Plugin {0} was not loaded: {1}. The hooks are "
+                "vagus_actors(), vagus_commands(), vagus_agents() and vagus_languages(), without arguments.",
+                manifest.name,
+                " ".join(str(error).split()),
+            )
         ) from error
     except (Exception, SystemExit) as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
         place = "" if isinstance(error, SyntaxError) else f" ({frames[-1].filename}:{frames[-1].lineno})"
-        remedy = "Install what it needs" if isinstance(error, ImportError) else "Correct that"
+        remedy = (
+            say("plugin.install_needs", "Install what it needs")
+            if isinstance(error, ImportError)
+            else say("plugin.correct", "Correct that")
+        )
         raise PluginError(
-            f"Plugin {manifest.name} failed to import: {type(error).__name__}: {error}{place}. "
-            f"{remedy}, or switch it off in vagus.toml: [{manifest.name}] enabled = false"
+            say(
+                "plugin.import_failed",
+                "Plugin {0} failed to import: {1}. {2}, or switch it off in vagus.toml: [{0}] enabled = false",
+                manifest.name,
+                f"{type(error).__name__}: {error}{place}",
+                remedy,
+            )
         ) from error

@@ -9,6 +9,7 @@ import msgspec
 
 from vagus.bus.errors import PluginError, Refused
 from vagus.bus.messages import TOPIC, Message, Value, matches
+from vagus.bus.topics.sentences import as_list, as_sentences, reason_of, say
 from vagus.kernel.loading.toml_files import fold, read_toml
 
 API_VERSION = 1
@@ -17,7 +18,9 @@ NAME = re.compile(r"[a-z][a-z0-9_]*")
 Provision = Literal["agents", "languages"]
 
 _PATTERN = re.compile(r"[a-z0-9_.*]+")
-_SHORTCUT_FORM = 'Write each shortcut as COMMAND = { json = "TOPIC", text = "TOPIC" }.'
+_SHORTCUT_FORM = say(
+    "manifest.shortcut_form", "Write each shortcut as {0}.", 'COMMAND = { json = "TOPIC", text = "TOPIC" }'
+)
 
 
 class Shortcut(Value, forbid_unknown_fields=True):
@@ -68,46 +71,85 @@ class Manifest(Value):
         """Raise unless the list called `verb` covers this message type or pattern."""
         topic, private = (kind, False) if isinstance(kind, str) else (kind.topic, kind.private)
         if not any(matches(entry, topic, private=private) for entry in getattr(self, verb)):
-            note = " It is private, so a pattern does not cover it." if private else ""
-            raise PluginError(
-                f"Plugin {self.name} {verb} {topic}, which its manifest does not declare.{note} "
-                f'Add "{topic}" to `{verb}` there.'
+            undeclared = say(
+                "manifest.undeclared",
+                "Plugin {0} {1} {2}, which its manifest does not declare.",
+                self.name,
+                verb,
+                topic,
             )
+            note = say("manifest.private", "It is private, so a pattern does not cover it.") if private else ""
+            remedy = say("manifest.declare", 'Add "{0}" to `{1}` there.', topic, verb)
+            raise PluginError(as_sentences([undeclared, note, remedy]))
 
 
 def read_manifest(path: Path) -> Manifest:
     try:
         table = read_toml(path)
     except Refused as error:
-        raise PluginError(f"{error} Correct the manifest.") from None
+        raise PluginError(say("manifest.unreadable", "{0} Correct the manifest.", reason_of(error))) from None
     fields = {fold(name): name for name in Manifest.__struct_fields__}
     table = {fields.get(fold(key), key): value for key, value in table.items()}
     # The version comes first: a later API may well have keys that we do not know.
     if isinstance(api := table.get("api"), int) and api != API_VERSION:
-        remedy = "Upgrade vagus" if api > API_VERSION else "Upgrade the plugin"
+        remedy = (
+            say("manifest.upgrade_vagus", "Upgrade vagus")
+            if api > API_VERSION
+            else say("manifest.upgrade_plugin", "Upgrade the plugin")
+        )
         raise PluginError(
-            f"{path} asks for plugin API version {api}, and this vagus has {API_VERSION}. "
-            f"{remedy}, or port it and set api = {API_VERSION}."
+            say(
+                "manifest.other_api",
+                "{0} asks for plugin API version {1}, and this vagus has {2}. {3}, or port it and set api = {2}.",
+                str(path),
+                api,
+                API_VERSION,
+                remedy,
+            )
         )
     for key in table.keys() - fields.values():
         near = get_close_matches(key, fields.values(), 1)
-        remedy = f"Did you mean {near[0]}?" if near else f"The keys are: {', '.join(fields.values())}."
-        raise PluginError(f"{path} has the unknown key {key!r}. {remedy}")
+        keys = say("manifest.keys", "The keys are: {0}.", as_list(fields.values()))
+        remedy = say("settings.meant", "Did you mean {0}?", near[0]) if near else keys
+        raise PluginError(say("manifest.unknown_key", "{0} has the unknown key {1}. {2}", str(path), repr(key), remedy))
     try:
         manifest = msgspec.convert(table, Manifest)
     except msgspec.ValidationError as error:
-        remedy = _SHORTCUT_FORM if "$.shortcuts" in str(error) else "Correct that key."
-        raise PluginError(f"{path} is not a valid manifest: {error}. {remedy}") from None
+        remedy = _SHORTCUT_FORM if "$.shortcuts" in str(error) else say("manifest.correct_key", "Correct that key.")
+        raise PluginError(
+            say("manifest.invalid", "{0} is not a valid manifest: {1}. {2}", str(path), str(error), remedy)
+        ) from None
     _check_names(path, manifest)
     return manifest
 
 
 def _check_names(path: Path, manifest: Manifest) -> None:
     if not NAME.fullmatch(manifest.name):
-        raise PluginError(f"{path}: write the name {manifest.name!r} in lower-case letters, digits and underscores.")
+        raise PluginError(
+            say(
+                "manifest.bad_name",
+                "{0}: write the name {1} in lower-case letters, digits and underscores.",
+                str(path),
+                repr(manifest.name),
+            )
+        )
     for topic in manifest.answers:
         if not TOPIC.fullmatch(topic):
-            raise PluginError(f'{path}: `answers` takes whole topics such as "shop.total", not {topic!r}.')
+            raise PluginError(
+                say(
+                    "manifest.bad_answer",
+                    '{0}: `answers` takes whole topics such as "shop.total", not {1}.',
+                    str(path),
+                    repr(topic),
+                )
+            )
     for entry in (*manifest.subscribes, *manifest.publishes, *manifest.asks):
         if not _PATTERN.fullmatch(entry):
-            raise PluginError(f'{path}: {entry!r} is neither a topic ("shop.paid") nor a pattern ("shop.*").')
+            raise PluginError(
+                say(
+                    "manifest.bad_topic",
+                    '{0}: {1} is neither a topic ("shop.paid") nor a pattern ("shop.*").',
+                    str(path),
+                    repr(entry),
+                )
+            )

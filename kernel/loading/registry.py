@@ -10,6 +10,7 @@ from typing import Any
 from vagus.bus.errors import PluginError, VagusError
 from vagus.bus.messages import Event, Query, has_many_answerers, matches
 from vagus.bus.topics.kernel import PluginStatus, Progress, State
+from vagus.bus.topics.sentences import Sentence, Words, coded, say
 from vagus.kernel.actors.supervisor import Services, Supervisor
 from vagus.kernel.actors.wiring import hold_to_manifest, read_wiring
 from vagus.kernel.loading.catalog import Catalog
@@ -60,21 +61,29 @@ class PluginRegistry:
             if entry.problem:
                 logging.getLogger(f"vagus.{entry.name}").error("%s", entry.problem)
 
-    def start_answerers(self, query: type[Query[Any]], *, on_demand: bool) -> str:
+    def start_answerers(self, query: type[Query[Any]], *, on_demand: bool) -> Words:
         """Start the plugins that answer this, if that is allowed. Returns why there may still be no answerer."""
         declaring = [entry for entry in self.entries if query.topic in entry.answers]
         enabled = [entry for entry in declaring if entry.state != "disabled"]
         for entry in enabled if has_many_answerers(query) else enabled[:1]:
             if on_demand and entry.manifest and not entry.manifest.daemon_only:
                 self._start(entry, self._run_now)
-        return self._why_silent((enabled or declaring)[0]) if declaring else "no plugin of this kernel declares it."
+        if not declaring:
+            return say("silent.undeclared", "no plugin of this kernel declares it.")
+        return self._why_silent((enabled or declaring)[0])
 
-    def _why_silent(self, entry: Entry) -> str:
+    def _why_silent(self, entry: Entry) -> Words:
         if entry.state == "disabled":
-            return f"plugin {entry.name} is switched off. Set enabled = true under [{entry.name}] in vagus.toml."
+            return say(
+                "silent.off", "plugin {0} is switched off. Set enabled = true under [{0}] in vagus.toml.", entry.name
+            )
         if entry.state == "idle" and entry.manifest and entry.manifest.daemon_only:
-            return f"plugin {entry.name} runs only in the daemon. Start it with `vagus serve --detach`."
-        return entry.worst_problem or f"plugin {entry.name} has stopped."
+            return say(
+                "silent.daemon_only",
+                "plugin {0} runs only in the daemon. Start it with `vagus serve --detach`.",
+                entry.name,
+            )
+        return entry.worst_problem or say("silent.stopped", "plugin {0} has stopped.", entry.name)
 
     def start_subscribers(self, kind: type[Event]) -> None:
         """Safe from any thread."""
@@ -93,11 +102,12 @@ class PluginRegistry:
     def statuses(self) -> tuple[PluginStatus, ...]:
         return tuple(map(self._status, self.entries))
 
-    def warnings(self) -> list[str]:
-        found: list[str] = []
+    def warnings(self) -> list[Words]:
+        found: list[Words] = []
         for one in self.supervisors:
             try:
-                found += map(str, one.instance.actor.status_warnings() if one.instance else ())
+                given = one.instance.actor.status_warnings() if one.instance else ()
+                found += (words if isinstance(words, Sentence) else str(words) for words in given)
             except (Exception, SystemExit) as error:
                 one.record_failure("status_warnings", error)
         return found
@@ -157,14 +167,25 @@ class PluginRegistry:
         shared = {query.topic for query in queries if has_many_answerers(query)}
         for topic in sorted({*topics, *entry.answers} - shared):
             if topics.count(topic) > 1:
-                raise PluginError(f"Two of its actors answer {topic}, and a query has one answerer. Keep one.")
+                raise PluginError(
+                    say(
+                        "plugin.two_actors",
+                        "Two of its actors answer {0}, and a query has one answerer. Keep one.",
+                        topic,
+                    )
+                )
             rivals = [one.name for one in earlier if topic in one.answers]
             if topic.startswith("kernel."):
                 rivals = ["the kernel"]
             if rivals:
                 raise PluginError(
-                    f"It answers {topic}, and so does {rivals[0]}, but a query has one answerer. "
-                    "Rename the topic in one of them, or switch one off."
+                    say(
+                        "plugin.rival",
+                        "It answers {0}, and so does {1}, but a query has one answerer. "
+                        "Rename the topic in one of them, or switch one off.",
+                        topic,
+                        rivals[0],
+                    )
                 )
 
     def _status(self, entry: Entry) -> PluginStatus:
@@ -180,7 +201,7 @@ class PluginRegistry:
             name=entry.name,
             state=min((one.state for one in team), key=_WORST_FIRST.index, default=entry.state),
             description=entry.manifest.description if entry.manifest else "",
-            problem=entry.worst_problem,
+            problem=str(entry.worst_problem) if entry.worst_problem else None,
             mailbox=sum(len(one.mailbox.queue) for one in team),
             handled=sum(one.consumer.handled for one in team),
             dropped=sum(one.mailbox.dropped for one in team),
@@ -191,4 +212,5 @@ class PluginRegistry:
             handler_seconds=round(sum(one.consumer.seconds for one in team), 6),
             figures=figures,
             answers=tuple(entry.answers),
+            coded=coded(entry.worst_problem),
         )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vagus.bus.errors import Refused, VagusError
 from vagus.bus.topics.kernel import State
+from vagus.bus.topics.sentences import Words, reason_of
 from vagus.kernel.actors.actor import Actor
 from vagus.kernel.actors.supervisor import Supervisor
 from vagus.kernel.loading import discovery
@@ -24,7 +25,7 @@ class Entry:
     actor: type[Actor] | None = None
     #: What it is until it has supervisors.
     state: State = "idle"
-    problem: str | None = None
+    problem: Words | None = None
     supervisors: list[Supervisor] = field(default_factory=list)
 
     @property
@@ -35,13 +36,13 @@ class Entry:
         return [query.topic for supervisor in self.supervisors for query in supervisor.wiring.answers]
 
     @property
-    def worst_problem(self) -> str | None:
+    def worst_problem(self) -> Words | None:
         return next((one.problem for one in self.supervisors if one.problem), self.problem)
 
     def fail(self, error: VagusError) -> None:
         is_named = str(error).startswith(f"Plugin {self.name} ")
         self.state = "failed"
-        self.problem = str(error) if is_named else f"Plugin {self.name} was not loaded. {error}"
+        self.problem = reason_of(error) if is_named else discovery.not_loaded(self.name, error)
 
 
 def enrol(found: Iterable[discovery.Found]) -> list[Entry]:

@@ -12,6 +12,7 @@ import msgspec
 
 from vagus.bus.errors import Refused
 from vagus.bus.messages import Value
+from vagus.bus.topics.sentences import Sentence, as_list, as_sentences, reason_of, say
 from vagus.bus.words import plain
 from vagus.kernel.daemon.places import SETTINGS_FILE, settings_file
 from vagus.kernel.loading.toml_files import fold, read_toml
@@ -53,6 +54,7 @@ class Settings:
 
     layers: list[_Layer]
     warnings: list[str] = field(default_factory=list)
+    coded: list[Sentence] = field(default_factory=list)
 
     def for_project(self, plugins: Iterable[str]) -> ProjectSettings:
         return self._merge(ProjectSettings, None, also_known=tuple(plugins))
@@ -72,7 +74,14 @@ class Settings:
                     continue
                 wanted = _convert(value, bool, f"{layer.source}: [{name}] {key}")
                 if wanted and not enabled and layer.in_repository:
-                    self._warn(f"{layer.source}: [{name}] stays off, because your own settings switch it off.")
+                    self._warn(
+                        say(
+                            "settings.stays_off",
+                            "{0}: [{1}] stays off, because your own settings switch it off.",
+                            layer.source,
+                            name,
+                        )
+                    )
                 else:
                     enabled = wanted
         return enabled
@@ -90,19 +99,30 @@ class Settings:
                 if name is None:
                     if fold(key) not in others:
                         near = get_close_matches(key.lower(), [*names.values(), *also_known], 1)
-                        self._warn(f"{place} is not a setting." + (f" Did you mean {near[0]}?" if near else ""))
+                        hint = say("settings.meant", "Did you mean {0}?", near[0]) if near else ""
+                        self._warn(as_sentences([say("settings.unknown", "{0} is not a setting.", place), hint]))
                 elif layer.in_repository and _PROJECT_SAFE not in getattr(hints[name], "__metadata__", ()):
-                    self._warn(f"{place} is ignored: a file in a repository may not set it. Put it in {user_file()}.")
+                    self._warn(
+                        say(
+                            "settings.not_in_a_repository",
+                            "{0} is ignored: a file in a repository may not set it. Put it in {1}.",
+                            place,
+                            str(user_file()),
+                        )
+                    )
                 else:
                     chosen[name] = _convert(value, hints[name], place)
         try:
             return kind(**chosen)
         except (TypeError, ValueError) as error:
-            raise Refused(f"The settings {prefix}cannot be used: {error}") from None
+            raise Refused(
+                say("settings.unusable", "The settings {0}cannot be used: {1}", prefix, reason_of(error))
+            ) from None
 
-    def _warn(self, warning: str) -> None:
-        if warning not in self.warnings:
-            self.warnings.append(warning)
+    def _warn(self, warning: Sentence) -> None:
+        if warning not in self.coded:
+            self.warnings.append(warning.text)
+            self.coded.append(warning)
 
 
 def _table(layer: _Layer, name: str) -> dict[str, Any]:
@@ -110,7 +130,15 @@ def _table(layer: _Layer, name: str) -> dict[str, Any]:
     for key, values in layer.values.items():
         if fold(key) == fold(name):
             if not isinstance(values, Mapping):
-                raise Refused(f"{layer.source}: {key} is a plugin, so it takes a table: [{name}] and then its keys.")
+                raise Refused(
+                    say(
+                        "settings.not_a_table",
+                        "{0}: {1} is a plugin, so it takes a table: [{2}] and then its keys.",
+                        layer.source,
+                        key,
+                        name,
+                    )
+                )
             merged.update(values)
     return merged
 
@@ -132,7 +160,8 @@ def _convert(value: object, hint: Any, place: str) -> Any:
         except msgspec.ValidationError as error:
             errors.append(error)
     choices = [part for part in _literals(hint) if isinstance(part, str)]
-    raise Refused(f"{place} is not valid: {errors[0]}." + (f" Use one of: {', '.join(choices)}." if choices else ""))
+    remedy = say("settings.choices", "Use one of: {0}.", as_list(choices)) if choices else ""
+    raise Refused(as_sentences([say("settings.invalid", "{0} is not valid: {1}.", place, str(errors[0])), remedy]))
 
 
 def _literals(hint: Any) -> list[object]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vagus.bus.errors import Refused
+from vagus.bus.topics.sentences import say
 from vagus.kernel.storage.encodings import decode_text
 
 MAX_BYTES = 1_000_000
@@ -18,15 +19,15 @@ def read_toml(path: Path) -> dict[str, Any]:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise Refused(f"{path} cannot be read: {error.strerror}.") from None
+        raise Refused(say("toml.unreadable", "{0} cannot be read: {1}.", str(path), str(error.strerror))) from None
     if len(raw) > MAX_BYTES:
-        raise Refused(f"{path} is over the limit of 1 MB.")
+        raise Refused(say("toml.too_large", "{0} is over the limit of 1 MB.", str(path)))
     try:
         return parse_toml(decode_text(raw))
     except tomllib.TOMLDecodeError as error:
-        raise Refused(f"{path} is not valid TOML: {error}.") from None
+        raise Refused(say("toml.invalid", "{0} is not valid TOML: {1}.", str(path), str(error))) from None
     except RecursionError:
-        raise Refused(f"{path} is nested too deeply.") from None
+        raise Refused(say("toml.too_deep", "{0} is nested too deeply.", str(path))) from None
 
 
 def parse_toml(text: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import stat
 from pathlib import Path
 
 from vagus.bus.errors import Refused
+from vagus.bus.topics.sentences import say
 
 
 def own_path(root: Path, relative: str | Path) -> Path:
@@ -19,15 +20,21 @@ def own_path(root: Path, relative: str | Path) -> Path:
     if Path(relative).is_relative_to(root):
         path = Path(os.path.normpath(top / Path(relative).relative_to(root)))
     if not path.is_relative_to(top):
-        raise Refused(f"{name} leads out of the project, to {path}, so it is not used.")
+        raise Refused(
+            say("files.leads_out", "{0} leads out of the project, to {1}, so it is not used.", str(name), str(path))
+        )
     step = top
     for part in path.relative_to(top).parts:
         step /= part
         target = Path(os.path.realpath(step))  # this also sees a junction on Windows
         if target != step or step.is_symlink():
-            where = "is a link" if target.is_relative_to(top) else "is a link that leads out of the project,"
             link = step.relative_to(top).as_posix()
-            raise Refused(f"{link} {where} to {target}, so {name} is not used. Remove the link, and try again.")
+            inside = say("files.link", "{0} is a link to {1}", link, str(target))
+            outside = say("files.link_out", "{0} is a link that leads out of the project, to {1}", link, str(target))
+            found = inside if target.is_relative_to(top) else outside
+            raise Refused(
+                say("files.linked", "{0}, so {1} is not used. Remove the link, and try again.", found, str(name))
+            )
     return path
 
 
@@ -37,9 +44,13 @@ def read_file(root: Path, relative: str | Path, limit: int) -> bytes | None:
     if not path.exists():
         return None
     if not path.is_file():
-        raise Refused(f"{Path(relative).as_posix()} is not a regular file. Move it away, and try again.")
+        raise Refused(
+            say("files.irregular", "{0} is not a regular file. Move it away, and try again.", Path(relative).as_posix())
+        )
     if path.stat().st_size > limit:
-        raise Refused(f"{Path(relative).as_posix()} is over the limit of {limit:,} bytes.")
+        raise Refused(
+            say("files.too_large", "{0} is over the limit of {1} bytes.", Path(relative).as_posix(), f"{limit:,}")
+        )
     return path.read_bytes()
 
 

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 
 from vagus.bus.errors import VagusError
+from vagus.bus.topics.sentences import say
 
 #: An SQL script, or a function that changes the connection. Never edit one that was released: append another.
 Migration = str | Callable[[sqlite3.Connection], object]
@@ -13,8 +14,14 @@ def stored_version(db: sqlite3.Connection, migrations: Sequence[Migration], name
     version = int(db.execute("PRAGMA user_version").fetchone()[0])
     if version > len(migrations):
         raise VagusError(
-            f"{name} was written by a newer version (format {version}; this one knows {len(migrations)}), "
-            "and is left untouched. Upgrade, or move the file away."
+            say(
+                "store.too_new",
+                "{0} was written by a newer version (format {1}; this one knows {2}), "
+                "and is left untouched. Upgrade, or move the file away.",
+                str(name),
+                version,
+                len(migrations),
+            )
         )
     return version
 

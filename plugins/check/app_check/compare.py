@@ -9,7 +9,15 @@ from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Standing
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.app_check.history import History, Run, Seen, Tracked, Try
-from vagus.plugins.check.app_check.proof import NOT_REACHED, Proof, has_passed_the_line, proof_of
+from vagus.plugins.check.app_check.proof import (
+    NOT_IN_THE_BASE,
+    NOT_REACHED,
+    OTHER_DATA,
+    Proof,
+    absent_from,
+    has_passed_the_line,
+    proof_of,
+)
 from vagus.plugins.check.app_check.symptoms import causes_among
 from vagus.plugins.check.shared.evidence import TOOL_KINDS, Evidence, Fault, can_cause, weigh
 from vagus.plugins.check.shared.files import is_others_data
@@ -26,7 +34,6 @@ MOST_OBSTRUCTED, MOST_TRIES = 3, 12
 FLAKY_ABSENCES = 10
 
 _EXCEPTIONS = ("runtime", "unhandled_rejection", "render")
-_NOT_IN_THE_BASE = Proof("not_recurred", "the base does not have it")
 
 
 class ChangesSince(Value):
@@ -85,7 +92,7 @@ def as_the_base(before: History | None, made: Try) -> Compared:
         for key, seen in made.seen.items()
     ]
     earlier = [one for one in (before.tracked if before else ()) if one.finding.standing != "symptom"]
-    gone = [concluded(one, _NOT_IN_THE_BASE) for one in earlier if one.finding.fingerprint not in made.seen]
+    gone = [concluded(one, NOT_IN_THE_BASE) for one in earlier if one.finding.fingerprint not in made.seen]
     problems = {key: seen.problem for key, seen in made.seen.items()}
     findings = tuple(one.finding for one in (*shown, *gone))
     return Compared(History(run, run.without_coverage(), tuple(shown)), findings, problems)
@@ -261,7 +268,7 @@ class _Comparison:
         if needs_no_edit or not all(map(is_others_data, changes)):
             return concluded(tracked, proof_of(tracked, after, changes))
         if changes or _read_other_data(tracked.run, self._run):
-            return concluded(tracked, Proof("not_recurred", "no code changed, but the data that it read did"))
+            return concluded(tracked, OTHER_DATA)
         if finding.outcome == "not_reached":
             return tracked
         return replace(tracked, finding=replace(finding, standing="flaky"))
@@ -325,7 +332,7 @@ def _read_other_data(earlier: Run, later: Run) -> bool:
 def flaky_and_absent(tracked: Tracked) -> Tracked:
     if tracked.absences + 1 < FLAKY_ABSENCES:
         return replace(tracked, absences=tracked.absences + 1)
-    return concluded(tracked, Proof("not_recurred", f"it has not shown in {FLAKY_ABSENCES} runs"))
+    return concluded(tracked, absent_from(FLAKY_ABSENCES))
 
 
 def concluded(tracked: Tracked, proof: Proof) -> Tracked:

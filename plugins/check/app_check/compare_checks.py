@@ -24,7 +24,7 @@ from vagus.plugins.check.app_check.compare import (
 )
 from vagus.plugins.check.app_check.history import Baseline, History, Run, Tracked
 from vagus.plugins.check.app_check.marks import mark_of, pair_up
-from vagus.plugins.check.app_check.proof import NOT_REACHED, Proof
+from vagus.plugins.check.app_check.proof import NO_LONGER_REPORTED, NOT_REACHED, TEST_PASSES
 from vagus.plugins.check.shared.fingerprints import short_hash
 from vagus.text import counted, mask_secrets
 
@@ -246,4 +246,4 @@ class _Comparison:
             return concluded(tracked, NOT_REACHED)  # it was removed, or is skipped
         if not (self._is_static or self._given.has_changed or tracked.finding.outcome):
             return replace(tracked, finding=replace(tracked.finding, standing="flaky"))
-        return concluded(tracked, Proof("verified", "the test passes" if is_one_test else "no longer reports it"))
+        return concluded(tracked, TEST_PASSES if is_one_test else NO_LONGER_REPORTED)

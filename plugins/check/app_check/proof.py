@@ -7,6 +7,7 @@ from vagus.bus.topics.changes import Change, Hunk
 from vagus.bus.topics.findings import Place
 from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.probes import Coverage, Observation
+from vagus.bus.topics.sentences import Words, say
 from vagus.plugins.check.app_check.history import Tracked
 from vagus.plugins.check.shared.diff_words import sides_of
 from vagus.plugins.check.shared.evidence import has_run, is_within
@@ -15,11 +16,19 @@ from vagus.plugins.check.shared.evidence import has_run, is_within
 class Proof(Value):
     outcome: Outcome
     #: A clause, such as ``total() ran again``.
-    how: str
+    how: Words
 
 
-NOT_REACHED = Proof("not_reached", "the code that failed no longer runs")
-_SAME_STEPS = Proof("verified", "the same steps ran again")
+NOT_REACHED = Proof("not_reached", say("proof.not_reached", "the code that failed no longer runs"))
+_SAME_STEPS = Proof("verified", say("proof.same_steps", "the same steps ran again"))
+NOT_IN_THE_BASE = Proof("not_recurred", say("proof.not_in_base", "the base does not have it"))
+OTHER_DATA = Proof("not_recurred", say("proof.other_data", "no code changed, but the data that it read did"))
+TEST_PASSES = Proof("verified", say("proof.test_passes", "the test passes"))
+NO_LONGER_REPORTED = Proof("verified", say("proof.not_reported", "no longer reports it"))
+
+
+def absent_from(runs: int) -> Proof:
+    return Proof("not_recurred", say("proof.absent", "it has not shown in {0} runs", runs))
 
 
 def proof_of(tracked: Tracked, after: Observation, changes: Sequence[Change]) -> Proof:
@@ -27,14 +36,14 @@ def proof_of(tracked: Tracked, after: Observation, changes: Sequence[Change]) ->
     place = tracked.place
     change = next((one for one in changes if place and one.path == place.file), None)
     if change and change.kind == "deleted":
-        return Proof("verified", f"{change.path} is gone")
+        return Proof("verified", say("proof.gone", "{0} is gone", change.path))
     if tracked.kind == "compile":
         is_left_out = tracked.was_watched and change is None and _coverage_of(place, after) is None
-        return NOT_REACHED if is_left_out else Proof("verified", "it compiles")
+        return NOT_REACHED if is_left_out else Proof("verified", say("proof.compiles", "it compiles"))
     if tracked.kind == "display":  # its place is a guess, and what was compared is the proof
-        return Proof("verified", "it no longer shows the fault")
+        return Proof("verified", say("proof.not_shown", "it no longer shows the fault"))
     if tracked.route in after.routes:
-        return Proof("verified", f"{tracked.route} was answered")
+        return Proof("verified", say("proof.answered", "{0} was answered", tracked.route))
     if tracked.route and tracked.kind == "server":
         return NOT_REACHED
     if tracked.step and tracked.step not in (step.key for step in after.steps):
@@ -45,7 +54,9 @@ def proof_of(tracked: Tracked, after: Observation, changes: Sequence[Change]) ->
     if covered is None:
         return NOT_REACHED
     if covered.loaded_only or (change and not change.hunks):
-        return Proof("not_recurred", f"{place.file} was loaded, though what ran of it is not known")
+        return Proof(
+            "not_recurred", say("proof.loaded", "{0} was loaded, though what ran of it is not known", place.file)
+        )
     return _by_lines(place, covered, change.hunks if change else (), has_moved=_has_moved(place, changes))
 
 
@@ -70,16 +81,18 @@ def _by_lines(place: Place, covered: Coverage, hunks: Sequence[Hunk], *, has_mov
     """A fix may skip the line that failed, as a guard does, so it is enough that its function ran."""
     if not (covered.ran or covered.skipped):
         return _SAME_STEPS
-    name = f"{place.function}()" if place.function else "the code that failed"
+    name = f"{place.function}()" if place.function else say("proof.failed_code", "the code that failed")
     # A function's first and last lines run when it is declared.
     body = _lines_now(place.first_line, place.last_line, hunks)[1:-1] if place.first_line else ()
     lines = {*body, *_lines_now(place.line, place.line, hunks)}
     if not lines:
-        return Proof("verified", f"{name} is gone") if covered.ran and not has_moved else NOT_REACHED
+        return (
+            Proof("verified", say("proof.gone", "{0} is gone", name)) if covered.ran and not has_moved else NOT_REACHED
+        )
     has_run_again = any(has_run(covered, line) for line in lines)
     if not place.first_line:  # at the top level, a line may also declare a handler that has not run
         has_run_again |= any(is_within(line, covered.ran) for line in lines)
-    return Proof("verified", f"{name} ran again") if has_run_again else NOT_REACHED
+    return Proof("verified", say("proof.ran_again", "{0} ran again", name)) if has_run_again else NOT_REACHED
 
 
 def _lines_now(first: int, last: int, hunks: Sequence[Hunk]) -> range:

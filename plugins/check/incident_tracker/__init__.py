@@ -10,10 +10,14 @@ if TYPE_CHECKING:
 
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.bus.topics.sentences import say
     from vagus.plugins.check.incident_tracker.actor import IncidentTracker
     from vagus.plugins.toolkit.needs import warn_without
 
-    return [IncidentTracker, warn_without("change_tracker", "incident_tracker blames no change and holds no stop")]
+    return [
+        IncidentTracker,
+        warn_without("change_tracker", say("without.blame", "incident_tracker blames no change and holds no stop")),
+    ]
 
 
 @vagus.hookimpl

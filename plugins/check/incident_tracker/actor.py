@@ -198,6 +198,7 @@ class IncidentTracker(Actor):
             blamed=diffs.get("blamed", ()),
             fix=diffs.get("fix", ()),
             proof=case.proof or None,
+            coded=case.coded,
             changed_frames=changed,
             will_tell=not case.is_overheard_command and self._notes.is_worth_telling(case),
             has_pictures=case.incident.kind == "display" and await self._archive.pictures_of(case.id) != Pictures(),

@@ -10,6 +10,7 @@ from vagus.bus.topics.browser import Action
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Place
 from vagus.bus.topics.incidents import Frame, Incident, Transition
+from vagus.bus.topics.sentences import Sentence
 from vagus.plugins.check.incident_tracker.life_cycle import ACTIVE
 from vagus.plugins.check.shared.evidence import Fault
 
@@ -115,6 +116,7 @@ class Case(msgspec.Struct, omit_defaults=True):
     #: When the run took place that closed it, and what that run showed.
     good_at: float = 0
     proof: str = ""
+    coded: tuple[Sentence, ...] = ()
 
     @property
     def id(self) -> str:

@@ -18,6 +18,7 @@ from vagus.bus.topics.incidents import (
     Status,
     Transition,
 )
+from vagus.bus.topics.sentences import Sentence
 from vagus.plugins.check.incident_tracker import matching
 from vagus.plugins.check.incident_tracker.cases import Case, Cases, Failure, Stack
 from vagus.plugins.check.incident_tracker.evidence import freshness
@@ -111,7 +112,7 @@ class Ledger:
             return
         if status in ("open", "regressed"):
             self.update(case, opened_at=now, outcome=None)
-            case.proof = ""
+            case.proof, case.coded = "", ()
         self._set_status(case, status, now)
 
     def restore(self, case: Case, now: float) -> None:
@@ -170,7 +171,7 @@ class Ledger:
             self.diffs[case.id, "blamed"] = _diffs_of(blamed)
 
     def conclude(
-        self, case: Case, outcome: Outcome, proof: str, fix: Sequence[Change], code_at: float, now: float
+        self, case: Case, outcome: Outcome, proof: Sentence, fix: Sequence[Change], code_at: float, now: float
     ) -> None:
         """Take in what a run proved that no longer showed the problem. Nothing else calls an incident fixed."""
         if not case.is_active or case.incident.outcome == outcome:
@@ -178,7 +179,8 @@ class Ledger:
         self.move(case, "edited" if outcome == "not_reached" else "passed", now)
         self.update(case, outcome=outcome)
         likeliest_first = sorted(fix, key=lambda change: not points_to(case.fault, change.path))
-        case.proof, self.diffs[case.id, "fix"] = proof, _diffs_of(likeliest_first)
+        case.proof, case.coded = proof.text, (proof,)
+        self.diffs[case.id, "fix"] = _diffs_of(likeliest_first)
         if outcome != "not_reached":
             case.good_at = code_at
             # A page that still runs the code from before the fix is no regression.

@@ -7,6 +7,7 @@ from typing import get_args
 
 from vagus import Refused
 from vagus.bus.topics.incidents import Incident, Incidents, ListIncidents, Status
+from vagus.bus.topics.sentences import as_sentences, say
 from vagus.plugins.check.incident_tracker.cases import Case, Cases
 from vagus.plugins.check.incident_tracker.life_cycle import ACTIVE
 
@@ -18,8 +19,11 @@ def case_of(cases: Cases, start: str) -> Case:
     start, by_id = start.strip().lower(), cases.by_id
     found = [start] if start in by_id else [id_ for id_ in by_id if start and id_.startswith(start)]
     if len(found) != 1:
-        problem = f"{len(found)} incidents have ids that start with" if found else "No incident has the id"
-        raise Refused(f"{problem} {start[:40]!r}. `vagus incidents --all` lists them.")
+        given = repr(start[:40])
+        unknown = say("incident.unknown", "No incident has the id {0}.", given)
+        several = say("incident.several", "{0} incidents have ids that start with {1}.", len(found), given)
+        remedy = say("incident.list_all", "`vagus incidents --all` lists them.")
+        raise Refused(as_sentences([several if found else unknown, remedy]))
     return by_id[found[0]]
 
 

@@ -3,6 +3,7 @@ from msgspec.structs import replace
 
 from vagus import Actor, Refused, answers
 from vagus.bus.topics.code import Boundary, ClassifyPaths, DetectBoundary, PathTypes
+from vagus.bus.topics.sentences import coded, reason_of, say
 from vagus.plugins.code.boundary_detector.classifier import Classifier
 from vagus.plugins.code.boundary_detector.rule_file import load_rules
 from vagus.plugins.code.shared.features import FEATURE_DISABLED, disabled_message, is_enabled
@@ -16,7 +17,7 @@ class BoundaryDetector(Actor):
     @answers(DetectBoundary)
     async def detect(self, query: DetectBoundary) -> Boundary:
         if not is_enabled(self.project.root, "boundary_detection"):
-            return Boundary(error=FEATURE_DISABLED, message=disabled_message("boundary_detection"))
+            return Boundary(error=FEATURE_DISABLED, message=disabled_message("boundary_detection").text)
         if not (query.file or query.path):
             raise Refused("Name the file to classify, as `file` or `path`.")
         return await trio.to_thread.run_sync(self._detect, query)
@@ -51,5 +52,9 @@ class BoundaryDetector(Actor):
         try:
             rules, warnings = load_rules(self.project.root), []
         except Refused as problem:
-            rules, warnings = [], [f"{problem} Until then only the default boundaries apply."]
-        return PathTypes(tuple(verdict.type for verdict in self._classifier.classify(paths, rules)), tuple(warnings))
+            rules, warnings = (
+                [],
+                [say("boundaries.defaults", "{0} Until then only the default boundaries apply.", reason_of(problem))],
+            )
+        types = tuple(verdict.type for verdict in self._classifier.classify(paths, rules))
+        return PathTypes(types, tuple(map(str, warnings)), coded(*warnings))

@@ -4,6 +4,8 @@ import functools
 import re
 from fnmatch import translate
 
+from vagus.bus.topics.sentences import say
+
 #: Each pair of braces multiplies the alternatives; no real rule comes near this.
 MAX_ALTERNATIVES = 256
 
@@ -39,7 +41,7 @@ def _expand_braces(pattern: str) -> list[str]:
         else:
             done.append(text)
         if len(done) + len(waiting) > MAX_ALTERNATIVES:
-            raise ValueError(f"it has more than {MAX_ALTERNATIVES} alternatives")
+            raise ValueError(say("boundaries.alternatives", "it has more than {0} alternatives", MAX_ALTERNATIVES))
     return done
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from vagus import Refused
 from vagus.bus.topics.code import BoundaryType
+from vagus.bus.topics.sentences import Words, reason_of, say
 from vagus.plugins.code.boundary_detector.globs import Glob
 from vagus.plugins.code.boundary_detector.verdicts import Verdict
 from vagus.plugins.code.shared.yaml_files import plain_keys, read_yaml
@@ -45,13 +46,16 @@ def load_rules(root: Path, chosen: str | None = None) -> list[Rule]:
 def _rules(document: dict[str, Any], source: str) -> Iterator[Rule]:
     for key in document:
         if key not in _SECTIONS and (meant := difflib.get_close_matches(key, _SECTIONS, 1, 0.75)):
-            raise Refused(f"{source} has a section `{key}`. Did you mean `{meant[0]}`?")
+            raise Refused(
+                say("boundaries.section", "{0} has a section `{1}`. Did you mean `{2}`?", source, key, meant[0])
+            )
         if key in _TYPES:
-            raise Refused(f"{source}: `{key}` belongs under `boundaries:`, indented.")
+            raise Refused(say("boundaries.indent", "{0}: `{1}` belongs under `boundaries:`, indented.", source, key))
     for section in _SECTIONS:
         confidence = _OVERRIDE_CONFIDENCE if section == "overrides" else _RULE_CONFIDENCE
         for number, entry in enumerate(_entries(document.get(section), f"{source}: `{section}`"), 1):
-            yield _rule(entry, f"{source}, entry {number} of `{section}`", confidence, f"Listed in {source}")
+            place = say("boundaries.entry", "{0}, entry {1} of `{2}`", source, number, section)
+            yield _rule(entry, place, confidence, f"Listed in {source}")
 
 
 def _entries(section: object, place: str) -> Iterator[object]:
@@ -65,35 +69,52 @@ def _entries(section: object, place: str) -> Iterator[object]:
             for glob in globs if isinstance(globs, list) else [] if globs is None else [globs]:
                 yield {"type": kind} | (glob if isinstance(glob, dict) else {"pattern": glob})
     elif section is not None:
-        raise Refused(f"{place} must be a list of entries with `pattern` and `type`, or list globs by type.")
+        raise Refused(
+            say(
+                "boundaries.no_list",
+                "{0} must be a list of entries with `pattern` and `type`, or list globs by type.",
+                place,
+            )
+        )
 
 
-def _rule(entry: object, place: str, usual_confidence: float, usual_reason: str) -> Rule:
+def _rule(entry: object, place: Words, usual_confidence: float, usual_reason: str) -> Rule:
     fields = plain_keys(entry) if isinstance(entry, dict) else {}
     pattern = fields.get("pattern", fields.get("path"))
     if not isinstance(pattern, str | int) or not (pattern := str(pattern).strip()):
-        raise Refused(f'{place} needs a pattern, such as: pattern: "vendor/**"')
+        raise Refused(say("boundaries.no_pattern", '{0} needs a pattern, such as: pattern: "vendor/**"', place))
     if pattern.startswith("!"):
-        raise Refused(f"{place}: patterns cannot be negated. List {pattern[1:]} under `overrides` with its own type.")
+        raise Refused(
+            say(
+                "boundaries.negated",
+                "{0}: patterns cannot be negated. List {1} under `overrides` with its own type.",
+                place,
+                pattern[1:],
+            )
+        )
     kind = _TYPES.get(_scalar(fields.get("type")).lower())
     if kind is None:
-        raise Refused(f"{place} ({pattern}) needs a type: user, library, generated or config.")
+        raise Refused(
+            say("boundaries.no_type", "{0} ({1}) needs a type: user, library, generated or config.", place, pattern)
+        )
     try:
         glob = Glob(pattern.replace("\\", "/"))
     except ValueError as problem:
-        raise Refused(f"{place} cannot be used: {problem}.") from None
+        raise Refused(say("boundaries.unusable", "{0} cannot be used: {1}.", place, reason_of(problem))) from None
     given = fields.get("confidence")
     confidence = usual_confidence if given is None else _confidence(_scalar(given), place)
     return Rule(glob, Verdict(kind, confidence, pattern, _scalar(fields.get("reason")) or usual_reason))
 
 
-def _confidence(text: str, place: str) -> float:
+def _confidence(text: str, place: Words) -> float:
     try:
         value = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
     except ValueError:
         value = -1.0
     if not 0 <= value <= 1:
-        raise Refused(f"{place} has the confidence `{text}`. Give a number from 0 to 1.")
+        raise Refused(
+            say("boundaries.confidence", "{0} has the confidence `{1}`. Give a number from 0 to 1.", place, text)
+        )
     return value
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.bus.topics.sentences import say
     from vagus.plugins.code.code_index.actor import CodeIndex
     from vagus.plugins.code.code_index.intent import IntentReader
     from vagus.plugins.code.code_index.notes import PromptNotes
@@ -19,7 +20,7 @@ def vagus_actors() -> "list[type[vagus.Actor]]":
         CodeIndex,
         IntentReader,
         PromptNotes,
-        warn_without("code_parser", "code_index knows no definitions or calls"),
+        warn_without("code_parser", say("without.symbols", "code_index knows no definitions or calls")),
     ]
 
 

@@ -36,6 +36,7 @@ from vagus.bus.topics.index import (
     SearchResults,
     Symbols,
 )
+from vagus.bus.topics.sentences import Words, coded, say
 from vagus.codec import well_formed
 from vagus.plugins.code.code_index import call_chains, functions, search, subgraphs, symbols, unresolved, vectors
 from vagus.plugins.code.code_index.data_flow import FlowTracer
@@ -55,7 +56,7 @@ HOTSPOT_SECONDS = 300.0
 
 #: A change to one of these may move any file across a boundary.
 _RULE_FILES = (".gitattributes", "config/boundaries.yaml", SWITCH_FILE)
-_STALE = "The index is still catching up, so recent changes may be missing."
+_STALE = say("search.stale", "The index is still catching up, so recent changes may be missing.")
 
 
 class CodeIndex(Actor):
@@ -102,7 +103,7 @@ class CodeIndex(Actor):
 
     @answers(SearchCode)
     async def search_code(self, query: SearchCode) -> SearchResults:
-        text = _given(query.query, "Give some words to search for.")
+        text = _given(query.query, say("search.no_words", "Give some words to search for."))
         stale = await self._indexer.catch_up()
         began = trio.current_time()
         vector, warnings = await self._semantic.vector_of(text) if query.mode == "semantic" else (None, [])
@@ -111,7 +112,8 @@ class CodeIndex(Actor):
         hits = await self.store.read(partial(self._search, text=text, limit=query.limit, vector=vector, source=source))
         metadata = SearchMetadata(source, round((trio.current_time() - began) * 1000, 1))
         notes = (*warnings, *[_STALE] * stale)
-        return SearchResults(text, source, embedder.model if embedder else None, hits, metadata, notes, stale)
+        model = embedder.model if embedder else None
+        return SearchResults(text, source, model, hits, metadata, tuple(map(str, notes)), stale, coded=coded(*notes))
 
     @answers(MatchFiles)
     async def match_files(self, query: MatchFiles) -> FileMatches:
@@ -154,7 +156,7 @@ class CodeIndex(Actor):
         depth, warnings = _clamp(query.depth, call_chains.MAX_DEPTH)
         flows = query.trace_data_flow and is_enabled(self.project.root, "data_flow_tracing")
         if query.trace_data_flow and not flows:
-            warnings.append(disabled_message("data_flow_tracing"))
+            warnings.append(disabled_message("data_flow_tracing").text)
         stale = await self._indexer.catch_up()
 
         def read(db: sqlite3.Connection) -> CallChain:
@@ -167,7 +169,7 @@ class CodeIndex(Actor):
             lost = unresolved.warnings(
                 db, chain.called, chain.calling, calls_only=True, undefined=[] if rows else names
             )
-            notes = (*warnings, *self._unparsed(db, names), *lost, *[_STALE] * stale)
+            notes = (*warnings, *self._unparsed(db, names), *lost, *[_STALE.text] * stale)
             reply = CallChain("1.0", name, query.direction, chain.has_cycle, trees, metadata, notes, stale)
             if not flows:
                 return reply
@@ -183,7 +185,7 @@ class CodeIndex(Actor):
         text = _given(query.query, "Give a symbol, or some words to look for.")
         depth, warnings = _clamp(query.depth, subgraphs.MAX_DEPTH)
         if not (enabled := is_enabled(self.project.root, "subgraph_retrieval")):
-            warnings.append(disabled_message("subgraph_retrieval"))
+            warnings.append(disabled_message("subgraph_retrieval").text)
         if abs(self.now() - self._hotspots_at) > HOTSPOT_SECONDS:
             self._hotspots_at = self.now()
             self._ranking.request()
@@ -196,13 +198,14 @@ class CodeIndex(Actor):
             seeds = subgraphs.find_seeds(db, text, hits) if enabled else {}
             graph = subgraphs.explore(db, self.project.root, seeds, hits, depth, query.budget, self._hotspots)
             unparsed = self._unparsed(db, [row.name for row in seeds] or [text] if enabled else [])
-            return replace(graph, warnings=(*warnings, *unparsed, *graph.warnings, *[_STALE] * stale), stale=stale)
+            notes = (*warnings, *unparsed, *graph.warnings, *[_STALE.text] * stale)
+            return replace(graph, warnings=notes, stale=stale)
 
         return await self.store.read(read)
 
     def _unparsed(self, db: sqlite3.Connection, names: Iterable[str]) -> tuple[str, ...]:
         problems = symbols.unparsed_mentions(db, self.project.root, self._languages, names)
-        return unparsed_warnings(problems, "calls in these files that mention the name are missing")
+        return tuple(map(str, unparsed_warnings(problems, "calls in these files that mention the name are missing")))
 
     def _search(
         self, db: sqlite3.Connection, text: str, limit: int, vector: "Vector | None" = None, source: str = "keyword"
@@ -232,7 +235,7 @@ class CodeIndex(Actor):
         self._hotspots = {spot.file: spot.score / spots[0].score for spot in spots}
 
 
-def _given(text: str, request: str) -> str:
+def _given(text: str, request: Words) -> str:
     if not text.strip():
         raise Refused(request)
     return well_formed(text.strip())

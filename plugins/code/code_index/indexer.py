@@ -10,6 +10,7 @@ import trio
 
 from vagus import Actor, Job, Refused, Store
 from vagus.bus.topics.index import IndexStatus, IndexUpdated
+from vagus.bus.topics.sentences import Words, reason_of
 from vagus.plugins.code.code_index import store as tables
 from vagus.plugins.code.code_index.updater import Updater
 from vagus.plugins.code.shared.features import is_enabled
@@ -40,7 +41,7 @@ class Indexer:
         self._due: set[str] | None = None
         self._files_changed = 0
         #: Why the last update did not read the tree. Those who ask are told; it is no fault to log.
-        self._refusal = ""
+        self._refusal: Words = ""
 
     async def open(self) -> None:
         self.is_built = await self._store.read(self._updater.is_built)
@@ -105,7 +106,7 @@ class Indexer:
                 if changed and self.is_built and not is_enabled(self._owner.project.root, "incremental_indexing"):
                     changed = await self._updater.update(None, from_scratch=True)
             except Refused as refusal:
-                self._due, self._refusal = None, str(refusal)
+                self._due, self._refusal = None, reason_of(refusal)
                 return
             except BaseException:
                 self._due = None
@@ -125,6 +126,7 @@ class Indexer:
             return int(db.execute(f"SELECT {select}").fetchone()[0])
 
         languages = "SELECT language, count(*) FROM files WHERE language IS NOT NULL GROUP BY 1 ORDER BY 2 DESC"
+        warnings = (*self._updater.warnings, self._refusal, tables.note(db, "scip_problem"))
         return IndexStatus(
             state="building" if self.job.running else "ready" if self.is_built else "empty",
             files=number("count(*) FROM files WHERE length IS NOT NULL"),
@@ -138,7 +140,7 @@ class Indexer:
             updated=tables.note(db, "updated"),
             size_bytes=number("page_count * page_size FROM pragma_page_count, pragma_page_size"),
             durable=self._store.durable,
-            warnings=(*self._updater.warnings, *filter(None, [self._refusal, tables.note(db, "scip_problem")])),
+            warnings=tuple(str(one) for one in warnings if one),
         )
 
 

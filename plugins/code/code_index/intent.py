@@ -47,7 +47,7 @@ class IntentReader(Actor):
     @answers(ReadIntent)
     async def read(self, query: ReadIntent) -> Intent:
         if not is_enabled(self.project.root, "intent_analysis"):
-            message = disabled_message("intent_analysis")
+            message = disabled_message("intent_analysis").text
             return Intent(query.prompt, warnings=(message,), error=FEATURE_DISABLED, message=message)
         text = query.prompt[:READ_CHARS]
         if not _CHAT.sub("", text):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from vagus import Actor, Job, Store, Value
 from vagus.bus.topics.index import IndexStatus
 from vagus.bus.topics.kernel import Progress
+from vagus.bus.topics.sentences import Sentence, Words, reason_of, say
 from vagus.plugins.code.code_index import vectors
 from vagus.plugins.toolkit.search.embeddings import Embedder, EmbeddingsUnavailable, Provider, Vector, choose_embedder
 
@@ -26,34 +27,37 @@ class SemanticSearch:
         self._store = store
         self.job = Job(owner, self._embed)
         self.embedder: Embedder | None = None
-        self._problem: str | None = None
+        self._problem: Words | None = None
         try:
             self.embedder = choose_embedder(settings.provider, settings.model, settings.url)
         except EmbeddingsUnavailable as error:
-            self._problem = str(error)
+            self._problem = reason_of(error)
 
     def follow_index(self) -> None:
         """A single command embeds only when it is asked to."""
         if self.embedder and self._owner.project.daemon:
             self.job.request()
 
-    async def vector_of(self, text: str) -> "tuple[Vector | None, list[str]]":
+    async def vector_of(self, text: str) -> "tuple[Vector | None, list[Sentence]]":
         """None if keywords must do. Also gives warnings."""
         problem, in_daemon = self._problem, self._owner.project.daemon
         if self.embedder is not None:
             try:
                 [vector] = await trio.to_thread.run_sync(self.embedder.embed, [text], abandon_on_cancel=True)
             except EmbeddingsUnavailable as error:
-                problem = str(error)
+                problem = reason_of(error)
             else:
                 if problem or not in_daemon:
                     self.job.request()
                 with trio.move_on_after(1 if in_daemon else math.inf):
                     await self.job.wait()
                 if self._problem:
-                    return vector, [f"Not every file has been embedded: {self._problem}"]
-                return vector, ["Not every file has been embedded yet."] if self.job.running else []
-        return None, [f"Falling back to keywords: {problem}"] if problem else []
+                    return vector, [
+                        say("search.partly_embedded", "Not every file has been embedded: {0}", self._problem)
+                    ]
+                unfinished = say("search.embedding", "Not every file has been embedded yet.")
+                return vector, [unfinished] if self.job.running else []
+        return None, [say("search.keywords_only", "Falling back to keywords: {0}", problem)] if problem else []
 
     def describe(self, db: sqlite3.Connection, status: IndexStatus) -> IndexStatus:
         if embedder := self.embedder:
@@ -72,4 +76,4 @@ class SemanticSearch:
                 await vectors.embed_due(self._owner.project.root, self._store, self.embedder, report)
                 self._problem = None
             except EmbeddingsUnavailable as error:
-                self._problem = str(error)
+                self._problem = reason_of(error)

@@ -130,5 +130,5 @@ def unparsed_mentions(db: sqlite3.Connection, root: Path, languages: Languages, 
     for path, length in db.execute(select, (terms,)):  # a very large file has no terms to match
         if languages.is_code(path) and mention.search(read_source(root / path) or ""):
             reason = "`vagus complexity FILE` says why" if length else "it is larger than 1 MiB, or minified"
-            problems[path] = reason if languages.of(path) else NO_PARSER
+            problems[path] = reason if languages.of(path) else NO_PARSER.text
     return problems

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from msgspec.msgpack import Decoder, encode
 
 from vagus import Refused
+from vagus.bus.topics.sentences import say, words_of
 from vagus.bus.topics.syntax import Links, Outline, ParsedFile, Usage
 from vagus.languages import Language
 from vagus.plugins.code.code_parser.complexity import measure
@@ -16,7 +17,7 @@ from vagus.plugins.code.code_parser.nodes import find_nodes
 from vagus.plugins.code.code_parser.plain_reader import PlainReader
 from vagus.plugins.code.code_parser.usage import read_usage
 from vagus.plugins.code.shared.languages import NO_PARSER, Languages
-from vagus.plugins.code.shared.syntax import parse
+from vagus.plugins.code.shared.syntax import TOO_DEEP, parse
 from vagus.plugins.toolkit.repository.own_code import role_of
 from vagus.plugins.toolkit.repository.project_files import ProjectFile, is_settled, stat_files
 from vagus.plugins.toolkit.source.files import (
@@ -44,7 +45,7 @@ KEPT_FILES = 200_000
 #: Past these a file is a bundle or data: no source of conventions, and not indexed.
 LARGEST_FOR_USAGE, LARGEST_FOR_LINKS = 512 * 1024, 1024 * 1024
 
-_TOO_LARGE = f"it is larger than {MAX_SOURCE_BYTES // 2**20} MiB"
+_TOO_LARGE = say("unparsed.too_large", "it is larger than {0} MiB", MAX_SOURCE_BYTES // 2**20)
 _DECODERS: dict[str, Decoder[Any]] = {"outline": Decoder(Outline), "links": Decoder(Links), "usage": Decoder(Usage)}
 
 
@@ -85,7 +86,7 @@ class Cache:
                     new_rows.append(row)
                 packed = getattr(row, part)
                 parts = {part: _DECODERS[part].decode(packed)} if packed else {}
-                found[file.path] = ParsedFile(row.digest, problem=row.problem, **parts)
+                found[file.path] = ParsedFile(row.digest, problem=words_of(row.problem, [TOO_DEEP]), **parts)
         return found, new_rows
 
     def _current(self, file: ProjectFile, language: Language, known: Row | None) -> Row | None:

@@ -13,11 +13,16 @@ if TYPE_CHECKING:
 
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.bus.topics.sentences import say
     from vagus.plugins.code.hotspot_analyzer.actor import HotspotAnalyzer
     from vagus.plugins.code.hotspot_analyzer.notes import PartnerNotes
     from vagus.plugins.toolkit.needs import warn_without
 
-    return [HotspotAnalyzer, PartnerNotes, warn_without("code_parser", "hotspot_analyzer measures no complexity")]
+    return [
+        HotspotAnalyzer,
+        PartnerNotes,
+        warn_without("code_parser", say("without.complexity", "hotspot_analyzer measures no complexity")),
+    ]
 
 
 @vagus.hookimpl

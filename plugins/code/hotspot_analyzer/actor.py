@@ -14,6 +14,7 @@ from vagus.bus.topics.code import (
     RankHotspots,
 )
 from vagus.bus.topics.files import FilesChanged
+from vagus.bus.topics.sentences import coded
 from vagus.bus.topics.syntax import Outline
 from vagus.plugins.code.hotspot_analyzer.history import History
 from vagus.plugins.code.hotspot_analyzer.ranking import Ranker, Ranking, Selection
@@ -59,7 +60,8 @@ class HotspotAnalyzer(Actor):
     @answers(RankHotspots)
     async def rank_hotspots(self, query: RankHotspots) -> Hotspots:
         if not is_enabled(self.project.root, "enhanced_hotspot"):
-            return Hotspots(error=FEATURE_DISABLED, message=disabled_message("enhanced_hotspot"))
+            message = disabled_message("enhanced_hotspot")
+            return Hotspots(error=FEATURE_DISABLED, message=message.text, coded=coded(message))
         began, top = trio.current_time(), query.top_n or query.top
         folder = existing_path(self.project.root, query.path)
         # Whoever names a test or a folder of docs wants those ranked.
@@ -76,7 +78,8 @@ class HotspotAnalyzer(Actor):
             files=len(ranking.outlines),
             changed_files=sum(path in survey.frequency for path in ranking.outlines),
             duration_ms=round((trio.current_time() - began) * 1000),
-            warnings=ranking.warnings,
+            warnings=tuple(map(str, ranking.warnings)),
+            coded=coded(*ranking.warnings),
         )
 
     @answers(MeasureComplexity)
@@ -89,7 +92,7 @@ class HotspotAnalyzer(Actor):
             raise Refused(f"{path} is not measured, because {measured.problems[path]}.")
         outline = measured.outlines.get(path, Outline())
         warnings = () if language else unparsed_warnings({path: NO_PARSER}, "its complexity counts as 1")
-        return Complexity(path, outline.complexity, outline.functions, language, warnings=warnings)
+        return Complexity(path, outline.complexity, outline.functions, language, warnings=tuple(map(str, warnings)))
 
     async def _measure_folder(self, folder: str) -> Complexity:
         files = await trio.to_thread.run_sync(list_files, self.project.root)
@@ -103,7 +106,7 @@ class HotspotAnalyzer(Actor):
         parts.sort(key=lambda part: -part.complexity)
         total = sum(part.complexity for part in parts)
         warnings = (*measured.warnings, *unparsed_warnings(measured.problems, "the total leaves them out"))
-        return Complexity(folder or ".", max(total, 1), files=tuple(parts), warnings=warnings)
+        return Complexity(folder or ".", max(total, 1), files=tuple(parts), warnings=tuple(map(str, warnings)))
 
     @answers(DescribeFile)
     async def describe_file(self, query: DescribeFile) -> FileFacts:

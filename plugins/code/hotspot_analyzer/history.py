@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from vagus.bus.topics.code import CoupledFile
+from vagus.bus.topics.sentences import Sentence, Words, as_sentences, say
 from vagus.plugins.toolkit.repository.git import (
     Commit,
     GitError,
@@ -16,7 +17,7 @@ from vagus.plugins.toolkit.repository.git import (
     read_commits,
 )
 from vagus.plugins.toolkit.repository.project_files import submodules_of
-from vagus.text import counted, plain
+from vagus.text import plain
 
 DAY = 86_400
 #: A month is too little to show a habit, so coupling and ties look at this many commits, whatever the window.
@@ -33,7 +34,7 @@ class History:
     """Commits, newest first: all since ``since``, and at least the last `LONGER_HISTORY` of each repository."""
 
     def __init__(
-        self, repositories: dict[str, Repository], commits: list[Commit], since: float, problem: str = ""
+        self, repositories: dict[str, Repository], commits: list[Commit], since: float, problem: Words = ""
     ) -> None:
         #: By the prefix of their paths: the project's is "", and a submodule's ends in a slash.
         self.repositories = repositories
@@ -71,28 +72,47 @@ class History:
         often = sorted((-count, file) for file, count in together.items() if count >= least and wanted(file))
         return tuple(CoupledFile(file, -n, round(-n / len(commits), 2)) for n, file in often[:MOST_COUPLED_FILES])
 
-    def warnings(self, now: float, days: int) -> list[str]:
+    def warnings(self, now: float, days: int) -> list[Words]:
         """Why the frequencies may be too low, and what to do about it."""
         if not self.repositories:
-            return [f"{self._problem} Every frequency is 0, so files are in order of complexity."]
+            return [
+                say("history.none", "{0} Every frequency is 0, so files are in order of complexity.", self._problem)
+            ]
         if self.repositories[""].head is None:
-            return ["The repository has no commits yet, so every frequency is 0. Commit your work to start a history."]
-        found = []
+            return [
+                say(
+                    "history.no_commits",
+                    "The repository has no commits yet, so every frequency is 0. Commit your work to start a history.",
+                )
+            ]
+        found: list[Words] = []
         if self.repositories[""].shallow_commits:
-            found.append("This is a shallow clone, so older commits are not counted. Run `git fetch --unshallow`.")
+            found.append(
+                say(
+                    "history.shallow",
+                    "This is a shallow clone, so older commits are not counted. Run `git fetch --unshallow`.",
+                )
+            )
         found += [
-            f"The submodule {plain(prefix[:-1])} is a shallow clone. Run `git fetch --unshallow` in it."
+            say(
+                "history.shallow_submodule",
+                "The submodule {0} is a shallow clone. Run `git fetch --unshallow` in it.",
+                plain(prefix[:-1]),
+            )
             for prefix, repository in self.repositories.items()
             if prefix and repository.shallow_commits
         ]
         if not self.window(now - days * DAY):
-            empty = f"No commits in the last {counted(days, 'day')}, so every frequency is 0."
+            span = say("history.day", "1 day") if days == 1 else say("history.days", "{0} days", f"{days:,}")
+            said = [say("history.quiet", "No commits in the last {0}, so every frequency is 0.", span)]
             if self.commits:
                 age = int((now - max(commit.time for commit in self.commits)) // DAY)
-                empty += f" The newest is {age} days old: try `--days {age + 30}`."
+                said.append(say("history.newest", "The newest is {0} days old: try `--days {1}`.", age, age + 30))
             elif not found:
-                empty += " Git has none for this folder: commit its files, or try a larger `--days`."
-            found.append(empty)
+                said.append(
+                    say("history.not_here", "Git has none for this folder: commit its files, or try a larger `--days`.")
+                )
+            found.append(as_sentences(said))
         return found
 
 
@@ -117,9 +137,14 @@ def _commits(root: Path, prefix: str, repository: Repository, since: float) -> l
     return [replace(commit, files=tuple(prefix + file for file in commit.files)) for commit in commits]
 
 
-def _explain(error: str) -> str:
+def _explain(error: str) -> Sentence:
     if "not a git repository" in error:
-        return "This folder is not a git repository: run `git init` and commit, or work in a clone."
+        return say(
+            "history.no_repository",
+            "This folder is not a git repository: run `git init` and commit, or work in a clone.",
+        )
     if "not installed" in error:
-        return "git is not installed: install it, and put it on the PATH."
-    return f"git could not read the history ({error}): run `git log` here to see how to mend that."
+        return say("history.no_git", "git is not installed: install it, and put it on the PATH.")
+    return say(
+        "history.unreadable", "git could not read the history ({0}): run `git log` here to see how to mend that.", error
+    )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import trio
 
 from vagus import Actor
+from vagus.bus.topics.sentences import Words, say
 from vagus.bus.topics.syntax import Outline, ParseFiles
 from vagus.plugins.code.hotspot_analyzer.history import DAY, History, read_history
 from vagus.plugins.code.hotspot_analyzer.weights import Weights, read_weights
@@ -45,15 +46,15 @@ class Survey:
     commits: int
     frequency: Counter[str]
     changed: list[ProjectFile]
-    warnings: list[str]
+    warnings: list[Words]
 
 
 @dataclass
 class Measured:
     outlines: dict[str, Outline]
     #: Why some of them count as 1.
-    problems: dict[str, str]
-    warnings: tuple[str, ...]
+    problems: dict[str, Words]
+    warnings: tuple[Words, ...]
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Ranking:
     survey: Survey
     #: Best first.
     outlines: dict[str, Outline]
-    warnings: tuple[str, ...]
+    warnings: tuple[Words, ...]
     #: Whether it also holds the files that did not change.
     is_whole: bool
 
@@ -146,6 +147,7 @@ def _in_order(survey: Survey, measured: Measured, is_whole: bool) -> Ranking:
 
     paths = sorted(measured.outlines, key=order)
     problems = {path: measured.problems[path] for path in paths if path in measured.problems}
-    unparsed = unparsed_warnings(problems, "their complexity counts as 1 and they may rank too low")
+    consequence = say("unparsed.rank_low", "their complexity counts as 1 and they may rank too low")
+    unparsed = unparsed_warnings(problems, consequence)
     outlines = {path: measured.outlines[path] for path in paths}
     return Ranking(survey, outlines, (*survey.warnings, *measured.warnings, *unparsed), is_whole)

@@ -10,11 +10,16 @@ if TYPE_CHECKING:
 
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.bus.topics.sentences import say
     from vagus.plugins.code.pattern_learner.actor import PatternLearner
     from vagus.plugins.code.pattern_learner.notes import PatternNotes
     from vagus.plugins.toolkit.needs import warn_without
 
-    return [PatternLearner, PatternNotes, warn_without("code_parser", "pattern_learner finds no conventions")]
+    return [
+        PatternLearner,
+        PatternNotes,
+        warn_without("code_parser", say("without.conventions", "pattern_learner finds no conventions")),
+    ]
 
 
 @vagus.hookimpl

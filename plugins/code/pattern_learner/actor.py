@@ -4,6 +4,7 @@ import trio
 from vagus import Actor, answers, codec, on
 from vagus.bus.topics.code import Anomaly, CheckPatterns, LearnedPatterns, LearnPatterns, Pattern, PatternCheck
 from vagus.bus.topics.files import FilesChanged
+from vagus.bus.topics.sentences import Words
 from vagus.bus.topics.syntax import ParseFiles, Usage
 from vagus.files import write_file
 from vagus.plugins.code.pattern_learner.conventions import Convention
@@ -33,7 +34,7 @@ class PatternLearner(Actor):
     async def start(self) -> None:
         self._languages = Languages(self.provided("languages"))
         self._usage: dict[str, Usage] = {}
-        self._problems: dict[str, str] = {}
+        self._problems: dict[str, Words] = {}
         self._versions: dict[str, ProjectFile | None] = {}
         self._changed: set[str] | None = None
         self._surveyed_at = 0.0
@@ -49,7 +50,7 @@ class PatternLearner(Actor):
     @answers(LearnPatterns)
     async def learn_patterns(self, query: LearnPatterns) -> LearnedPatterns:
         if not is_enabled(self.project.root, "pattern_learning"):
-            return LearnedPatterns(error=FEATURE_DISABLED, message=disabled_message("pattern_learning"))
+            return LearnedPatterns(error=FEATURE_DISABLED, message=disabled_message("pattern_learning").text)
         conventions, warnings = await self._learn("")
         moment = iso_time(self.now(), "seconds")
         patterns = tuple(
@@ -76,7 +77,7 @@ class PatternLearner(Actor):
     async def check_patterns(self, query: CheckPatterns) -> PatternCheck:
         root = self.project.root
         if not is_enabled(root, "pattern_learning"):
-            return PatternCheck(error=FEATURE_DISABLED, message=disabled_message("pattern_learning"))
+            return PatternCheck(error=FEATURE_DISABLED, message=disabled_message("pattern_learning").text)
         path = existing_path(root, query.path)
         conventions, warnings = await self._learn(path)
         firm = [one for one in conventions if one.confidence >= query.confidence_threshold]
@@ -112,7 +113,9 @@ class PatternLearner(Actor):
                 self._changed = None
                 raise
             problems = {file: problem for file, problem in self._problems.items() if is_under(file, path)}
-            warnings += unparsed_warnings(problems, "conventions are neither learned nor checked there")
+            warnings += tuple(
+                map(str, unparsed_warnings(problems, "conventions are neither learned nor checked there"))
+            )
             if about and about not in self._usage:
                 return [], warnings
             return await trio.to_thread.run_sync(learn, self._usage, self._languages.families, about), warnings
@@ -139,7 +142,7 @@ class PatternLearner(Actor):
         self._versions |= due
         if paths is None:
             self._surveyed_at = self.now()
-        return warnings
+        return tuple(map(str, warnings))
 
     def _is_source(self, path: str) -> bool:
         return self._languages.is_code(path) and role_of(path) == "source"

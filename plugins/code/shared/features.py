@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from vagus import Refused
+from vagus.bus.topics.sentences import Sentence, say
 from vagus.plugins.code.shared.yaml_files import plain_keys, read_yaml
 
 Feature = Literal[
@@ -48,6 +49,11 @@ def is_enabled(root: Path, feature: Feature) -> bool:
     return not (isinstance(value, int | str) and str(value).strip().lower() in _OFF)
 
 
-def disabled_message(feature: Feature) -> str:
+def disabled_message(feature: Feature) -> Sentence:
     """What to tell someone who asked for a feature that is off."""
-    return f"features.{feature} is switched off in {SWITCH_FILE}. Set it to true, or remove the line, to use it."
+    return say(
+        "code.feature_off",
+        "features.{0} is switched off in {1}. Set it to true, or remove the line, to use it.",
+        feature,
+        SWITCH_FILE,
+    )

@@ -3,8 +3,9 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 
+from vagus.bus.topics.sentences import Sentence, Words, as_list, say
 from vagus.languages import Language
-from vagus.text import counted, plain
+from vagus.text import plain
 
 #: Files that hold a program, whether or not a plugin can parse them.
 _CODE = """
@@ -15,7 +16,7 @@ pyx r rake razor rb res rkt rs scala scm sh sol sql svelte swift tcl ts tsx v vb
 _CODE_SUFFIXES = frozenset(f".{suffix}" for suffix in _CODE.split())
 #: Files that one warning names.
 MOST_NAMED = 5
-NO_PARSER = "no plugin knows the language"
+NO_PARSER = say("unparsed.no_language", "no plugin knows the language")
 
 
 class Languages:
@@ -43,11 +44,15 @@ class Languages:
         return (language.family or language.name) if language else ""
 
 
-def unparsed_warnings(problems: Mapping[str, str], consequence: str) -> tuple[str, ...]:
+def unparsed_warnings(problems: Mapping[str, Words], consequence: Words) -> tuple[Sentence, ...]:
     """A warning for each reason why files were not parsed, which names the first of them."""
     warnings = []
     for problem in dict.fromkeys(problems.values()):
         paths = [plain(path) for path in problems if problems[path] == problem]
-        more = f" and {counted(len(paths) - MOST_NAMED, 'other file')}" if len(paths) > MOST_NAMED else ""
-        warnings.append(f"Not parsed ({problem}), so {consequence}: {', '.join(paths[:MOST_NAMED])}{more}.")
+        named, others = as_list(paths[:MOST_NAMED]), len(paths) - MOST_NAMED
+        if others == 1:
+            named = say("unparsed.and_one", "{0} and 1 other file", named)
+        elif others > 1:
+            named = say("unparsed.and_others", "{0} and {1} other files", named, f"{others:,}")
+        warnings.append(say("unparsed.warning", "Not parsed ({0}), so {1}: {2}.", problem, consequence, named))
     return tuple(warnings)

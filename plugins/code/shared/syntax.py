@@ -4,6 +4,7 @@ import functools
 from typing import TYPE_CHECKING
 
 from vagus import Refused
+from vagus.bus.topics.sentences import say
 from vagus.languages import Language
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 #: tree-sitter finds a node's parent from the root down, so the time grows with the square of the depth.
 #: Code that people write stays under a tenth of this.
 DEEPEST_TREE = 1000
+TOO_DEEP = say("unparsed.too_deep", "its syntax nests more than {0} levels deep", f"{DEEPEST_TREE:,}")
 
 
 class TooDeep(Refused):
@@ -37,7 +39,7 @@ def parse(language: Language, text: str) -> "Node":
         level = [child for node in level if node.descendant_count > levels_left for child in node.named_children]
         if not level:
             return root
-    raise TooDeep(f"its syntax nests more than {DEEPEST_TREE:,} levels deep")
+    raise TooDeep(TOO_DEEP)
 
 
 def text_of(node: "Node | None") -> str:

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from vagus import Actor, Event, Query, Refused, Subscription, codec, route
+from vagus.bus.topics.sentences import coded, json_without_codes
 from vagus.plugins.serve.http_server.openapi import describe_api
 from vagus.plugins.toolkit.web.replies import json_reply
 from vagus.text import harmless_json
@@ -65,11 +66,13 @@ class Api(Actor):
         try:
             kind = codec.find_type(self.kernel.types(), request.path_params["topic"], Query)
         except Refused as error:
-            return json_reply({"ok": False, "error": str(error), "kind": "NoAnswerer"}, 404)
+            return json_reply(
+                {"ok": False, "error": str(error), "kind": "NoAnswerer", "coded": coded(*error.args)}, 404
+            )
         query = codec.build(kind, codec.decode((await request.body()).strip() or b"{}", dict[str, Any]))
         answer = codec.encode(await self.kernel.pass_on(query))
         if request.scope["query_string"] == b"indent":  # a shortcut prints this as it is
-            answer = harmless_json(msgspec.json.format(answer, indent=2))
+            answer = harmless_json(msgspec.json.format(json_without_codes(answer), indent=2))
         return json_reply(answer)
 
 

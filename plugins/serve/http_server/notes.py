@@ -13,7 +13,7 @@ class PortNotes(Actor):
         if problem is None:
             return ()
         if query.moment == "stop":
-            return (Note("port taken, for the person", problem, "port", for_person=True, keep=False),)
+            return (Note("port taken, for the person", str(problem), "port", for_person=True, keep=False),)
         text = (
             f"Another program has port {self.project.settings.port}, so pages cannot report to vagus. "
             "Until it is free, hearing of no error does not mean that there is none."

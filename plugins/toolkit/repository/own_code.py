@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from vagus import Actor, NoAnswerer
 from vagus.bus.topics.code import BoundaryType, ClassifyPaths
 from vagus.bus.topics.index import Role
+from vagus.bus.topics.sentences import Words, say, words_of
 from vagus.bus.topics.syntax import ParsedFile, ParseFiles
 from vagus.files import is_home_folder
 
@@ -13,7 +14,7 @@ from vagus.files import is_home_folder
 NOT_OURS = ("library", "generated")
 #: Work that only warms a cache waits this long, so that a new daemon first answers whoever started it.
 WARM_UP_SECONDS = 1.0
-PARSER_OFF = "the code_parser plugin is not running"
+PARSER_OFF = say("unparsed.parser_off", "the code_parser plugin is not running")
 
 _TEST = re.compile(
     r"(?:^|/)(?:[\w.]*[-_])?(?:tests?|specs?|e2e|fixtures?|mocks|snapshots|testdata)(?:__)?/|^testing/"
@@ -44,13 +45,13 @@ def role_of(path: str) -> Role:
     return "example" if _EXAMPLE.search(_JAVA_PACKAGE_FOLDERS.sub("", path)) else "source"
 
 
-async def boundaries_of(asker: Actor, paths: Sequence[str]) -> tuple[dict[str, BoundaryType], tuple[str, ...]]:
+async def boundaries_of(asker: Actor, paths: Sequence[str]) -> tuple[dict[str, BoundaryType], tuple[Words, ...]]:
     """Each path's type, and warnings. Without the boundary detector there are no types."""
     try:
         found = await asker.ask(ClassifyPaths(tuple(paths)))
     except NoAnswerer:
         return {}, ()
-    return dict(zip(paths, found.types, strict=True)), found.warnings
+    return dict(zip(paths, found.types, strict=True)), tuple(words_of(one, found.coded) for one in found.warnings)
 
 
 async def parse_files(asker: Actor, query: ParseFiles) -> dict[str, ParsedFile]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vagus import Refused, Value
+from vagus.bus.topics.sentences import say
 from vagus.files import is_home_folder
 from vagus.plugins.toolkit.repository.git import GitError, NoRepository, run_git
 from vagus.plugins.toolkit.repository.stamps import stamps_of
@@ -50,16 +51,28 @@ def list_files(root: Path) -> list[ProjectFile]:
     refuse_home_folder(root)
     given = os.environ.get("VAGUS_MAX_FILES", str(MAX_FILES)).strip()
     if not given.isdecimal():
-        raise Refused(f"VAGUS_MAX_FILES must be a whole number, not {given!r}.")
+        raise Refused(say("files.bad_limit", "VAGUS_MAX_FILES must be a whole number, not {0}.", repr(given)))
     try:
         paths = list(islice(_list(root, ""), int(given) + 1))
     except GitError as error:
         # Walking the folders instead would miss tracked files that .gitignore matches, as if they had been deleted.
-        raise Refused(f"git could not list the files of {root} ({error}). Run `git status` there.") from error
+        raise Refused(
+            say(
+                "files.unlisted",
+                "git could not list the files of {0} ({1}). Run `git status` there.",
+                str(root),
+                str(error),
+            )
+        ) from error
     if len(paths) > int(given):
         raise Refused(
-            f"{root} holds more than {int(given):,} files, so its code is not read. "
-            "Work in one project's folder, list the rest in .gitignore, or set VAGUS_MAX_FILES higher."
+            say(
+                "files.too_many",
+                "{0} holds more than {1} files, so its code is not read. "
+                "Work in one project's folder, list the rest in .gitignore, or set VAGUS_MAX_FILES higher.",
+                str(root),
+                f"{int(given):,}",
+            )
         )
     return list(stat_files(root, sorted(paths)))
 
@@ -74,7 +87,13 @@ def submodules_of(root: Path) -> list[str]:
 def refuse_home_folder(root: Path) -> None:
     """A command typed there by accident must not read all that the user has."""
     if is_home_folder(root):
-        raise Refused(f"{root} is your home folder or holds it, so its files are not read. Work in a project's folder.")
+        raise Refused(
+            say(
+                "files.home",
+                "{0} is your home folder or holds it, so its files are not read. Work in a project's folder.",
+                str(root),
+            )
+        )
 
 
 def stat_files(root: Path, paths: Iterable[str]) -> Iterator[ProjectFile]:
@@ -124,7 +143,7 @@ def existing_path(root: Path, given: str) -> str:
     """`relative_path`, of a file or folder that must be there."""
     path = relative_path(root, given)
     if not (root / path).exists():
-        raise Refused(f"There is no file or folder {path} in {root}.")
+        raise Refused(say("files.missing", "There is no file or folder {0} in {1}.", path, str(root)))
     return path
 
 

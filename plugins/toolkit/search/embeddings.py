@@ -18,6 +18,7 @@ from time import sleep
 from typing import Any, Literal, Protocol, TypeAlias
 
 from vagus import VagusError
+from vagus.bus.topics.sentences import Words, reason_of, say
 from vagus.plugins.toolkit.web import http_client
 from vagus.text import mask_secrets, plain
 
@@ -72,7 +73,13 @@ def choose_embedder(
     if provider == "keyword":
         return None
     if provider not in DEFAULT_MODELS:
-        raise EmbeddingsUnavailable(f"EMBEDDING_PROVIDER is {provider!r}; use keyword, local, ollama or openai")
+        raise EmbeddingsUnavailable(
+            say(
+                "embedding.unknown_provider",
+                "EMBEDDING_PROVIDER is {0}; use keyword, local, ollama or openai",
+                repr(provider),
+            )
+        )
     model = model or environment.get("EMBEDDING_MODEL") or DEFAULT_MODELS[provider]
     if provider == "local":
         return _local_model(model)
@@ -114,7 +121,7 @@ def _ollama_url(given: str) -> str:
 class _Refusal(EmbeddingsUnavailable):
     """An HTTP error, with the reason in its body: ``{"error": {"message": …}}`` or Ollama's ``{"error": …}``."""
 
-    def __init__(self, server: str, response: http_client.HttpReply, key: str) -> None:
+    def __init__(self, server: Words, response: http_client.HttpReply, key: str) -> None:
         body = response.body[:10_000].decode(errors="replace")
         reason: object = body or response.reason
         with contextlib.suppress(ValueError, AttributeError, RecursionError):
@@ -122,7 +129,7 @@ class _Refusal(EmbeddingsUnavailable):
         if isinstance(reason, dict):
             reason = reason.get("message") or body
         said = mask_secrets(str(reason).replace(key, "[key]") if len(key) > 8 else str(reason))
-        super().__init__(f"{server} answered {response.status}: {plain(said, 300)}")
+        super().__init__(say("embedding.refused", "{0} answered {1}: {2}", server, response.status, plain(said, 300)))
         self.status = response.status
         self.is_passing = response.status in PASSING and "insufficient_quota" not in body
         self.pause: float | None = None
@@ -139,7 +146,9 @@ class _Endpoint:
 
     def embed(self, texts: Sequence[str]) -> list[Vector]:
         if not self._key and self._url.startswith(OPENAI_URL):
-            raise EmbeddingsUnavailable("the openai provider needs OPENAI_API_KEY, or a URL of your own")
+            raise EmbeddingsUnavailable(
+                say("embedding.no_key", "the openai provider needs OPENAI_API_KEY, or a URL of your own")
+            )
         vectors: list[Vector] = []
         size = self._batch_size
         while batch := texts[len(vectors) : len(vectors) + size]:
@@ -164,7 +173,7 @@ class _Endpoint:
         return self._post(texts)
 
     def _post(self, texts: Sequence[str]) -> list[Vector]:
-        server = f"{self.provider} at {mask_secrets(self._url)}"
+        server = say("embedding.server", "{0} at {1}", self.provider, mask_secrets(self._url))
         body = json.dumps({"model": self.model, "input": [text[:REMOTE_CHARS] or " " for text in texts]}).encode()
         headers = {"Content-Type": "application/json"}
         if self._key:
@@ -180,7 +189,9 @@ class _Endpoint:
                 use_proxy=True,
             )
         except http_client.NoReply as error:
-            raise EmbeddingsUnavailable(f"{server} failed for {self.model}: {error}") from error
+            raise EmbeddingsUnavailable(
+                say("embedding.no_reply", "{0} failed for {1}: {2}", server, self.model, reason_of(error))
+            ) from error
         if not response.is_success:
             raise _Refusal(server, response, self._key)
         try:
@@ -191,9 +202,13 @@ class _Endpoint:
                 rows = [row["embedding"] for row in sorted(reply["data"], key=lambda row: row.get("index", 0))]
             vectors = [_unit(row) for row in rows]
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise EmbeddingsUnavailable(f"{server} did not answer with embeddings") from error
+            raise EmbeddingsUnavailable(
+                say("embedding.no_vectors", "{0} did not answer with embeddings", server)
+            ) from error
         if len(vectors) != len(texts) or len({len(vector) for vector in vectors}) != 1 or not vectors[0]:
-            raise EmbeddingsUnavailable(f"{server} did not give one vector for each text")
+            raise EmbeddingsUnavailable(
+                say("embedding.miscounted", "{0} did not give one vector for each text", server)
+            )
         return vectors
 
 
@@ -238,10 +253,14 @@ class _LocalModel:
             tokenizer.padding = tokenizer.truncation = None
             session = onnxruntime.InferenceSession(self._file("onnx/model.onnx"), options, ["CPUExecutionProvider"])
         except ImportError as error:
-            raise EmbeddingsUnavailable(f"the local provider needs vagus's `semantic` extra ({error})") from error
+            raise EmbeddingsUnavailable(
+                say("embedding.no_extra", "the local provider needs vagus's `semantic` extra ({0})", str(error))
+            ) from error
         except Exception as error:  # The hub, the tokenizer and the runtime share no narrower error type.
             reason = str(error).strip().partition("\n")[0]
-            raise EmbeddingsUnavailable(f"the model {self.model} could not be loaded: {reason}") from error
+            raise EmbeddingsUnavailable(
+                say("embedding.no_model", "the model {0} could not be loaded: {1}", self.model, reason)
+            ) from error
         return tokenizer.compile(), session
 
     def _file(self, name: str) -> str:

@@ -4,6 +4,7 @@ import trio
 
 from vagus import Actor
 from vagus.bus.topics.files import FilesChanged
+from vagus.bus.topics.sentences import Words, say
 from vagus.files import is_home_folder
 from vagus.plugins.tree.file_watcher.polling import POLL_SECONDS
 from vagus.plugins.tree.file_watcher.watching import MOST_FOLDERS, Watch
@@ -19,21 +20,36 @@ class FileWatcher(Actor):
     def figures(self) -> Mapping[str, float]:
         return {"folders": len(self._watch.folders) if self._watch else 0}
 
-    def status_warnings(self) -> Sequence[str]:
+    def status_warnings(self) -> Sequence[Words]:
         watch = self._watch
         if is_home_folder(self.project.root):
-            return ["The root is your home folder or above it, so no file is watched. Run vagus in a project."]
+            return [
+                say(
+                    "watch.home",
+                    "The root is your home folder or above it, so no file is watched. Run vagus in a project.",
+                )
+            ]
         if watch is None:
             return []
         if not watch.has_root:
-            return [f"{self.project.root} was renamed or deleted, so no file is watched."]
+            return [say("watch.no_root", "{0} was renamed or deleted, so no file is watched.", str(self.project.root))]
         if watch.polling:
             return [
-                f"The system has no more file watches, so changes are noticed up to {POLL_SECONDS:g} s late. "
-                "On Linux, raise fs.inotify.max_user_watches and fs.inotify.max_user_instances."
+                say(
+                    "watch.polling",
+                    "The system has no more file watches, so changes are noticed up to {0} s late. "
+                    "On Linux, raise fs.inotify.max_user_watches and fs.inotify.max_user_instances.",
+                    f"{POLL_SECONDS:g}",
+                )
             ]
         if len(watch.folders) >= MOST_FOLDERS:
-            return [f"There are over {MOST_FOLDERS:,} folders, and the deepest are not watched. Have git ignore some."]
+            return [
+                say(
+                    "watch.too_many",
+                    "There are over {0} folders, and the deepest are not watched. Have git ignore some.",
+                    f"{MOST_FOLDERS:,}",
+                )
+            ]
         return []
 
     async def _follow(self) -> None:

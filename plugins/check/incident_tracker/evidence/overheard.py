@@ -9,6 +9,7 @@ from vagus import Actor, VagusError, Value
 from vagus.bus.topics.changes import Change, ListChanges, MarkTree
 from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.problems import ProblemsReported
+from vagus.bus.topics.sentences import Sentence, say
 from vagus.plugins.check.incident_tracker.cases import Case, Window
 from vagus.plugins.check.incident_tracker.evidence import reports
 from vagus.plugins.check.incident_tracker.evidence.causes import ASK_SECONDS, Causes, ChangeLog
@@ -23,7 +24,9 @@ KEPT_CLEAN_RUNS = 200
 #: One command may run several tools, each a source. This source speaks for them all.
 WHOLE_COMMAND = "command"
 
-_RAN_WITHOUT_IT = "What set it off ran on the new code without it."
+_RAN_WITHOUT_IT = say("proof.ran_without", "What set it off ran on the new code without it.")
+_LOADED_WITHOUT_IT = say("proof.loaded_without", "A probe has loaded its file without it.")
+_ONLY_WHILE_HOT = say("proof.only_hot", "It was thrown only while a hot update was applied, and not on a fresh load.")
 
 
 class _Run(Value):
@@ -102,14 +105,13 @@ class Overheard:
         for case in waiting:
             has_loaded_since = case.file in files and case.incident.last_seen < code_at
             if has_loaded_since and _needs_no_change(case) and not case.findings:
-                self._conclude(case, "not_recurred", "A probe has loaded its file without it.", [], code_at)
+                self._conclude(case, "not_recurred", _LOADED_WITHOUT_IT, [], code_at)
 
     def after_fresh_load(self, trigger: str, code_at: float) -> None:
         """A page was loaded, not hot-updated, and has reported its errors."""
         for case in self._ledger.cases.set_off_by(trigger):
             if case.hot_only and case.code_at <= code_at:
-                proof = "It was thrown only while a hot update was applied, and not on a fresh load."
-                self._conclude(case, "not_recurred", proof, [], code_at)
+                self._conclude(case, "not_recurred", _ONLY_WHILE_HOT, [], code_at)
 
     async def _changes_since(self, case: Case, code_at: float) -> list[Change]:
         """What code of this freshness has, and the code that failed did not. If that is not known, nothing."""
@@ -119,7 +121,7 @@ class Overheard:
             return [change for change in changes if not case.is_blamed_on(change)]
         return []
 
-    def _conclude(self, case: Case, outcome: Outcome, proof: str, fix: Sequence[Change], code_at: float) -> None:
+    def _conclude(self, case: Case, outcome: Outcome, proof: Sentence, fix: Sequence[Change], code_at: float) -> None:
         self._ledger.conclude(case, outcome, proof, fix, code_at, self._now())
 
     def _reported_before(self, run: _Run) -> list[Case]:
@@ -136,7 +138,8 @@ class Overheard:
         self._ledger.unsaved.add(case.id)
         if not case.parts:
             fix = await self._changes_since(case, self._now())
-            self._conclude(case, "verified", f"{run.source} ran again, and no longer reports it.", fix, self._now())
+            proof = say("proof.source_ran", "{0} ran again, and no longer reports it.", run.source)
+            self._conclude(case, "verified", proof, fix, self._now())
 
     async def _release_unproven(self, conversation: str, run: _Run) -> None:
         """A run showed no failure and proved no pass. What it may have passed stays open, but holds no stop."""

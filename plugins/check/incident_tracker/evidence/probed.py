@@ -12,6 +12,7 @@ from vagus.bus.topics.changes import ListChanges
 from vagus.bus.topics.findings import Finding, RecordFindings
 from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.probes import Observation
+from vagus.bus.topics.sentences import say
 from vagus.plugins.check.incident_tracker.cases import Case, Failure, Window
 from vagus.plugins.check.incident_tracker.evidence import mistakes, reports
 from vagus.plugins.check.incident_tracker.evidence.causes import Causes, ChangeLog
@@ -82,10 +83,13 @@ class Probed:
         best = next(one for one in findings if one.outcome == outcome)
         changes = await ChangeLog(self._owner).real(ListChanges(max(one.last_bad for one in findings), run.revision))
         fix = [change for change in changes if can_cause(change.path, case.fault)]
-        subject = f"The journey to {reports.path_of(run.url)}" if run.url else run.name
-        proof = f"{subject} {'ran again' if run.check else 'passes'}, and {best.proof}."
+        subject = say("proof.journey", "The journey to {0}", reports.path_of(run.url)) if run.url else run.name
         if outcome == "not_reached":
-            proof = "The code that failed no longer runs."
+            proof = say("proof.no_longer_runs", "The code that failed no longer runs.")
+        elif run.check:
+            proof = say("proof.check_ran", "{0} ran again, and {1}.", subject, best.proof)
+        else:
+            proof = say("proof.passes", "{0} passes, and {1}.", subject, best.proof)
         self._ledger.conclude(case, outcome, proof, fix, run.started, self._owner.now())
 
     async def _tell_the_overheard(self, run: RecordFindings, observation: Observation) -> None:
