@@ -109,7 +109,7 @@ class Incident(Value):
     outcome: Outcome | None = None
     #: The changes that it is blamed on, the likeliest first.
     suspects: tuple[Edit, ...] = ()
-    #: It stands for many different messages from one line, and has the first.
+    #: It stands for many different messages from one line, and has the first. `ListFloodMessages` has the others.
     flood: bool = False
     #: The check saw it come and go on unchanged code. It holds no stop.
     flaky: bool = False
@@ -142,6 +142,12 @@ class Incidents(Value):
     #: The highest revision so far. Pass it as `after_revision` to get only news.
     revision: int
     durable: bool = True
+    #: How many of each status have the words that were asked for.
+    matches: dict[str, int] = {}
+    #: By the id of a flood on this page: the other message of it in which the words were found.
+    found_in: dict[str, str] = {}
+    #: How many have ever been forgotten to make room for newer ones.
+    evicted: int = 0
 
 
 class ListIncidents(Query[Incidents]):
@@ -208,6 +214,13 @@ class FileDiff(Value):
     diff: str
 
 
+class Merged(Value):
+    """An incident that is now counted as part of another."""
+
+    id: str
+    message: str
+
+
 class IncidentDetail(Value):
     """All that is known of one incident. A part is null if it is unknown, or its plugin is off or slow."""
 
@@ -232,7 +245,35 @@ class IncidentDetail(Value):
     will_tell: bool = False
     #: `ReadPictures` has its page before and after.
     has_pictures: bool = False
+    #: The incident that was asked for, if it has become part of this one.
+    merged: Merged | None = None
     coded: tuple[Sentence, ...] = ()
+
+
+class FloodMessage(Value):
+    """One of a flood's messages. Those that differ only in numbers and ids are one."""
+
+    message: str
+    count: int
+
+
+class FloodMessages(Value):
+    #: In the order in which they first came.
+    messages: tuple[FloodMessage, ...]
+    #: How many different ones are kept, whatever was asked for.
+    kept: int
+    #: How many occurrences are counted, though their message was not kept.
+    not_kept: int
+
+
+class ListFloodMessages(Query[FloodMessages]):
+    """List the different messages of an incident that has `flood` set."""
+
+    topic = "incidents.flood_messages"
+    side_effects = "none"
+
+    id: IncidentId
+    text: Annotated[str, msgspec.Meta(description="Only those that a search for these words finds")] = ""
 
 
 class Pictures(Value):

@@ -16,10 +16,12 @@ from vagus.bus.topics.findings import Located, LocateProblems, RecordFindings
 from vagus.bus.topics.incidents import (
     AwaitPage,
     DismissIncident,
+    FloodMessages,
     Incident,
     IncidentDetail,
     Incidents,
     InspectIncident,
+    ListFloodMessages,
     ListIncidents,
     LocateRecords,
     Location,
@@ -165,7 +167,11 @@ class IncidentTracker(Actor):
     @answers(ListIncidents)
     def list_incidents(self, query: ListIncidents) -> Incidents:
         listed = listing.select(self._ledger.cases, query, self._ledger.revision, self._environment.was_run_since)
-        return replace(listed, durable=self._archive.durable)
+        return replace(listed, durable=self._archive.durable, evicted=self._ledger.evicted)
+
+    @answers(ListFloodMessages)
+    def list_flood_messages(self, query: ListFloodMessages) -> FloodMessages:
+        return listing.flood_messages(listing.case_of(self._ledger.cases, query.id), query.text)
 
     @answers(LocateRecords)
     def locate_records(self, query: LocateRecords) -> dict[str, Location]:
@@ -185,7 +191,8 @@ class IncidentTracker(Actor):
 
     @answers(InspectIncident)
     async def inspect(self, query: InspectIncident) -> IncidentDetail:
-        case = listing.case_of(self._ledger.cases, query.id)
+        case, merged = listing.successor_of(self._ledger.cases, query.id)
+        self._ledger.spare(case)
         parts = await details.gather_parts(self, self._sources, case, query.wait)
         evidence, diffs = await self._archive.read(case.id)
         actions = case.actions or evidence.actions
@@ -198,6 +205,7 @@ class IncidentTracker(Actor):
             blamed=diffs.get("blamed", ()),
             fix=diffs.get("fix", ()),
             proof=case.proof or None,
+            merged=merged,
             coded=case.coded,
             changed_frames=changed,
             will_tell=not case.is_overheard_command and self._notes.is_worth_telling(case),

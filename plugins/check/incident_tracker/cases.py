@@ -9,7 +9,7 @@ from vagus import Value
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Place
-from vagus.bus.topics.incidents import Frame, Incident, Transition
+from vagus.bus.topics.incidents import FloodMessage, Frame, Incident, Transition
 from vagus.bus.topics.sentences import Sentence
 from vagus.plugins.check.incident_tracker.life_cycle import ACTIVE
 from vagus.plugins.check.shared.evidence import Fault
@@ -112,6 +112,10 @@ class Case(msgspec.Struct, omit_defaults=True):
     met: bool = False
     #: It has only ever been thrown while a hot update was applied.
     hot_only: bool = False
+    #: For a flood: its messages, by their groups.
+    messages: dict[str, FloodMessage] = {}
+    #: The incidents that have become part of it, each with its message. Someone may still hold their ids.
+    merged: dict[str, str] = {}
     regressions: int = 0
     #: When the run took place that closed it, and what that run showed.
     good_at: float = 0
@@ -206,6 +210,7 @@ def _keys(case: Case) -> list[tuple[str, str]]:
         ("group", case.group),
         ("origin", case.origin),
         *(("alias", group) for group in case.aliases),
+        *(("merged", id_) for id_ in case.merged),
         *(("file", path) for path in case.files),
         *(("trigger", trigger) for trigger in case.triggers),
         *(("finding", link) for link in case.findings),

@@ -10,11 +10,13 @@ from vagus import Client, pass_client
 from vagus.bus.topics.incidents import (
     DismissIncident,
     Edit,
+    FloodMessages,
     Frame,
     Incident,
     IncidentDetail,
     Incidents,
     InspectIncident,
+    ListFloodMessages,
     ListIncidents,
     Location,
     ReadPictures,
@@ -53,6 +55,14 @@ def incidents(client: Client, everything: bool, limit: int | None, search: str) 
 def show(client: Client, incident: str) -> None:
     """Show one incident's source, stack and history."""
     client.show(client.ask(InspectIncident(incident, wait=10)), _detail_as_text)
+
+
+@incidents.command()
+@click.argument("incident", metavar="ID")
+@pass_client
+def messages(client: Client, incident: str) -> None:
+    """List the different messages of an incident that stands for many."""
+    client.show(client.ask(ListFloodMessages(incident)), _messages_as_text)
 
 
 @incidents.command()
@@ -121,7 +131,7 @@ def _list_as_text(terminal: "Terminal", found: Incidents) -> None:
         return
     rows = []
     for one in found.incidents:
-        short = cut(" ".join(one.message.split()), MESSAGE_LENGTH)
+        short = cut(" ".join(found.found_in.get(one.id, one.message).split()), MESSAGE_LENGTH)
         problem = f"{short}\n  {_place(one.location)}" if one.location else short
         rows.append((one.id[:ID_LENGTH], _status(one), one.count, problem))
     terminal.table(["=id", "=status", ">count", "problem"], rows)
@@ -129,13 +139,25 @@ def _list_as_text(terminal: "Terminal", found: Incidents) -> None:
         terminal.say(f"and {found.total - len(rows):,} more; see --limit.")
 
 
+def _messages_as_text(terminal: "Terminal", found: FloodMessages) -> None:
+    if found.messages:
+        terminal.table([">count", "message"], [(one.count, one.message) for one in found.messages])
+    if found.not_kept:
+        terminal.say(f"Counted, but their messages were not kept: {found.not_kept:,}.")
+    elif not found.messages:
+        terminal.say("That incident has only one message.")
+
+
 def _detail_as_text(terminal: "Terminal", detail: IncidentDetail) -> None:
     one = detail.incident
+    if detail.merged:
+        terminal.say(f"{detail.merged.id} is now counted as part of this incident.\n")
     terminal.say(one.message, "bold")
     seen = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(one.last_seen))
     terminal.say(f"{one.id}, {one.kind.replace('_', ' ')}, {one.status}, x{one.count}, last seen {seen}")
     if one.flood:
         terminal.say("Its line raised many other messages, which are counted with it.")
+        terminal.say(f"`vagus incidents messages {one.id[:ID_LENGTH]}` lists them.")
     if one.pending:
         terminal.say(f"It holds no stop: {one.pending}.")
     if detail.has_pictures:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from cachetools import LRUCache
 from msgspec.structs import replace
 
 from vagus.bus.topics.changes import Change
@@ -12,6 +13,7 @@ from vagus.bus.topics.findings import Finding
 from vagus.bus.topics.incidents import (
     Edit,
     FileDiff,
+    FloodMessage,
     Incident,
     IncidentChanged,
     Outcome,
@@ -43,6 +45,11 @@ KEPT_PARTS = 200
 KEPT_HISTORY = 50
 KEPT_SUSPECTS = 20
 KEPT_DIFFS = 3
+#: The different messages of one flood, and of all floods. Further ones are only counted.
+KEPT_FLOOD_MESSAGES, KEPT_MESSAGES = 1000, 20_000
+KEPT_MERGED = 50
+#: So many of the incidents that were inspected last are spared when room is needed.
+SPARED_INCIDENTS = 100
 #: A change within so many lines is named by its first.
 SMALL_EDIT_LINES = 5
 
@@ -52,8 +59,11 @@ Kept = TypeVar("Kept")
 class Ledger:
     """What changed is noted in `unsaved`, `evidence`, `diffs` and `forgotten` for whoever stores it."""
 
-    def __init__(self, cases: Iterable[Case] = ()) -> None:
+    def __init__(self, cases: Iterable[Case] = (), evicted: int = 0) -> None:
         self.cases = Cases()
+        #: How many have been forgotten to make room.
+        self.evicted = evicted
+        self._spared: LRUCache[str, None] = LRUCache(SPARED_INCIDENTS)
         self.unsaved: set[str] = set()
         self.evidence: dict[str, Stack] = {}
         #: By an incident's id, and "blamed" or "fix".
@@ -64,6 +74,7 @@ class Ledger:
         self._digests: dict[str, str] = {}
         for case in cases:
             self.cases.add(case)
+        self._kept_messages = sum(len(case.messages) for case in self.cases.by_id.values())
         self.revision = max((case.incident.revision for case in self.cases.by_id.values()), default=0)
 
     def record(self, sighting: Sighting, now: float) -> Case:
@@ -75,7 +86,7 @@ class Ledger:
         if case is None:
             case = self._open(sighting, now)
         else:
-            self._count(case, report, now)
+            self._count(case, sighting, now)
             if freshness.is_old_code(case, report, sighting.traced.spot, now):
                 return case
             if case.incident.status == "fixed":
@@ -194,6 +205,11 @@ class Ledger:
     def forget(self, case: Case) -> None:
         self.cases.remove(case)
         self.forgotten.add(case.id)
+        self._kept_messages -= len(case.messages)
+
+    def spare(self, case: Case) -> None:
+        """Someone is reading it, so it must not be forgotten to make room."""
+        self._spared[case.id] = None
 
     def watched_files(self, under: Sequence[str] | None = None) -> list[str]:
         """The files that incidents are in: all, or those at or below some paths."""
@@ -260,10 +276,13 @@ class Ledger:
         self.diffs[case.id, "fix"] = ()
         self._appeared[case.id] = report
 
-    def _count(self, case: Case, report: Report, now: float) -> None:
+    def _count(self, case: Case, sighting: Sighting, now: float) -> None:
+        report = sighting.report
         is_echo = report.source != case.counted_source and now - case.incident.last_seen < matching.ECHO_SECONDS
         if not is_echo:
             case.counted_source = report.source
+            if case.incident.flood:
+                self._note_message(case, sighting.group, report.message, report.count)
         self.update(case, count=case.incident.count + (0 if is_echo else report.count), last_seen=now)
 
     def _fold_flood(self, sighting: Sighting, now: float) -> Case | None:
@@ -272,12 +291,22 @@ class Ledger:
             return flood[0] if flood else None
         first, *rest = flood
         total = sum(case.incident.count for case in flood)
+        for case in flood:
+            self._note_message(first, case.group, case.incident.message, case.incident.count)
         for case in rest:
             self._absorb(first, case)
         self.update(first, count=total, flood=True, revision=self._next_revision(now))
         return first
 
+    def _note_message(self, flood: Case, group: str, message: str, count: int) -> None:
+        if known := flood.messages.get(group):
+            flood.messages[group] = replace(known, count=known.count + count)
+        elif len(flood.messages) < KEPT_FLOOD_MESSAGES and self._kept_messages < KEPT_MESSAGES:
+            flood.messages[group] = FloodMessage(message, count)
+            self._kept_messages += 1
+
     def _absorb(self, case: Case, other: Case) -> None:
+        case.merged = _latest(case.merged | other.merged | {other.id: other.incident.message}, KEPT_MERGED)
         case.triggers = _latest(other.triggers | case.triggers, KEPT_TRIGGERS)
         case.met = case.met or other.met
         self.update(case, action=case.incident.action or other.incident.action)
@@ -289,6 +318,7 @@ class Ledger:
             case.failures |= other.failures
             self._sum_up_findings(case)
         self.forget(other)
+        self.cases.add(case)
 
     def _note_circumstances(self, case: Case, sighting: Sighting) -> None:
         """What any report of an incident adds to it, even one that only saw a symptom."""
@@ -365,9 +395,11 @@ class Ledger:
             one = case.incident
             crowd = (one.source, one.kind, case.file or case.thrower)
             crowds[crowd] += 1
-            worth[case.id] = (one.status != "fixed" and not one.noise, one.count > 1, -crowds[crowd])
+            is_live = one.status != "fixed" and not one.noise
+            worth[case.id] = (case.id in self._spared, is_live, one.count > 1, -crowds[crowd])
         for case in self.cases.with_ids(heapq.nsmallest(MAX_INCIDENTS // 10, worth, key=worth.__getitem__)):
             self.forget(case)
+            self.evicted += 1
 
 
 def _says_more(sighting: Sighting, case: Case) -> bool:

@@ -17,6 +17,8 @@ from vagus.plugins.check.incident_tracker.ledger import Ledger
 SAVE_SECONDS = 0.5
 #: An SDK resends within seconds, if at all.
 KEPT_REPORT_IDS = 10_000
+#: The count of evicted incidents is stored among the positions, under this name.
+_EVICTED = "evicted"
 
 
 def _keep_each_fault(db: Connection) -> None:
@@ -62,7 +64,7 @@ class Archive:
     """Keeps a ledger, and the positions that go with it, in one transaction."""
 
     def __init__(self, owner: Actor, store: Store, cases: list[Case], positions: dict[str, int]) -> None:
-        self.ledger = Ledger(cases)
+        self.ledger = Ledger(cases, positions.pop(_EVICTED, 0))
         self.positions = positions
         self._store = store
         #: The senders' ids for the occurrences that have been counted since the last save.
@@ -88,7 +90,7 @@ class Archive:
             incidents=[(id_, codec.encode(cases[id_])) for id_ in ledger.unsaved if id_ in cases],
             evidence=[(id_, codec.encode(found)) for id_, found in ledger.evidence.items() if id_ in cases],
             diffs=[(id_, role, codec.encode(found)) for (id_, role), found in ledger.diffs.items() if id_ in cases],
-            positions=list(self.positions.items()),
+            positions=[*self.positions.items(), (_EVICTED, ledger.evicted)],
             report_ids=[(id_,) for id_ in self._report_ids],
         )
         self._report_ids = []

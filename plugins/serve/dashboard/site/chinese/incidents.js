@@ -84,4 +84,5 @@ export const SENTENCES = {
   "incident.unknown": "没有编号为 {0} 的问题。",
   "incident.several": "有 {0} 个问题的编号以 {1} 开头。",
   "incident.list_all": "`vagus incidents --all` 可列出全部。",
+  "incident.merged": "问题 {0} 已并入 {1}。",
 };
