@@ -81,6 +81,8 @@ class DeadLetter(Value):
 
 class DeadLetters(Value):
     dead_letters: tuple[DeadLetter, ...]
+    #: How many earlier ones the daemon no longer keeps.
+    earlier: int = 0
 
 
 class ListDeadLetters(Query[DeadLetters]):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from vagus.bus.errors import PluginError
 from vagus.bus.messages import Message
-from vagus.bus.topics.kernel import DeadLetter
+from vagus.bus.topics.kernel import DeadLetter, DeadLetters
 
 KEPT = 200
 MAX_MESSAGE_CHARS = 1000
@@ -19,6 +19,7 @@ class DeadLetterList:
         self.letters: deque[DeadLetter] = deque(maxlen=KEPT)
         self._now = now
         self._repeats: Counter[tuple[str, str, type]] = Counter()
+        self._added: Counter[str] = Counter()
 
     def add(self, plugin: str, subject: Message | str, error: BaseException, *, private: bool = False) -> DeadLetter:
         """`subject` is the message, or a few words for what else failed. `private` hides what the error says."""
@@ -37,8 +38,15 @@ class DeadLetterList:
             trace = "".join(traceback.format_exception(error, chain=not private))
         letter = DeadLetter(self._now(), plugin, topic, message, summary, trace[-MAX_TRACEBACK_CHARS:].rstrip())
         self.letters.append(letter)
+        self._added[plugin] += 1
         self._log(letter, type(error))
         return letter
+
+    def of(self, plugin: str | None) -> DeadLetters:
+        """Those of one plugin, or of all."""
+        kept = tuple(one for one in self.letters if plugin in (None, one.plugin))
+        added = self._added.total() if plugin is None else self._added[plugin]
+        return DeadLetters(kept, added - len(kept))
 
     def _log(self, letter: DeadLetter, kind: type) -> None:
         key = (letter.plugin, letter.topic, kind)

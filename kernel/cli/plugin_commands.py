@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from vagus.bus.topics.kernel import DeadLetters, GetStatus, GetTopicGraph, ListDeadLetters, PluginStatus
+from vagus.bus.words import counted
 from vagus.kernel.cli.client import Client, pass_client
 
 if TYPE_CHECKING:
@@ -76,11 +77,13 @@ def dead_letters(client: Client, plugin: str | None) -> None:
     """Show the daemon's latest failures, with their tracebacks."""
 
     def as_text(terminal: "Terminal", answer: DeadLetters) -> None:
+        if answer.earlier:
+            terminal.say(f"No longer kept: {counted(answer.earlier, 'earlier failure')}.\n")
         for letter in answer.dead_letters:
             moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(letter.time))
             terminal.say(f"{moment}  {letter.plugin} failed on {letter.topic}", "bold")
             terminal.say("\n".join(filter(None, [letter.message, letter.traceback])) + "\n")
-        if not answer.dead_letters:
+        if not (answer.dead_letters or answer.earlier):
             terminal.say("Nothing has failed." if client.daemon() else "The daemon keeps these, and it is not running.")
 
     client.show(client.ask(ListDeadLetters(plugin)), as_text)

@@ -13,7 +13,7 @@ from vagus.bus.bus import Bus
 from vagus.bus.mailbox import Mailbox
 from vagus.bus.messages import Event, Query
 from vagus.bus.queries import Answerer, Switchboard
-from vagus.bus.topics.kernel import DeadLetters, GetStatus, GetTopicGraph, ListDeadLetters, Status, TopicGraph
+from vagus.bus.topics.kernel import GetStatus, GetTopicGraph, ListDeadLetters, Status, TopicGraph
 from vagus.bus.topics.sentences import coded
 from vagus.kernel.actors.dead_letters import DeadLetterList
 from vagus.kernel.actors.supervisor import Services
@@ -71,7 +71,7 @@ class Engine:
         self.all_started = trio.Event()
         self._began = trio.current_time()
         self.connect("the kernel", GetStatus, lambda query: self.status())
-        self.connect("the kernel", ListDeadLetters, self._list_dead_letters)
+        self.connect("the kernel", ListDeadLetters, lambda query: self.dead_letters.of(query.plugin))
         self.connect("the kernel", GetTopicGraph, lambda query: self._graph())
 
     def connect(self, name: str, query: type[Query[Any]], answer: Callable[[Any], object]) -> None:
@@ -185,9 +185,6 @@ class Engine:
         self.catalog.add(kind)
         if self.plan.on_demand:
             self.registry.start_subscribers(kind)
-
-    def _list_dead_letters(self, query: ListDeadLetters) -> DeadLetters:
-        return DeadLetters(tuple(one for one in self.dead_letters.letters if query.plugin in (None, one.plugin)))
 
     def _graph(self) -> TopicGraph:
         entries = [entry for entry in self.registry.entries if entry.state != "disabled"]
