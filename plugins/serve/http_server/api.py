@@ -9,14 +9,17 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from vagus import Actor, Event, Query, Refused, Subscription, codec, route
+from vagus import Actor, Event, Query, Refused, Subscription, VagusError, codec, route
 from vagus.bus.topics.sentences import coded, json_without_codes
 from vagus.plugins.serve.http_server.openapi import describe_api
+from vagus.plugins.serve.http_server.passes import objection_to
 from vagus.plugins.toolkit.web.replies import json_reply
 from vagus.text import harmless_json
 
 #: A comment goes out this often on a quiet stream, so that both ends notice if the other has gone.
 HEARTBEAT_SECONDS = 10.0
+#: A tab's pass is checked before each write, so this is how soon an idle tab learns that its access has ended.
+TAB_HEARTBEAT_SECONDS = 1.0
 #: Events kept for one reader. One that falls further behind loses the oldest.
 STREAM_CAPACITY = 5000
 #: A reply for `vagus lessons collect` may be long.
@@ -54,7 +57,7 @@ class Api(Actor):
         ]
         if not private and (named := set(patterns) & set(hidden)):
             raise Refused(f"{named.pop()} is private. `vagus tail --private` shows it.")
-        return _Stream(self, patterns + hidden * private, private=private)
+        return _Stream(self, patterns + hidden * private, private=private, tab_pass=request.state.tab_pass)
 
     @route("GET", "/api/openapi.json")
     def describe(self, request: Request) -> Response:
@@ -76,27 +79,35 @@ class Api(Actor):
         return json_reply(answer)
 
 
-class _Stream(Response):
-    """Server-sent events: `ready`, then a message for each event, and `dropped` after a loss."""
+async def _cancel_on_disconnect(receive: Receive, scope: trio.CancelScope) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    scope.cancel()
 
-    def __init__(self, owner: Api, patterns: list[str], *, private: bool) -> None:
+
+class _Stream(Response):
+    """Server-sent events: `ready`, then a message for each event, `dropped` after a loss, and `refused` to end."""
+
+    def __init__(self, owner: Api, patterns: list[str], *, private: bool, tab_pass: str) -> None:
         super().__init__()
         self.raw_headers = [(b"content-type", b"text/event-stream"), (b"cache-control", b"no-store")]
         self._owner = owner
         self._patterns = patterns
         self._private = private
+        self._tab_pass = tab_pass
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         events: Subscription[Event]
         with self._owner.kernel.subscribe(self._patterns, capacity=STREAM_CAPACITY, backpressure=False) as events:
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._pump, events, send)
-                while (await receive())["type"] != "http.disconnect":
-                    pass
+                nursery.start_soon(_cancel_on_disconnect, receive, nursery.cancel_scope)
+                last = await self._pump(events, send)
+                await send({"type": "http.response.body", "body": last})
                 nursery.cancel_scope.cancel()
 
-    async def _pump(self, events: Subscription[Event], send: Send) -> None:
+    async def _pump(self, events: Subscription[Event], send: Send) -> bytes:
+        """Returns the last of the stream."""
         parts = [b"event: ready\ndata: {}\n\n"]
         told = 0
         while True:
@@ -104,7 +115,7 @@ class _Stream(Response):
             if door := self._owner.kernel.door:
                 door.keep_awake()
             parts = []
-            with trio.move_on_after(HEARTBEAT_SECONDS):
+            with trio.move_on_after(TAB_HEARTBEAT_SECONDS if self._tab_pass else HEARTBEAT_SECONDS):
                 async for event in events:
                     if events.dropped > told:
                         parts.append(b'event: dropped\ndata: {"count":%d}\n\n' % (events.dropped - told))
@@ -113,7 +124,12 @@ class _Stream(Response):
                     if not events.pending or len(parts) >= 200:
                         break
                 else:
-                    return
+                    return b""
+            try:
+                if self._tab_pass and await objection_to(self._tab_pass, self._owner.kernel):
+                    return b"event: refused\ndata: {}\n\n"
+            except VagusError:  # the tab connects again, and is told why if it still cannot
+                return b""
 
     def _frame(self, event: Event) -> bytes:
         if event.private and not self._private:

@@ -8,6 +8,8 @@ import brotli  # type: ignore[import-untyped]
 import trio
 from starlette.types import Receive
 
+from vagus.bus.topics.sentences import Words
+
 #: For the whole body. On loopback an honest one takes milliseconds.
 BODY_SECONDS = 10.0
 #: All the bodies that are being read or handled at one time.
@@ -17,7 +19,7 @@ SMALL_BYTES = 64 * 1024
 
 
 class Refusal(Exception):
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: Words) -> None:
         super().__init__(message)
         self.status = status
 

@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 from vagus import Door, Gateway, NoAnswerer, Project, QueryTimeout, Refused, Route, VagusError
 from vagus.bus.topics.sentences import coded
 from vagus.plugins.serve.http_server.bodies import Bodies, Refusal
+from vagus.plugins.serve.http_server.passes import objection_to, pass_in
 from vagus.plugins.serve.http_server.peers import Peer
 from vagus.plugins.serve.http_server.work_trees import WorkTrees
 from vagus.plugins.toolkit.web.origins import is_allowed_origin, is_loopback_host
@@ -23,6 +24,7 @@ from vagus.plugins.toolkit.web.replies import json_reply
 #: connection, and the client would never read why.
 LINGER_SECONDS = 2.0
 
+_FOR_TABS = ("/api/{topic}", "/api/events")
 _STATUS: dict[type, int] = {Refused: 400, NoAnswerer: 503, QueryTimeout: 504}
 
 Headers = dict[bytes, bytes]
@@ -72,12 +74,13 @@ class Gate:
                 if is_preflight:
                     response = _preflight(route, headers)
                 else:
-                    authorized = self._admit(route, scope, headers)
+                    tab_pass = await self._checked_pass(route, headers)
+                    authorized = self._admit(route, scope, headers, has_pass=bool(tab_pass))
                     if not authorized:
                         await _check_user(route, scope["state"]["peer"])
                     request = Request(scope, receive)
                     request._body = await share.read(receive, headers, route.serves.max_body, cut=route.serves.cut_body)
-                    request.state.authorized = authorized
+                    request.state.authorized, request.state.tab_pass = authorized, tab_pass
                     response = await self._handle(route, request)
             except Refusal as refusal:
                 self.refusals += 1
@@ -127,10 +130,17 @@ class Gate:
         if b"origin" in headers and not self._allows(headers[b"origin"]):
             raise Refusal(403, "This Origin is not allowed. List it under allowed_origins in your own vagus.toml.")
 
-    def _admit(self, route: Route, scope: Scope, headers: Headers) -> bool:
-        """Whether the request has the token. Raises if it needs one, or is meant for another project."""
+    async def _checked_pass(self, route: Route, headers: Headers) -> str:
+        """A dashboard's pass, if the request has one and it is for the API. Raises if it lets nobody in."""
+        given = pass_in(headers.get(b"authorization", b"")) if route.serves.path in _FOR_TABS else ""
+        if given and (objection := await objection_to(given, self._kernel)):
+            raise Refusal(401, objection)
+        return given
+
+    def _admit(self, route: Route, scope: Scope, headers: Headers, *, has_pass: bool) -> bool:
+        """Whether the request has the token or a pass. Raises if it needs one, or is meant for another project."""
         given = b" ".join(headers.get(b"authorization", b"").lower().split())
-        authorized = hmac.compare_digest(given, self._bearer)
+        authorized = has_pass or hmac.compare_digest(given, self._bearer)
         if route.serves.access == "token" and not authorized:
             raise Refusal(401, "This needs the header `Authorization: Bearer TOKEN`. `vagus token` prints the token.")
         if route.serves.access == "page" and scope["method"] == "POST" and b"project=" in scope["query_string"]:

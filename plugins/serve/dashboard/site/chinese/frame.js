@@ -50,4 +50,8 @@ export const WORDS = {
 };
 
 export const SENTENCES = {
+  "dashboard.off": "仪表盘已关闭（panelEnabled）。运行 `vagus open --enable` 可重新打开。",
+  "dashboard.ended": "仪表盘曾被关闭，此浏览器的访问权限已失效。运行 `vagus open` 可获得新链接。",
+  "dashboard.unknown_pass": "此浏览器没有访问本项目的权限。请运行 `vagus open`。",
+  "dashboard.disabled": "仪表盘已关闭。请在 vagus.toml 的 [dashboard] 下设置 enabled = true，然后重启 vagus。",
 };
