@@ -1,8 +1,9 @@
 // What the user does: each action says what it did or why it failed, and offers the way back if there is one.
 
-import { h, refresh, show } from "./elements.js";
-import { holdingKeys } from "./keys.js";
+import { h, refresh } from "./elements.js";
+import { forgetKeys, holdingKeys } from "./keys.js";
 import { settle } from "./redraw.js";
+import { closeToast, showToast } from "./toast.js";
 import { reasonOf, t } from "./words.js";
 
 /**
@@ -10,28 +11,38 @@ import { reasonOf, t } from "./words.js";
  * @property {string} said
  * @property {() => Promise<Done>} [undo] only if it puts back all that the action changed
  * @property {{words: string, work: () => Promise<Done>}} [offer] something else to do next
+ * @property {() => Promise<boolean>} [holds] whether what it says is still so: another tab or program may undo it
  */
 /** @typedef {Result | void} Done */
 
-const toast = /** @type {HTMLElement} */ (document.getElementById("toast"));
 /** The buttons whose work is under way. */
 const working = new WeakSet();
+/** The control that the toast speaks of. An undo speaks of the same one. @type {Element} */
+let subject;
 
-export const closeToast = () => show(toast, []);
+/**
+ * What is said of a field holds while the field shows what the first redraw after the change put there.
+ * @param {any} control
+ */
+const whileUnchanged = (control) => {
+  if (!control.matches("input, select")) return undefined;
+  /** @type {string | undefined} */
+  let saved;
+  return () => {
+    const now = `${control.value} ${control.checked}`;
+    return (saved ??= now) === now;
+  };
+};
 
-/** @type {(done: Result, style?: string) => void} */
-const say = ({ said, undo, offer }, style = "") =>
-  show(
-    toast,
-    h(
-      `div.card.row.${style}`,
-      {},
-      h("span", {}, said),
-      undo && h("button", { id: "undo", "aria-keyshortcuts": "u", click: acting(undo) }, t("Undo"), " ", key("U")),
-      offer && h("button", { id: "offer", click: acting(offer.work) }, t(offer.words)),
-      h("button", { "aria-label": t("Close"), click: closeToast }, "×"),
-    ),
-  );
+/** @type {(done: Result, control: Element) => void} */
+const say = ({ said, undo, offer, holds }, control) => {
+  if (control.id !== "undo") subject = control;
+  const buttons = [
+    undo && h("button", { id: "undo", "aria-keyshortcuts": "u", click: acting(undo) }, t("Undo"), " ", key("U")),
+    offer && h("button", { id: "offer", click: acting(offer.work) }, t(offer.words)),
+  ];
+  showToast({ said, buttons, staysLonger: Boolean(offer), holds: holds ?? whileUnchanged(subject) });
+};
 
 /** @param {string} letter */
 export const key = (letter) => h("kbd", { "aria-hidden": "true" }, letter);
@@ -44,15 +55,17 @@ export const acting = (work) => async (event) => {
   const control = event.currentTarget;
   if (event.type === "click" && (working.has(control) || event.detail > 1)) return;
   working.add(control);
+  if (event.isTrusted) forgetKeys(); // a U that still waits was not meant for this action
   try {
     // Keys wait only for an action that has a key, since a check may take minutes.
     // During any other, U must not undo the action before it.
     const hasKey = control.hasAttribute("aria-keyshortcuts");
     if (!hasKey) closeToast();
     const done = await (hasKey ? holdingKeys(() => work(event)) : work(event));
-    if (done) say(done);
+    if (done) say(done, control);
+    else if (hasKey) closeToast();
   } catch (error) {
-    say({ said: reasonOf(error) }, "bad");
+    showToast({ said: reasonOf(error), isError: true });
   }
   working.delete(control);
   settle(control);
@@ -61,7 +74,9 @@ export const acting = (work) => async (event) => {
 
 /**
  * It stands outside the view, so that a redraw leaves it alone.
- * @type {(label: string, content: (close: (answer?: string) => void) => import("./elements.js").Child) => Promise<string>}
+ * @param {string} label
+ * @param {(close: (answer?: string) => void) => import("./elements.js").Child} content
+ * @returns {Promise<string>}
  */
 export const inDialog = (label, content) =>
   new Promise((resolve) => {
@@ -88,5 +103,7 @@ export const confirmed = async (question, word) => {
       h("div.row", {}, sure, h("button", { click: () => close() }, t("Cancel"))),
     ];
   });
+  // The focus has gone back to the button that asked, where a stray Enter or Space would ask again.
+  if (answer === "yes" && document.activeElement instanceof HTMLButtonElement) document.activeElement.blur();
   return answer === "yes";
 };

@@ -1,13 +1,17 @@
 // The bus: who talks to whom, how each plugin is doing, and what has failed.
 
 import { ask } from "./daemon.js";
-import { advice, badge, card, h, moment, scroller, titled, warnings } from "./elements.js";
+import { advice, badge, card, h, moment, number, scroller, titled, warnings } from "./elements.js";
+import { PAGE, pageOf, pager } from "./split.js";
 import { figures, table, words } from "./tables.js";
 import { sentence, t } from "./words.js";
 
 const [WIDTH, HEIGHT, ROW] = [150, 36, 76];
 const MOST_COLUMNS = 5;
 const RECENT_SECONDS = 300;
+const LONGEST_NAME = 21;
+/** They answer this page's own requests, which would always make them look busy. */
+const SERVING = ["http_server", "dashboard"];
 
 /** The plugin under the pointer. */
 let hovered = "";
@@ -21,7 +25,7 @@ const ratesIn = (status) => {
   const counts = new Map(
     status.plugins.map((/** @type {any} */ one) => [
       one.name,
-      one.handled + one.published + (one.name === "http_server" ? 0 : one.answered),
+      one.handled + one.published + (SERVING.includes(one.name) ? 0 : one.answered),
     ]),
   );
   const before = last;
@@ -56,6 +60,9 @@ const columnsOf = (names, links) => {
   const size = Math.ceil(names.length / MOST_COLUMNS);
   return Array.from({ length: Math.ceil(names.length / size) }, (_, at) => ordered.slice(at * size, (at + 1) * size));
 };
+
+/** @param {string} name */
+const shortened = (name) => (name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name);
 
 /** @param {string} name */
 const hover = (name) => {
@@ -120,9 +127,9 @@ const graphOf = (plugins, all, rates, room) => {
     return h(
       `g.node.${one.state !== "running" ? "down" : rates.get(one.name) ? "busy" : ""}`,
       { pointerenter: () => hover(one.name), pointerleave: () => hover("") },
-      h("title", {}, one.description),
+      h("title", {}, `${one.name}\n${one.description}`),
       h("rect", { x, y: y - HEIGHT / 2, width: WIDTH, height: HEIGHT, rx: 6 }),
-      h("text", { x: x + 8, y: y - 2 }, one.name.slice(0, 21)),
+      h("text", { x: x + 8, y: y - 2 }, shortened(one.name)),
       h(
         "text.rate",
         { x: x + 8, y: y + 12 },
@@ -133,12 +140,32 @@ const graphOf = (plugins, all, rates, room) => {
   return h("svg", { width, height, role: "img", "aria-label": t("Topic graph") }, paths, nodes);
 };
 
+/** @param {any} one */
+const letterOf = (one) =>
+  h(
+    "details",
+    { "data-key": `${one.time} ${one.plugin}` },
+    h("summary", {}, `${moment(one.time)} · ${one.plugin} · ${one.topic} · ${one.error}`),
+    h("pre.told", {}, one.traceback),
+  );
+
+/** The latest first. @type {(failures: {dead_letters: any[], earlier: number}, page: number) => Node} */
+const deadLetters = ({ dead_letters: kept, earlier }, page) => {
+  const letters = kept.toReversed().slice(page * PAGE, (page + 1) * PAGE);
+  return card(
+    "Dead letters",
+    earlier > 0 && h("p.quiet", {}, t("Earlier ones that the daemon no longer keeps: {0}", number(earlier))),
+    h("div", { id: "letters" }, letters.length ? letters.map(letterOf) : h("p.quiet", {}, t("None."))),
+    pager("bus", {}, page, kept.length),
+  );
+};
+
 /** @type {import("./elements.js").View} */
 export const bus = {
   topics: [],
   // Counts change with every message, so they are sampled.
   everyMs: 1200,
-  async render({ width }) {
+  async render({ params, width }) {
     const [status, graph, failures] = await Promise.all(
       ["kernel.status", "kernel.graph", "kernel.dead_letters"].map((topic) => ask(topic)),
     );
@@ -163,17 +190,6 @@ export const bus = {
       figures("Per second", rate, (one) => rate(one).toFixed(1)),
       ...counts.map((heading) => figures(heading, (one) => one[heading.toLowerCase()])),
     ];
-    const letters = failures.dead_letters
-      .slice(-30)
-      .reverse()
-      .map((/** @type {any} */ one) =>
-        h(
-          "details",
-          { id: `letter-${one.time}` },
-          h("summary", {}, `${moment(one.time)} · ${one.plugin} · ${one.topic} · ${one.error}`),
-          h("pre.told", {}, one.traceback),
-        ),
-      );
     return [
       titled("Bus"),
       warnings(status.warnings, status, "warning"),
@@ -197,7 +213,7 @@ export const bus = {
         ),
       ),
       h("div.card", { id: "plugins" }, table("Plugins", columns, plugins)),
-      card("Dead letters", h("div.stack", { id: "letters" }, letters.length ? letters : h("p.quiet", {}, t("None.")))),
+      deadLetters(failures, pageOf(params)),
     ];
   },
 };

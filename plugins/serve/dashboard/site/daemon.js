@@ -3,6 +3,7 @@
 import { t } from "./words.js";
 
 const TOKEN = "vagus token";
+const PASS_PREFIX = "tab-";
 
 export class Failure extends Error {
   /**
@@ -17,14 +18,25 @@ export class Failure extends Error {
   }
 }
 
-// Each project has its own token, and another may come to use this port. A tab keeps the one that it began with,
+// A browser may still hold the daemon's own token, which switching the dashboard off would not end.
+if (!localStorage[TOKEN]?.startsWith(PASS_PREFIX)) localStorage.removeItem(TOKEN);
+
+// Each project has its own pass, and another may come to use this port. A tab keeps the one that it began with,
 // so it never shows that project under this one's name.
 export let token = localStorage[TOKEN] ?? "";
 
 export const headers = () => ({ Authorization: `Bearer ${token}` });
 
+/** Whether another tab has signed in since this one did. */
+export const hasNewerPass = () => (localStorage[TOKEN] ?? token) !== token;
+
+/** Whether this is the daemon's word that the dashboard is, or has been, switched off. @param {unknown} error */
+export const isSwitchedOff = (error) =>
+  error instanceof Failure &&
+  ["dashboard.off", "dashboard.disabled", "dashboard.ended"].includes(error.coded?.[0]?.code ?? "");
+
 /**
- * Trade the link's one-time code for the token. A cookie would go to every other port of localhost too.
+ * Trade the link's one-time code for a pass. A cookie would go to every other port of localhost too.
  * @param {string} code
  */
 export const signIn = async (code) => {

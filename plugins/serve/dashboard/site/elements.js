@@ -1,7 +1,7 @@
 // Building the page. Text only ever becomes text nodes, so nothing that a page or an agent wrote can be markup.
 
 import { listen, redraw } from "./redraw.js";
-import { IS_DEMO, language, sentence, t } from "./words.js";
+import { IS_DEMO, language, reasonOf, sentence, t } from "./words.js";
 
 /** @typedef {Node | string | number | null | undefined | false | Child[]} Child */
 /** @typedef {{params: URLSearchParams, id: string, width: number}} Place */
@@ -70,8 +70,22 @@ export const advice = (words, command) => !IS_DEMO && [t(words), " ", h("code", 
 /** @type {(words: string, next?: Child) => HTMLElement} */
 export const empty = (words, next) => h("div.card.empty", {}, h("p", {}, t(words)), next && h("p", {}, next));
 
+/** The daemon puts names and commands between backticks. @param {string} text */
+const withCode = (text) => text.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? h("code", {}, piece) : piece));
+
+/** Why a view, or a part of one, cannot be shown. @param {unknown} error */
+export const failure = (error) => h("div.card.empty.failure", {}, withCode(reasonOf(error)));
+
+/** The first few, and a fold with the rest. @type {(items: Child[], first: number) => Child} */
+export const folded = (items, first) => [
+  items.slice(0, first),
+  items.length > first &&
+    h("details", {}, h("summary", {}, t("The other {0}", number(items.length - first))), items.slice(first)),
+];
+
 /** What the daemon warns of, in `answer`. @type {(warnings: string[], answer: object, style?: string) => Child} */
-export const warnings = (all, answer, style = "quiet") => all.map((one) => h(`p.${style}`, {}, sentence(one, answer)));
+export const warnings = (all, answer, style = "quiet") =>
+  all.map((one) => h(`p.${style}`, {}, withCode(sentence(one, answer))));
 
 /** @param {string} state */
 export const badge = (state) => h(`span.badge.${state}`, {}, t(state));

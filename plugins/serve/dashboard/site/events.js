@@ -3,7 +3,7 @@
 import { headers, token } from "./daemon.js";
 
 const RETRY_MS = 1000;
-// The daemon writes to a quiet stream every 10 s.
+// The daemon writes to a quiet stream every second, unless it is very busy.
 const SILENCE_MS = 25000;
 
 /** @typedef {"connected" | "lost" | "refused"} State */
@@ -32,6 +32,7 @@ const read = async (patterns, tell, stop) => {
       expectMore();
       const frames = (rest + part.value).split("\n\n");
       rest = frames.pop() ?? "";
+      if (frames.some((frame) => frame.startsWith("event: refused"))) return "refused";
       const events = frames.filter((frame) => frame[0] !== ":");
       const topics = events.map((frame) => frame.match(/^data: \{"topic":"([^"]+)/)?.[1] ?? "*");
       for (const topic of new Set(topics)) tell({ topic });

@@ -1,14 +1,24 @@
 // Everything that is known of one incident.
 
 import { acting, key } from "./actions.js";
-import { ask, askIfOn } from "./daemon.js";
-import { badge, facts, h, moment, number, part } from "./elements.js";
+import { ask, askIfOn, Failure } from "./daemon.js";
+import { badge, facts, folded, h, linkTo, moment, number, part } from "./elements.js";
+import { floodMessages } from "./flood.js";
 import { sentence, t } from "./words.js";
 
 /** @type {Record<string, string>} */
 const OUTCOMES = { verified: "Verified as fixed", not_recurred: "Did not recur", not_reached: "Not verified" };
 /** @type {Record<string, string>} */
 const DIFF_STYLES = { "+": "added", "-": "removed", "@": "quiet" };
+/** The most that the daemon keeps of each. It does not count the rest. */
+const KEPT = { history: 50, suspects: 20, diffs: 3, frames: 50, partners: 5 };
+const [TOLD_AT_FIRST, MOST_TOLD] = [5, 100];
+
+/** What is being read, as the daemon last had it. @type {any} */
+let lastRead = null;
+
+/** @type {(items: unknown[], kept: number) => import("./elements.js").Child} */
+const limitNote = (items, kept) => items.length >= kept && h("p.quiet", {}, t("No more than {0} are kept.", kept));
 
 /** As much of the id as `vagus incidents` shows. @param {any} incident */
 export const idOf = (incident) => incident.id.slice(0, 6);
@@ -62,7 +72,11 @@ const authorOf = ({ path, agent, time, attribution }) => {
 const dismissing = (incident, undo) => async () => {
   await ask("incidents.dismiss", { id: incident.id, undo });
   const said = t(undo ? "Brought back {0}: {1}" : "Dismissed {0}: {1}", idOf(incident), incident.message);
-  return { said, undo: dismissing(incident, !undo) };
+  const holds = async () => {
+    const { incidents } = await ask("incidents.list", { status: ["dismissed"], text: incident.id });
+    return incidents.some((/** @type {any} */ one) => one.id === incident.id) !== undo;
+  };
+  return { said, holds, undo: dismissing(incident, !undo) };
 };
 
 /** @param {any} detail */
@@ -84,7 +98,7 @@ const source = (detail) => {
 
 /** @param {any} detail */
 const pictures = async ({ incident, has_pictures }) => {
-  const taken = has_pictures && (await ask("incidents.pictures", { id: incident.id }));
+  const taken = has_pictures && (await askIfOn("incidents.pictures", { id: incident.id }));
   /** @type {(jpeg: string, caption: string) => import("./elements.js").Child} */
   const figure = (jpeg, caption) =>
     !!jpeg &&
@@ -114,7 +128,7 @@ const stack = ({ frames, changed_frames }) => {
       ? h("details.quiet", { id: `frames-${at}` }, h("summary", {}, t("Library frames: {0}", lines.length)), lines)
       : lines,
   );
-  return runs.length > 0 && h("div.frames.mono", {}, shown);
+  return runs.length > 0 && [h("div.frames.mono", {}, shown), limitNote(frames, KEPT.frames)];
 };
 
 /** @param {any[]} actions */
@@ -147,8 +161,14 @@ export const toldOf = (one) =>
     h("pre.told", {}, one.text),
   );
 
-/** @type {(detail: any, next: string | undefined) => Node} */
-const buttons = (detail, next) => {
+/** @param {any[]} told */
+const allTold = (told) => [
+  folded(told.slice(0, MOST_TOLD).map(toldOf), TOLD_AT_FIRST),
+  told.length > MOST_TOLD && h("p.quiet", {}, t("Only the latest {0} are shown.", MOST_TOLD)),
+];
+
+/** @type {(detail: any, next: string | undefined, isGone: boolean) => Node} */
+const buttons = (detail, next, isGone) => {
   const { incident } = detail;
   const isDismissed = incident.status === "dismissed";
   const copy = async () => {
@@ -160,19 +180,52 @@ const buttons = (detail, next) => {
     "div.row",
     {},
     h("button", { id: "copy", click: acting(copy) }, t("Copy as a prompt")),
-    h("button", { id: "dismiss", click: dismiss }, t(isDismissed ? "Open again" : "Dismiss")),
+    !isGone && h("button", { id: "dismiss", click: dismiss }, t(isDismissed ? "Open again" : "Dismiss")),
     next && h("a", { id: "following", href: next }, t("Next incident"), " ", key("J")),
   );
 };
 
-/** @type {(id: string, next: string | undefined) => Promise<Node>} `next` is where to go on, if it has left the list */
-export const detailOf = async (id, next) => {
-  const detail = await ask("incidents.inspect", { id, wait: 0.5 });
+/** @type {(incident: any) => Node} */
+const mergedInto = (incident) => {
+  const why = incident.flood ? t("Its line has raised many different messages.") : t("Both are one mistake.");
+  const link = h("a", { href: linkTo("incidents", incident.id) }, `${idOf(incident)}: ${incident.message}`);
+  return h("p.warning", { id: "fate" }, why, " ", t("It is now counted as part of"), " ", link);
+};
+
+/**
+ * What is being read stays, even once the daemon has merged it with another or forgotten it. `fate` then says which.
+ * @type {(id: string) => Promise<{detail: any, fate?: Node}>}
+ */
+const inspect = async (id) => {
+  const known = lastRead?.incident.id.startsWith(id) ? lastRead : null;
+  try {
+    const detail = await ask("incidents.inspect", { id, wait: 0.5 });
+    if (!detail.merged) return { detail: (lastRead = detail) };
+    const asItWas = known ?? { ...detail, incident: { ...detail.incident, ...detail.merged } };
+    return { detail: asItWas, fate: mergedInto(detail.incident) };
+  } catch (error) {
+    if (!known || !(error instanceof Failure) || error.status !== 400) throw error;
+    const words = t("vagus no longer keeps this incident. This is how it was last seen.");
+    return { detail: known, fate: h("p.warning", { id: "fate" }, words) };
+  }
+};
+
+/**
+ * @param {string} id
+ * @param {string | undefined} next where to go on, if it has left the list
+ * @param {string} q what the list is searched for
+ * @returns {Promise<Node>}
+ */
+export const detailOf = async (id, next, q) => {
+  const { detail, fate } = await inspect(id);
   const { incident, hotspot, commit, lesson } = detail;
-  const [told, counts] = await Promise.all([
-    askIfOn("briefing.list", { incident: incident.id, limit: 5 }),
+  const [told, counts, messages] = await Promise.all([
+    askIfOn("briefing.list", { incident: incident.id, limit: MOST_TOLD + 1 }),
     askIfOn("briefing.counts"),
+    incident.flood && !fate && floodMessages(incident.id, q),
   ]);
+  const untold = !fate && h("p.quiet", {}, t(whyUntold(detail, counts)));
+  const partners = hotspot?.changes_with ?? [];
   const edits = suspectsOf(incident).map(authorOf);
   const history = detail.history.map((/** @type {any} */ step) => `${t(step.status)} ${moment(step.time)}`);
   const proof = h(
@@ -189,28 +242,30 @@ export const detailOf = async (id, next) => {
     h(
       "p.row.quiet",
       {},
-      badge(incident.status),
+      !fate && badge(incident.status),
       h("code", {}, incident.id),
-      h("span", {}, `${t(incident.kind)} · ×${number(incident.count)}`),
+      h("span", {}, t(incident.kind), !fate && ` · ×${number(incident.count)}`),
     ),
-    buttons(detail, next),
+    fate,
+    buttons(detail, next, Boolean(fate)),
     incident.outcome && proof,
+    messages,
     await pictures(detail),
     source(detail),
     facts([
       ["Shown by", incident.command && h("code", {}, incident.command)],
-      ["Edit before it", edits.join("\n")],
+      ["Edit before it", [edits.join("\n"), limitNote(edits, KEPT.suspects)]],
       ["Hotspot", hotspot && t("{0} of {1}", hotspot.rank, hotspot.of)],
-      ["Changes with", hotspot?.changes_with.join(", ")],
+      ["Changes with", [partners.join(", "), limitNote(partners, KEPT.partners)]],
       ["Last commit", commit && `${commit.hash.slice(0, 7)} ${commit.subject}`],
       ["Lesson", lesson?.decision],
       ["Page", incident.url],
-      ["History", history.slice(-6).join(" → ")],
+      ["History", [history.join(" → "), limitNote(history, KEPT.history)]],
     ]),
-    part("Blamed change", detail.blamed.map(diffOf)),
-    part("Changed since", detail.fix.map(diffOf)),
+    part("Blamed change", detail.blamed.map(diffOf), limitNote(detail.blamed, KEPT.diffs)),
+    part("Changed since", detail.fix.map(diffOf), limitNote(detail.fix, KEPT.diffs)),
     part("Stack", stack(detail)),
     part("Actions before it", steps(detail.actions)),
-    part("What the agent was told", told?.length ? told.map(toldOf) : h("p.quiet", {}, t(whyUntold(detail, counts)))),
+    part("What the agent was told", told?.length ? allTold(told) : untold),
   );
 };

@@ -2,11 +2,24 @@
 
 import { checkPanel } from "./check.js";
 import { ask } from "./daemon.js";
-import { advice, badge, empty, h, linkTo, moment, number, refresh, tabs, titled, warnings } from "./elements.js";
+import {
+  advice,
+  badge,
+  empty,
+  failure,
+  h,
+  linkTo,
+  moment,
+  number,
+  refresh,
+  tabs,
+  titled,
+  warnings,
+} from "./elements.js";
 import { detailOf, idOf, placeOf } from "./incident.js";
 import { settle } from "./redraw.js";
 import { chosenId, following, PAGE, pageOf, pager, row, split } from "./split.js";
-import { reasonOf, t } from "./words.js";
+import { t } from "./words.js";
 
 const ACTIVE = ["regressed", "open", "edited"];
 const STATUSES = [...ACTIVE, "fixed", "dismissed"];
@@ -34,14 +47,15 @@ const searchBox = (status, q) => {
   return h("div.row", { role: "search" }, h("input", { id: "find", type: "search", value: q, input, ...labels }));
 };
 
-/** @param {any} one */
-const summaryOf = (one) => [
-  h("span.clamp", {}, one.message),
+/** @type {(one: any, message: string) => import("./elements.js").Child} */
+const summaryOf = (one, message) => [
+  h("span.clamp", {}, message),
   one.location && h("span.mono.quiet", {}, one.location.likely && `${t("likely")} `, placeOf(one.location)),
   h(
     "span.row.quiet",
     {},
     badge(one.status),
+    one.flood && badge("flood"),
     one.noise && badge("noise"),
     one.baseline && badge("baseline"),
     one.flaky && badge("flaky"),
@@ -51,10 +65,10 @@ const summaryOf = (one) => [
   ),
 ];
 
-/** @type {(status: string, q: string) => Promise<Node>} */
-const nothingFound = async (status, q) => {
+/** @type {(matches: Record<string, number>, q: string) => Node} */
+const nothingFound = (matches, q) => {
   if (!q) return empty("None.");
-  const elsewhere = status === "all" ? 0 : (await ask("incidents.list", { all: true, text: q, limit: 0 })).total;
+  const elsewhere = STATUSES.reduce((sum, one) => sum + matches[one], 0);
   const link = h(
     "a",
     { href: linkTo("incidents", "", { status: "all", q }) },
@@ -70,28 +84,30 @@ const listing = async (place) => {
   const only = STATUSES.filter((one) => one === status);
   const query = { status: only, all: status === "all", text: q, limit: PAGE, offset: page * PAGE };
   const found = await ask("incidents.list", query);
-  if (!place.id && !STATUSES.some((one) => found.counts[one])) {
-    const tag = advice("If the project has pages, hear from them too: add the script tag that this prints:", "vagus doctor");
-    return [titled("Incidents"), empty("No incidents.", tag)];
-  }
   /** @type {any[]} */
   const listed = found.incidents;
   const chosen = chosenId(place, listed[0]?.id);
+  if (!chosen && !STATUSES.some((one) => found.counts[one])) {
+    const words = "If the project has pages, hear from them too: add the script tag that this prints:";
+    return [titled("Incidents"), empty("No incidents.", advice(words, "vagus doctor"))];
+  }
   /** @param {string} id */
   const link = (id) => linkTo("incidents", id, { status, q, page });
-  const rows = listed.map((one) => row(one.id, link(one.id), one.id === chosen, summaryOf(one)));
+  const rows = listed.map((one) =>
+    row(one.id, link(one.id), one.id === chosen, summaryOf(one, found.found_in[one.id] ?? one.message)),
+  );
   const ids = listed.map((one) => one.id);
   const next = following("incidents", ids, chosen);
   /** @param {any} error */
-  const unknown = (error) =>
-    error.status === 400 ? h("div.card.empty", {}, reasonOf(error)) : Promise.reject(error);
-  const detail = chosen && (await detailOf(chosen, next && link(next)).catch(unknown));
+  const unknown = (error) => (error.status === 400 ? failure(error) : Promise.reject(error));
+  const detail = chosen && (await detailOf(chosen, next && link(next), q).catch(unknown));
   const list = [
     searchBox(status, q),
-    rows.length ? h("ul.card.list", { id: "incidents" }, rows) : await nothingFound(status, q),
+    rows.length ? h("ul.card.list", { id: "incidents" }, rows) : nothingFound(found.matches, q),
     pager("incidents", { status, q }, page, found.total),
+    found.evicted > 0 && h("p.quiet", {}, t("Forgotten to stay within 20,000 incidents: {0}", number(found.evicted))),
   ];
-  return [titled("Incidents", filters(found.counts, status, q)), split(list, detail, place.id !== "")];
+  return [titled("Incidents", filters(found.matches, status, q)), split(list, detail, place.id !== "")];
 };
 
 /** @type {import("./elements.js").View} */

@@ -1,7 +1,7 @@
 // The keyboard. A key may come before the page shows what the one before it did. It then waits its turn, so that it
 // acts on what the user has moved to.
 
-import { focusRow, move } from "./split.js";
+import { chooseEnd, focusRow, move } from "./split.js";
 
 const WAITING_KEYS = ["j", "k", "escape", "a", "m", "r", "u"];
 // After this long, the user no longer expects a key to act.
@@ -15,14 +15,33 @@ let pressedAt = "";
 let shown = null;
 let actionsUnderWay = 0;
 
-export const isTyping = () => Boolean(document.activeElement?.closest("input, select, dialog"));
+/** Letters mean nothing to these, so all keys work there. style.css hides the keys' hints by the same rules. */
+const TICKS = "input:is([type=checkbox], [type=radio])";
+/** A change to one of these can be undone on the spot. No other key works there. */
+const CHOICES = "select, input:is([type=number], [type=range], [type=date], [type=month])";
+
+export const isTyping = () => Boolean(document.activeElement?.closest(`input:not(${TICKS}), select, textarea`));
 
 /** @type {(key: string) => HTMLElement | null} */
 const controlOf = (key) => document.querySelector(`[aria-keyshortcuts="${key}"]`);
 
 /** @param {string} key */
+const worksHere = (key) => {
+  if (document.querySelector("dialog[open]")) return false;
+  if (document.activeElement?.matches(CHOICES)) return key === "u" && controlOf(key) !== null;
+  return !isTyping();
+};
+
+/** @param {1 | -1} step */
+const moveOn = (step) => {
+  const hasTurnedThePage = move(step);
+  if (hasTurnedThePage) waiting.unshift({ key: step > 0 ? "first row" : "last row", time: performance.now() });
+};
+
+/** @param {string} key */
 const press = (key) => {
-  if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
+  if (key === "j" || key === "k") moveOn(key === "j" ? 1 : -1);
+  else if (key === "first row" || key === "last row") chooseEnd(key === "first row" ? 0 : -1);
   else if (key === "escape") focusRow();
   else controlOf(key)?.click();
 };
@@ -34,6 +53,8 @@ const pressWaiting = () => {
     pressedAt = location.hash;
   }
 };
+
+export const forgetKeys = () => (waiting = []);
 
 /** Keys wait for this work. @type {<T>(work: () => Promise<T>) => Promise<T>} */
 export const holdingKeys = (work) => {
@@ -52,8 +73,8 @@ export const markShown = (address) => {
 
 /** @param {KeyboardEvent} event */
 export const onKey = (event) => {
-  if (isTyping() || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  const key = event.key.toLowerCase();
+  const key = event.key?.toLowerCase(); // a browser's autofill sends none
+  if (!worksHere(key) || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   const searchBox = key === "/" && controlOf(key);
   if (searchBox) {
     searchBox.focus(); // at once, or the letters that follow would be taken for keys

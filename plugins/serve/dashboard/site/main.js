@@ -1,18 +1,18 @@
 // The frame around the views: routing, keeping them fresh, the language, the theme and the state of the connection.
 
-import { closeToast } from "./actions.js";
 import { briefing } from "./briefing.js";
 import { bus } from "./bus.js";
 import { code } from "./code.js";
-import { ask, Failure, signIn, token } from "./daemon.js";
-import { advice, empty, h, show, titled } from "./elements.js";
+import { ask, Failure, hasNewerPass, isSwitchedOff, signIn, token } from "./daemon.js";
+import { advice, empty, failure, h, show, titled } from "./elements.js";
 import { follow } from "./events.js";
 import { incidents } from "./incidents.js";
 import { isTyping, markOutdated, markShown, onKey } from "./keys.js";
 import { lessons } from "./lessons.js";
-import { leaveDetail, revealDetail, unpin } from "./split.js";
+import { leaveDetail, revealDetail, revealTurnedPage, unpin } from "./split.js";
+import { closeOutdatedToast, closeToast } from "./toast.js";
 import { usage } from "./usage.js";
-import { IS_DEMO, language, reasonOf, t } from "./words.js";
+import { IS_DEMO, language, t } from "./words.js";
 
 /** @type {Record<string, import("./elements.js").View>} */
 const VIEWS = { incidents, briefing, usage, code, lessons, bus };
@@ -30,6 +30,7 @@ let timer = 0;
 let mustReveal = false;
 let isOutdated = false;
 let isCatchingUp = false;
+let hasAccessEnded = false;
 
 /** @param {string} name */
 const titleOf = (name) => name[0].toUpperCase() + name.slice(1);
@@ -70,7 +71,7 @@ const drawFrame = () => {
   const other = language() === "zh" ? "en" : "zh";
   show(header, [
     h("button.skip", { id: "skip", click: skip }, t("Skip to the content")),
-    h("div.brand", {}, icon, "vagus", h("span.quiet", {}, project)),
+    h("div.brand", {}, icon, "vagus", h("span.quiet", { title: project }, project)),
     h("nav", { "aria-label": t("Views") }, links),
     h(
       "div.row",
@@ -89,11 +90,16 @@ const drawFrame = () => {
 
 /** @param {unknown} error */
 const explain = (error) => {
-  if (!(error instanceof Failure) || error.status !== 401) {
-    return h("div.card.empty", {}, reasonOf(error));
-  }
+  if (!(error instanceof Failure) || error.status !== 401 || isSwitchedOff(error)) return failure(error);
   const words = project ? "Another project's daemon has this port now." : "This browser has no access yet.";
   return empty(words, advice("Open a fresh link, from the project's folder:", "vagus open"));
+};
+
+/** The dashboard is switched off, so nothing that was read through it stays. */
+const endAccess = () => {
+  hasAccessEnded = true;
+  closeToast();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 };
 
 const nameProject = async () => {
@@ -117,11 +123,14 @@ const draw = async () => {
   } catch (error) {
     // While the daemon is away, what was last drawn stays, greyed.
     const isAway = error instanceof Failure && error.status === 0;
+    if (isSwitchedOff(error)) endAccess();
     if (!isAway || drawn !== name) content = [titled(titleOf(name)), explain(error)];
   }
   if (turn !== latest || address !== location.hash) return; // a change of address brings a draw of its own
   if (content) show(main, content);
+  if (content) closeOutdatedToast();
   if (mustReveal && !isTyping()) revealDetail();
+  revealTurnedPage();
   [drawn, mustReveal] = [name, false];
   timer = setTimeout(drawSoon, VIEWS[name].everyMs);
   if (content) markShown(address);
@@ -165,6 +174,7 @@ const onNews = (news) => {
   if ("topic" in news) {
     if (news.topic === "*" || VIEWS[where().name].topics.includes(news.topic)) drawSoon();
   } else if (news.state !== connection) {
+    if (connection === "lost") closeToast(); // it may say that the daemon is not answering
     connection = news.state;
     draw();
   }
@@ -173,7 +183,7 @@ const onNews = (news) => {
 await takeCode();
 // A fresh link may be another project's, so nothing of this page is kept.
 addEventListener("hashchange", () => (location.hash.startsWith("#code=") ? location.reload() : navigate()));
-addEventListener("storage", () => token || location.reload());
+addEventListener("storage", () => (!token || hasAccessEnded) && hasNewerPass() && location.reload());
 addEventListener("refresh", () => {
   markOutdated();
   draw();

@@ -24,6 +24,8 @@ export const WORDS = {
   disabled: "已禁用",
   parked: "已停放",
   failed: "失败",
+  "Earlier ones that the daemon no longer keeps: {0}": "更早的 {0} 条，守护进程已不再保留。",
+  "idle": "空闲",
 };
 
 export const SENTENCES = {

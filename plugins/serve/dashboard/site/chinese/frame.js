@@ -47,6 +47,11 @@ export const WORDS = {
   File: "文件",
   Plugin: "插件",
   "The daemon is not answering.": "守护进程没有响应。",
+  "The other {0}": "其余 {0} 项",
+  "No more than {0} are kept.": "最多只保留 {0} 项。",
+  "Only the latest {0} are shown.": "只显示最近的 {0} 项。",
+  "Only the first {0} are shown.": "只显示前 {0} 项。",
+  "Show more": "显示更多",
 };
 
 export const SENTENCES = {

@@ -56,6 +56,17 @@ export const WORDS = {
   "Nothing. Such notes are switched off.": "没有。这类提示已关闭。",
   "Nothing. It was there before any change.": "没有。它在修改之前就已存在。",
   "Nothing. It is told if it happens again.": "没有。若再次发生，才会告知。",
+  "flood": "大量消息",
+  "Messages from this line": "来自这一行的消息",
+  "The search finds {0} of these {1}.": "这 {1} 条中有 {0} 条符合搜索。",
+  "Not kept: {0} more, which came after the limit of {1} messages.":
+    "另有 {0} 次只计了数：达到 {1} 条的上限后，不再保留新的消息。",
+  "Its line has raised many different messages.": "这一行产生了大量不同的消息。",
+  "Both are one mistake.": "两者源于同一个错误。",
+  "It is now counted as part of": "它现已并入",
+  "vagus no longer keeps this incident. This is how it was last seen.":
+    "vagus 已不再保留此问题。这里显示的是它最后的样子。",
+  "Forgotten to stay within 20,000 incidents: {0}": "为了不超过 20,000 个问题的上限，已删除 {0} 个",
 };
 
 export const SENTENCES = {
