@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.check import Url
+from vagus.bus.topics.sentences import Sentence
 from vagus.bus.topics.servers import Permit
 
 
@@ -66,6 +67,7 @@ class LoginStatus(Value):
     place: str = ""
     #: Why the session is not being renewed, and what would help. It may quote the app.
     obstacle: str = ""
+    coded: tuple[Sentence, ...] = ()
 
 
 class SaveLogin(Query[LoginStatus]):

@@ -16,7 +16,7 @@ from vagus.bus.mailbox import Call, Mailbox
 from vagus.bus.messages import Event, Message, Query, Reply, topic_of
 from vagus.bus.queries import Answerer, Switchboard, sole_cause
 from vagus.bus.topics.kernel import Progress, State
-from vagus.bus.topics.sentences import Words, reason_of, say
+from vagus.bus.topics.sentences import Words, say, words_of_error
 from vagus.bus.waits import waiting_for
 from vagus.kernel.actors.dead_letters import DeadLetterList
 from vagus.kernel.actors.drop_counts import DropCounts
@@ -98,7 +98,7 @@ class Supervisor:
             try:
                 self._manifest.require("subscribes", kind)
             except PluginError as error:  # a topic given as text is known to be private only now
-                self.problem = reason_of(error)
+                self.problem = words_of_error(error)
                 return False
         self._sees_private |= kind.private
         return True
@@ -156,7 +156,9 @@ class Supervisor:
 
     def _will_restart(self, error: BaseException, recent_deaths: int) -> bool:
         if self.state == "failed":
-            self.problem = say("plugin.not_started", "Plugin {0} could not start. {1}", self.plugin, reason_of(error))
+            self.problem = say(
+                "plugin.not_started", "Plugin {0} could not start. {1}", self.plugin, words_of_error(error)
+            )
             self.log.error("%s", self.problem)
             return False
         summary = self.record_failure(f"the life of {self.wiring.kind.__name__}", error)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import vagus
 from vagus.bus.errors import PluginError
-from vagus.bus.topics.sentences import Sentence, Words, reason_of, say
+from vagus.bus.topics.sentences import Sentence, Words, say, words_of_error
 from vagus.kernel.loading.manifest import Manifest, read_manifest
 
 ENTRY_POINT_GROUP = "vagus"
@@ -35,7 +35,7 @@ def from_manifest(path: Path, name: str | None = None, *, built_in: bool = False
 
 
 def not_loaded(plugin: str, error: Exception) -> Sentence:
-    return say("plugin.not_loaded", "Plugin {0} was not loaded. {1}", plugin, reason_of(error))
+    return say("plugin.not_loaded", "Plugin {0} was not loaded. {1}", plugin, words_of_error(error))
 
 
 def find_built_in() -> Iterator[Found]:

@@ -9,7 +9,7 @@ import msgspec
 
 from vagus.bus.errors import PluginError, Refused
 from vagus.bus.messages import TOPIC, Message, Value, matches
-from vagus.bus.topics.sentences import as_list, as_sentences, reason_of, say
+from vagus.bus.topics.sentences import as_list, as_sentences, say, words_of_error
 from vagus.kernel.loading.toml_files import fold, read_toml
 
 API_VERSION = 1
@@ -87,7 +87,7 @@ def read_manifest(path: Path) -> Manifest:
     try:
         table = read_toml(path)
     except Refused as error:
-        raise PluginError(say("manifest.unreadable", "{0} Correct the manifest.", reason_of(error))) from None
+        raise PluginError(say("manifest.unreadable", "{0} Correct the manifest.", words_of_error(error))) from None
     fields = {fold(name): name for name in Manifest.__struct_fields__}
     table = {fields.get(fold(key), key): value for key, value in table.items()}
     # The version comes first: a later API may well have keys that we do not know.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vagus.bus.errors import Refused, VagusError
 from vagus.bus.topics.kernel import State
-from vagus.bus.topics.sentences import Words, reason_of
+from vagus.bus.topics.sentences import Words, words_of_error
 from vagus.kernel.actors.actor import Actor
 from vagus.kernel.actors.supervisor import Supervisor
 from vagus.kernel.loading import discovery
@@ -42,7 +42,7 @@ class Entry:
     def fail(self, error: VagusError) -> None:
         is_named = str(error).startswith(f"Plugin {self.name} ")
         self.state = "failed"
-        self.problem = reason_of(error) if is_named else discovery.not_loaded(self.name, error)
+        self.problem = words_of_error(error) if is_named else discovery.not_loaded(self.name, error)
 
 
 def enrol(found: Iterable[discovery.Found]) -> list[Entry]:

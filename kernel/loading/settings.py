@@ -12,7 +12,7 @@ import msgspec
 
 from vagus.bus.errors import Refused
 from vagus.bus.messages import Value
-from vagus.bus.topics.sentences import Sentence, as_list, as_sentences, reason_of, say
+from vagus.bus.topics.sentences import Sentence, as_list, as_sentences, say, words_of_error
 from vagus.bus.words import plain
 from vagus.kernel.daemon.places import SETTINGS_FILE, settings_file
 from vagus.kernel.loading.toml_files import fold, read_toml
@@ -116,7 +116,7 @@ class Settings:
             return kind(**chosen)
         except (TypeError, ValueError) as error:
             raise Refused(
-                say("settings.unusable", "The settings {0}cannot be used: {1}", prefix, reason_of(error))
+                say("settings.unusable", "The settings {0}cannot be used: {1}", prefix, words_of_error(error))
             ) from None
 
     def _warn(self, warning: Sentence) -> None:

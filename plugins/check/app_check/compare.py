@@ -8,6 +8,7 @@ from vagus import Value
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Standing
 from vagus.bus.topics.problems import Problem
+from vagus.bus.topics.sentences import Words
 from vagus.plugins.check.app_check.history import History, Run, Seen, Tracked, Try
 from vagus.plugins.check.app_check.proof import (
     NOT_IN_THE_BASE,
@@ -56,7 +57,7 @@ class TryAgain(Value):
 
 
 class Obstructed(Value):
-    reason: str
+    reason: Words
 
 
 class Compared(Value):
@@ -313,7 +314,7 @@ def _needs_no_edit(problem: Problem) -> bool:
 
 
 def _limits_of(run: Run | None) -> set[str]:
-    return {*run.observation.limits, run.observation.cut_short} - {""} if run else set()
+    return {*run.observation.limits, str(run.observation.cut_short)} - {""} if run else set()
 
 
 def _step_behind(problem: Problem, run: Run) -> str:

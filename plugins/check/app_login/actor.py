@@ -23,6 +23,7 @@ from vagus.bus.topics.logins import (
     SignInResult,
     SignInWithBrowser,
 )
+from vagus.bus.topics.sentences import coded, say
 from vagus.plugins.check.app_login import storage_state, tokens, typed
 from vagus.plugins.check.app_login.client import AppClient
 from vagus.plugins.check.app_login.pacing import MOST_UNCLEAR_ATTEMPTS, Pacing
@@ -138,13 +139,18 @@ class AppLogin(Actor):
 
     def _status(self) -> LoginStatus:
         if login := self._login:
-            obstacle = f"the check could not sign in again: {self._failure}" if self._failure else ""
+            obstacle = (
+                say("login.failed", "the check could not sign in again: {0}", self._failure) if self._failure else ""
+            )
             if login.rejection:
-                obstacle = (
-                    f"the check has stopped signing in, so as not to lock the account: {login.rejection}. "
-                    "`vagus check login --user NAME --password-stdin` starts it again"
+                obstacle = say(
+                    "login.stopped",
+                    "the check has stopped signing in, so as not to lock the account: {0}. "
+                    "`vagus check login --user NAME --password-stdin` starts it again",
+                    login.rejection,
                 )
-            return LoginStatus("password", login.user, login.address.place if login.address else "", obstacle)
+            place = login.address.place if login.address else ""
+            return LoginStatus("password", login.user, place, str(obstacle), coded(obstacle))
         if replace(self._session, headers={}) != Session():
             return LoginStatus("session")
         return LoginStatus("headers" if self._session.headers else "none")

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from vagus import Actor, Refused, answers
 from vagus.bus.topics.code import Boundary, ClassifyPaths, DetectBoundary, PathTypes
-from vagus.bus.topics.sentences import coded, reason_of, say
+from vagus.bus.topics.sentences import coded, say, words_of_error
 from vagus.plugins.code.boundary_detector.classifier import Classifier
 from vagus.plugins.code.boundary_detector.rule_file import load_rules
 from vagus.plugins.code.shared.features import FEATURE_DISABLED, disabled_message, is_enabled
@@ -54,7 +54,13 @@ class BoundaryDetector(Actor):
         except Refused as problem:
             rules, warnings = (
                 [],
-                [say("boundaries.defaults", "{0} Until then only the default boundaries apply.", reason_of(problem))],
+                [
+                    say(
+                        "boundaries.defaults",
+                        "{0} Until then only the default boundaries apply.",
+                        words_of_error(problem),
+                    )
+                ],
             )
         types = tuple(verdict.type for verdict in self._classifier.classify(paths, rules))
         return PathTypes(types, tuple(map(str, warnings)), coded(*warnings))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from vagus import Refused
 from vagus.bus.topics.code import BoundaryType
-from vagus.bus.topics.sentences import Words, reason_of, say
+from vagus.bus.topics.sentences import Words, say, words_of_error
 from vagus.plugins.code.boundary_detector.globs import Glob
 from vagus.plugins.code.boundary_detector.verdicts import Verdict
 from vagus.plugins.code.shared.yaml_files import plain_keys, read_yaml
@@ -100,7 +100,7 @@ def _rule(entry: object, place: Words, usual_confidence: float, usual_reason: st
     try:
         glob = Glob(pattern.replace("\\", "/"))
     except ValueError as problem:
-        raise Refused(say("boundaries.unusable", "{0} cannot be used: {1}.", place, reason_of(problem))) from None
+        raise Refused(say("boundaries.unusable", "{0} cannot be used: {1}.", place, words_of_error(problem))) from None
     given = fields.get("confidence")
     confidence = usual_confidence if given is None else _confidence(_scalar(given), place)
     return Rule(glob, Verdict(kind, confidence, pattern, _scalar(fields.get("reason")) or usual_reason))

@@ -10,7 +10,7 @@ import trio
 
 from vagus import Actor, Job, Refused, Store
 from vagus.bus.topics.index import IndexStatus, IndexUpdated
-from vagus.bus.topics.sentences import Words, reason_of
+from vagus.bus.topics.sentences import Words, words_of_error
 from vagus.plugins.code.code_index import store as tables
 from vagus.plugins.code.code_index.updater import Updater
 from vagus.plugins.code.shared.features import is_enabled
@@ -106,7 +106,7 @@ class Indexer:
                 if changed and self.is_built and not is_enabled(self._owner.project.root, "incremental_indexing"):
                     changed = await self._updater.update(None, from_scratch=True)
             except Refused as refusal:
-                self._due, self._refusal = None, reason_of(refusal)
+                self._due, self._refusal = None, words_of_error(refusal)
                 return
             except BaseException:
                 self._due = None

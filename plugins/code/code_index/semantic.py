@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from vagus import Actor, Job, Store, Value
 from vagus.bus.topics.index import IndexStatus
 from vagus.bus.topics.kernel import Progress
-from vagus.bus.topics.sentences import Sentence, Words, reason_of, say
+from vagus.bus.topics.sentences import Sentence, Words, say, words_of_error
 from vagus.plugins.code.code_index import vectors
 from vagus.plugins.toolkit.search.embeddings import Embedder, EmbeddingsUnavailable, Provider, Vector, choose_embedder
 
@@ -31,7 +31,7 @@ class SemanticSearch:
         try:
             self.embedder = choose_embedder(settings.provider, settings.model, settings.url)
         except EmbeddingsUnavailable as error:
-            self._problem = reason_of(error)
+            self._problem = words_of_error(error)
 
     def follow_index(self) -> None:
         """A single command embeds only when it is asked to."""
@@ -45,7 +45,7 @@ class SemanticSearch:
             try:
                 [vector] = await trio.to_thread.run_sync(self.embedder.embed, [text], abandon_on_cancel=True)
             except EmbeddingsUnavailable as error:
-                problem = reason_of(error)
+                problem = words_of_error(error)
             else:
                 if problem or not in_daemon:
                     self.job.request()
@@ -76,4 +76,4 @@ class SemanticSearch:
                 await vectors.embed_due(self._owner.project.root, self._store, self.embedder, report)
                 self._problem = None
             except EmbeddingsUnavailable as error:
-                self._problem = reason_of(error)
+                self._problem = words_of_error(error)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec.msgpack import Decoder, encode
 
 from vagus import Refused
-from vagus.bus.topics.sentences import say, words_of
+from vagus.bus.topics.sentences import say, with_its_code
 from vagus.bus.topics.syntax import Links, Outline, ParsedFile, Usage
 from vagus.languages import Language
 from vagus.plugins.code.code_parser.complexity import measure
@@ -86,7 +86,7 @@ class Cache:
                     new_rows.append(row)
                 packed = getattr(row, part)
                 parts = {part: _DECODERS[part].decode(packed)} if packed else {}
-                found[file.path] = ParsedFile(row.digest, problem=words_of(row.problem, [TOO_DEEP]), **parts)
+                found[file.path] = ParsedFile(row.digest, problem=with_its_code(row.problem, [TOO_DEEP]), **parts)
         return found, new_rows
 
     def _current(self, file: ProjectFile, language: Language, known: Row | None) -> Row | None:

@@ -3,7 +3,7 @@
 from vagus import Gateway, NoAnswerer, Refused
 from vagus.bus.topics.dashboard import PASS_PREFIX, CheckPass
 from vagus.bus.topics.kernel import GetStatus
-from vagus.bus.topics.sentences import Words, reason_of, say
+from vagus.bus.topics.sentences import Words, say, words_of_error
 
 
 def pass_in(authorization: bytes) -> str:
@@ -17,7 +17,7 @@ async def objection_to(given: str, kernel: Gateway) -> Words | None:
     try:
         await kernel.ask(CheckPass(given))
     except Refused as refusal:
-        return reason_of(refusal)
+        return words_of_error(refusal)
     except NoAnswerer:
         plugins = (await kernel.ask(GetStatus())).plugins
         if any(one.name == "dashboard" and one.state != "disabled" for one in plugins):

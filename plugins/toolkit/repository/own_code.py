@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from vagus import Actor, NoAnswerer
 from vagus.bus.topics.code import BoundaryType, ClassifyPaths
 from vagus.bus.topics.index import Role
-from vagus.bus.topics.sentences import Words, say, words_of
+from vagus.bus.topics.sentences import Words, say, with_its_code
 from vagus.bus.topics.syntax import ParsedFile, ParseFiles
 from vagus.files import is_home_folder
 
@@ -51,7 +51,7 @@ async def boundaries_of(asker: Actor, paths: Sequence[str]) -> tuple[dict[str, B
         found = await asker.ask(ClassifyPaths(tuple(paths)))
     except NoAnswerer:
         return {}, ()
-    return dict(zip(paths, found.types, strict=True)), tuple(words_of(one, found.coded) for one in found.warnings)
+    return dict(zip(paths, found.types, strict=True)), tuple(with_its_code(one, found.coded) for one in found.warnings)
 
 
 async def parse_files(asker: Actor, query: ParseFiles) -> dict[str, ParsedFile]:

@@ -18,7 +18,7 @@ from time import sleep
 from typing import Any, Literal, Protocol, TypeAlias
 
 from vagus import VagusError
-from vagus.bus.topics.sentences import Words, reason_of, say
+from vagus.bus.topics.sentences import Words, say, words_of_error
 from vagus.plugins.toolkit.web import http_client
 from vagus.text import mask_secrets, plain
 
@@ -190,7 +190,7 @@ class _Endpoint:
             )
         except http_client.NoReply as error:
             raise EmbeddingsUnavailable(
-                say("embedding.no_reply", "{0} failed for {1}: {2}", server, self.model, reason_of(error))
+                say("embedding.no_reply", "{0} failed for {1}: {2}", server, self.model, words_of_error(error))
             ) from error
         if not response.is_success:
             raise _Refusal(server, response, self._key)
