@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import msgspec
+
 from vagus.bus.messages import Value
 
 
@@ -80,6 +82,11 @@ def without_codes(answer: Any) -> Any:
     if isinstance(answer, dict):
         return {key: without_codes(value) for key, value in answer.items() if not _is_coded(key, value)}
     return [without_codes(item) for item in answer] if isinstance(answer, list | tuple) else answer
+
+
+def json_without_codes(answer: bytes) -> bytes:
+    """`without_codes` for JSON text. What a command prints is read by other tools, which know only the English."""
+    return msgspec.json.encode(without_codes(msgspec.json.decode(answer))) if b'"coded"' in answer else answer
 
 
 def _is_coded(key: str, value: object) -> bool:

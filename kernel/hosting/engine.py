@@ -13,7 +13,8 @@ from vagus.bus.bus import Bus
 from vagus.bus.mailbox import Mailbox
 from vagus.bus.messages import Event, Query
 from vagus.bus.queries import Answerer, Switchboard
-from vagus.bus.topics.kernel import DeadLetters, GetStatus, GetTopicGraph, ListDeadLetters, Status, TopicGraph
+from vagus.bus.topics.kernel import GetStatus, GetTopicGraph, ListDeadLetters, Status, TopicGraph
+from vagus.bus.topics.sentences import coded
 from vagus.kernel.actors.dead_letters import DeadLetterList
 from vagus.kernel.actors.supervisor import Services
 from vagus.kernel.actors.watchdog import LoopWatch
@@ -70,7 +71,7 @@ class Engine:
         self.all_started = trio.Event()
         self._began = trio.current_time()
         self.connect("the kernel", GetStatus, lambda query: self.status())
-        self.connect("the kernel", ListDeadLetters, self._list_dead_letters)
+        self.connect("the kernel", ListDeadLetters, lambda query: self.dead_letters.of(query.plugin))
         self.connect("the kernel", GetTopicGraph, lambda query: self._graph())
 
     def connect(self, name: str, query: type[Query[Any]], answer: Callable[[Any], object]) -> None:
@@ -84,7 +85,7 @@ class Engine:
         return [store for one in self.registry.supervisors if one.instance for store in one.instance.stores]
 
     def status(self) -> Status:
-        project = self.plan.project
+        project, settings, warnings = self.plan.project, self.plan.settings, self.registry.warnings()
         return Status(
             running=project.daemon,
             port=project.port,
@@ -96,7 +97,8 @@ class Engine:
             pid=os.getpid() if project.daemon else None,
             uptime_seconds=round(trio.current_time() - self._began, 3),
             durable=all(store.durable for store in self.stores() if store.path),
-            warnings=(*self.plan.settings.warnings, *self.registry.warnings()),
+            warnings=(*settings.warnings, *map(str, warnings)),
+            coded=coded(*settings.coded, *warnings),
         )
 
     async def drain(self) -> None:
@@ -183,9 +185,6 @@ class Engine:
         self.catalog.add(kind)
         if self.plan.on_demand:
             self.registry.start_subscribers(kind)
-
-    def _list_dead_letters(self, query: ListDeadLetters) -> DeadLetters:
-        return DeadLetters(tuple(one for one in self.dead_letters.letters if query.plugin in (None, one.plugin)))
 
     def _graph(self) -> TopicGraph:
         entries = [entry for entry in self.registry.entries if entry.state != "disabled"]

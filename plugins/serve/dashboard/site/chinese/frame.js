@@ -47,7 +47,16 @@ export const WORDS = {
   File: "文件",
   Plugin: "插件",
   "The daemon is not answering.": "守护进程没有响应。",
+  "The other {0}": "其余 {0} 项",
+  "No more than {0} are kept.": "最多只保留 {0} 项。",
+  "Only the latest {0} are shown.": "只显示最近的 {0} 项。",
+  "Only the first {0} are shown.": "只显示前 {0} 项。",
+  "Show more": "显示更多",
 };
 
 export const SENTENCES = {
+  "dashboard.off": "仪表盘已关闭（panelEnabled）。运行 `vagus open --enable` 可重新打开。",
+  "dashboard.ended": "仪表盘曾被关闭，此浏览器的访问权限已失效。运行 `vagus open` 可获得新链接。",
+  "dashboard.unknown_pass": "此浏览器没有访问本项目的权限。请运行 `vagus open`。",
+  "dashboard.disabled": "仪表盘已关闭。请在 vagus.toml 的 [dashboard] 下设置 enabled = true，然后重启 vagus。",
 };
