@@ -20,7 +20,7 @@ def statuses(daemon):
 
 
 def without_polling(page):
-    """Only an event can then bring the view up to date."""
+    """Only an event can then bring the view up to date, and no notice expires."""
     page.add_init_script("""{
         const later = setTimeout;
         window.setTimeout = (work, ms) => (ms < 5000 ? later(work, ms) : 0);
@@ -38,6 +38,7 @@ def test_the_buttons_follow_what_is_decided_and_restored_elsewhere(daemon, page)
             expect(page.locator(".controls .badge")).to_have_text(result)
             daemon.ask("lessons.restore", ids=[id_])
         expect(page.locator("#accept")).to_be_visible()
+        expect(page.locator("#toast")).to_be_empty()
         daemon.ask("lessons.accept", ids=[id_], replaces=[])
         expect(page.locator(".controls")).to_contain_text("decided somewhere else")
         assert page.locator(".controls .badge").count() == 0  # not this tab's earlier "rejected"
@@ -131,4 +132,4 @@ def test_a_problem_with_a_file_and_a_refusal_are_chinese(daemon, page):
     expect(page.locator("#toast")).to_contain_text(f"候选 {id_} 已在别处从暂存文件中移除。")
     daemon.write({FILE: '{"candidates": 1}'})
     page.reload()
-    expect(page.locator("p.warning")).to_have_text(f"{FILE} 不是含有 `candidates` 列表的对象。")
+    expect(page.locator("p.warning")).to_have_text(f"{FILE} 不是含有 candidates 列表的对象。")

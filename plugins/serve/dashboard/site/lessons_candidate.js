@@ -11,12 +11,14 @@ import { sentence, t } from "./words.js";
 
 /** What this tab decided, by candidate. The daemon's list overrules it. @type {Map<string, Decision>} */
 const decisions = new Map();
+/** The status of each candidate in the daemon's latest list. @type {Map<string, string>} */
+let statuses = new Map();
 
 /** Every candidate and lesson. It forgets each decision that has been undone or changed since, here or elsewhere. */
 export const listAll = async () => {
   const earlier = [...decisions]; // the answer may not hold one that is made while it is on its way
   const found = await ask("lessons.list", { filtered: true, rejected: true });
-  const statuses = new Map(found.candidates.map((/** @type {any} */ one) => [one.id, one.status]));
+  statuses = new Map(found.candidates.map((/** @type {any} */ one) => [one.id, one.status]));
   for (const [id, decision] of earlier) {
     const stands = decision.result === "rejected" ? statuses.get(id) === "rejected" : !statuses.has(id);
     if (!stands && decisions.get(id) === decision) decisions.delete(id);
@@ -59,24 +61,30 @@ const restoring = (one) => async () => {
     ? t("It is among the filtered ones again: {0}", summaryOf(one))
     : t("It waits for review again: {0}", summaryOf(one));
   const titles = await titlesOf(reactivated);
-  return { said: titles.length ? `${t("Active again: {0}.", quoted(titles))} ${back}` : back };
+  const holds = async () => statuses.get(one.id) === (filtered.length ? "filtered" : "staged");
+  return { said: titles.length ? `${t("Active again: {0}.", quoted(titles))} ${back}` : back, holds };
+};
+
+/** @type {(one: any, decision: Decision, said: string) => Done} */
+const decided = (one, decision, said) => {
+  decisions.set(one.id, decision);
+  return { said, undo: restoring(one), holds: async () => decisions.get(one.id) === decision };
 };
 
 /** @type {(one: any, merge: boolean) => () => Promise<Done>} */
 const accepting = (one, merge) => async () => {
   const [{ merged, deprecated }] = (await ask("lessons.accept", { ids: [one.id], merge })).accepted;
   const retired = await titlesOf(deprecated);
-  decisions.set(one.id, { result: merged ? "merged" : "accepted", retired });
   const done = merged ? t("Merged: {0}", summaryOf(one)) : t("Accepted: {0}", summaryOf(one));
   // A long notice is cut at its end, so what was retired comes first.
-  return { said: retired.length ? `${t("Retired: {0}.", quoted(retired))} ${done}` : done, undo: restoring(one) };
+  const said = retired.length ? `${t("Retired: {0}.", quoted(retired))} ${done}` : done;
+  return decided(one, { result: merged ? "merged" : "accepted", retired }, said);
 };
 
 /** @type {(one: any) => () => Promise<Done>} */
 const rejecting = (one) => async () => {
   await ask("lessons.reject", { ids: [one.id] });
-  decisions.set(one.id, { result: "rejected", retired: [] });
-  return { said: t("Rejected: {0}", summaryOf(one)), undo: restoring(one) };
+  return decided(one, { result: "rejected", retired: [] }, t("Rejected: {0}", summaryOf(one)));
 };
 
 /** @type {(selector: string, id: string, words: string, work: () => Promise<Done>) => Node} */

@@ -128,7 +128,7 @@ export const SENTENCES = {
   "lessons.not_recalled": "有一条经验不会被召回：{0}",
   "lessons.no_lesson": "没有编号为 {0} 的经验。`vagus lessons list` 可列出全部。",
   "lessons.unparsable": "{0} 无法解析。解析器报告：{1}",
-  "lessons.no_list": "{0} 不是含有 `candidates` 列表的对象。",
+  "lessons.no_list": "{0} 不是含有 candidates 列表的对象。",
   "lessons.rewritten": "另一个程序在不断改写 {0}。请重试。",
   "lessons.unusable": "无法使用经验的文件。系统报告：{0}",
   "lessons.changed_since": "{0} 此后已被修改，因此无法撤销采纳。请手动编辑这些文件。",
