@@ -112,7 +112,10 @@ def test_the_tables_by_period_have_the_command_lines_figures_and_no_tooltip_has_
         assert [one for one in costs if one != "–"] == re.findall(r"\$\S+", printed)
         assert shown[0][-1] == "$1.01" and shown[0][0][:7] in printed
     expect(page.locator("[data-key='By period']")).to_contain_text("The current block of claude has")
-    expect(page.locator(".exact")).to_have_text(f"{report['totals']['total_tokens']:,}")
+    totals = project.json("usage")["totals"]
+    expect(page.locator(".exact")).to_have_text(f"{totals['total_tokens']:,}")
+    for name in ("cost_usd", "tool_calls", "error_rate", "turns", "sessions"):
+        assert float(page.inner_text(f"#{name}").strip("$+%")) == pytest.approx(totals[name], abs=0.0051)
     assert page.locator("main [title]").count() == 0
 
 

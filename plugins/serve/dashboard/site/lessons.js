@@ -92,7 +92,7 @@ const acceptedOf = ({ params }, all) => {
 export const lessons = {
   topics: ["lessons.staged", "lessons.accepted", "lessons.rejected", "lessons.restored"],
   // Other work trees and other programs change the same files, and no event tells of that.
-  everyMs: 5000,
+  everyMs: 15000,
   async render(place) {
     const tab = /** @type {const} */ (["accepted", "rejected", "filtered"]).find((one) => place.params.has(one));
     const found = await listAll();
