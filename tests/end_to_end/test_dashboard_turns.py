@@ -23,7 +23,6 @@ def test_the_turns_explain_each_stop_of_each_conversation(project, page):
     expect(held.locator(".why")).to_contain_text("It was held")
     expect(held.locator("dd[data-key='To the agent']")).to_have_text(reason)
     expect(held.locator("dd[data-key='Verdict']")).to_have_text("broken")
-    page.click("#changed summary")
     expect(page.locator("#changed .added")).to_contain_text(MARKUP)
 
     assert not ada.stop()

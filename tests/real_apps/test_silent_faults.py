@@ -107,7 +107,8 @@ def test_the_dashboard_shows_a_loss_and_a_contradictions_pictures(open_garden):
         expect(page.locator("#check .pair figcaption")).to_have_text(["Before", "After"])
         page.click("#check.broken li a")
         expect(page.locator(".pictures figcaption")).to_have_text(["Before", "After"])
-        page.wait_for_function("[...document.querySelectorAll('.pictures img')].every(one => one.naturalWidth === 390)")
+        for picture in page.locator(".pictures img").all():
+            expect(picture).to_have_js_property("naturalWidth", 390)
 
 
 def test_a_new_page_is_held_to_its_text_and_a_muted_rule_holds_nothing(open_garden):

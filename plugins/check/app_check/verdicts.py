@@ -10,7 +10,7 @@ from vagus.bus.topics.briefing import Readiness
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.check import CheckResult, Examined, JourneyResult, Unchecked, Verdict
 from vagus.bus.topics.incidents import Incident
-from vagus.bus.topics.probes import Subjects
+from vagus.bus.topics.probes import Observation, Subjects
 from vagus.bus.topics.sentences import Words, as_clauses, as_list, coded, say
 from vagus.bus.topics.syntax import Outline
 from vagus.plugins.check.app_check import check_results
@@ -18,6 +18,7 @@ from vagus.plugins.check.app_check.differences import Standing
 from vagus.plugins.check.app_check.lines import ChangedCode, has_examined, why_unexamined
 from vagus.plugins.check.app_check.schedule import Entry, has_failed_in, observations_since
 from vagus.plugins.check.app_check.store import Position
+from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.check.shared.phrases import all_of, any_of, count_of, each_counted, first_few
 from vagus.plugins.check.shared.steps import name_of_step
 from vagus.text import plain, quoted
@@ -240,7 +241,7 @@ def _untried(entries: Sequence[Entry], listings: Sequence[Subjects]) -> Iterator
 
 
 def _means_for(code: ChangedCode, listings: Sequence[Subjects], entries: Sequence[Entry]) -> tuple[str, ...]:
-    """What has run any of its changed lines, or has read it."""
+    """What has run any of its changed lines, has failed in it, or has read it."""
     means_of = {(one.probe, ""): one.means or one.probe for one in listings}
     means_of |= {(one.probe, check.name): check.means for one in listings for check in one.checks}
     by_means = defaultdict(list)
@@ -249,9 +250,16 @@ def _means_for(code: ChangedCode, listings: Sequence[Subjects], entries: Sequenc
     found = []
     for means, own in by_means.items():
         observations = observations_since(own, code.change.revision)
-        if has_examined(code, observations) or any(code.change.path in one.read for one in observations):
+        has_read_it = any(_has_read(one, code.change.path) for one in observations)
+        if has_read_it or has_examined(code, observations) or has_failed_in(own, code.change):
             found.append(means)
     return tuple(sorted(found))
+
+
+def _has_read(observation: Observation, path: str) -> bool:
+    """A stylesheet has no lines to run, so a page that loads it has examined it."""
+    loaded = (covered.file for covered in observation.coverage if not covered.inferred)
+    return path in observation.read or (kind_of(path) == "style" and path in loaded)
 
 
 def _unchecked(path: str, reason: Words, means: tuple[str, ...]) -> Gap:

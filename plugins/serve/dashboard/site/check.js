@@ -10,7 +10,13 @@ import { shortList } from "./short_list.js";
 import { sentence, t } from "./words.js";
 
 /** The events after which the panel is drawn again. */
-export const CHECK_TOPICS = ["check.finished", "changes.tree_changed", "servers.changed", "trust.changed", "logins.changed"];
+export const CHECK_TOPICS = [
+  "check.finished",
+  "changes.tree_changed",
+  "servers.changed",
+  "trust.changed",
+  "logins.changed",
+];
 
 /** @type {Record<string, string>} */
 const VERDICTS = {
@@ -31,7 +37,8 @@ const problemLine = (one) =>
   );
 
 /** @type {(subject: string | null, text: string, verdict: any) => Node} */
-const saidOf = (subject, text, verdict) => h("li", {}, subject && [h("code", {}, subject), ": "], sentence(text, verdict));
+const saidOf = (subject, text, verdict) =>
+  h("li", {}, subject && [h("code", {}, subject), ": "], sentence(text, verdict));
 
 const checkNow = async () => {
   isRunning = true;
@@ -90,6 +97,8 @@ export const checkPanel = async () => {
   const title = last.stale ? "The code has changed since the last check" : VERDICTS[last.verdict];
   const when = h("span.quiet", {}, t("checked {0}, in {1} s", moment(last.time), last.seconds.toFixed(1)));
   const heading = h("div.row", {}, h("h2", {}, t(title)), last.stale && badge("outdated"), when, button);
-  const caveat = last.stale && h("p.quiet", {}, t("What follows was seen on the earlier code. A problem stays until a run shows it gone."));
+  const caveat =
+    last.stale &&
+    h("p.quiet", {}, t("What follows was seen on the earlier code. A problem stays until a run shows it gone."));
   return panel(last.stale ? "" : last.verdict, heading, caveat, await Promise.all([evidenceOf(last), setupOf(last)]));
 };

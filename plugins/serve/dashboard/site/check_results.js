@@ -41,7 +41,9 @@ const byResult = (id, title, rows, badges, nameOf) => {
     .map(([result, state]) => ({ state, own: rows.filter((row) => row.result === result) }))
     .filter(({ own }) => own.length);
   const lines = groups.flatMap(({ state, own }) =>
-    own.map((row) => h("li", {}, badge(state), h("div", {}, h("span.mono", {}, nameOf(row)), " ", screenshotButton(row)))),
+    own.map((row) =>
+      h("li", {}, badge(state), h("div", {}, h("span.mono", {}, nameOf(row)), " ", screenshotButton(row))),
+    ),
   );
   return column(id, title, lines, groups.map(({ state, own }) => `${number(own.length)} ${t(state)}`).join(" · "));
 };

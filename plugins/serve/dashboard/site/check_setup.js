@@ -55,7 +55,14 @@ const loginWouldAdd = (login, verdict) => {
   return (
     walls.length > 0 && [
       walls.map((names) => h("div.mono", {}, names)),
-      h("div", {}, advice(isSaved ? "The saved login does not open these. To save another:" : "To sign in for the check:", command)),
+      h(
+        "div",
+        {},
+        advice(
+          isSaved ? "The saved login does not open these. To save another:" : "To sign in for the check:",
+          command,
+        ),
+      ),
     ]
   );
 };

@@ -7,7 +7,13 @@ import { conversationOf } from "./told.js";
 import { sentence, t } from "./words.js";
 
 /** @type {Record<string, string>} */
-const BADGES = { held: "held", woken: "woken", ready: "went_through", unchecked: "went_through_unchecked", "nothing changed": "no_change" };
+const BADGES = {
+  held: "held",
+  woken: "woken",
+  ready: "went_through",
+  unchecked: "went_through_unchecked",
+  "nothing changed": "no_change",
+};
 /** @type {Record<string, string>} */
 const NOT_HELD = {
   "hold_stop is false": "It went through. A problem would have held it, but [briefing] hold_stop is false.",
@@ -22,9 +28,13 @@ const BLAMES = {
   own: "Its change is a suspect, but not certainly the cause: another's may be, a later edit may have fixed it, or it is a test that it has just written.",
 };
 
-/** @param {{outcomes: string[]}} turn */
-export const outcomeBadges = ({ outcomes }) =>
-  outcomes.length ? outcomes.map((one, at) => [at > 0 && "→", badge(BADGES[one])]) : badge("no_stop");
+/** @type {(outcome: string, verdict: string | null) => string} */
+const stateOf = (outcome, verdict) =>
+  verdict === "broken" && ["ready", "unchecked"].includes(outcome) ? "went_through_broken" : BADGES[outcome];
+
+/** Only its last stop can have gone through. @param {{outcomes: string[], verdict: string | null}} turn */
+export const outcomeBadges = ({ outcomes, verdict }) =>
+  outcomes.length ? outcomes.map((one, at) => [at > 0 && "→", badge(stateOf(one, verdict))]) : badge("no_stop");
 
 /** @param {any} stop */
 const whyOf = (stop) => {
@@ -60,7 +70,9 @@ const filesOf = (stop, own) => {
   /** @type {Map<string, any>} */
   const known = new Map([...stop.examined_files, ...stop.unchecked_files].map((one) => [one.file, one]));
   /** @type {string[]} */
-  const files = stop.files.toSorted((/** @type {string} */ a, /** @type {string} */ b) => +own.includes(b) - +own.includes(a));
+  const files = stop.files.toSorted(
+    (/** @type {string} */ a, /** @type {string} */ b) => +own.includes(b) - +own.includes(a),
+  );
   const lines = files.map((file) => {
     const { by = [], reason = "" } = known.get(file) ?? {};
     const isSettled = known.has(file) && !reason;
@@ -88,10 +100,11 @@ const quotation = (text) => (text ? h("pre.told", {}, text) : h("span.quiet", {}
 const stopStep = (stop, own) => {
   const waited = t("{0}, after {1} s", moment(stop.time), stop.seconds.toFixed(1));
   const examined = stop.examined.map((/** @type {string} */ one) => h("div", {}, sentence(one, stop)));
+  const state = stateOf(stop.outcome, stop.verdict);
   return h(
-    `li.stop.${BADGES[stop.outcome]}`,
+    `li.stop.${state}`,
     { "data-key": stop.time },
-    h("div.row", {}, badge(BADGES[stop.outcome]), h("span.quiet", {}, waited)),
+    h("div.row", {}, badge(state), h("span.quiet", {}, waited)),
     h("p.why", {}, whyOf(stop)),
     !stop.delivered && h("p.warning", {}, t("The hook did not confirm that it passed this on.")),
     facts([
@@ -120,7 +133,12 @@ const changesOf = (files, changes) => {
   const lines = files.map((file) => {
     const change = changes.find((one) => one.path === file);
     const summary = [h("code", {}, file), change && change.kind !== "changed" && [" ", badge(change.kind)]];
-    if (change?.diff) return h("li", { "data-key": file }, h("details", {}, h("summary", {}, summary), diffOf(change.diff)));
+    if (change?.diff)
+      return h(
+        "li",
+        { "data-key": file },
+        h("details", { open: files.length === 1 }, h("summary", {}, summary), diffOf(change.diff)),
+      );
     const why = !change && h("span.quiet", {}, t("undone in this turn, or no longer kept"));
     return h("li", { "data-key": file }, summary, " ", why);
   });
@@ -132,7 +150,9 @@ export const storyOf = ({ turn, changes, told, stops, is_latest }) => {
   const files = [...new Set([...turn.files, ...changes.map((one) => one.path)])];
   const steps = [...told, ...stops].sort((a, b) => a.time - b.time);
   const isOpen = [undefined, "held", "woken"].includes(turn.outcomes.at(-1));
-  const end = is_latest ? t("It has not stopped since: it is at work, or was interrupted.") : t("The next prompt came before it stopped.");
+  const end = is_latest
+    ? t("It has not stopped since: it is at work, or was interrupted.")
+    : t("The next prompt came before it stopped.");
   return h(
     "article.card",
     { id: "turn", "data-key": turn.id },
@@ -147,7 +167,12 @@ export const storyOf = ({ turn, changes, told, stops, is_latest }) => {
     part(
       "What happened",
       stops.length < turn.outcomes.length && h("p.quiet", {}, t("The records of its first stops are no longer kept.")),
-      steps.length > 0 && h("ol.steps", {}, steps.map((one) => (one.outcome ? stopStep(one, files) : toldStep(one)))),
+      steps.length > 0 &&
+        h(
+          "ol.steps",
+          {},
+          steps.map((one) => (one.outcome ? stopStep(one, files) : toldStep(one))),
+        ),
       isOpen && h("p.quiet", {}, end),
     ),
   );

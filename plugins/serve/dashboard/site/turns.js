@@ -1,7 +1,7 @@
 // Turns: each conversation's, the latest first, beside the story of one of them.
 
 import { ask } from "./daemon.js";
-import { advice, badge, empty, h, linkTo, moment, number, titled } from "./elements.js";
+import { advice, empty, h, linkTo, moment, number, titled } from "./elements.js";
 import { settle } from "./redraw.js";
 import { chosenId, PAGE, pageOf, pager, row, split } from "./split.js";
 import { conversationOf } from "./told.js";
@@ -20,7 +20,7 @@ const filesOf = (files) => {
 const summaryOf = (turn) => [
   h("span.row", {}, conversationOf(turn), h("span.quiet", {}, `${t("Turn {0}", turn.number)} · ${moment(turn.began)}`)),
   turn.files.length > 0 && h("span.clamp.mono", {}, filesOf(turn.files)),
-  h("span.row", {}, outcomeBadges(turn), turn.verdict === "broken" && badge("still_broken")),
+  h("span.row", {}, outcomeBadges(turn)),
 ];
 
 /** @type {(latest: any[], chosen: string) => Node} `latest` has each conversation's last turn */

@@ -111,3 +111,13 @@ async def test_only_the_latest_turns_are_kept_and_a_link_to_an_older_says_so(sho
     assert [one.number for one in (await listed(shop, conversation=oldest.conversation)).turns] == [2]
     with pytest.raises(Refused, match="The last 2 are kept"):
         await shop.kernel.ask(ReadTurn(oldest.id))
+
+
+async def test_what_failed_in_a_file_or_loaded_a_stylesheet_has_examined_it(shop, mock_clock):
+    await shop.edit("src/cart.css", "", "p { color: red }\n")
+    await shop.edit("src/cart.js", SAFE, BROKEN)
+    shop.shows(shop.problem(), coverage=(Coverage("src/cart.css"),))
+    await shop.stop()
+    [[stop]] = [one.stops for one in await details(shop)]
+    by = {one.file: one.by for one in (*stop.examined_files, *stop.unchecked_files)}
+    assert by == {"src/cart.css": ("scripted",), "src/cart.js": ("scripted",)}

@@ -30,7 +30,7 @@ export const WORDS = {
   went_through_unchecked: "已放行，未完整检查",
   no_change: "没有修改",
   no_stop: "尚未结束",
-  still_broken: "仍有故障",
+  went_through_broken: "已放行，仍有故障",
   added: "新增",
   deleted: "已删除",
   browser: "浏览器",

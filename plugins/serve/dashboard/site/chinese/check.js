@@ -72,5 +72,4 @@ export const WORDS = {
   "The saved login does not open these. To save another:": "已保存的登录无法打开它们。保存另一个：",
 };
 
-export const SENTENCES = {
-};
+export const SENTENCES = {};
