@@ -69,11 +69,16 @@ def place_of(incident: Incident) -> str:
 
 def describe(case: Case, conversation: str, lesson: RelatedLesson | None, *, known: bool) -> list[str]:
     one = case.incident
-    count = "" if one.kind in ("finding", "command", "display") else f"  x{one.count}"
-    first = ", ".join([f"{quoted(one.message)}{count}", *_circumstances(case, conversation, known=known)])
+    first = ", ".join([f"{quoted(one.message)}{_count(one)}", *_circumstances(case, conversation, known=known)])
     code = f"   {quoted(one.code, 120)}" if one.code else ""
     where = [f"  {place_of(one)}{code}"] if one.location else []
     return [first, *where, *_other_failures(case), *_additions(case, conversation, lesson)]
+
+
+def _count(incident: Incident) -> str:
+    # A probe reports all the tries that confirmed a problem as one, so its "x1" would understate them.
+    is_one_confirmation = incident.confirmed and incident.count == 1
+    return "" if is_one_confirmation or incident.kind in ("finding", "command", "display") else f"  x{incident.count}"
 
 
 def _other_failures(case: Case) -> list[str]:
@@ -154,11 +159,11 @@ def _circumstances(case: Case, conversation: str, *, known: bool) -> list[str]:
         article = "an" if verb[0] in "ae" else "a"
         said.append(f"after {article} {verb} on {control} {quoted(action.name or action.selector, 60)}")
     if one.confirmed and one.url and "://" not in one.url:  # a route, which no page was loaded for
-        said.append(f"seen twice in vagus's own request {quoted(one.url, 80)}")
+        said.append(f"confirmed by vagus's own request {quoted(one.url, 80)}")
     elif one.confirmed and one.url:
-        said.append(f"seen twice by vagus's own browser at {quoted(path_of(one.url), 80)}")
+        said.append(f"confirmed by vagus's own browser at {quoted(path_of(one.url), 80)}")
     elif one.confirmed and one.kind != "command":
-        said.append(f"seen twice by {plain(one.source, 60)}")
+        said.append(f"confirmed by {plain(one.source, 60)}")
     if one.flaky:
         said.append("flaky: it comes and goes on unchanged code")
     if case.hot_only:
