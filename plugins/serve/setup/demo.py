@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from vagus import Client, NoAnswerer, Refused, VagusError
-from vagus.bus.topics.check import RunCheck
+from vagus.bus.topics.check import RunCheck, Unchecked, Verdict
 from vagus.bus.topics.dashboard import MakeLink
 from vagus.bus.topics.lessons import AcceptLessons, RecordLesson
 from vagus.bus.topics.trust import ListCommands
@@ -28,6 +28,16 @@ from vagus.plugins.toolkit.source.files import read_source
 from vagus.plugins.toolkit.trust import dialogue
 
 POLL_SECONDS = 0.7
+#: Pointed into the demo's folder, so that its state and its trust are its own, and it reads no agent's logs.
+_HOMES = (
+    "VAGUS_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "COPILOT_HOME",
+    "DSH_HOME",
+    "XDG_DATA_HOME",
+)
 
 LESSON = RecordLesson(
     decision="An empty cart is a valid state",
@@ -54,11 +64,10 @@ def run_demo(*, open_browser: bool) -> None:
     if shutil.which("git") is None:
         raise Refused("The demo needs git, for the shop's history.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="vagus-demo-", ignore_cleanup_errors=True) as folder:
-        # Its state and its trust are its own, and it reads none of the user's agents' logs.
-        os.environ.update(
-            dict.fromkeys(("VAGUS_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME"), f"{folder}/home")
-        )
+        os.environ.update(dict.fromkeys(_HOMES, f"{folder}/home"))
         os.environ.pop("USER_PROJECT_ROOT", None)
         client = Client(str(make_shop(Path(folder, "shop"))))
         try:
@@ -116,37 +125,62 @@ class _Agent:
 
 
 def _play(client: Client, open_browser: bool) -> None:
-    root, terminal, agent = client.root, client.terminal, _Agent(client)
+    agent = _Agent(client)
     address = client.start_daemon("--port", "0")
     client.ask(AcceptLessons(client.ask(LESSON).ids))
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(_Pages, directory=str(root)))
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(_Pages, directory=str(client.root)))
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    url = f"http://localhost:{server.server_port}/"
     _show_the_tests(client, agent)
     is_checked = _show_the_browser(client, agent)
-    page = root / "index.html"
+    if not _is_attended():
+        more = "break the page yourself" if is_checked else "click through the page yourself"
+        client.terminal.say(f"\nThat is the demo. In a terminal it stays, for you to {more} and see the dashboard.")
+        return
+    page = client.root / "index.html"
     page.write_text(page.read_text("utf-8").replace("<!-- script tag -->", script_tag("shop", address.port)), "utf-8")
+    url = f"http://localhost:{server.server_port}/"
+    _invite(client, agent, url, is_checked=is_checked)
+    if open_browser and not is_checked:
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    _follow_the_keys(client, agent, is_checked=is_checked)
+
+
+def _is_attended() -> bool:
+    """Some CI runners give a job a terminal, and a job in the background is suspended if it reads its own."""
+    if os.environ.get("CI", "").lower() not in ("", "0", "false") or not dialogue.has_a_terminal():
+        return False
+    try:
+        return sys.platform == "win32" or os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:  # it is another session's terminal
+        return False
+
+
+def _invite(client: Client, agent: _Agent, url: str, *, is_checked: bool) -> None:
+    terminal = client.terminal
     if not is_checked:
-        terminal.say("\nvagus cannot try the shop's page in a browser of its own, so it needs your click.", "bold")
+        terminal.say("\nSo it needs your click.", "bold")
         agent.change(IN_THE_PAGE)
-    terminal.say(f"\nThe shop:      {url}\nIts files:     {root}")
+    terminal.say(f"\nThe shop:      {url}\nIts files:     {client.root}")
     with contextlib.suppress(VagusError):
         # With this flag, the page hides the commands to type, which would not reach the demo's daemon.
         terminal.say(f"The dashboard: {client.ask(MakeLink()).url.replace('#', '?demo#')}")
     invitation = "Nobody clicked." if is_checked else "Click Pay."
     terminal.say(f"\n{invitation} Enter makes the agent fix its edit, or break it again. Ctrl-C ends the demo.", "bold")
-    if open_browser and not is_checked:
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+
+def _follow_the_keys(client: Client, agent: _Agent, *, is_checked: bool) -> None:
+    """Until the input ends. Meanwhile the agent keeps reading, since it is told things only at its hooks."""
     entered = threading.Event()
-    threading.Thread(target=_listen, args=(entered,), daemon=True).start()
-    while True:
+    listener = threading.Thread(target=_listen, args=(entered,), daemon=True)
+    listener.start()
+    while listener.is_alive():
         if entered.wait(POLL_SECONDS):
             entered.clear()
             agent.change(IN_THE_PAGE)
             if is_checked:
                 agent.try_to_stop()
             else:
-                terminal.say("\nReload the page, and click Pay again.", "bold")
+                client.terminal.say("\nReload the page, and click Pay again.", "bold")
         agent.read(CART)
 
 
@@ -169,8 +203,11 @@ def _show_the_browser(client: Client, agent: _Agent) -> bool:
     try:
         baseline = client.ask(RunCheck())
     except NoAnswerer:
-        return False
+        baseline = Verdict("unchecked", unchecked=(Unchecked(None, "the check is switched off"),))
     if baseline.verdict != "ok" or not baseline.journeys:
+        client.terminal.say("\nvagus cannot try the shop's page in a browser of its own.", "bold")
+        for one in baseline.unchecked:
+            client.terminal.say(f"  {one.reason}")
         return False
     client.terminal.say("\nvagus has tried the shop's page in its own browser, and found these journeys:", "bold")
     client.terminal.say("\n".join(f"  {journey.name}" for journey in baseline.journeys))

@@ -30,7 +30,15 @@ HISTORY = (
 )
 #: They are not in `SHOP`, where they would pass for modules of vagus.
 WRITTEN = {
-    SETTINGS_FILE: 'name = "shop"\nport = 0\n\n[experience_collector]\nsemantic = false\n',
+    SETTINGS_FILE: """name = "shop"
+port = 0
+
+[app_check]
+budget_seconds = 120  # so that a slow or busy machine shows the held stop too
+
+[experience_collector]
+semantic = false
+""",
     ".gitignore": ".venv\n",
     "shipping.py": """def postage(weights):
     heaviest = max(weights, default=0)
