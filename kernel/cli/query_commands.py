@@ -79,11 +79,23 @@ def _parse(value: Any, wanted: shapes.Type) -> Any:
 def _as_text(terminal: "Terminal", answer: Any) -> None:
     for name, value in answer.items() if isinstance(answer, dict) else [("", answer)]:
         if isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
-            columns = list(dict.fromkeys(key for row in value for key in row))
-            headings = [f">{key}" if isinstance(value[0].get(key), int | float) else key for key in columns]
-            terminal.table(headings, [[_brief(row.get(key)) for key in columns] for row in value])
+            _show_records(terminal, value)
         else:
             terminal.say(f"{name}: {_brief(value)}" if name else _brief(value))
+
+
+def _show_records(terminal: "Terminal", rows: list[dict[str, Any]]) -> None:
+    """As a table, or one below the other if not even its headings would fit."""
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    if len("  ".join(columns)) <= terminal.width:
+        headings = [f">{key}" if isinstance(rows[0].get(key), int | float) else key for key in columns]
+        terminal.table(headings, [[_brief(row.get(key)) for key in columns] for row in rows])
+        return
+    for row in rows:
+        for key, value in row.items():
+            if value is not None:
+                terminal.say(f"{key}: {_brief(value)}")
+        terminal.say()
 
 
 def _brief(value: object) -> object:

@@ -66,6 +66,14 @@ def test_a_querys_fields_are_flags_and_its_answer_a_table(run, tmp_path, monkeyp
     assert "cli_shop.total" in run("--help").stdout and "incidents.list" not in run("--help").stdout
 
 
+def test_records_too_wide_for_a_table_are_listed_one_below_the_other(run, tmp_path, monkeypatch):
+    install(tmp_path / "site", "cli_shop", SHOP, 'answers = ["cli_shop.total"]')
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    monkeypatch.setenv("COLUMNS", "10")
+    shown = run("cli_shop.total", "--currency", "EUR").stdout
+    assert shown.startswith("item: tea\ncents: 1200\n\nitem: b\ncents: 5\n")
+
+
 def test_a_misspelt_command_gets_the_nearest(run):
     assert "Did you mean status?" in run("staus").stderr
 
