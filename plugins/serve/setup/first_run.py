@@ -22,7 +22,7 @@ def finish(client: Client, *, wants_check: bool | None, has_new_hooks: bool) -> 
     if not wants_check:
         if purposes := purposes_of(_untrusted(client)):
             terminal.say(f"\nTo let vagus run the project's commands ({purposes}), type `vagus trust`.")
-        verdict, reason = "unchecked", "no check has run. `vagus check` runs the first."
+        verdict, reason = "unchecked", "init ran no check. `vagus check` runs one."
     elif not _can_check(client):
         verdict, reason = "unchecked", "the check is switched off. Set enabled = true under [app_check]."
     else:

@@ -63,7 +63,7 @@ def test_with_no_terminal_it_asks_nothing_and_starts_nothing(project, redirectio
     said = subprocess.check_output(command, cwd=project.root, stdin=never_ends, text=True, timeout=150)
     os.close(never_ends)
     os.close(writer)
-    assert "`vagus trust`" in said and said.splitlines()[-1].startswith("unchecked: no check has run")
+    assert "`vagus trust`" in said and said.splitlines()[-1].startswith("unchecked: init ran no check")
     assert "<script" not in said and project.address() is None and not read_trusted(project.root)
 
 
