@@ -171,7 +171,7 @@ def test_one_bug_goes_from_open_to_edited_fixed_and_regressed(daemon, page, how)
 
 @pytest.mark.parametrize("language", ["js", "html"], ids=["vite", "plain"])
 def test_the_docs_ways_of_loading_the_script_work(daemon, page, language):
-    snippet = re.search(rf"(?s)```{language}\n(.*?)```", (DOCS / "incidents.md").read_text("utf-8"))[1]
+    snippet = re.search(rf"(?s)```{language}\n(.*?)```", (DOCS / "page-script.md").read_text("utf-8"))[1]
     snippet = snippet.replace("4100", str(daemon.port)).replace("=shop", "=my project")
     markup = f"<head>{snippet * (language == 'html')}</head><script>null.price</script>"
     daemon.write({"index.html": markup, "vite.config.js": snippet if language == "js" else "export default {}"})

@@ -48,7 +48,7 @@ def daemon(project):
 
 
 def recipe(name, port=4100):
-    snippet = re.search(rf"(?s)\*\*{name}\*\*.*?```\w+\n(.*?)```", (DOCS / "incidents.md").read_text("utf-8"))[1]
+    snippet = re.search(rf"(?s)\*\*{name}\*\*.*?```\w+\n(.*?)```", (DOCS / "page-script.md").read_text("utf-8"))[1]
     return snippet.replace("4100", str(port)).replace("=shop", "=my project")
 
 
