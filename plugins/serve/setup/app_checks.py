@@ -17,7 +17,9 @@ def examine_app(client: Client) -> Iterator[Check]:
     try:
         found = client.ask(FindServers(start=True))
         if found.obstacle and _may_start_a_server(client):
-            yield Check("server", "fail", found.obstacle, "Mend that, or set [app_check] dev_command in vagus.toml.")
+            yield Check(
+                "server", "fail", str(found.obstacle), "Mend that, or set [app_check] dev_command in vagus.toml."
+            )
             return
         yield from (Check("server", "ok", f"{server.origin} answers") for server in found.servers)
         yield from _browser(client)
