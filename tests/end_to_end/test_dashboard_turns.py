@@ -49,5 +49,13 @@ def test_the_turns_explain_each_stop_of_each_conversation(project, page):
     expect(page.locator("#turn .why")).to_contain_text("it had changed nothing")
 
     page.select_option("#conversation", "")
+    expect(rows).to_have_count(3)
     page.click("#language")
     expect(page.locator("dd[data-key='Examined by']")).to_contain_text("没有已知的测试会运行 第 1 行")
+
+    page.click("#language")
+    ada.hook("UserPromptSubmit", prompt="Take it back")
+    ada.edit("words.py", f"one word {MARKUP}", "the word")
+    assert not ada.stop()
+    rows.filter(has_text="Turn 3").click()
+    expect(page.locator("#turn .why")).to_contain_text("it had undone all its changes")

@@ -44,6 +44,8 @@ def _details(stop: Stop) -> list[str]:
     if stop.files:
         more = f" and {stop.file_count - SHOWN_FILES:,} more" if stop.file_count > SHOWN_FILES else ""
         lines.append(f"Changed: {', '.join(stop.files[:SHOWN_FILES])}{more}")
+    if stop.verdict:
+        lines.append(f"Verdict: {stop.verdict}")
     if stop.told_agent:
         label = "Woken: " if stop.outcome == "woken" else "Held: "
         lines.append(label + stop.told_agent.partition("\n")[0].removeprefix("vagus: "))
@@ -53,7 +55,7 @@ def _details(stop: Stop) -> list[str]:
         lines.append(f"Incidents: {', '.join(stop.incidents)}")
     lines += [f"Checked: {clause}" for clause in stop.examined]
     if stop.outcome == "ready" and not stop.examined:
-        lines.append("No plugin examined anything.")
+        lines.append("No plugin examined anything." if stop.file_count else "It had undone all its changes.")
     if stop.reasons:
         lines += ["Unchecked:", *(f"  {reason}" for reason in stop.reasons)]
     if not stop.delivered:

@@ -46,6 +46,7 @@ const whyOf = (stop) => {
   if (stop.problems.length) return t("It went through, since no open problem is shown to be its doing.");
   if (stop.outcome === "unchecked") return t("It went through. No problem was found, but not everything was examined.");
   if (stop.examined.length) return t("It went through, since its changes were examined and nothing new broke.");
+  if (!stop.file_count) return t("It went through, since it had undone all its changes.");
   return t("It went through. Nothing examined its changes: no check applies to them.");
 };
 

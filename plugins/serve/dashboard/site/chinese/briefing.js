@@ -62,6 +62,7 @@ export const WORDS = {
     "已放行，因为它的修改已检查过，没有新的故障。",
   "It went through. Nothing examined its changes: no check applies to them.":
     "已放行。没有适用的检查，因此它的修改未经检查。",
+  "It went through, since it had undone all its changes.": "已放行，因为它撤销了自己的全部修改。",
   "needs no run": "无需运行",
   nothing: "无",
   "Nothing.": "没有。",
