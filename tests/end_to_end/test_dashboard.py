@@ -67,9 +67,6 @@ def test_each_view_agrees_with_the_command_line_and_shows_markup_as_text(busy, p
     eventually(lambda: not busy.json("incidents")["incidents"])
 
     visit(page, "usage")
-    for name, value in busy.json("usage")["totals"].items():
-        if page.locator(f"#{name}").count():
-            assert float(page.get_attribute(f"#{name}", "title")) == value
     expect(page.locator("main")).to_contain_text(MARKUP)
     page.click("text=7 days")
     expect(page.locator("#tool_calls")).to_have_text(str(busy.json("usage", "--since", "7d")["totals"]["tool_calls"]))

@@ -13,7 +13,7 @@ from vagus import Actor, Cooldown, Refused, Store
 from vagus.bus.topics.sentences import say
 from vagus.bus.topics.usage import Deleted, UsageChanged, UsageSettings
 from vagus.plugins.usage.analytics_collector import dsh_file, pauses, store
-from vagus.plugins.usage.analytics_collector.settings import Settings, check_numbers, in_force, profile_of
+from vagus.plugins.usage.analytics_collector.settings import Settings, check_change, in_force, profile_of
 from vagus.plugins.usage.shared.zones import local_day, own_zone
 
 T = TypeVar("T")
@@ -86,7 +86,7 @@ class UsageDatabase:
                 pauses.switch(db, now, collect=changes["collect"])
             return self.settings_in(db)
 
-        check_numbers(changes)
+        check_change(changes)
         now = self.milliseconds()
         changed = await self.change(save)
         await self.prune()

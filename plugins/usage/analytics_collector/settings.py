@@ -1,5 +1,6 @@
 """The collector's settings: vagus.toml gives the start, and those saved while it runs override it."""
 
+import math
 import os
 import re
 from typing import Annotated, Any
@@ -11,9 +12,12 @@ from vagus.bus.topics.sentences import say
 from vagus.bus.topics.usage import UsageSettings
 
 PROFILE = r"^[A-Za-z0-9_-]{1,40}$"
-MOST_DAYS = 400
-#: Of the settings that only the file can give.
-_RANGES = {"max_events_per_day": (1000, 5_000_000), "flush_interval_ms": (2000, 300_000)}
+MOST_DAYS, MOST_EVENTS = 400, 5_000_000
+_RANGES = {
+    "sample_rate": (0, 1),
+    "max_events_per_day": (1000, MOST_EVENTS),
+    "flush_interval_ms": (2000, 300_000),
+}
 
 Rate = Annotated[float, msgspec.Meta(ge=0)]
 
@@ -56,7 +60,7 @@ class Settings(Value):
 
 
 def check_numbers(given: dict[str, Any]) -> None:
-    """Refuse a number that is outside its range."""
+    """Refuse a number that could only be brought into its range by losing data. The others are clamped."""
     if (days := given.get("retention_days", 0)) and not 1 <= days <= MOST_DAYS:
         raise Refused(
             say(
@@ -66,13 +70,19 @@ def check_numbers(given: dict[str, Any]) -> None:
                 f"{days:g}",
             )
         )
-    if days % 1:
-        raise Refused(say("usage.retention_whole", "retention_days must be a whole number, not {0}.", f"{days:g}"))
-    if not 0 <= (rate := given.get("sample_rate", 1)) <= 1:
+    if not (rate := given.get("sample_rate", 1)) >= 0:
         raise Refused(say("usage.sample_range", "sample_rate must be 0 to 1, not {0}.", f"{rate:g}"))
-    for name, (least, most) in _RANGES.items():
-        if not least <= (value := given.get(name, least)) <= most:
-            raise Refused(f"{name} must be {least:,} to {most:,}, not {value:g}.")
+    if not 1 <= (most := given.get("max_events_per_day", 1)) <= MOST_EVENTS:
+        raise Refused(f"max_events_per_day must be 1,000 to {MOST_EVENTS:,}, not {most:g}.")
+
+
+def check_change(given: dict[str, Any]) -> None:
+    """Whoever changes a setting is there to be told, so no number of theirs is clamped."""
+    check_numbers(given)
+    if (days := given.get("retention_days", 0)) % 1:
+        raise Refused(say("usage.retention_whole", "retention_days must be a whole number, not {0}.", f"{days:g}"))
+    if (rate := given.get("sample_rate", 1)) > 1:
+        raise Refused(say("usage.sample_range", "sample_rate must be 0 to 1, not {0}.", f"{rate:g}"))
 
 
 def profile_of(settings: Settings) -> tuple[str, str]:
@@ -85,10 +95,10 @@ def profile_of(settings: Settings) -> tuple[str, str]:
 
 def in_force(settings: Settings, saved: dict[str, Any]) -> UsageSettings:
     values = {name: saved.get(name, getattr(settings, name, False)) for name in UsageSettings.__struct_fields__}
-    # An older version saved any number for these two.
     days = values["retention_days"]
-    values["retention_days"] = int(days) if 1 <= days <= MOST_DAYS else 0
-    values["sample_rate"] = min(max(values["sample_rate"], 0), 1)
-    for name in _RANGES:
-        values[name] = int(values[name])
+    values["retention_days"] = int(days) if 1 <= days <= MOST_DAYS else 0  # an older version saved any number
+    for name, (least, most) in _RANGES.items():
+        value = values[name]
+        value = min(max(value, least), most) if math.isfinite(value) else most
+        values[name] = value if name == "sample_rate" else int(value)
     return UsageSettings(**values)

@@ -60,7 +60,7 @@ async def test_sampling_keeps_a_call_with_its_result_and_every_token(mock_clock)
 
 
 async def test_the_daily_cap_and_the_bound_on_waiting_calls(mock_clock):
-    async with open_test_kernel(PLUGINS, settings={"analytics_collector": {"max_events_per_day": 1000}}) as kernel:
+    async with open_test_kernel(PLUGINS, settings={"analytics_collector": {"max_events_per_day": 1}}) as kernel:
         play(kernel, [dsh_events(5 * turn)[3] for turn in range(2500)])
         found = await kernel.ask(DiagnoseUsage())
         assert ((await totals(kernel)).tool_calls, found.stored["dropped"], found.activity["pending"]) == (

@@ -190,17 +190,8 @@ def test_a_log_that_cannot_be_read_at_all_is_named_each_time(kernel, home, conte
         assert "No usage was found" not in drawn.out and "s.jsonl" in drawn.err and "other.jsonl" not in drawn.err
 
 
-@pytest.mark.parametrize("given", [{"max_events_per_day": 999}, {"flush_interval_ms": 1}, {"flush_interval_ms": 1e6}])
-def test_a_number_outside_its_range_is_refused_in_the_settings_file(given):
-    with pytest.raises(ValueError, match=f"{next(iter(given))} must be"):
-        Settings(**given)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [{"retention_days": days} for days in (-1, 0.5, 3.5, 730)] + [{"sample_rate": rate} for rate in (-1, 50)],
-)
-def test_a_number_outside_its_range_is_refused(kernel, home, change):
+@pytest.mark.parametrize("change", [{"retention_days": days} for days in (-1, 0.5, 730)] + [{"sample_rate": -1}])
+def test_a_number_that_would_lose_data_is_refused(kernel, home, change):
     write_files(home, {LOG: jsonl(response("m"))})
     kernel.ask(ReportUsage())
     with pytest.raises(Refused, match=next(iter(change))):
@@ -208,12 +199,15 @@ def test_a_number_outside_its_range_is_refused(kernel, home, change):
     with pytest.raises(ValueError, match=next(iter(change))):
         Settings(**change)
     assert kernel.ask(ReportUsage()).totals.input_tokens == 10
+    assert in_force(Settings(), change).retention_days == 0
 
 
-def test_numbers_that_an_older_version_saved_unchecked_lose_nothing():
-    for days in (-1, 0.5, 730):
-        settings = in_force(Settings(), {"retention_days": days, "sample_rate": 50})
-        assert (settings.retention_days, settings.sample_rate) == (0, 1)
+@pytest.mark.parametrize("change", [{"retention_days": 3.5}, {"sample_rate": 50}])
+def test_a_number_that_the_file_would_have_clamped_is_refused_as_a_change(kernel, change):
+    with pytest.raises(Refused, match=next(iter(change))):
+        kernel.ask(ChangeUsageSettings(**change))
+    settings = in_force(Settings(**change), {})
+    assert (settings.retention_days, settings.sample_rate) == (int(change.get("retention_days", 0)), 1)
 
 
 @pytest.mark.parametrize("collect", [False, True])
