@@ -1,17 +1,11 @@
-"""Start-up, idling and a soak.
+"""Start-up, idling and a soak. Arguments: a repository of about 1,500 files, and the minutes to soak."""
 
-Arguments: a repository of about 1,500 files, the minutes to soak, and perhaps another installation's bin folder.
-"""
-
-import os
 import statistics
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
-from pathlib import Path
 
-from tests.benchmarks.measuring import clone, compare, cpu, megabytes, poster, quietly, scratch, seconds
+from tests.benchmarks.measuring import clone, compare, cpu, megabytes, poster, quietly, scratch, seconds, serving
 from tests.support.logs import jsonl, tool_call
 from tests.support.project import PROGRAMS, Project, write_files
 from tests.support.records import behavior, error
@@ -20,11 +14,11 @@ from tests.support.records import behavior, error
 EVENTS_PER_SECOND = 10 * 2_000_000 / 86400
 
 
-def start(programs, root):
+def start(root):
     """The seconds until it has acknowledged a post, and until every plugin has started."""
     project, began = Project(root), time.perf_counter()
     with subprocess.Popen(
-        [programs / "vagus", "serve"], cwd=root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        [PROGRAMS / "vagus", "serve"], cwd=root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as daemon:
         daemon.stdout.readline()
         address = project.address()
@@ -37,25 +31,13 @@ def start(programs, root):
     return posted - began, started - began
 
 
-@contextmanager
-def idling(programs, root):
-    project = Project(root)
-    quietly(programs / "vagus", "serve", "--detach", cwd=root, check=True)()
-    try:
-        daemon = project.connect()
-        daemon.ask("index.manage", action="build")
-        daemon.ask("usage.report")
-        time.sleep(10)
-        before = cpu(daemon.pid)
-        time.sleep(30)
-        print(f"{programs}, idle: {(cpu(daemon.pid) - before) / 30:.2%} of a core, {megabytes(daemon.pid):.0f} MB")
-        yield daemon
-    finally:
-        project.kill()
-
-
-def keep_data_apart(folder, number):
-    os.environ["VAGUS_HOME"] = f"{folder}/vagus-{number}"
+def idle(daemon):
+    daemon.ask("index.manage", action="build")
+    daemon.ask("usage.report")
+    time.sleep(10)
+    before = cpu(daemon.pid)
+    time.sleep(30)
+    print(f"idle: {(cpu(daemon.pid) - before) / 30:.2%} of a core, {megabytes(daemon.pid):.0f} MB", flush=True)
 
 
 def soak(daemon, minutes):
@@ -82,18 +64,11 @@ def soak(daemon, minutes):
 with scratch() as folder:
     root = clone(sys.argv[1], folder / "repository")
     write_files(folder, {f".claude/projects/p/{n}.jsonl": jsonl(*tool_call(f"t{n}")) for n in range(200)})
-    installations = [PROGRAMS, *map(Path, sys.argv[3:4])]
-    starts, peers = [[] for _ in installations], []
-    for _ in range(9):
-        for number, programs in enumerate(installations):
-            keep_data_apart(folder, number)
-            starts[number].append(start(programs, root))
-        peers.append(seconds(quietly(sys.executable, "-c", "import trio")))
-    for number, programs in enumerate(installations):
-        keep_data_apart(folder, number)
-        times = map(statistics.median, zip(*starts[number], strict=True))
-        for moment, taken in zip(("the first acknowledged post", "all plugins"), times, strict=True):
-            compare(f"{programs}, from start to {moment}", taken, "import trio", statistics.median(peers))
-        with idling(programs, root) as daemon:
-            if programs == PROGRAMS and (minutes := float(sys.argv[2])):
-                soak(daemon, minutes)
+    rounds = [(*start(root), seconds(quietly(sys.executable, "-c", "import trio"))) for _ in range(9)]
+    posted, started, peer = map(statistics.median, zip(*rounds, strict=True))
+    compare("from start to the first acknowledged post", posted, "import trio", peer)
+    compare("from start to all plugins", started, "import trio", peer)
+    with serving(root) as daemon:
+        idle(daemon)
+        if minutes := float(sys.argv[2]):
+            soak(daemon, minutes)

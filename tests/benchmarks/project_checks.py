@@ -131,8 +131,8 @@ def measure_cpu(what, root, commands, names, edit):
     ours, theirs = statistics.median(one.verdict for one in costs), statistics.median(one.full for one in costs)
     compare(f"{what}, CPU from an edit to its verdict", ours, "the full commands", theirs, "s")
     ratios = [one.verdict / one.full for one in costs]
-    print(f"  Ratio: {statistics.median(ratios):.2f} at the median, at most {max(ratios):.2f} (target: 0.33)")
-    print(f"  vagus's own share: {statistics.median(one.own / one.verdict for one in costs):.1%} (target: under 10%)")
+    print(f"  Ratio: {statistics.median(ratios):.2f} at the median, at most {max(ratios):.2f}")
+    print(f"  vagus's own share: {statistics.median(one.own / one.verdict for one in costs):.1%}")
     print(f"  A stop straight after the edit waits {statistics.median(one.wait for one in costs):.2f} s", flush=True)
 
 
@@ -143,7 +143,7 @@ def measure_hooks(folder, modules, rounds):
         second.ask("check.run")
         eventually(lambda: is_idle(first.pid) and is_idle(second.pid), 600)
         for name, call in (CALLS | TEST_COMMAND).items():
-            ours, theirs = medians(*(silent_hook(PROGRAMS, root, *call) for root in (on, off)), rounds=rounds)
+            ours, theirs = medians(*(silent_hook(root, *call) for root in (on, off)), rounds=rounds)
             compare(f"The silent hook {name}", ours, "with the plugin off", theirs)
 
 

@@ -1,7 +1,4 @@
-"""Importing and reporting beside ccusage.
-
-Arguments: ccusage's native program, megabytes, how many logs, and perhaps another installation's bin folder.
-"""
+"""Importing and reporting beside ccusage. Arguments: ccusage's native program, megabytes, and how many logs."""
 
 import json
 import os
@@ -77,11 +74,8 @@ with scratch() as folder:
     for _ in range(logs):
         session = f"{chance.getrandbits(128):032x}"
         write_log(folder / f".claude/projects/shop/{session}.jsonl", session, size // logs, chance)
-    runs, others = [], []
+    runs = []
     for _ in range(5 if size < 10**9 else 1):
-        for programs in sys.argv[4:5]:
-            shutil.rmtree(folder / "vagus", ignore_errors=True)
-            others.append(cost(f"{programs}/vagus", *ours[1:], cwd=root))
         shutil.rmtree(folder / "vagus", ignore_errors=True)
         runs.append((cost(*ours, cwd=root), cost(*ccusage, cwd=root)))
     first, peer = (sorted(side, key=lambda run: run[0])[len(side) // 2] for side in zip(*runs, strict=True))
@@ -92,9 +86,6 @@ with scratch() as folder:
     compare(f"CPU of the first import (peak {first[1]:.0f} MB)", first[0], "ccusage", peer[0], "s")
     walls = (statistics.median(run[3] for run in side) for side in zip(*runs, strict=True))
     compare("wall time of the first import", next(walls), "ccusage", next(walls), "s")
-    for what, place in (("CPU", 0), ("wall time", 3)) if others else ():
-        mine, theirs = (statistics.median(run[place] for run in side) for side in ([run for run, _ in runs], others))
-        compare(f"{what} of the first import", mine, "the other installation", theirs, "s")
     with serving(root) as daemon:
         daemon.ask("index.manage", action="build")
         for form, mine, peers in (("JSON", ours, ccusage), ("table", ours[:-2], ccusage[:-1])):
