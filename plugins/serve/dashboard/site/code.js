@@ -2,7 +2,7 @@
 
 import { treemap } from "./charts.js";
 import { ask } from "./daemon.js";
-import { advice, card, empty, failure, h, linkTo, number, tabs, titled, warnings } from "./elements.js";
+import { advice, card, empty, failure, folded, h, linkTo, number, tabs, titled, warnings } from "./elements.js";
 import { settle } from "./redraw.js";
 import { figures, table, words } from "./tables.js";
 import { t } from "./words.js";
@@ -27,7 +27,7 @@ const leftOut = (found, { count, more }) =>
     count < MOST_ROWS && h("a", { href: more }, t("Show more")),
   );
 
-/** @param {any} partner */
+/** @param {{file: string}} other */
 const partner = ({ file }) => h("div.mono", { title: file }, file.replace(/^.+(?=(\/[^/]+){2}$)/, "…"));
 /** @param {any} spot */
 const worstFunction = ({ worst_function: worst }) =>
@@ -47,10 +47,7 @@ const COLUMNS = [
   words(
     "Changes with",
     (spot) => spot.coupled[0]?.file,
-    (spot) => [
-      spot.coupled.map(partner),
-      spot.coupled.length >= MOST_PARTNERS && h("div.quiet", {}, t("No more than {0} are kept.", MOST_PARTNERS)),
-    ],
+    (spot) => folded(spot.coupled.map(partner), 1),
   ),
 ];
 
@@ -102,6 +99,8 @@ const hotspotsOver = async (days, all, width, limit) => {
       { id: "hotspots" },
       table("Hotspots", COLUMNS, spots, { keyOf: (spot) => spot.file }),
       leftOut(found.hotspots, limit),
+      spots.some((spot) => spot.coupled.length >= MOST_PARTNERS) &&
+        h("p.quiet", {}, t("For each file, no more than {0} others that change with it are kept.", MOST_PARTNERS)),
     ),
   ];
 };

@@ -13,6 +13,8 @@ export const WORDS = {
   "No source files yet.": "还没有源文件。",
   "Hotspots come from committed code:": "热点来自已提交的代码：",
   "Rank tests, docs and configuration too": "同时列出测试、文档和配置",
+  "For each file, no more than {0} others that change with it are kept.":
+    "每个文件最多只保留 {0} 个常一起修改的文件。",
 };
 
 export const SENTENCES = {
