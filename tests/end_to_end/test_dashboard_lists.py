@@ -80,6 +80,7 @@ def test_a_flood_leaves_the_incident_that_is_read_and_its_messages_are_found(pro
 
     page.click("#fate a")
     expect(page.locator("#messages")).to_contain_text("Not kept: 32")
+    assert "were not kept: 32" in project.run("incidents", "messages", project.incidents()[0]["id"]).stdout
     page.get_by_text("Show all 1,000").click()
     expect(page.locator("#messages li")).to_have_count(1000)
     page.fill("#find", WORDS[700])
@@ -145,9 +146,6 @@ def test_no_long_text_widens_a_narrow_page(project, page, tmp_path):
             expect(page.locator(content).first).to_be_visible()
             assert page.evaluate("document.documentElement.scrollWidth") == 400, place
         page.click("#language")
-    widths = """() => {
-        const nav = document.querySelector("nav");
-        while (nav.children.length < 7) nav.append(nav.firstChild.cloneNode(true));
-        return [document.documentElement.scrollWidth, nav.scrollWidth - nav.clientWidth];
-    }"""
-    assert page.evaluate(widths) == [400, 0]
+    page.evaluate("scrollTo(0, 0)")
+    for link in page.locator("nav a").all():
+        expect(link).to_be_in_viewport(ratio=1)

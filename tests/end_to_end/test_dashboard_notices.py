@@ -51,6 +51,11 @@ def test_u_undoes_in_any_field_but_one_for_text_and_no_key_acts_after_deleting(d
     expect(page.locator("#undo kbd")).to_be_visible()
     page.keyboard.press("u")
     expect(box).not_to_be_checked()
+    page.locator("#undo").hover()
+    daemon.ask("usage.change_settings", self_exclude=True)
+    page.evaluate("dispatchEvent(new Event('refresh'))")
+    expect(box).to_be_checked()
+    expect(page.locator("#toast")).to_be_empty()
     daemon.ask("usage.change_settings", retention_days=30)
     page.reload()
     expect(days).to_have_value("30")
@@ -101,13 +106,20 @@ def test_switching_off_in_any_project_ends_every_tabs_access_for_good(daemon, ot
     expect(page.locator("#check")).to_be_visible()
 
 
+def test_a_tab_gets_nothing_from_a_daemon_whose_dashboard_plugin_is_off(daemon, page):
+    sign_in(daemon, page)
+    daemon.kill()
+    daemon.serve("--port", daemon.port, env={"VAGUS_DASHBOARD__ENABLED": "false"})
+    expect(page.locator("main")).to_contain_text("Set enabled = true under [dashboard]")
+
+
 def test_in_chinese_the_daemons_warnings_problems_and_refusals_are_chinese(project, page):
     def expect_chinese(selector):
         expect(page.locator(selector).first).to_contain_text(re.compile("[一-鿿]"))
         own_words = re.sub(r"`[^`]*`", "", " ".join(page.locator(selector).all_inner_texts()))
         assert re.findall(r"[a-z]+ [a-z]+ [a-z]+", own_words) == []
 
-    settings = "nmae = 1\nallowed_origins = []\n[code_parser]\nenabled = false\n[alert_detector]\nenabled = 7\n"
+    settings = "nmae = 1\nallowed_origins = []\n[languages]\nenabled = false\n[alert_detector]\nenabled = 7\n"
     commit(project.root, FILES | {"vagus.toml": settings})
     project.write({"config/hotspot-weights.yaml": "frequncy: 2", "config/boundaries.yaml": "rules:\n  - type: user"})
     sign_in(project.serve(env={"EMBEDDING_PROVIDER": "none. Such, as; {0}"}), page, "incidents/nothing")

@@ -52,6 +52,21 @@ async def exercise(client):
         assert (await client.call_tool(name, arguments)).is_error
 
 
+def test_codes_reach_the_api_and_its_refusals_but_no_agent_and_no_commands_json(daemon):
+    async def as_an_agent():
+        async with (
+            httpx2.AsyncClient(headers=daemon.bearer, trust_env=False, timeout=60) as http,
+            Client(streamable_http_client(f"{daemon.url}/mcp", http_client=http)) as client,
+        ):
+            return json.loads((await client.call_tool("ci_hotspot", {})).content[0].text)
+
+    [warning] = daemon.ask("code.hotspots")["coded"]
+    for answer in (trio.run(as_an_agent), daemon.json("hotspots")):
+        assert answer["warnings"] == [warning["text"]] and "coded" not in answer
+    refusal = daemon.http.post("/api/index.search", json={"query": " "}, headers=daemon.bearer).json()
+    assert refusal["coded"] == [{"code": "search.no_words", "text": refusal["error"]}]
+
+
 def test_the_python_client_over_stdio_starts_the_daemon_and_then_over_http(project):
     async def over_stdio():
         server = StdioServerParameters(

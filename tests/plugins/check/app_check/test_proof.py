@@ -28,6 +28,7 @@ async def test_a_new_problem_holds_once_is_verified_and_holds_again_when_it_regr
     assert "verified as fixed at src/cart.js:2" in await shop.told()
     detail = await shop.detail()
     assert detail.proof == "The journey to /cart passes, and total() ran again."
+    assert [part.code for part in detail.coded[0].values] == ["proof.journey", "proof.ran_again"]
     assert "+  return cart.items[0].price;" in detail.blamed[0].diff
     assert "+  return cart.items[0]?.price;" in detail.fix[0].diff
 

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from tests.plugins.check.shop import BROKEN, FILES, NO_PRICE, SAFE, open_shop
 from tests.support.project import commit
+from vagus import Refused
 from vagus.bus.topics.browser import ErrorsRecorded
-from vagus.bus.topics.incidents import Frame
+from vagus.bus.topics.incidents import DismissIncident, Frame, InspectIncident, ListFloodMessages, ListIncidents
 from vagus.bus.topics.problems import Problem
 from vagus.plugins.check.incident_tracker import ledger
 
@@ -164,6 +165,53 @@ async def test_a_crowd_of_errors_does_not_evict_a_real_bug(shop, monkeypatch):
     shop.kernel.publish(ErrorsRecorded(tuple(shop.error(word(number), stack="") for number in range(300))))
     messages = [one.message for one in await shop.incidents()]
     assert len(messages) <= 50 and NO_PRICE in messages
+
+
+async def test_a_crowd_spares_what_is_being_read_and_its_evictions_are_counted_for_good(tmp_path, monkeypatch):
+    monkeypatch.setattr(ledger, "MAX_INCIDENTS", 50)
+    root = tmp_path.resolve() / "shop"
+    commit(root, FILES)
+    crowd = [word(number) for number in range(100)]
+    async with open_shop(root, state=tmp_path / "state") as shop:
+        shop.kernel.publish(ErrorsRecorded(tuple(shop.error(message, stack="") for message in crowd[:50])))
+        [newest] = (await shop.kernel.ask(ListIncidents(text=crowd[49]))).incidents
+        await shop.kernel.ask(InspectIncident(newest.id))
+        shop.kernel.publish(ErrorsRecorded(tuple(shop.error(message, stack="") for message in crowd[50:])))
+        assert newest in await shop.incidents()
+    async with open_shop(root, state=tmp_path / "state") as shop:
+        found = await shop.kernel.ask(ListIncidents())
+        assert (found.total, found.evicted) == (50, 50)
+
+
+async def test_a_floods_messages_and_merged_ids_outlast_a_restart_and_such_an_id_dismisses_nothing(tmp_path):
+    root = tmp_path.resolve() / "shop"
+    commit(root, FILES)
+    async with open_shop(root, state=tmp_path / "state") as shop:
+        errors = [shop.error(f"bad {word(number)}") for number in (*range(12), 1, 11)]
+        shop.kernel.publish(ErrorsRecorded(tuple(errors[:2])))
+        [second] = (await shop.kernel.ask(ListIncidents(text=errors[1].message))).incidents
+        shop.kernel.publish(ErrorsRecorded(tuple(errors[2:])))
+        flood = await shop.only()
+    async with open_shop(root, state=tmp_path / "state") as shop:
+        found = await shop.kernel.ask(ListFloodMessages(flood.id))
+        assert [one.count for one in found.messages] == [1, 2, *[1] * 9, 2] and found.not_kept == 0
+        detail = await shop.kernel.ask(InspectIncident(second.id[:6]))
+        assert (detail.incident.id, detail.merged.message) == (flood.id, second.message)
+        with pytest.raises(Refused, match=f"part of {flood.id}"):
+            await shop.kernel.ask(DismissIncident(second.id))
+
+
+async def test_a_proof_keeps_its_code_over_a_restart(tmp_path):
+    root = tmp_path.resolve() / "shop"
+    commit(root, FILES)
+    async with open_shop(root, state=tmp_path / "state") as shop:
+        await shop.report("linter", Problem("unused", "src/cart.js", 2))
+        await shop.report("linter")
+    async with open_shop(root, state=tmp_path / "state") as shop:
+        detail = await shop.detail()
+        assert [(one.code, one.text, one.values) for one in detail.coded] == [
+            ("proof.source_ran", detail.proof, ("linter",))
+        ]
 
 
 async def test_blame_and_its_diff_outlast_a_restart(tmp_path):
