@@ -25,6 +25,12 @@ class Switchable(Value, kw_only=True):
     message: str | UnsetType = UNSET
 
 
+class _SwitchableWithCodes(Switchable, kw_only=True):
+    """Apart, since some other such replies are written to files whose format is fixed."""
+
+    coded: tuple[Sentence, ...] = ()
+
+
 class FunctionComplexity(Value):
     """One function's cyclomatic complexity: 1, plus 1 for each decision that is not in a function inside it."""
 
@@ -82,7 +88,7 @@ class Hotspot(Value):
     past_commits: int = 0
 
 
-class Hotspots(Switchable):
+class Hotspots(_SwitchableWithCodes):
     """The top of the ranking. ``files`` were ranked, and ``changed_files`` of them changed in the window."""
 
     schema_version: str = "1.0.0"
@@ -93,7 +99,6 @@ class Hotspots(Switchable):
     changed_files: int = 0
     duration_ms: int = 0
     warnings: tuple[str, ...] = ()
-    coded: tuple[Sentence, ...] = ()
 
 
 class RankHotspots(Query[Hotspots]):

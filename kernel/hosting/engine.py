@@ -85,11 +85,12 @@ class Engine:
         return [store for one in self.registry.supervisors if one.instance for store in one.instance.stores]
 
     def status(self) -> Status:
-        project, settings, warnings = self.plan.project, self.plan.settings, self.registry.warnings()
+        project, settings = self.plan.project, self.plan.settings
+        plugins, warnings = self.registry.statuses(), self.registry.warnings()
         return Status(
             running=project.daemon,
             port=project.port,
-            plugins=self.registry.statuses(),
+            plugins=plugins,
             root=str(project.root),
             version=vagus.__version__,
             name=project.settings.name,

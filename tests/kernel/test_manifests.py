@@ -167,7 +167,7 @@ def test_a_shortcut_in_another_form_is_told_the_right_one(plugin, keys, advice):
 def test_of_two_plugins_with_one_name_the_first_stands(plugin):
     found = discovery.from_manifest(plugin("twin", ""))
     first, second = discovery.without_clashes([found, found])
-    assert first == found and second.manifest is None and "already called twin" in second.problem
+    assert first == found and second.manifest is None and "already called twin" in str(second.problem)
 
 
 @pytest.mark.parametrize(("choices", "advice"), [([1], "by its name"), ([actor(), actor()], "Two of the chosen")])
