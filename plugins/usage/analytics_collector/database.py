@@ -10,9 +10,10 @@ import trio
 from msgspec.structs import replace
 
 from vagus import Actor, Cooldown, Refused, Store
+from vagus.bus.topics.sentences import say
 from vagus.bus.topics.usage import Deleted, UsageChanged, UsageSettings
 from vagus.plugins.usage.analytics_collector import dsh_file, pauses, store
-from vagus.plugins.usage.analytics_collector.settings import Settings, check_numbers, in_force, profile_of
+from vagus.plugins.usage.analytics_collector.settings import Settings, check_change, in_force, profile_of
 from vagus.plugins.usage.shared.zones import local_day, own_zone
 
 T = TypeVar("T")
@@ -85,7 +86,7 @@ class UsageDatabase:
                 pauses.switch(db, now, collect=changes["collect"])
             return self.settings_in(db)
 
-        check_numbers(changes)
+        check_change(changes)
         now = self.milliseconds()
         changed = await self.change(save)
         await self.prune()
@@ -115,7 +116,13 @@ class UsageDatabase:
             try:
                 await trio.to_thread.run_sync(store.erase_free_space, self.store.path)
             except OperationalError as error:
-                raise Refused(f"The usage is deleted, but traces stay in its file: {error}. Delete it again.") from None
+                raise Refused(
+                    say(
+                        "usage.traces_stay",
+                        "The usage is deleted, but traces stay in its file: {0}. Delete it again.",
+                        str(error),
+                    )
+                ) from None
         return deleted
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from vagus import Refused, Value
+from vagus.bus.topics.sentences import say
 from vagus.bus.topics.usage import UsageSettings
 
 PROFILE = r"^[A-Za-z0-9_-]{1,40}$"
@@ -61,11 +62,27 @@ class Settings(Value):
 def check_numbers(given: dict[str, Any]) -> None:
     """Refuse a number that could only be brought into its range by losing data. The others are clamped."""
     if (days := given.get("retention_days", 0)) and not 1 <= days <= MOST_DAYS:
-        raise Refused(f"retention_days must be 1 to {MOST_DAYS}, or 0 to keep everything, not {days:g}.")
+        raise Refused(
+            say(
+                "usage.retention_range",
+                "retention_days must be 1 to {0}, or 0 to keep everything, not {1}.",
+                MOST_DAYS,
+                f"{days:g}",
+            )
+        )
     if not (rate := given.get("sample_rate", 1)) >= 0:
-        raise Refused(f"sample_rate must be 0 to 1, not {rate:g}.")
+        raise Refused(say("usage.sample_range", "sample_rate must be 0 to 1, not {0}.", f"{rate:g}"))
     if not 1 <= (most := given.get("max_events_per_day", 1)) <= MOST_EVENTS:
         raise Refused(f"max_events_per_day must be 1,000 to {MOST_EVENTS:,}, not {most:g}.")
+
+
+def check_change(given: dict[str, Any]) -> None:
+    """Whoever changes a setting is there to be told, so no number of theirs is clamped."""
+    check_numbers(given)
+    if (days := given.get("retention_days", 0)) % 1:
+        raise Refused(say("usage.retention_whole", "retention_days must be a whole number, not {0}.", f"{days:g}"))
+    if (rate := given.get("sample_rate", 1)) > 1:
+        raise Refused(say("usage.sample_range", "sample_rate must be 0 to 1, not {0}.", f"{rate:g}"))
 
 
 def profile_of(settings: Settings) -> tuple[str, str]:

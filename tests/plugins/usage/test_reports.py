@@ -202,6 +202,14 @@ def test_a_number_that_would_lose_data_is_refused(kernel, home, change):
     assert in_force(Settings(), change).retention_days == 0
 
 
+@pytest.mark.parametrize("change", [{"retention_days": 3.5}, {"sample_rate": 50}])
+def test_a_number_that_the_file_would_have_clamped_is_refused_as_a_change(kernel, change):
+    with pytest.raises(Refused, match=next(iter(change))):
+        kernel.ask(ChangeUsageSettings(**change))
+    settings = in_force(Settings(**change), {})
+    assert (settings.retention_days, settings.sample_rate) == (int(change.get("retention_days", 0)), 1)
+
+
 @pytest.mark.parametrize("collect", [False, True])
 def test_deleting_keeps_the_settings_and_no_trace_of_a_project(tmp_path, home, collect):
     def logs(name):
