@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.bus.topics.sentences import say
     from vagus.plugins.check.app_check.actor import AppCheck
     from vagus.plugins.check.app_check.base.actor import SideCheck
     from vagus.plugins.toolkit.needs import warn_without
@@ -20,8 +21,8 @@ def vagus_actors() -> "list[type[vagus.Actor]]":
     return [
         AppCheck,
         SideCheck,
-        warn_without("change_tracker", "app_check gives no verdict"),
-        warn_without("incident_tracker", "app_check gives no verdict"),
+        warn_without("change_tracker", say("without.verdict", "app_check gives no verdict")),
+        warn_without("incident_tracker", say("without.verdict", "app_check gives no verdict")),
     ]
 
 

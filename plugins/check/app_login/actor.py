@@ -23,7 +23,7 @@ from vagus.bus.topics.logins import (
     SignInResult,
     SignInWithBrowser,
 )
-from vagus.bus.topics.sentences import coded, say
+from vagus.bus.topics.sentences import Words, coded, say, with_its_code
 from vagus.plugins.check.app_login import storage_state, tokens, typed
 from vagus.plugins.check.app_login.client import AppClient
 from vagus.plugins.check.app_login.pacing import MOST_UNCLEAR_ATTEMPTS, Pacing
@@ -57,9 +57,12 @@ class AppLogin(Actor):
         #: Why the last renewal failed.
         self._failure = ""
 
-    def status_warnings(self) -> Sequence[str]:
-        obstacle = self._status().obstacle
-        return [f"{obstacle[0].upper()}{obstacle[1:]}."] if obstacle else []
+    def status_warnings(self) -> Sequence[Words]:
+        status = self._status()
+        if not status.obstacle:
+            return []
+        sentence = say("login.warning", "{0}.", with_its_code(status.obstacle, status.coded))
+        return [replace(sentence, text=sentence.text[0].upper() + sentence.text[1:])]
 
     @on(TreeChanged)
     def tree_changed(self, event: TreeChanged) -> None:

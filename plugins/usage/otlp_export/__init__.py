@@ -10,10 +10,14 @@ if TYPE_CHECKING:
 
 @vagus.hookimpl
 def vagus_actors() -> "list[type[vagus.Actor]]":
+    from vagus.bus.topics.sentences import say
     from vagus.plugins.toolkit.needs import warn_without
     from vagus.plugins.usage.otlp_export.actor import OtlpExport
 
-    return [OtlpExport, warn_without("analytics_collector", "otlp_export has no usage to send")]
+    return [
+        OtlpExport,
+        warn_without("analytics_collector", say("without.usage_export", "otlp_export has no usage to send")),
+    ]
 
 
 @vagus.hookimpl

@@ -113,4 +113,13 @@ export const SENTENCES = {
   "files.link": "{0} 是指向 {1} 的链接",
   "files.link_out": "{0} 是指向项目之外的 {1} 的链接",
   "files.linked": "{0}，因此不会使用 {1}。请删除该链接，然后重试。",
+  "without.logs": " agent_logs 不读取任何内置智能体的日志",
+  "without.verdict": " app_check 不会给出结论",
+  "without.browser": " browser_probe 无法试用应用",
+  "without.failures": " command_output 发现的失败不会记为问题",
+  "without.sentry": " sentry_ingest 会拒收 SDK 发来的内容",
+  "without.comments": " change_tracker 会把新增的注释当作代码修改",
+  "without.usage_api": " dsh_api 没有用量可提供",
+  "without.usage_export": " otlp_export 没有用量可发送",
+  "login.warning": "{0}。",
 };
