@@ -12,7 +12,7 @@ from vagus.bus.consumer import is_fault
 from vagus.bus.errors import AnswerFailed, NoAnswerer, PluginError, QueryTimeout, VagusError
 from vagus.bus.mailbox import Mailbox
 from vagus.bus.messages import Query, Reply, has_many_answerers, reply_type, topic_of
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.bus.waits import CURRENT, Barrier, Waiter, waiting_for
 
 #: An answer may be half-way through a change when its asker leaves, so it gets this long to finish.
@@ -40,7 +40,7 @@ class _Pending(Waiter):
 class Switchboard:
     """Connects each query to its answerers."""
 
-    def __init__(self, nursery: trio.Nursery, find_answerers: Callable[[type[Query[Any]]], Words]) -> None:
+    def __init__(self, nursery: trio.Nursery, find_answerers: Callable[[type[Query[Any]]], Wording]) -> None:
         """`find_answerers` may connect answerers for the query. It returns why there may be none."""
         self._nursery = nursery
         self._find_answerers = find_answerers

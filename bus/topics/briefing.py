@@ -7,7 +7,7 @@ from msgspec import Meta
 from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.agent import Agent, Conversation
 from vagus.bus.topics.check import Examined, Unchecked, Verdict, VerdictName
-from vagus.bus.topics.sentences import Sentence, Words
+from vagus.bus.topics.sentences import Sentence, Wording
 
 #: After "compacted", the agent has forgotten what it was told.
 Moment = Literal["start", "prompt", "before_edit", "after_tool", "stop", "compacted"]
@@ -62,9 +62,9 @@ class Readiness(Value):
 
     plugin: str
     #: Each reason is a clause, such as ``src/cart.js: no journey ran total()``. With none, it is ready.
-    unchecked: tuple[Words, ...] = ()
+    unchecked: tuple[Wording, ...] = ()
     #: What it did examine, such as ``2 changed files ran in 5 journeys``.
-    examined: Words = ""
+    examined: Wording = ""
     #: It goes on examining after the stop, and the person's line says so.
     goes_on: bool = False
     #: The check gives its own, for the record of the stop.
@@ -227,7 +227,7 @@ class StopMissed(Event):
     agent: Agent
     conversation: Conversation
     time: float
-    reason: Words
+    reason: Wording
     #: What the person was told instead.
     notice: str
     seconds: float

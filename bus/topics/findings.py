@@ -6,7 +6,7 @@ from vagus.bus.messages import Query, Value
 from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.probes import Observation, ToolCheck
 from vagus.bus.topics.problems import Problem
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 
 #: undecided: its subject had no earlier run, and nothing shows whether the recent changes caused it.
 #: symptom: it is taken for an effect of another problem of the same run.
@@ -54,7 +54,7 @@ class Finding(Value, omit_defaults=True):
     shown: bool = True
     #: For one that is not shown: what that run proves, if anything, and how.
     outcome: Outcome | None = None
-    proof: Words = ""
+    proof: Wording = ""
     #: The revisions of the last run without it, if there was one, and of the first and last with it.
     last_good: int | None = None
     first_bad: int = 0

@@ -11,7 +11,7 @@ from vagus.bus.messages import Event, Query, Value
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.problems import Problem
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 
 #: The first and the last of some lines, counted from 1.
 LineRange = tuple[int, int]
@@ -54,7 +54,7 @@ class ToolCheck(Value):
     command: str
     means: Means
     #: Why it is not run at all.
-    obstacle: Words = ""
+    obstacle: Wording = ""
 
 
 class Subjects(Value):
@@ -68,13 +68,13 @@ class Subjects(Value):
     #: How it examines a file, such as ``browser``. By default that is the probe's name.
     means: str = ""
     #: Why it can try little or nothing. The verdict is then `unchecked`, unless `applies` is false.
-    obstacle: Words = ""
+    obstacle: Wording = ""
     #: False if the project has nothing of its kind, as a library has no pages.
     applies: bool = True
     #: What it leaves out whatever has changed, each in a sentence.
-    left_out: tuple[Words, ...] = ()
+    left_out: tuple[Wording, ...] = ()
     #: For a changed file that it may not have run: why, or what would run it.
-    hints: dict[str, Words] = {}
+    hints: dict[str, Wording] = {}
     #: As `Observation.stale`. It has yet to say what the later changes of these files touch.
     stale: dict[str, int] = {}
     #: How many subjects it can try at once.
@@ -166,7 +166,7 @@ class Loss(Value):
     #: The same in each subject that shows it. It is stored as it is, so give a hash of any outside text.
     key: str
     #: A clause, such as ``button "Pay" is gone``. It quotes outside text.
-    text: Words
+    text: Wording
     #: The changed files that may be its cause, and the revision that it was compared with.
     files: tuple[str, ...]
     since: int
@@ -178,11 +178,11 @@ class Observation(Value):
     problems: tuple[Problem, ...] = ()
     coverage: tuple[Coverage, ...] = ()
     #: Why it could not be tried. That says nothing of the code, so it neither passes nor fails.
-    obstacle: Words = ""
+    obstacle: Wording = ""
     #: What it was kept from, such as a request that was not allowed. A problem may be hidden behind these.
     limits: tuple[str, ...] = ()
     #: Why it did not get to its end, if it did not. Its problems count, but its lines are not taken as examined.
-    cut_short: Words = ""
+    cut_short: Wording = ""
     #: The files of which it ran older code, as in a server that has not restarted, with the revision that it ran.
     stale: dict[str, int] = {}
     #: A digest of each piece of outside data that it read. A problem that follows other data needs better evidence.

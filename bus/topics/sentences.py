@@ -26,33 +26,33 @@ class Sentence(Value, omit_defaults=True):
 
 
 #: A plugin that has no code for its words gives a string. `str` gives the English of either.
-Words = str | Sentence
+Wording = str | Sentence
 
 
-def say(code: str, english: str, *values: Words | int) -> Sentence:
+def say(code: str, english: str, *values: Wording | int) -> Sentence:
     """``english`` has ``{0}``, ``{1}`` and so on for the values. The dashboard's Chinese has the same, by ``code``."""
     kept = tuple(value if isinstance(value, Sentence) else str(value) for value in values)
     return Sentence(code, english.format(*kept), kept)
 
 
-def as_list(items: Iterable[Words]) -> Sentence:
+def as_list(items: Iterable[Wording]) -> Sentence:
     return _joined("list", ", ", items)
 
 
-def as_clauses(clauses: Iterable[Words]) -> Sentence:
+def as_clauses(clauses: Iterable[Wording]) -> Sentence:
     return _joined("clauses", "; ", clauses)
 
 
-def as_sentences(sentences: Iterable[Words]) -> Sentence:
+def as_sentences(sentences: Iterable[Wording]) -> Sentence:
     return _joined("sentences", " ", sentences)
 
 
-def _joined(code: str, separator: str, parts: Iterable[Words]) -> Sentence:
+def _joined(code: str, separator: str, parts: Iterable[Wording]) -> Sentence:
     kept = tuple(filter(None, parts))
     return Sentence(code, separator.join(map(str, kept)), kept)
 
 
-def edited(words: Words, edit: Callable[[str], str]) -> Words:
+def edited(words: Wording, edit: Callable[[str], str]) -> Wording:
     """With an edit such as masking applied to its text and its values. No value keeps what the text has lost."""
     text = edit(str(words))
     if isinstance(words, str):
@@ -63,7 +63,7 @@ def edited(words: Words, edit: Callable[[str], str]) -> Words:
     return Sentence(words.code, text, values) if all(str(value) in text for value in values) else text
 
 
-def words_of_error(error: BaseException) -> Words:
+def words_of_error(error: BaseException) -> Wording:
     return next(iter(coded(*error.args)), str(error))
 
 
@@ -72,7 +72,7 @@ def coded(*words: object) -> tuple[Sentence, ...]:
     return tuple(dict.fromkeys(one for one in words if isinstance(one, Sentence) and one))
 
 
-def with_its_code(text: str, sentences: Iterable[Sentence]) -> Words:
+def with_its_code(text: str, sentences: Iterable[Sentence]) -> Wording:
     """The reverse of `coded`, for one of a struct's texts."""
     return next((one for one in sentences if one.text == text), text)
 

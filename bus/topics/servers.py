@@ -9,7 +9,7 @@ from vagus.bus.topics.changes import Change
 from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.probes import CheckOptions
 from vagus.bus.topics.problems import ProblemsReported
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 
 ServerState = Literal["starting", "ready", "reloading", "exited"]
 Time = Annotated[float, msgspec.Meta(description="Seconds since 1970", ge=0, le=2**33)]
@@ -108,7 +108,7 @@ class AppServers(Value):
     #: The likeliest to be the app comes first.
     servers: tuple[AppServer, ...] = ()
     #: Why there is none, or why one of several is missing, and what would help.
-    obstacle: Words = ""
+    obstacle: Wording = ""
     #: False if the project shows no sign of a web app.
     applies: bool = True
     #: Somebody runs one under `vagus run`, and so wants each change checked.
@@ -118,7 +118,7 @@ class AppServers(Value):
     #: Of all the tree's servers, whatever they speak.
     origins: tuple[str, ...] = ()
     #: For each that vagus started and that does not answer, how it failed. `obstacle` has these too.
-    crashes: tuple[Words, ...] = ()
+    crashes: tuple[Wording, ...] = ()
 
 
 class FindServers(Query[AppServers]):

@@ -7,7 +7,7 @@ import msgspec
 from vagus.bus.messages import Query, Value
 from vagus.bus.topics.code import FunctionComplexity
 from vagus.bus.topics.index import BUILD_SECONDS
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 
 #: What first happens to a call's result. ``used``: a member is read with no check. ``last``: it ends a block, so it may
 #: be returned or dropped. ``passed``: it goes elsewhere, or is dropped on purpose (``void f()``, ``let _ = f()``).
@@ -148,7 +148,7 @@ class ParsedFile(Value):
     links: Links | None = None
     usage: Usage | None = None
     #: Why it was not parsed, though it is code.
-    problem: Words = ""
+    problem: Wording = ""
 
 
 class ParseFiles(Query[dict[str, ParsedFile]]):

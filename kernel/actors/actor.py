@@ -10,7 +10,7 @@ from vagus.bus.bus import Selector, check_selector
 from vagus.bus.errors import AnswerFailed, NoAnswerer, PluginError, QueryTimeout, Refused
 from vagus.bus.mailbox import DEFAULT_CAPACITY, Overflow
 from vagus.bus.messages import Event, Query, Reply, topic_of
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.kernel.hosting.project import Project
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ class Actor:
         """A few named numbers for `vagus status` and ``/metrics``."""
         return {}
 
-    def status_warnings(self) -> Sequence[Words]:
+    def status_warnings(self) -> Sequence[Wording]:
         """What keeps it from working fully just now, and what to do. `vagus status` and `vagus doctor` show these."""
         return ()
 

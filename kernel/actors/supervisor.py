@@ -16,7 +16,7 @@ from vagus.bus.mailbox import Call, Mailbox
 from vagus.bus.messages import Event, Message, Query, Reply, topic_of
 from vagus.bus.queries import Answerer, Switchboard, sole_cause
 from vagus.bus.topics.kernel import Progress, State
-from vagus.bus.topics.sentences import Words, say, words_of_error
+from vagus.bus.topics.sentences import Wording, say, words_of_error
 from vagus.bus.waits import waiting_for
 from vagus.kernel.actors.dead_letters import DeadLetterList
 from vagus.kernel.actors.drop_counts import DropCounts
@@ -64,7 +64,7 @@ class Supervisor:
         self.mailbox.on_drop = self.drop_counts.add
         self.consumer = Consumer(self.mailbox, self._on_handler_failure, self._on_handler_waiting)
         self.state: State = "starting"
-        self.problem: Words | None = None
+        self.problem: Wording | None = None
         self.instance: ActorInstance | None = None
         self.restarts = self.published = self.answered = self.other_failures = 0
         self.winding_down = False

@@ -9,7 +9,7 @@ from typing import Any
 import trio
 
 from vagus.bus.messages import Message, Query, has_many_answerers
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.kernel.actors.actor import Serves
 from vagus.kernel.hosting.trio_kernel import Kernel
 
@@ -23,7 +23,7 @@ class Door:
     #: Say that somebody is using the daemon, so that it does not leave for being idle.
     keep_awake: Callable[[], None]
     #: Why pages cannot reach the daemon at the project's port, if they cannot.
-    problem: Callable[[], Words | None] = lambda: None
+    problem: Callable[[], Wording | None] = lambda: None
     #: Set when the daemon has got that port back, and `sockets` has grown.
     port_returned: trio.Event = field(default_factory=trio.Event)
 

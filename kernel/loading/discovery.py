@@ -7,7 +7,7 @@ from pathlib import Path
 
 import vagus
 from vagus.bus.errors import PluginError
-from vagus.bus.topics.sentences import Sentence, Words, say, words_of_error
+from vagus.bus.topics.sentences import Sentence, Wording, say, words_of_error
 from vagus.kernel.loading.manifest import Manifest, read_manifest
 
 ENTRY_POINT_GROUP = "vagus"
@@ -21,7 +21,7 @@ class Found:
 
     name: str
     manifest: Manifest | None = None
-    problem: Words | None = None
+    problem: Wording | None = None
     built_in: bool = False
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from vagus.bus.errors import PluginError, VagusError
 from vagus.bus.messages import Event, Query, has_many_answerers, matches
 from vagus.bus.topics.kernel import PluginStatus, Progress, State
-from vagus.bus.topics.sentences import Sentence, Words, coded, say
+from vagus.bus.topics.sentences import Sentence, Wording, coded, say
 from vagus.kernel.actors.supervisor import Services, Supervisor
 from vagus.kernel.actors.wiring import hold_to_manifest, read_wiring
 from vagus.kernel.loading.catalog import Catalog
@@ -61,7 +61,7 @@ class PluginRegistry:
             if entry.problem:
                 logging.getLogger(f"vagus.{entry.name}").error("%s", entry.problem)
 
-    def start_answerers(self, query: type[Query[Any]], *, on_demand: bool) -> Words:
+    def start_answerers(self, query: type[Query[Any]], *, on_demand: bool) -> Wording:
         """Start the plugins that answer this, if that is allowed. Returns why there may still be no answerer."""
         declaring = [entry for entry in self.entries if query.topic in entry.answers]
         enabled = [entry for entry in declaring if entry.state != "disabled"]
@@ -72,7 +72,7 @@ class PluginRegistry:
             return say("silent.undeclared", "no plugin of this kernel declares it.")
         return self._why_silent((enabled or declaring)[0])
 
-    def _why_silent(self, entry: Entry) -> Words:
+    def _why_silent(self, entry: Entry) -> Wording:
         if entry.state == "disabled":
             return say(
                 "silent.off", "plugin {0} is switched off. Set enabled = true under [{0}] in vagus.toml.", entry.name
@@ -102,8 +102,8 @@ class PluginRegistry:
     def statuses(self) -> tuple[PluginStatus, ...]:
         return tuple(map(self._status, self.entries))
 
-    def warnings(self) -> list[Words]:
-        found: list[Words] = []
+    def warnings(self) -> list[Wording]:
+        found: list[Wording] = []
         for one in self.supervisors:
             try:
                 given = one.instance.actor.status_warnings() if one.instance else ()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vagus.bus.errors import Refused, VagusError
 from vagus.bus.topics.kernel import State
-from vagus.bus.topics.sentences import Words, words_of_error
+from vagus.bus.topics.sentences import Wording, words_of_error
 from vagus.kernel.actors.actor import Actor
 from vagus.kernel.actors.supervisor import Supervisor
 from vagus.kernel.loading import discovery
@@ -25,7 +25,7 @@ class Entry:
     actor: type[Actor] | None = None
     #: What it is until it has supervisors.
     state: State = "idle"
-    problem: Words | None = None
+    problem: Wording | None = None
     supervisors: list[Supervisor] = field(default_factory=list)
 
     @property
@@ -36,7 +36,7 @@ class Entry:
         return [query.topic for supervisor in self.supervisors for query in supervisor.wiring.answers]
 
     @property
-    def worst_problem(self) -> Words | None:
+    def worst_problem(self) -> Wording | None:
         return next((one.problem for one in self.supervisors if one.problem), self.problem)
 
     def fail(self, error: VagusError) -> None:

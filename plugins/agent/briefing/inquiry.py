@@ -9,7 +9,7 @@ from vagus import Actor, AnswerFailed, NoAnswerer, QueryTimeout, Refused, VagusE
 from vagus.bus.topics.briefing import BeforeStop, Brief, GatherNotes, Note, Readiness
 from vagus.bus.topics.changes import Changes, ListChanges, MarkTree
 from vagus.bus.topics.check import Verdict
-from vagus.bus.topics.sentences import Words, say, with_its_code, words_of_error
+from vagus.bus.topics.sentences import Wording, say, with_its_code, words_of_error
 from vagus.plugins.agent.briefing.memory import Conversation
 from vagus.plugins.toolkit.answerers import RollCall, Silent, no_answer_from, one_of
 
@@ -28,11 +28,11 @@ class Findings:
     edited: tuple[str, ...] = ()
     #: False if it may have changed files that the change tracker could not name.
     knows_changes: bool = True
-    examined: list[Words] = field(default_factory=list)
+    examined: list[Wording] = field(default_factory=list)
     #: What plugins say that they left unchecked.
-    unchecked: list[Words] = field(default_factory=list)
+    unchecked: list[Wording] = field(default_factory=list)
     #: What went wrong inside vagus.
-    faults: list[Words] = field(default_factory=list)
+    faults: list[Wording] = field(default_factory=list)
     #: A plugin goes on examining after the stop.
     goes_on: bool = False
     verdict: Verdict | None = None

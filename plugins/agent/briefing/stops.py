@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from vagus.bus.topics.briefing import Note, NotHeld, OpenProblem, Stop, StopOutcome
 from vagus.bus.topics.incidents import Incident
-from vagus.bus.topics.sentences import Words, coded, edited
+from vagus.bus.topics.sentences import Wording, coded, edited
 from vagus.plugins.agent.briefing import rules
 from vagus.plugins.agent.briefing.inquiry import Findings
 from vagus.plugins.agent.briefing.memory import LINE_KEY, Conversation
@@ -23,12 +23,12 @@ KEPT_FILES, KEPT_REASONS, KEPT_PROBLEMS = 100, 200, 20
 _ORDINARY_START = re.compile(r"(?:the|an?|no|nothing|one|some) ")
 
 
-def safe(clauses: Iterable[Words]) -> tuple[str, ...]:
+def safe(clauses: Iterable[Wording]) -> tuple[str, ...]:
     """Masked, each on one line, and none twice."""
     return tuple(dict.fromkeys(filter(None, (_cleaned(str(clause)) for clause in clauses))))
 
 
-def with_codes(stop: Stop, said: Iterable[Words]) -> Stop:
+def with_codes(stop: Stop, said: Iterable[Wording]) -> Stop:
     """With those of the sentences that its texts were made from."""
     texts = {*stop.reasons, *stop.examined, *(one.reason for one in stop.unchecked_files)}
     return replace(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from vagus import Actor
 from vagus.bus.topics.changes import Change, Changes, ListChanges
-from vagus.bus.topics.sentences import Words, with_its_code
+from vagus.bus.topics.sentences import Wording, with_its_code
 from vagus.plugins.check.app_check.compare import ChangesSince
 from vagus.plugins.check.app_check.lines import ChangedCode, changed_code
 from vagus.plugins.check.shared.authorship import is_handwritten_code
@@ -25,7 +25,7 @@ class TreeAt:
     """The tree at one revision."""
 
     def __init__(
-        self, owner: Actor, revision: int, recent: tuple[Change, ...], recent_since: float, gap: Words
+        self, owner: Actor, revision: int, recent: tuple[Change, ...], recent_since: float, gap: Wording
     ) -> None:
         self._owner = owner
         self.revision = revision

@@ -10,7 +10,7 @@ from vagus.bus.topics.changes import Change
 from vagus.bus.topics.check import CheckResult, VerdictName
 from vagus.bus.topics.incidents import Incident
 from vagus.bus.topics.probes import Subjects, ToolCheck
-from vagus.bus.topics.sentences import Words, coded, say
+from vagus.bus.topics.sentences import Wording, coded, say
 from vagus.plugins.check.app_check.schedule import Entry
 from vagus.plugins.check.shared.files import kind_of
 from vagus.plugins.check.shared.phrases import count_of, first_few
@@ -35,14 +35,18 @@ def outdated(results: Iterable[CheckResult]) -> tuple[CheckResult, ...]:
 
 def without_breaks(results: Iterable[CheckResult], incidents: Iterable[Incident]) -> tuple[CheckResult, ...]:
     """For a verdict with no new problem."""
-    pending = next((one.pending for one in incidents if one.pending), None)
-    reason = pending or say("tool.dismissed", "its new failures were dismissed")
+    reason = next(iter(pending_steps(incidents)), say("tool.dismissed", "its new failures were dismissed"))
     return _unchecked(results, "broken", reason)
+
+
+def pending_steps(incidents: Iterable[Incident]) -> list[Wording]:
+    """The migrations and installs that are still to be run."""
+    return [say("check.pending_step", "{0}", step) for step in dict.fromkeys(one.pending for one in incidents) if step]
 
 
 def why_unexamined(
     change: Change, by: Sequence[str], listings: Sequence[Subjects], results: Sequence[CheckResult]
-) -> Words:
+) -> Wording:
     """Of a change with no lines for the app to run: a test, or code that was removed. `by` is what has read it."""
     means = {check.name: check.means for listing in listings for check in listing.checks if not check.obstacle}
     if change.kind != "deleted":
@@ -55,7 +59,7 @@ def why_unexamined(
     return ""
 
 
-def not_run_at_all(listings: Iterable[Subjects]) -> list[Words]:
+def not_run_at_all(listings: Iterable[Subjects]) -> list[Wording]:
     """A clause for each reason, with the checks that it holds for."""
     names = defaultdict(list)
     for check in (check for listing in listings for check in listing.checks if check.obstacle):
@@ -65,7 +69,7 @@ def not_run_at_all(listings: Iterable[Subjects]) -> list[Words]:
     ]
 
 
-def gap_in(entry: Entry) -> Words:
+def gap_in(entry: Entry) -> Wording:
     """Why a subject's last run neither passed nor failed."""
     if entry.obstacle or entry.due or entry.history is None or entry.has_failed:
         return entry.obstacle
@@ -74,11 +78,11 @@ def gap_in(entry: Entry) -> Words:
     return entry.history.last.observation.cut_short
 
 
-def _unchecked(results: Iterable[CheckResult], verdict: str, why: Words) -> tuple[CheckResult, ...]:
+def _unchecked(results: Iterable[CheckResult], verdict: str, why: Wording) -> tuple[CheckResult, ...]:
     return tuple(_with_reason(one, "unchecked", why) if one.verdict == verdict else one for one in results)
 
 
-def _with_reason(result: CheckResult, verdict: VerdictName, reason: Words) -> CheckResult:
+def _with_reason(result: CheckResult, verdict: VerdictName, reason: Wording) -> CheckResult:
     return replace(result, verdict=verdict, reason=str(reason), coded=coded(reason))
 
 

@@ -8,7 +8,7 @@ from vagus import Value
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Standing
 from vagus.bus.topics.problems import Problem
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.plugins.check.app_check.history import History, Run, Seen, Tracked, Try
 from vagus.plugins.check.app_check.proof import (
     NOT_IN_THE_BASE,
@@ -57,7 +57,7 @@ class TryAgain(Value):
 
 
 class Obstructed(Value):
-    reason: Words
+    reason: Wording
 
 
 class Compared(Value):

@@ -14,7 +14,7 @@ from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Standing
 from vagus.bus.topics.probes import Means
 from vagus.bus.topics.problems import Problem
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.check.app_check.compare import (
     TRIES_WITHOUT,
     Compared,
@@ -45,7 +45,7 @@ class ToolTry(Value):
     seconds: float = 0
 
     @property
-    def gap(self) -> Words:
+    def gap(self) -> Wording:
         """Why a failure may be missing from it."""
         return self.run.observation.obstacle or self.run.observation.cut_short
 
@@ -90,7 +90,7 @@ class _Comparison:
         self._standings |= dict.fromkeys(self._gone_when_run_again(), "flaky")
         #: For those that an earlier state lacks: its revision, and the earliest that is known to have them.
         self._windows: dict[int, tuple[int, int]] = {}
-        self._why_undecided: Words = ""
+        self._why_undecided: Wording = ""
 
     def go_back(self, earlier: Mapping[int, ToolTry]) -> TryAgain | TryEarlier | None:
         """Follow each failure back through the earlier states, until one lacks it. A test first has to fail again."""
@@ -188,7 +188,7 @@ class _Comparison:
                 self._standings[key], self._why_undecided = "undecided", reason
         return [key for key in lacking if key not in self._standings]
 
-    def _why_not_shown_sound(self, problem: Problem, tried: ToolTry) -> Words:
+    def _why_not_shown_sound(self, problem: Problem, tried: ToolTry) -> Wording:
         """Of a failure that a try of the earlier state does not show."""
         if problem.part in tried.passed:
             return ""

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from vagus.bus.topics.changes import Change
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.check.app_check.lines import ChangedCode, unrun_lines
 from vagus.plugins.check.app_check.schedule import Entry, observations_since
 from vagus.plugins.check.shared.diff_words import sides_of
@@ -19,7 +19,7 @@ _MARKUP = re.compile(r"(?<![\w.)\]])<[A-Za-z][\w.-]*(?=[\s/>])|(?<=>)[^<>{}=;()]
 
 def edits_without_effect(
     entries: Sequence[Entry], recent: Iterable[Change], changed: Iterable[ChangedCode]
-) -> Iterator[Words]:
+) -> Iterator[Wording]:
     pages = [entry for entry in entries if entry.subject.url and not entry.subject.check]
     code = {one.change.path: one for one in changed}
     for change in filter(_is_to_the_interface, recent):

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from vagus import Actor
 from vagus.bus.topics.incidents import ListIncidents
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.bus.topics.syntax import Outline, ParseFiles
 from vagus.plugins.check.app_check import verdicts
 from vagus.plugins.check.app_check.check_results import outdated
@@ -29,7 +29,7 @@ async def examine(owner: Actor, plan: Plan) -> Examination:
     return replace(_with_differences(found, plan), without_effect=without_effect)
 
 
-def examine_so_far(plan: Plan, obstacle: Words) -> Examination:
+def examine_so_far(plan: Plan, obstacle: Wording) -> Examination:
     if not (plan.listings and plan.position):
         return Examination(obstacles=(obstacle,))
     found = verdicts.examine(plan.listings, list(plan.schedule.offered()), plan.position, {}, ())

@@ -7,7 +7,7 @@ from vagus.bus.topics.findings import Finding, Place
 from vagus.bus.topics.incidents import Kind
 from vagus.bus.topics.probes import Observation
 from vagus.bus.topics.problems import Problem
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.plugins.check.shared.evidence import Fault
 
 
@@ -106,7 +106,7 @@ class History(Value, omit_defaults=True):
     latest: Baseline | None = None
     baselines: tuple[Baseline, ...] = ()
     old: int = 0
-    undecided: Words = ""
+    undecided: Wording = ""
 
     @property
     def failure(self) -> Tracked | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from vagus import Value
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.probes import Coverage, Observation
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.bus.topics.syntax import Outline
 from vagus.plugins.check.shared.diff_words import is_a_bundle
 from vagus.plugins.check.shared.evidence import has_run
@@ -49,7 +49,7 @@ def has_examined(code: ChangedCode, observations: Sequence[Observation]) -> bool
     return unrun_lines(code, observations) != code.lines
 
 
-def why_unexamined(code: ChangedCode, outline: Outline, observations: Sequence[Observation], noun: Words) -> Words:
+def why_unexamined(code: ChangedCode, outline: Outline, observations: Sequence[Observation], noun: Wording) -> Wording:
     """Empty if every changed line ran."""
     path = code.change.path
     if code.lines is None:
@@ -79,9 +79,9 @@ def _whole_coverage(path: str, observations: Sequence[Observation]) -> list[Cove
     return [covered for one in observations if not one.cut_short for covered in one.coverage if covered.file == path]
 
 
-def _named(idle: Sequence[int], outline: Outline, coverage: Sequence[Coverage]) -> Words:
+def _named(idle: Sequence[int], outline: Outline, coverage: Sequence[Coverage]) -> Wording:
     """A function that never ran is named whole. Of one that did, the first line that it left out is."""
-    names: dict[object, Words] = {}
+    names: dict[object, Wording] = {}
     for line in idle:
         function = outline.function_at(line)
         if function is None or function.name.startswith(("(", "<")):

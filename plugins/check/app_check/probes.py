@@ -10,7 +10,7 @@ from vagus import Actor
 from vagus.bus.topics.browser import Action
 from vagus.bus.topics.findings import LocateProblems
 from vagus.bus.topics.probes import ListSubjects, Observation, Subject, Subjects, ToolCheck, TryAbandoned, TrySubject
-from vagus.bus.topics.sentences import Words, edited
+from vagus.bus.topics.sentences import Wording, edited
 from vagus.plugins.check.app_check.compare_checks import ToolTry
 from vagus.plugins.check.app_check.history import Run, Seen, Try
 from vagus.plugins.check.app_check.schedule import Entry
@@ -136,7 +136,7 @@ def _masked_step(step: Action) -> Action:
     return replace(step, selector=_masked(step.selector), name=name, key=mask_secrets(step.key))
 
 
-def _clause(obstacle: Words) -> Words:
+def _clause(obstacle: Wording) -> Wording:
     return edited(obstacle, lambda text: _masked(text).rstrip("."))
 
 

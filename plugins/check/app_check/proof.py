@@ -7,7 +7,7 @@ from vagus.bus.topics.changes import Change, Hunk
 from vagus.bus.topics.findings import Place
 from vagus.bus.topics.incidents import Outcome
 from vagus.bus.topics.probes import Coverage, Observation
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.check.app_check.history import Tracked
 from vagus.plugins.check.shared.diff_words import sides_of
 from vagus.plugins.check.shared.evidence import has_run, is_within
@@ -16,7 +16,7 @@ from vagus.plugins.check.shared.evidence import has_run, is_within
 class Proof(Value):
     outcome: Outcome
     #: A clause, such as ``total() ran again``.
-    how: Words
+    how: Wording
 
 
 NOT_REACHED = Proof("not_reached", say("proof.not_reached", "the code that failed no longer runs"))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.findings import Finding, Standing
 from vagus.bus.topics.probes import Loss, Observation, Subject, Subjects, When
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.plugins.check.app_check.history import History, Try
 from vagus.plugins.check.shared.evidence import is_within
 
@@ -28,7 +28,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
     is_awaited: bool = False
     is_offered: bool = True
     #: Why its last tries could not be made.
-    obstacle: Words = ""
+    obstacle: Wording = ""
     has_picture: bool = False
 
     @property
@@ -192,7 +192,7 @@ class Schedule:
             return [suspect] * self.wanted[suspect.key]
         return sorted(free, key=lambda entry: not entry.has_failed)
 
-    def settle(self, entry: Entry, history: History | None, obstacle: Words = "") -> None:
+    def settle(self, entry: Entry, history: History | None, obstacle: Wording = "") -> None:
         entry.history, entry.obstacle, entry.due = history, obstacle, False
         entry.is_awaited &= bool(obstacle)
         self._loaded = None

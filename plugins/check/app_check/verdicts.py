@@ -11,7 +11,7 @@ from vagus.bus.topics.changes import Change
 from vagus.bus.topics.check import CheckResult, Examined, JourneyResult, Unchecked, Verdict
 from vagus.bus.topics.incidents import Incident
 from vagus.bus.topics.probes import Observation, Subjects
-from vagus.bus.topics.sentences import Words, as_clauses, as_list, coded, say
+from vagus.bus.topics.sentences import Wording, as_clauses, as_list, coded, say
 from vagus.bus.topics.syntax import Outline
 from vagus.plugins.check.app_check import check_results
 from vagus.plugins.check.app_check.differences import Standing
@@ -38,7 +38,7 @@ class Gap(Value):
     """An `Unchecked` whose reason still has its code."""
 
     file: str | None
-    reason: Words
+    reason: Wording
     by: tuple[str, ...] = ()
 
     @property
@@ -52,13 +52,13 @@ class Examination(Value):
     #: Some probe has to do with this project.
     applies: bool = True
     #: Why there can be no `ok`, for the project as a whole and for single files.
-    obstacles: tuple[Words, ...] = ()
+    obstacles: tuple[Wording, ...] = ()
     files: tuple[Gap, ...] = ()
     #: The files that have really changed, and those of them whose changed lines have all run.
     changed: tuple[str, ...] = ()
     examined: tuple[Examined, ...] = ()
     #: What the probes leave out whatever has changed. It does not stand in the way of `ok`.
-    left_out: tuple[Words, ...] = ()
+    left_out: tuple[Wording, ...] = ()
     results: tuple[JourneyResult, ...] = ()
     pages: tuple[str, ...] = ()
     origins: tuple[str, ...] = ()
@@ -66,10 +66,10 @@ class Examination(Value):
     revision: int = 0
     checks: tuple[CheckResult, ...] = ()
     differences: tuple[Standing, ...] = ()
-    without_effect: tuple[Words, ...] = ()
+    without_effect: tuple[Wording, ...] = ()
 
 
-def spent_budget(seconds: float) -> Words:
+def spent_budget(seconds: float) -> Wording:
     shown = round(seconds) if seconds > 2 else round(seconds, 2)
     return say(
         "check.budget",
@@ -156,7 +156,7 @@ def with_incidents(verdict: Verdict, incidents: Sequence[Incident]) -> Verdict:
     """`incidents` are those that the check sees."""
     problems = tuple(one for one in incidents if _is_a_new_problem(one))
     undecided = [_why_undecided(one) for one in incidents if one.undecided and not one.pending]
-    undecided += dict.fromkeys(one.pending for one in incidents if one.pending)
+    undecided += check_results.pending_steps(incidents)
     is_ok = verdict.verdict == "ok" and not undecided
     return replace(
         verdict,
@@ -218,7 +218,7 @@ def readiness(
     return Readiness(plugin, (*examination.obstacles, *undecided, *own), as_list(said) or "", verdict=verdict)
 
 
-def _what_ran(results: Sequence[JourneyResult], checks: Sequence[CheckResult]) -> Words:
+def _what_ran(results: Sequence[JourneyResult], checks: Sequence[CheckResult]) -> Wording:
     """Such as ``2 journeys, ruff, pytest``."""
     in_app = each_counted(one.noun for one in results if one.result != "not_run")
     tools = first_few([plain(one.name, 60) for one in checks if one.verdict != "unchecked"])
@@ -229,7 +229,7 @@ def _is_a_new_problem(incident: Incident) -> bool:
     return bool(incident.confirmed) and not (incident.baseline or incident.pending)
 
 
-def _untried(entries: Sequence[Entry], listings: Sequence[Subjects]) -> Iterator[Words]:
+def _untried(entries: Sequence[Entry], listings: Sequence[Subjects]) -> Iterator[Wording]:
     entries = [entry for entry in entries if entry.when == "verdict"]
     for entry in entries:
         if reason := check_results.gap_in(entry) if entry.subject.check else entry.obstacle:
@@ -262,13 +262,13 @@ def _has_read(observation: Observation, path: str) -> bool:
     return path in observation.read or (kind_of(path) == "style" and path in loaded)
 
 
-def _unchecked(path: str, reason: Words, means: tuple[str, ...]) -> Gap:
+def _unchecked(path: str, reason: Wording, means: tuple[str, ...]) -> Gap:
     if means and reason != FAILED_THERE and all(one in _READ_BY for one in means):
         reason = say("check.only_read", "it was only {0}; {1}", all_of([_READ_BY[one] for one in means]), reason)
     return Gap(path, reason, means)
 
 
-def _reason_for(code: ChangedCode, outline: Outline, listings: Sequence[Subjects], entries: Sequence[Entry]) -> Words:
+def _reason_for(code: ChangedCode, outline: Outline, listings: Sequence[Subjects], entries: Sequence[Entry]) -> Wording:
     hints = [listing.hints.get(code.change.path, "") for listing in listings]
     nouns = sorted({listing.noun for listing, hint in zip(listings, hints, strict=True) if hint})
     nouns = nouns or sorted(listing.noun for listing in listings if not listing.checks)[:1]
@@ -280,7 +280,7 @@ def _reason_for(code: ChangedCode, outline: Outline, listings: Sequence[Subjects
     return as_clauses(clauses) if reason else ""
 
 
-def _clauses_of(hint: Words) -> list[Words]:
+def _clauses_of(hint: Wording) -> list[Wording]:
     """Two probes may have a clause in common."""
     if isinstance(hint, str):
         return list(hint.split("; "))
@@ -302,7 +302,7 @@ def result_of(entry: Entry, position: Position) -> JourneyResult:
     return JourneyResult(entry.key, entry.name, "limited" if last.observation.cut_short or is_undecided else "passed")
 
 
-def _why_undecided(incident: Incident) -> Words:
+def _why_undecided(incident: Incident) -> Wording:
     return say(
         "check.undecided",
         "{0} was first seen after recent changes, and no earlier run shows whether it is old. "

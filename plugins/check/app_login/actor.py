@@ -23,7 +23,7 @@ from vagus.bus.topics.logins import (
     SignInResult,
     SignInWithBrowser,
 )
-from vagus.bus.topics.sentences import Words, coded, say, with_its_code
+from vagus.bus.topics.sentences import Wording, coded, say, with_its_code
 from vagus.plugins.check.app_login import storage_state, tokens, typed
 from vagus.plugins.check.app_login.client import AppClient
 from vagus.plugins.check.app_login.pacing import MOST_UNCLEAR_ATTEMPTS, Pacing
@@ -57,7 +57,7 @@ class AppLogin(Actor):
         #: Why the last renewal failed.
         self._failure = ""
 
-    def status_warnings(self) -> Sequence[Words]:
+    def status_warnings(self) -> Sequence[Wording]:
         status = self._status()
         if not status.obstacle:
             return []

@@ -11,7 +11,7 @@ from vagus.bus.topics.briefing import GatherNotes, Note
 from vagus.bus.topics.browser import PageChanged
 from vagus.bus.topics.changes import CallEnded, TreeChanged
 from vagus.bus.topics.probes import SubjectsChanged
-from vagus.bus.topics.sentences import Words, as_clauses, say
+from vagus.bus.topics.sentences import Wording, as_clauses, say
 from vagus.bus.topics.servers import (
     AppServers,
     AwaitServed,
@@ -117,7 +117,7 @@ class ServerKeeper(Actor):
     async def stop_servers(self, query: StopServers) -> None:
         await self._access.stop_all()
 
-    def _crashes_of_others(self) -> list[Words]:
+    def _crashes_of_others(self) -> list[Wording]:
         runs = [run for run in self._servers.running.values() if run.crashed_at and run.faults and not run.by_vagus]
         return [
             say("server.crashed", "the dev server failed to start: {0}", quoted(run.faults[-1].message)) for run in runs

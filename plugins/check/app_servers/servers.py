@@ -15,7 +15,7 @@ import trio
 from msgspec.structs import replace
 
 from vagus import Refused, Value
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.bus.topics.servers import AppServer, DevServer, Permit, ServerFault
 from vagus.plugins.check.shared import runtimes
 from vagus.plugins.check.shared.guard import urls
@@ -114,7 +114,7 @@ class Servers:
         return frozenset(endpoint for one in self.own for endpoint in one.endpoints)
 
     @property
-    def left_alone(self) -> dict[int, Words]:
+    def left_alone(self) -> dict[int, Wording]:
         """The ports that are open in the tree's folder and are not its servers, and why."""
         return self._ownership.left_alone
 

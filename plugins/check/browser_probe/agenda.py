@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.probes import LineRange, When
 from vagus.bus.topics.routes import Reached
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.plugins.check.browser_probe import limits
 from vagus.plugins.check.browser_probe.aim import Aim
 from vagus.plugins.check.browser_probe.journeys import Journey
@@ -114,7 +114,7 @@ class Agenda:
         touched, self._touched = self._touched, set()
         return {id_: Slot(when, is_touched=id_ in touched) for id_, when in whens.items()}
 
-    def hint_for(self, path: str, terrain: Terrain) -> list[Words]:
+    def hint_for(self, path: str, terrain: Terrain) -> list[Wording]:
         """What kept the journeys from a file's changed lines."""
         if (aim := self.aims.get(path)) is None:
             return []

@@ -10,7 +10,7 @@ from vagus import Actor
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.probes import ListSubjects, Subjects
 from vagus.bus.topics.routes import MapLines, Reached, ReadRoutes, ServerCode
-from vagus.bus.topics.sentences import Words, as_clauses
+from vagus.bus.topics.sentences import Wording, as_clauses
 from vagus.bus.topics.servers import AppServer, AppServers, AwaitServed
 from vagus.bus.topics.tracing import TracedFile
 from vagus.plugins.check.browser_probe import limits, rebuilds
@@ -185,7 +185,7 @@ class App:
                 self._added.add(journey.id)
                 self.site.add_root(journey)
 
-    def _hint_for(self, path: str, tree: TreeState, terrain: Terrain, traced: TracedFile | None) -> Words:
+    def _hint_for(self, path: str, tree: TreeState, terrain: Terrain, traced: TracedFile | None) -> Wording:
         if path in self.site.stale:
             return server_code.NOT_RESTARTED
         current = [one.last for one in self.site.journeys.values() if one.last and one.revision == tree.revision]

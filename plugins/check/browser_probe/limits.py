@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.check.browser_probe.journeys import CUT_SHORT, Journey, Limit, Obstacle
 from vagus.plugins.check.browser_probe.pages import Pages
 from vagus.plugins.check.browser_probe.site_map import SiteMap
@@ -46,7 +46,7 @@ _REASONS: dict[Obstacle, reasons.Reason] = {
 }
 
 
-def left_out(site: SiteMap, pages: Pages) -> Iterator[Words]:
+def left_out(site: SiteMap, pages: Pages) -> Iterator[Wording]:
     """What the guards and other obstacles hid, and what has not been tried, whatever has changed."""
     journeys = site.journeys.values()
     yield from reasons_for(one for one in _limits_of(site, journeys) if one.obstacle not in ("outage", "failure"))
@@ -64,11 +64,11 @@ def left_out(site: SiteMap, pages: Pages) -> Iterator[Words]:
         yield say("browser.controls_left", "it has not yet pressed {0} of the controls that it found", waiting)
 
 
-def what_hides_code(site: SiteMap, journeys: Iterable[Journey]) -> list[Words]:
+def what_hides_code(site: SiteMap, journeys: Iterable[Journey]) -> list[Wording]:
     return reasons_for(limit for limit in _limits_of(site, journeys) if limit.obstacle in _HIDE_CODE)
 
 
-def why_walled_off(site: SiteMap) -> Words:
+def why_walled_off(site: SiteMap) -> Wording:
     """Why no entry page showed the app. Empty if one did."""
     runs = [one.last for one in site.journeys.values() if one.origin == "entry" and one.last]
     if not all(run.is_limited_by("sign_in") or (run.limits and not run.filled) for run in runs):
@@ -78,7 +78,7 @@ def why_walled_off(site: SiteMap) -> Words:
     return next(iter(reasons_for(walls or limits)), "")
 
 
-def reasons_for(limits: Iterable[Limit]) -> list[Words]:
+def reasons_for(limits: Iterable[Limit]) -> list[Wording]:
     named: dict[Obstacle, set[str]] = defaultdict(set)
     for limit in limits:
         named[limit.obstacle].add(limit.what)
@@ -98,7 +98,7 @@ def _limits_of(site: SiteMap, journeys: Iterable[Journey]) -> list[Limit]:
     return [limit for (_, limit), is_past in zip(found, is_open, strict=True) if not is_past]
 
 
-def _listed(names: Iterable[str]) -> Words:
+def _listed(names: Iterable[str]) -> Wording:
     return first_few([_shown(name) for name in sorted(names)])
 
 
@@ -107,7 +107,7 @@ def _shown(name: str) -> str:
     return plain(mask_secrets(name), 200)
 
 
-def not_compared(pages: Collection[str]) -> list[Words]:
+def not_compared(pages: Collection[str]) -> list[Wording]:
     return (
         [say("browser.no_snapshot", "there was no snapshot of {0} from before the changes", first_few(sorted(pages)))]
         if pages

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.routes import Endpoint
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.check.browser_probe.journeys import Journey
 from vagus.plugins.check.browser_probe.pages import Pages, is_for_strangers, place_for
 from vagus.plugins.check.browser_probe.site_map import SiteMap
@@ -108,7 +108,7 @@ class Terrain:
     def signed_out(self, page: Journey) -> Journey:
         return self.site.add_root(Journey(page.place, "route", signed_out=True))
 
-    def why_out_of_reach(self, endpoint: Endpoint) -> Words:
+    def why_out_of_reach(self, endpoint: Endpoint) -> Wording:
         """For a page that `journey_to` gives nothing for."""
         place = place_for(endpoint, self._seen_paths())
         if place is None:

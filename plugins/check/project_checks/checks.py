@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 from vagus import Value
 from vagus.bus.topics.probes import Coverage, Means
 from vagus.bus.topics.problems import Problem
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.bus.topics.trust import Command
 from vagus.plugins.check.project_checks.processes import Processes
 from vagus.plugins.check.shared.packages import Packages
@@ -36,7 +36,7 @@ class Check(Value):
     #: Other folders whose files it reads, such as those of the workspace's packages that it depends on.
     depends_on: tuple[str, ...] = ()
     #: The project uses the tool, but it cannot be run: ``pytest is not installed in .venv``.
-    obstacle: Words = ""
+    obstacle: Wording = ""
     #: Of a check that the settings give: its whole command, as it is typed at the root.
     typed: str = ""
 
@@ -98,7 +98,7 @@ class Result(Value):
     #: Of `Order.changed`, what the tests were watched to run. Null if they were not watched.
     coverage: tuple[Coverage, ...] | None = None
     #: Why there may be more problems than these, as after a syntax error or a test file that could not be loaded.
-    cut_short: Words = ""
+    cut_short: Wording = ""
 
 
 class Tool(ABC):

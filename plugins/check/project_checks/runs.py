@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from vagus import Actor, Value
 from vagus.bus.topics.probes import TrySubject
-from vagus.bus.topics.sentences import Words, say, words_of_error
+from vagus.bus.topics.sentences import Wording, say, words_of_error
 from vagus.bus.topics.trust import AreTrusted
 from vagus.plugins.check.project_checks.agenda import NEAR_EACH, Part
 from vagus.plugins.check.project_checks.agents_runs import AgentsRuns
@@ -62,7 +62,7 @@ class Runs:
         self._have_thrown: set[str] = set()
         self._need_the_others: set[str] = set()
         #: What has crashed or hung on the present code is not started again for each stop. By a check's or a part's id.
-        self._obstacles: dict[str, Words] = {}
+        self._obstacles: dict[str, Wording] = {}
         #: The parts that were in a run that hung. Each is run alone, so that it hides no other's result.
         self._alone: set[str] = set()
 

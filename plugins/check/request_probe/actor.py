@@ -7,7 +7,7 @@ from vagus.bus.topics.check import DescribeCheck
 from vagus.bus.topics.logins import LoginChanged
 from vagus.bus.topics.probes import ListSubjects, Observation, Subjects, SubjectsChanged, TrySubject
 from vagus.bus.topics.routes import PathsSeen, ReadRoutes, RouteMap
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.bus.topics.servers import AppServers, FindServers, ServerChanged
 from vagus.plugins.check.request_probe import survey
 from vagus.plugins.check.request_probe.api import NOUN, Api
@@ -80,7 +80,7 @@ class RequestProbe(Actor):
         self._api.begin_check(found, writes=query.options.writes, has_a_browser=bool(setup and setup.browser))
         return found
 
-    def _without_a_server(self, source: RouteMap, obstacle: Words) -> Subjects:
+    def _without_a_server(self, source: RouteMap, obstacle: Wording) -> Subjects:
         """The obstacle is in the words that the browser's probe has for it, so a verdict gives it once."""
         applies = survey.has_an_api(source) or bool(self._memory.tried)
         return Subjects(self.plugin_name, noun=NOUN, obstacle=obstacle if applies else "", applies=applies)

@@ -13,7 +13,7 @@ from vagus import Actor
 from vagus.bus.topics.changes import Change
 from vagus.bus.topics.probes import ListSubjects, Observation, Subjects, TrySubject
 from vagus.bus.topics.routes import MapLines, RouteMap, ServerCode
-from vagus.bus.topics.sentences import Words, say, words_of_error
+from vagus.bus.topics.sentences import Wording, say, words_of_error
 from vagus.bus.topics.servers import AppServer, AppServers, AwaitServed, ListFaults, ServerFault
 from vagus.plugins.check.request_probe import aiming, safety
 from vagus.plugins.check.request_probe.aiming import Aim
@@ -224,7 +224,7 @@ class Api:
             self._read[path] = unlike(dict.fromkeys([*catalog.declared_in(path), *nearest]))
         return [target for path in paths for target in self._read.get(path, ())]
 
-    async def _hints(self, aims: Sequence[Aim], unrun: Mapping[str, Sequence[int]]) -> dict[str, Words]:
+    async def _hints(self, aims: Sequence[Aim], unrun: Mapping[str, Sequence[int]]) -> dict[str, Wording]:
         hints = self._listing.hints(aims, unrun)
         idle = {path: parts for path, parts in self._on_server().items() if path in unrun and not hints.get(path)}
         traces = await server_code.traces_of(self._owner, idle)

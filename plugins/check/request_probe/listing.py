@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from vagus.bus.topics.probes import Subject, When
-from vagus.bus.topics.sentences import Words, as_clauses, say
+from vagus.bus.topics.sentences import Wording, as_clauses, say
 from vagus.bus.topics.servers import AppServer
 from vagus.plugins.check.request_probe import aiming, safety
 from vagus.plugins.check.request_probe.aiming import Aim
@@ -63,15 +63,15 @@ class Listing:
         untried = (target for target in targets if target.id not in self.memory.tried)
         return list(itertools.islice(filter(self._only_reads, untried), MOST_WAITING))
 
-    def left_out(self) -> list[Words]:
+    def left_out(self) -> list[Wording]:
         tried = [(self.catalog.by_id.get(subject), one) for subject, one in self.memory.tried.items()]
         walled = [target.operation.name for target, one in tried if target and one.is_walled_off]
         return safety.reasons_for(("sign_in", name) for name in sorted(walled))
 
-    def hints(self, aims: Iterable[Aim], unrun: Mapping[str, Collection[int]]) -> dict[str, Words]:
+    def hints(self, aims: Iterable[Aim], unrun: Mapping[str, Collection[int]]) -> dict[str, Wording]:
         """By file: what kept the requests from the lines that have not run."""
         refused: dict[str, list[tuple[safety.Why, str]]] = defaultdict(list)
-        stopped: dict[str, list[Words]] = defaultdict(list)
+        stopped: dict[str, list[Wording]] = defaultdict(list)
         for aim in aims:
             path = aim.change.path
             if not (aim.is_blind or set(unrun.get(path, aim.code.lines)).isdisjoint(aim.code.lines)):

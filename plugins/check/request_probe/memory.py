@@ -4,7 +4,7 @@ import msgspec
 
 from vagus import Value
 from vagus.bus.topics.changes import Change
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.plugins.check.request_probe.samples import Record
 
 #: The subjects that are remembered, and so listed each time.
@@ -36,7 +36,7 @@ class Tried(Value, omit_defaults=True):
     #: It answered with a list of nothing.
     was_empty: bool = False
     #: Why it did not get to its handler's end.
-    cut_short: Words = ""
+    cut_short: Wording = ""
     #: Counts the times that earlier runs ceased to be comparable.
     era: int = 0
     fields: Fields | None = None

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from vagus import Value
 from vagus.bus.topics.problems import Problem
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.bus.topics.servers import ServerFault
 from vagus.plugins.check.request_probe import safety
 from vagus.plugins.check.request_probe.calling import Exchange
@@ -56,7 +56,7 @@ def outcome_of(
     problem = _problem_in(exchange, faults, has_answered=tried.has_answered)
     if problem and earlier and not is_comparable:
         # Its earlier runs never got here, so they cannot show that this is new. It is tried again as if it had none.
-        why: Words = say("request.other_values", "{0} failed with other values than before", operation.name)
+        why: Wording = say("request.other_values", "{0} failed with other values than before", operation.name)
         return Outcome(replace(tried, era=tried.era + 1, cut_short=why))
     if problem:
         return Outcome(tried, problem)
@@ -102,7 +102,7 @@ def _is_html(reply: Reply) -> bool:
     return reply.text[:200].lstrip().lower().startswith(("<!doctype html", "<html"))
 
 
-def _why_unanswered(operation: Operation, exchange: Exchange) -> Words:
+def _why_unanswered(operation: Operation, exchange: Exchange) -> Wording:
     """Empty if its handler got to an end that is no refusal."""
     name, reply = operation.name, exchange.reply
     if reply is None:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.check.request_probe.operations import Operation
 from vagus.plugins.check.shared.guard import reasons, urls
 from vagus.plugins.check.shared.guard.client import Reply
@@ -76,7 +76,7 @@ def names_a_person(operation: Operation, parameter: str) -> bool:
     return _PEOPLE.search(spaced(f"{collection} {parameter}").replace("username", "user")) is not None
 
 
-def reasons_for(left_out: Iterable[tuple[Why, str]]) -> list[Words]:
+def reasons_for(left_out: Iterable[tuple[Why, str]]) -> list[Wording]:
     named: dict[Why, dict[str, None]] = defaultdict(dict)
     for why, what in left_out:
         named[why][what] = None

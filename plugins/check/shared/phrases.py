@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
-from vagus.bus.topics.sentences import Words, as_list, say
+from vagus.bus.topics.sentences import Wording, as_list, say
 
 MOST_NAMED = 3
 
@@ -21,29 +21,29 @@ _NOUNS = {
 }
 
 
-def first_few(names: Sequence[Words]) -> Words:
+def first_few(names: Sequence[Wording]) -> Wording:
     """Such as ``a, b, c and 2 more``."""
     if len(names) > MOST_NAMED:
         return say("phrase.and_more", "{0} and {1} more", as_list(names[:MOST_NAMED]), len(names) - MOST_NAMED)
     return as_list(names) if names else ""
 
 
-def count_of(count: int, noun: str) -> Words:
+def count_of(count: int, noun: str) -> Wording:
     if count == 1:
         return say("phrase.count", "{0} {1}", 1, _NOUNS.get(noun, noun))
     return say("phrase.count", "{0} {1}s", f"{count:,}", _NOUNS.get(noun, noun))
 
 
-def each_counted(nouns: Iterable[str]) -> Words:
+def each_counted(nouns: Iterable[str]) -> Wording:
     """Such as ``2 journeys and 1 request``."""
     return all_of([count_of(count, noun) for noun, count in sorted(Counter(nouns).items())])
 
 
-def all_of(parts: Sequence[Words]) -> Words:
+def all_of(parts: Sequence[Wording]) -> Wording:
     return reduce(lambda first, second: say("phrase.and", "{0} and {1}", first, second), parts) if parts else ""
 
 
-def any_of(nouns: Iterable[str]) -> Words:
+def any_of(nouns: Iterable[str]) -> Wording:
     """Such as ``journey or test``."""
-    parts: list[Words] = [_NOUNS.get(noun, noun) for noun in nouns]
+    parts: list[Wording] = [_NOUNS.get(noun, noun) for noun in nouns]
     return reduce(lambda first, second: say("phrase.or", "{0} or {1}", first, second), parts) if parts else ""

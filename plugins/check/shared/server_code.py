@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from vagus import Actor, NoAnswerer
 from vagus.bus.topics.probes import Coverage, LineRange
 from vagus.bus.topics.routes import ServerCode
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.bus.topics.tracing import ReadTraces, TracedFile, TracedFunction
 from vagus.text import mask_secrets, quoted
 
@@ -65,7 +65,7 @@ def not_run(paths: Iterable[str]) -> list[Coverage]:
     return [Coverage(path, skipped=_ALL_LINES, inferred=True) for path in paths]
 
 
-def hint_for(parts: Sequence[ServerCode], answered: Collection[str], traced: TracedFile | None = None) -> Words:
+def hint_for(parts: Sequence[ServerCode], answered: Collection[str], traced: TracedFile | None = None) -> Wording:
     """Why the changed lines do not count as run, or what would run them. `traced` is from `traces_of`."""
     if traced and (hint := hint_from_trace(parts, answered, traced)):
         return hint
@@ -76,7 +76,7 @@ def hint_for(parts: Sequence[ServerCode], answered: Collection[str], traced: Tra
     return say("check.no_route", "no route is known to lead to it") if any(code.function for code in idle) else ""
 
 
-def hint_from_trace(parts: Sequence[ServerCode], answered: Collection[str], traced: TracedFile) -> Words:
+def hint_from_trace(parts: Sequence[ServerCode], answered: Collection[str], traced: TracedFile) -> Wording:
     functions = [(code, one) for code in parts for line in code.lines for one in _functions_at(line, traced)]
     if error := next((one.raised for _, one in functions if one.raised), None):
         return say("check.raised", "it raised {0}", quoted(mask_secrets(error), 120))

@@ -7,7 +7,7 @@ from vagus import Value
 from vagus.bus.topics.incidents import Pictures
 from vagus.bus.topics.probes import Loss
 from vagus.bus.topics.problems import Problem
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.check.shared.edits import Edits
 from vagus.plugins.check.shared.fingerprints import short_hash
 
@@ -38,7 +38,7 @@ class Fault(Value):
     #: What it is about, whichever page shows it and at whichever width.
     key: str
     #: A clause.
-    text: Words
+    text: Wording
     #: It is a contradiction, which nobody intends. Any other is only told.
     holds: bool = False
     #: The words that the line behind it may have, the most telling first, and a pattern that such a line may match.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from vagus import Refused
 from vagus.bus.topics.code import BoundaryType
-from vagus.bus.topics.sentences import Words, say, words_of_error
+from vagus.bus.topics.sentences import Wording, say, words_of_error
 from vagus.plugins.code.boundary_detector.globs import Glob
 from vagus.plugins.code.boundary_detector.verdicts import Verdict
 from vagus.plugins.code.shared.yaml_files import plain_keys, read_yaml
@@ -78,7 +78,7 @@ def _entries(section: object, place: str) -> Iterator[object]:
         )
 
 
-def _rule(entry: object, place: Words, usual_confidence: float, usual_reason: str) -> Rule:
+def _rule(entry: object, place: Wording, usual_confidence: float, usual_reason: str) -> Rule:
     fields = plain_keys(entry) if isinstance(entry, dict) else {}
     pattern = fields.get("pattern", fields.get("path"))
     if not isinstance(pattern, str | int) or not (pattern := str(pattern).strip()):
@@ -106,7 +106,7 @@ def _rule(entry: object, place: Words, usual_confidence: float, usual_reason: st
     return Rule(glob, Verdict(kind, confidence, pattern, _scalar(fields.get("reason")) or usual_reason))
 
 
-def _confidence(text: str, place: Words) -> float:
+def _confidence(text: str, place: Wording) -> float:
     try:
         value = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
     except ValueError:

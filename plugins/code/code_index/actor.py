@@ -36,7 +36,7 @@ from vagus.bus.topics.index import (
     SearchResults,
     Symbols,
 )
-from vagus.bus.topics.sentences import Words, coded, say
+from vagus.bus.topics.sentences import Wording, coded, say
 from vagus.codec import well_formed
 from vagus.plugins.code.code_index import call_chains, functions, search, subgraphs, symbols, unresolved, vectors
 from vagus.plugins.code.code_index.data_flow import FlowTracer
@@ -235,7 +235,7 @@ class CodeIndex(Actor):
         self._hotspots = {spot.file: spot.score / spots[0].score for spot in spots}
 
 
-def _given(text: str, request: Words) -> str:
+def _given(text: str, request: Wording) -> str:
     if not text.strip():
         raise Refused(request)
     return well_formed(text.strip())

@@ -10,7 +10,7 @@ import trio
 
 from vagus import Actor, Job, Refused, Store
 from vagus.bus.topics.index import IndexStatus, IndexUpdated
-from vagus.bus.topics.sentences import Words, words_of_error
+from vagus.bus.topics.sentences import Wording, words_of_error
 from vagus.plugins.code.code_index import store as tables
 from vagus.plugins.code.code_index.updater import Updater
 from vagus.plugins.code.shared.features import is_enabled
@@ -41,7 +41,7 @@ class Indexer:
         self._due: set[str] | None = None
         self._files_changed = 0
         #: Why the last update did not read the tree. Those who ask are told; it is no fault to log.
-        self._refusal: Words = ""
+        self._refusal: Wording = ""
 
     async def open(self) -> None:
         self.is_built = await self._store.read(self._updater.is_built)

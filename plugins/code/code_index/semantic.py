@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from vagus import Actor, Job, Store, Value
 from vagus.bus.topics.index import IndexStatus
 from vagus.bus.topics.kernel import Progress
-from vagus.bus.topics.sentences import Sentence, Words, say, words_of_error
+from vagus.bus.topics.sentences import Sentence, Wording, say, words_of_error
 from vagus.plugins.code.code_index import vectors
 from vagus.plugins.toolkit.search.embeddings import Embedder, EmbeddingsUnavailable, Provider, Vector, choose_embedder
 
@@ -27,7 +27,7 @@ class SemanticSearch:
         self._store = store
         self.job = Job(owner, self._embed)
         self.embedder: Embedder | None = None
-        self._problem: Words | None = None
+        self._problem: Wording | None = None
         try:
             self.embedder = choose_embedder(settings.provider, settings.model, settings.url)
         except EmbeddingsUnavailable as error:

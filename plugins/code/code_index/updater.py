@@ -15,7 +15,7 @@ import trio
 
 from vagus import Actor, Store
 from vagus.bus.topics.kernel import Progress
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.bus.topics.syntax import ParsedFile, ParseFiles
 from vagus.plugins.code.code_index import store as tables
 from vagus.plugins.code.code_index import unresolved
@@ -68,7 +68,7 @@ class Updater:
         self._imports: dict[str, Imports] = {}
         #: While files are being read: how many are done, and how many are due.
         self.progress: tuple[int, int] | None = None
-        self.warnings: tuple[Words, ...] = ()
+        self.warnings: tuple[Wording, ...] = ()
 
     def is_built(self, db: sqlite3.Connection) -> bool:
         return tables.note(db, "format") == self._format and tables.note(db, "updated") is not None

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from vagus.bus.topics.code import CoupledFile
-from vagus.bus.topics.sentences import Sentence, Words, as_sentences, say
+from vagus.bus.topics.sentences import Sentence, Wording, as_sentences, say
 from vagus.plugins.toolkit.repository.git import (
     Commit,
     GitError,
@@ -34,7 +34,7 @@ class History:
     """Commits, newest first: all since ``since``, and at least the last `LONGER_HISTORY` of each repository."""
 
     def __init__(
-        self, repositories: dict[str, Repository], commits: list[Commit], since: float, problem: Words = ""
+        self, repositories: dict[str, Repository], commits: list[Commit], since: float, problem: Wording = ""
     ) -> None:
         #: By the prefix of their paths: the project's is "", and a submodule's ends in a slash.
         self.repositories = repositories
@@ -72,7 +72,7 @@ class History:
         often = sorted((-count, file) for file, count in together.items() if count >= least and wanted(file))
         return tuple(CoupledFile(file, -n, round(-n / len(commits), 2)) for n, file in often[:MOST_COUPLED_FILES])
 
-    def warnings(self, now: float, days: int) -> list[Words]:
+    def warnings(self, now: float, days: int) -> list[Wording]:
         """Why the frequencies may be too low, and what to do about it."""
         if not self.repositories:
             return [
@@ -85,7 +85,7 @@ class History:
                     "The repository has no commits yet, so every frequency is 0. Commit your work to start a history.",
                 )
             ]
-        found: list[Words] = []
+        found: list[Wording] = []
         if self.repositories[""].shallow_commits:
             found.append(
                 say(

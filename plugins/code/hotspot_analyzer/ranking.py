@@ -9,7 +9,7 @@ from typing import NamedTuple
 import trio
 
 from vagus import Actor
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.bus.topics.syntax import Outline, ParseFiles
 from vagus.plugins.code.hotspot_analyzer.history import DAY, History, read_history
 from vagus.plugins.code.hotspot_analyzer.weights import Weights, read_weights
@@ -46,15 +46,15 @@ class Survey:
     commits: int
     frequency: Counter[str]
     changed: list[ProjectFile]
-    warnings: list[Words]
+    warnings: list[Wording]
 
 
 @dataclass
 class Measured:
     outlines: dict[str, Outline]
     #: Why some of them count as 1.
-    problems: dict[str, Words]
-    warnings: tuple[Words, ...]
+    problems: dict[str, Wording]
+    warnings: tuple[Wording, ...]
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Ranking:
     survey: Survey
     #: Best first.
     outlines: dict[str, Outline]
-    warnings: tuple[Words, ...]
+    warnings: tuple[Wording, ...]
     #: Whether it also holds the files that did not change.
     is_whole: bool
 

@@ -4,7 +4,7 @@ import difflib
 from pathlib import Path
 
 from vagus import Refused, Value
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.code.shared.yaml_files import plain_keys, read_yaml
 
 WEIGHTS_FILE = "config/hotspot-weights.yaml"
@@ -21,13 +21,13 @@ class Weights(Value):
         return int(value) if value.is_integer() and value < 2**53 else value
 
 
-def read_weights(root: Path) -> tuple[Weights, list[Words]]:
+def read_weights(root: Path) -> tuple[Weights, list[Wording]]:
     """The project's exponents, and a warning for each key that is not one. A bad value raises `Refused`."""
     document = read_yaml(root, WEIGHTS_FILE)
     if isinstance(nested := document.get("weights"), dict):
         document = plain_keys(nested)
     exponents = {}
-    warnings: list[Words] = []
+    warnings: list[Wording] = []
     for key, value in document.items():
         if key in Weights.__struct_fields__:
             exponents[key] = 1.0 if value is None else _exponent(key, value)

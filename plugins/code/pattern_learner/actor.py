@@ -4,7 +4,7 @@ import trio
 from vagus import Actor, answers, codec, on
 from vagus.bus.topics.code import Anomaly, CheckPatterns, LearnedPatterns, LearnPatterns, Pattern, PatternCheck
 from vagus.bus.topics.files import FilesChanged
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.bus.topics.syntax import ParseFiles, Usage
 from vagus.files import write_file
 from vagus.plugins.code.pattern_learner.conventions import Convention
@@ -34,7 +34,7 @@ class PatternLearner(Actor):
     async def start(self) -> None:
         self._languages = Languages(self.provided("languages"))
         self._usage: dict[str, Usage] = {}
-        self._problems: dict[str, Words] = {}
+        self._problems: dict[str, Wording] = {}
         self._versions: dict[str, ProjectFile | None] = {}
         self._changed: set[str] | None = None
         self._surveyed_at = 0.0

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 
-from vagus.bus.topics.sentences import Sentence, Words, as_list, say
+from vagus.bus.topics.sentences import Sentence, Wording, as_list, say
 from vagus.languages import Language
 from vagus.text import plain
 
@@ -44,7 +44,7 @@ class Languages:
         return (language.family or language.name) if language else ""
 
 
-def unparsed_warnings(problems: Mapping[str, Words], consequence: Words) -> tuple[Sentence, ...]:
+def unparsed_warnings(problems: Mapping[str, Wording], consequence: Wording) -> tuple[Sentence, ...]:
     """A warning for each reason why files were not parsed, which names the first of them."""
     warnings = []
     for problem in dict.fromkeys(problems.values()):

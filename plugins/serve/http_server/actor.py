@@ -13,7 +13,7 @@ from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState
 
 from vagus import Actor, Refused
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 from vagus.plugins.serve.http_server.gate import Gate
 from vagus.plugins.serve.http_server.peers import Peer
 
@@ -48,7 +48,7 @@ class Server(Actor):
         if not door.port_returned.is_set():
             self.spawn(self._serve_returned_port, len(door.sockets))
 
-    def status_warnings(self) -> Sequence[Words]:
+    def status_warnings(self) -> Sequence[Wording]:
         problem = self._door.problem()
         return [problem] if problem else []
 

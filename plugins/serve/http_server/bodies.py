@@ -8,7 +8,7 @@ import brotli  # type: ignore[import-untyped]
 import trio
 from starlette.types import Receive
 
-from vagus.bus.topics.sentences import Words
+from vagus.bus.topics.sentences import Wording
 
 #: For the whole body. On loopback an honest one takes milliseconds.
 BODY_SECONDS = 10.0
@@ -19,7 +19,7 @@ SMALL_BYTES = 64 * 1024
 
 
 class Refusal(Exception):
-    def __init__(self, status: int, message: Words) -> None:
+    def __init__(self, status: int, message: Wording) -> None:
         super().__init__(message)
         self.status = status
 

@@ -3,7 +3,7 @@
 from vagus import Gateway, NoAnswerer, Refused
 from vagus.bus.topics.dashboard import PASS_PREFIX, CheckPass
 from vagus.bus.topics.kernel import GetStatus
-from vagus.bus.topics.sentences import Words, say, words_of_error
+from vagus.bus.topics.sentences import Wording, say, words_of_error
 
 
 def pass_in(authorization: bytes) -> str:
@@ -12,7 +12,7 @@ def pass_in(authorization: bytes) -> str:
     return given if scheme == "bearer" and given.startswith(PASS_PREFIX) else ""
 
 
-async def objection_to(given: str, kernel: Gateway) -> Words | None:
+async def objection_to(given: str, kernel: Gateway) -> Wording | None:
     """Why a pass lets nobody in. Raises `VagusError` if that cannot be told just now."""
     try:
         await kernel.ask(CheckPass(given))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from vagus import Actor, NoAnswerer
 from vagus.bus.topics.code import BoundaryType, ClassifyPaths
 from vagus.bus.topics.index import Role
-from vagus.bus.topics.sentences import Words, say, with_its_code
+from vagus.bus.topics.sentences import Wording, say, with_its_code
 from vagus.bus.topics.syntax import ParsedFile, ParseFiles
 from vagus.files import is_home_folder
 
@@ -45,7 +45,7 @@ def role_of(path: str) -> Role:
     return "example" if _EXAMPLE.search(_JAVA_PACKAGE_FOLDERS.sub("", path)) else "source"
 
 
-async def boundaries_of(asker: Actor, paths: Sequence[str]) -> tuple[dict[str, BoundaryType], tuple[Words, ...]]:
+async def boundaries_of(asker: Actor, paths: Sequence[str]) -> tuple[dict[str, BoundaryType], tuple[Wording, ...]]:
     """Each path's type, and warnings. Without the boundary detector there are no types."""
     try:
         found = await asker.ask(ClassifyPaths(tuple(paths)))

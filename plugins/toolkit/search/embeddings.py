@@ -18,7 +18,7 @@ from time import sleep
 from typing import Any, Literal, Protocol, TypeAlias
 
 from vagus import VagusError
-from vagus.bus.topics.sentences import Words, say, words_of_error
+from vagus.bus.topics.sentences import Wording, say, words_of_error
 from vagus.plugins.toolkit.web import http_client
 from vagus.text import mask_secrets, plain
 
@@ -121,7 +121,7 @@ def _ollama_url(given: str) -> str:
 class _Refusal(EmbeddingsUnavailable):
     """An HTTP error, with the reason in its body: ``{"error": {"message": …}}`` or Ollama's ``{"error": …}``."""
 
-    def __init__(self, server: Words, response: http_client.HttpReply, key: str) -> None:
+    def __init__(self, server: Wording, response: http_client.HttpReply, key: str) -> None:
         body = response.body[:10_000].decode(errors="replace")
         reason: object = body or response.reason
         with contextlib.suppress(ValueError, AttributeError, RecursionError):

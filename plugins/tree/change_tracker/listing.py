@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from vagus.bus.topics.changes import Changes, ListChanges
-from vagus.bus.topics.sentences import Words, as_clauses, coded, say
+from vagus.bus.topics.sentences import Wording, as_clauses, coded, say
 from vagus.plugins.tree.change_tracker import history
 from vagus.plugins.tree.change_tracker.details import Details
 from vagus.plugins.tree.change_tracker.history import Claim, Span
@@ -67,8 +67,8 @@ def _to_compare(spans: list[Span]) -> list[Span]:
     return chosen[:MOST_DETAILS]
 
 
-def gaps_in_history(query: ListChanges, tree: Tree, refusal: str) -> list[Words]:
-    gaps: list[Words] = []
+def gaps_in_history(query: ListChanges, tree: Tree, refusal: str) -> list[Wording]:
+    gaps: list[Wording] = []
     if refusal:
         gaps.append(refusal_clause(refusal))
     if query.since > tree.revision:
@@ -78,6 +78,6 @@ def gaps_in_history(query: ListChanges, tree: Tree, refusal: str) -> list[Words]
     return gaps
 
 
-def refusal_clause(refusal: str) -> Words:
+def refusal_clause(refusal: str) -> Wording:
     """A refusal's first sentence gives the reason, and the rest is advice."""
     return say("changes.untracked", "changes are not tracked: {0}", refusal.rsplit(". ", 1)[0].removesuffix("."))

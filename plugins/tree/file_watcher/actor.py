@@ -4,7 +4,7 @@ import trio
 
 from vagus import Actor
 from vagus.bus.topics.files import FilesChanged
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.files import is_home_folder
 from vagus.plugins.tree.file_watcher.polling import POLL_SECONDS
 from vagus.plugins.tree.file_watcher.watching import MOST_FOLDERS, Watch
@@ -20,7 +20,7 @@ class FileWatcher(Actor):
     def figures(self) -> Mapping[str, float]:
         return {"folders": len(self._watch.folders) if self._watch else 0}
 
-    def status_warnings(self) -> Sequence[Words]:
+    def status_warnings(self) -> Sequence[Wording]:
         watch = self._watch
         if is_home_folder(self.project.root):
             return [

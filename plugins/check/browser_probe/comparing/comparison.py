@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from vagus import Value
-from vagus.bus.topics.sentences import Words, edited, say
+from vagus.bus.topics.sentences import Wording, edited, say
 from vagus.plugins.check.browser_probe.comparing.noise import Noise
 from vagus.plugins.check.browser_probe.comparing.page import Page
 from vagus.plugins.check.browser_probe.comparing.snapshots import Snapshot, without_tokens
@@ -46,7 +46,7 @@ class Comparison:
         return self.given.edits
 
     def fault(
-        self, rule: RuleName, key: str, text: Words, page: Page, at: int, *, holds: bool = False, pattern: str = ""
+        self, rule: RuleName, key: str, text: Wording, page: Page, at: int, *, holds: bool = False, pattern: str = ""
     ) -> Fault:
         """About an element of either page."""
         names = tuple(next(filter(None, map(page.names_of, page.outwards(at))), ()))
@@ -86,5 +86,5 @@ def _is_a_style(path: str) -> bool:
     return kind_of(path) == "style"
 
 
-def and_more(count: int) -> Words:
+def and_more(count: int) -> Wording:
     return say("page.and_more", " (and {0} more)", count - 1) if count > 1 else ""

@@ -11,7 +11,7 @@ import psutil
 from msgspec.structs import replace
 
 from vagus import Refused
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.files import settings_file
 from vagus.plugins.check.shared.guard import client, urls
 from vagus.plugins.check.shared.guard.forwarding import Forwarders, leads_to_a_container, names_another_server
@@ -55,7 +55,7 @@ class Ownership:
         self._asked: dict[Listener, bool] = {}
         self._all: list[Listener] = []
         #: The ports of processes that work in the tree and are left alone, and why.
-        self.left_alone: dict[int, Words] = {}
+        self.left_alone: dict[int, Wording] = {}
         #: One of those gave no answer, so another survey may judge it otherwise.
         self.is_unsure = False
 
@@ -81,7 +81,7 @@ class Ownership:
         host, port = urls.host_of(url), urls.port_of(url)
         return next((one for one in self._all if one.port == port and host in ("localhost", *one.hosts)), None)
 
-    def objection_to(self, url: str) -> Words | None:
+    def objection_to(self, url: str) -> Wording | None:
         """Why a local server is known not to be this tree's. It is sent no request to find out."""
         listener = self.listener_at(url)
         if listener is None or not listener.is_listening():

@@ -13,7 +13,7 @@ import trio
 
 from vagus import Value
 from vagus.bus.topics.problems import Problem
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finished, Processes
 from vagus.plugins.check.project_checks.tools.running import read_live_code, run_for_output
@@ -101,7 +101,7 @@ def check_of(tool: str, folder: str, packages: Packages, *arguments: str) -> Che
     crates = [posixpath.dirname(one) for one in packages.files if one.endswith("Cargo.toml") and is_inside(one, folder)]
     named = {joined(one, path) for one in crates for path in _PATH.findall(_manifest_in(packages.root / one))}
     others = tuple(sorted(one for one in named if not is_inside(one, folder) and not one.startswith("..")))
-    obstacle: Words = ""
+    obstacle: Wording = ""
     if not shutil.which("cargo"):
         obstacle = say("tool.no_cargo", "cargo is not on the PATH")
     elif not (packages.root / folder / "Cargo.lock").is_file():

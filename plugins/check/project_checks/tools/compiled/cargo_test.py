@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.problems import Problem
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.check.project_checks.checks import WHOLE, Check, Order, Place, Result, Tool
 from vagus.plugins.check.project_checks.processes import Processes
 from vagus.plugins.check.project_checks.tools.compiled import cargo
@@ -84,7 +84,7 @@ def _result_of(built: cargo.Built, check: Check, place: Place) -> Result:
     by_program = {os.path.basename(one.executable): one for one in built.artifacts if one.executable}
     problems: dict[str, Problem] = {}
     passed: list[str] = []
-    cut_short: Words = ""
+    cut_short: Wording = ""
     for heading, lines in reading.sections(built.finished.lines, _PROGRAM, _NEVER):
         program = _Program(by_program.get(os.path.basename(heading["executable"] or "")), check, place)
         passed += [program.part_of(found[1]) for _, found in reading.matches(_PASSED, lines)]

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from vagus import Value
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.check.project_checks.tools.python.projects import Project
 from vagus.plugins.check.project_checks.tools.tree_paths import joined, relative
 from vagus.plugins.check.shared.managed_environments import managed_environments
@@ -63,7 +63,7 @@ def on_path(program: str) -> str | None:
 
 class Program(Value):
     words: tuple[str, ...]
-    obstacle: Words = ""
+    obstacle: Wording = ""
 
 
 def checker_of(project: Project, tool: str) -> Program | None:
@@ -77,7 +77,7 @@ def checker_of(project: Project, tool: str) -> Program | None:
     return Program((tool,), "" if on_path(tool) else not_installed(tool, environment))
 
 
-def not_installed(package: str, environment: Environment | None) -> Words:
+def not_installed(package: str, environment: Environment | None) -> Wording:
     if environment:
         return say("tool.not_installed", "{0} is not installed in {1}", package, environment.name)
     return say(

@@ -14,7 +14,7 @@ from vagus import Value
 from vagus.bus.topics.incidents import Frame
 from vagus.bus.topics.probes import Coverage
 from vagus.bus.topics.problems import Problem
-from vagus.bus.topics.sentences import Words, say
+from vagus.bus.topics.sentences import Wording, say
 from vagus.plugins.check.project_checks.checks import Check, Order, Place, Result
 from vagus.plugins.check.project_checks.processes import Call, CannotRun, Finished, Processes
 from vagus.plugins.check.project_checks.tools.python.calls import python_call
@@ -175,6 +175,6 @@ def _is_own(file: str) -> bool:
     return not (os.path.isabs(file) or is_library_path(file) or os.path.basename(file) == "manage.py")
 
 
-def _lack_of_service(problem: Problem) -> Words:
+def _lack_of_service(problem: Problem) -> Wording:
     cause = cut(problem.message, _CAUSE_CHARACTERS)
     return say("tool.no_service", "could not reach a service that the tests need: {0}", quoted(cause, len(cause)))

@@ -116,4 +116,5 @@ export const SENTENCES = {
   "check.covering": "覆盖了 {0}的修改",
   "check.still_open": "仍有 {0}未解决",
   "check.only_read": "它只经过了{0}；{1}",
+  "check.pending_step": "还有迁移或安装尚未执行：{0}",
 };
