@@ -17,6 +17,7 @@ from tests.support.shop_code import FILES
 MARKUP = "<img src=x onerror=alert(1)>"
 VIEWS = {
     "incidents": "#incident",
+    "turns": "#turn",
     "briefing": "#notes",
     "usage": "#cost_usd",
     "code": "#hotspots",

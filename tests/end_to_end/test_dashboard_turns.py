@@ -32,6 +32,7 @@ def test_the_turns_explain_each_stop_of_each_conversation(project, page):
     page.locator("#told a").first.click()
     held.locator("dd[data-key='Problems'] a").click()
     expect(page.locator("#incident")).to_contain_text("teh word")
+    expect(page.locator("[data-key='What the agent was told'] p").first).to_contain_text("its stop went through")
 
     bob.hook("UserPromptSubmit", prompt="Only look")
     assert not bob.stop()

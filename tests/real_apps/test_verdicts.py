@@ -10,6 +10,8 @@ import pytest
 
 from tests.real_apps.changes import one
 from tests.real_apps.rig import Change, Rig, reasons, set_up
+from tests.support.chromium import open_chromium
+from tests.support.dashboard import expect, sign_in
 from tests.support.apps import APPS
 from tests.support.library import free_port, serving
 from tests.support.project import PROGRAMS, commit
@@ -131,3 +133,7 @@ def test_a_page_that_throws_every_other_time_is_flaky_and_holds_nothing(club):
     for number in range(3):
         assert not club.try_harmless(one("harmless", "static/home.js", "const output", f"let a{number};\nconst output"))
     assert [one["message"] for one in club.check()["flaky"]] == ["ReferenceError: missing is not defined"]
+    with open_chromium() as browser:
+        page = browser.new_page()
+        sign_in(club.project, page)
+        expect(page.locator("#flaky a")).to_have_text("ReferenceError: missing is not defined")

@@ -74,9 +74,10 @@ class Dashboard(Actor):
             raise Refused(_ENDED)
 
     @route("GET", "/", access="open", any_user=True)
-    @route("GET", "/dashboard/{name:path}", access="open", any_user=True)
+    @route("GET", "/dashboard/{name}", access="open", any_user=True)
+    @route("GET", "/dashboard/{folder}/{name}", access="open", any_user=True)
     async def serve(self, request: Request) -> Response:
-        name = request.path_params.get("name", "index.html")
+        name = "/".join(request.path_params.values()) or "index.html"
         if name not in self._files or not await self._is_enabled():
             return Response(
                 "There is no such file." if name not in self._files else _SWITCHED_OFF.text,

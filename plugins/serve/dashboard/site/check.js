@@ -12,7 +12,7 @@ import { sentence, t } from "./words.js";
 /** The events after which the panel is drawn again. */
 export const CHECK_TOPICS = [
   "check.finished",
-  "changes.tree_changed",
+  "files.changed",
   "servers.changed",
   "trust.changed",
   "logins.changed",

@@ -127,9 +127,6 @@ export const linkTo = (view, id = "", params = {}) => {
 export const number = (value, options) => (value == null ? "–" : value.toLocaleString(language(), options));
 /** @param {number} value */
 export const compact = (value) => number(value, { notation: "compact", maximumFractionDigits: 1 });
-/** @param {number | null} value */
-export const dollars = (value) =>
-  value == null ? "–" : `$${number(value, { minimumFractionDigits: 2, maximumFractionDigits: 2 })}`;
 
 /** @param {number} seconds since 1970 */
 export const moment = (seconds) => {

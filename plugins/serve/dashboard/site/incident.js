@@ -2,14 +2,14 @@
 
 import { acting, key } from "./actions.js";
 import { ask, askIfOn, Failure } from "./daemon.js";
+import { diffOf } from "./diff.js";
 import { badge, facts, folded, h, linkTo, moment, number, part } from "./elements.js";
 import { floodMessages } from "./flood.js";
+import { stopAfter, toldOf } from "./told.js";
 import { sentence, t } from "./words.js";
 
 /** @type {Record<string, string>} */
 const OUTCOMES = { verified: "Verified as fixed", not_recurred: "Did not recur", not_reached: "Not verified" };
-/** @type {Record<string, string>} */
-const DIFF_STYLES = { "+": "added", "-": "removed", "@": "quiet" };
 /** The most that the daemon keeps of each. It does not count the rest. */
 const KEPT = { history: 50, suspects: 20, diffs: 3, frames: 50, partners: 5 };
 const [TOLD_AT_FIRST, MOST_TOLD] = [5, 100];
@@ -107,12 +107,7 @@ const pictures = async ({ incident, has_pictures }) => {
 };
 
 /** @param {any} change */
-const diffOf = (change) => {
-  /** @type {string[]} */
-  const lines = change.diff.split("\n");
-  const styled = lines.map((line) => h(`span.change.${DIFF_STYLES[line[0]] ?? ""}`, {}, line || " "));
-  return [h("p.mono", {}, change.path), h("pre.told", {}, styled)];
-};
+const changeOf = (change) => [h("p.mono", {}, change.path), diffOf(change.diff)];
 
 /** Runs of library frames are folded. @param {any} detail */
 const stack = ({ frames, changed_frames }) => {
@@ -152,17 +147,9 @@ const whyUntold = ({ incident, will_tell }, counts) => {
   return incident.baseline ? "Nothing. It was there before any change." : "Nothing. It is told if it happens again.";
 };
 
-/** @param {any} one */
-export const toldOf = (one) =>
-  h(
-    "div",
-    { "data-key": one.time },
-    h("p.quiet", {}, [one.agent, moment(one.time), one.hold && t("its stop was held")].filter(Boolean).join(" · ")),
-    h("pre.told", {}, one.text),
-  );
-
-/** @param {any[]} told */
-const allTold = (told) => [
+/** If the latest was a hold, the stop that then went through comes before it. @param {any[]} told */
+const allTold = async (told) => [
+  await stopAfter(told[0]),
   folded(told.slice(0, MOST_TOLD).map(toldOf), TOLD_AT_FIRST),
   told.length > MOST_TOLD && h("p.quiet", {}, t("Only the latest {0} are shown.", MOST_TOLD)),
 ];
@@ -262,10 +249,10 @@ export const detailOf = async (id, next, q) => {
       ["Page", incident.url],
       ["History", [history.join(" → "), limitNote(history, KEPT.history)]],
     ]),
-    part("Blamed change", detail.blamed.map(diffOf), limitNote(detail.blamed, KEPT.diffs)),
-    part("Changed since", detail.fix.map(diffOf), limitNote(detail.fix, KEPT.diffs)),
+    part("Blamed change", detail.blamed.map(changeOf), limitNote(detail.blamed, KEPT.diffs)),
+    part("Changed since", detail.fix.map(changeOf), limitNote(detail.fix, KEPT.diffs)),
     part("Stack", stack(detail)),
     part("Actions before it", steps(detail.actions)),
-    part("What the agent was told", told?.length ? allTold(told) : untold),
+    part("What the agent was told", told?.length ? await allTold(told) : untold),
   );
 };

@@ -1,6 +1,6 @@
 // The first view: the check's verdict, and the incidents by status.
 
-import { checkPanel } from "./check.js";
+import { CHECK_TOPICS, checkPanel } from "./check.js";
 import { ask } from "./daemon.js";
 import {
   advice,
@@ -112,7 +112,7 @@ const listing = async (place) => {
 
 /** @type {import("./elements.js").View} */
 export const incidents = {
-  topics: ["incidents.changed", "briefing.told", "check.finished", "files.changed"],
+  topics: ["incidents.changed", "briefing.told", "briefing.turn_changed", ...CHECK_TOPICS],
   everyMs: 15000,
   async render(place) {
     const [status, panel, list] = await Promise.all([ask("kernel.status"), checkPanel(), listing(place)]);

@@ -1,12 +1,12 @@
 // Turns: each conversation's, the latest first, beside the story of one of them.
 
 import { ask } from "./daemon.js";
-import { advice, empty, h, linkTo, moment, number, titled } from "./elements.js";
+import { advice, empty, failure, h, linkTo, moment, number, titled } from "./elements.js";
 import { settle } from "./redraw.js";
 import { chosenId, PAGE, pageOf, pager, row, split } from "./split.js";
 import { conversationOf } from "./told.js";
 import { outcomeBadges, storyOf } from "./turn.js";
-import { reasonOf, t } from "./words.js";
+import { t } from "./words.js";
 
 const SHOWN_FILES = 3;
 
@@ -39,7 +39,7 @@ const conversations = (latest, chosen) => {
 };
 
 /** @param {any} error */
-const unknown = (error) => (error.status === 400 ? h("div.card.empty", {}, reasonOf(error)) : Promise.reject(error));
+const unknown = (error) => (error.status === 400 ? failure(error) : Promise.reject(error));
 
 /** @type {import("./elements.js").View} */
 export const turns = {

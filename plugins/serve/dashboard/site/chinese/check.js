@@ -1,7 +1,6 @@
 // The check and its verdict.
 
 export const WORDS = {
-  "{0} more": "另有 {0} 项",
   "The check found nothing newly broken": "检查未发现新的故障",
   "The project is broken": "项目出现故障",
   "The project could not be checked in full": "未能完整检查项目",
