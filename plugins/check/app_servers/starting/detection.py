@@ -68,9 +68,14 @@ def _node_launch(packages: Packages, folder: str) -> Launch | None:
     manager = _manager_of(packages, folder)
     for name in (one for one in _SCRIPT_NAMES if one in packages.at(folder).scripts):
         text = f"{manager} run {name}"
-        if any(_serves(packages, one.folder, one.text) for one in packages.scripts_run_by(text, folder)):
+        if runs_a_server(packages, text, folder):
             return Launch(text, folder)
     return None
+
+
+def runs_a_server(packages: Packages, text: str, folder: str) -> bool:
+    """Of a command such as ``npm run dev``, whose script may also only watch and build."""
+    return any(_serves(packages, one.folder, one.text) for one in packages.scripts_run_by(text, folder))
 
 
 def _serves(packages: Packages, folder: str, script: str) -> bool:

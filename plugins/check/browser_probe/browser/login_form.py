@@ -32,6 +32,7 @@ PRESS_SECONDS = 15.0
 POLL_SECONDS = 0.1
 #: Such as a menu, "Log in", the user's name and "Use a password".
 MOST_STEPS = 4
+BLANK = "about:blank"
 #: A dev server may reload the page at any moment, as Vite does once it has found a new dependency.
 MOST_RESTARTS = 2
 
@@ -197,9 +198,11 @@ class _LoginPage:
         if _is_same_page(landing, form_url) and urls.split(form_url).path != "/":
             others = [url for url in (start, *self._credentials.other_urls[:1]) if not _is_same_page(url, form_url)]
             landing = others[0] if others else urls.origin_of(form_url) + "/"
+        look, session = await self._look(), await self._session()
         self._calls.reads.clear()
         await self._load(landing)
-        look, session = await self._look(), await self._session()
+        if self._page.url != BLANK:  # the guard stops a page that may write, and then its first load must do
+            look, session = await self._look(), await self._session()
         if look.asks_password and not look.offers_sign_out:
             return SignInResult("unclear", f"the form was sent, but {urls.place_of(landing)} asks for it again")
         if session == Session() or not (is_evident or was_walled_off or look.offers_sign_out):
@@ -207,11 +210,15 @@ class _LoginPage:
             return SignInResult("unclear", f"the form was sent, but the page has no new cookie or token{says}")
         csrf = {"X-Csrf-Token": look.csrf_token} if look.csrf_token else {}
         session = replace(session, api_headers=self._calls.headers | csrf)
-        return SignInResult("signed_in", session=session, reads=(*self._calls.reads, self._page.url))
+        return SignInResult(
+            "signed_in",
+            session=session,
+            reads=tuple(one for one in (*self._calls.reads, self._page.url) if one != BLANK),
+        )
 
     async def _load(self, url: str) -> None:
         with contextlib.suppress(Error):  # stopped by the gate, or an error with no body
-            await self._page.goto("about:blank")  # or a URL that differs only in its fragment would not load
+            await self._page.goto(BLANK)  # or a URL that differs only in its fragment would not load
             self._open.forget()
             await self._page.goto(url, wait_until="commit", timeout=SIGN_IN_SECONDS * 1000)
             await self._settle()
