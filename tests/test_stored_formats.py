@@ -12,6 +12,7 @@ from tests.support.lessons import comment
 from vagus import Actor, open_kernel
 from vagus.plugins.check.browser_probe import store as site_store
 from vagus.plugins.check.browser_probe.comparing.snapshots import mark_of
+from vagus.plugins.lessons.experience_collector import store as lesson_store
 
 FORMATS = sorted((Path(__file__).parent / "data/formats").iterdir(), key=lambda folder: int(folder.name))
 
@@ -116,3 +117,14 @@ def test_an_incidents_pictures_open_whole(stored, project, home):
     serve_stored(stored, project, home)
     pictures = project.ask("incidents.pictures", id=min(one["id"] for one in project.incidents()))
     assert [base64.b64decode(one) for one in pictures.values()] == [b"before", b"after"]
+
+
+@pytest.mark.parametrize("stored", FORMATS[8:], ids=lambda folder: folder.name)
+def test_turns_and_what_undoes_an_acceptance_open_whole(stored, project, home):
+    serve_stored(stored, project, home)
+    [turn] = project.ask("briefing.turns")["turns"]
+    assert [stop["outcome"] for stop in project.ask("briefing.turn", id=turn["id"])["stops"]] == ["nothing changed"]
+    file = stored / "project/experience_collector.sqlite"
+    with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as db:
+        [undo] = lesson_store.undos(db).values()
+    assert [one.after for one in undo.rewrites] == [(project.root / one.path).read_bytes() for one in undo.rewrites]

@@ -10,9 +10,9 @@ import pytest
 
 from tests.real_apps.changes import one
 from tests.real_apps.rig import Change, Rig, reasons, set_up
+from tests.support.apps import APPS
 from tests.support.chromium import open_chromium
 from tests.support.dashboard import expect, sign_in
-from tests.support.apps import APPS
 from tests.support.library import free_port, serving
 from tests.support.project import PROGRAMS, commit
 

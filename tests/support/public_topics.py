@@ -35,6 +35,7 @@ PUBLIC_TOPICS = [
     "lessons.reject",
     "lessons.rejected",
     "lessons.restore",
+    "lessons.restored",
     "lessons.staged",
     "probes.abandoned",
     "probes.changed",

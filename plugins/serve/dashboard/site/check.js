@@ -10,13 +10,7 @@ import { shortList } from "./short_list.js";
 import { sentence, t } from "./words.js";
 
 /** The events after which the panel is drawn again. */
-export const CHECK_TOPICS = [
-  "check.finished",
-  "files.changed",
-  "servers.changed",
-  "trust.changed",
-  "logins.changed",
-];
+export const CHECK_TOPICS = ["check.finished", "files.changed", "servers.changed", "trust.changed", "logins.changed"];
 
 /** @type {Record<string, string>} */
 const VERDICTS = {

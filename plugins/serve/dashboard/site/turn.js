@@ -74,10 +74,13 @@ const filesOf = (stop, own) => {
   const files = stop.files.toSorted(
     (/** @type {string} */ a, /** @type {string} */ b) => +own.includes(b) - +own.includes(a),
   );
+  const wasCutShort = stop.coded.some((/** @type {any} */ one) => ["check.budget", "check.failed"].includes(one.code));
   const lines = files.map((file) => {
     const { by = [], reason = "" } = known.get(file) ?? {};
-    const isSettled = known.has(file) && !reason;
-    const means = by.length ? by.map(badge) : h("span.quiet", {}, t(isSettled ? "needs no run" : "nothing"));
+    const none = known.has(file) && !reason ? "needs no run" : "nothing";
+    const means = by.length
+      ? by.map(badge)
+      : h("span.quiet", {}, t(wasCutShort ? "not known: the check had not ended" : none));
     const earlier = !own.includes(file) && h("span.quiet", {}, t("(from an earlier turn)"));
     const why = reason && h("div.warning", {}, sentence(reason, stop));
     return h("li", { "data-key": file }, h("div.row", {}, h("code", {}, file), earlier, "←", means), why);

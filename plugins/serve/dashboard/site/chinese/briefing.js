@@ -63,6 +63,7 @@ export const WORDS = {
   "It went through. Nothing examined its changes: no check applies to them.":
     "已放行。没有适用的检查，因此它的修改未经检查。",
   "It went through, since it had undone all its changes.": "已放行，因为它撤销了自己的全部修改。",
+  "not known: the check had not ended": "未知：检查当时还没有结束",
   "needs no run": "无需运行",
   nothing: "无",
   "Nothing.": "没有。",

@@ -1,0 +1,3 @@
+export function total(cart) {
+  return cart.items[0] && cart.items[0].price;
+}
