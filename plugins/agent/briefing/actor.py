@@ -199,8 +199,8 @@ class Briefer(Actor):
         memory = listener.memory
         if query.moment == "compacted":
             memory.forget()
-        await self._turns.enter(query)
         files = await self._learn_changes(query, listener) if query.moment == "after_tool" else query.files
+        await self._turns.enter(query, changed=files if query.moment == "after_tool" else ())
         asked = self._notes_query(query, listener, files)
         if query.moment == "prompt":
             listener.prompts.append(query.prompt[:1000])
@@ -318,14 +318,13 @@ class Briefer(Actor):
     ) -> Briefing:
         handover = Handover(listener, [*notes, *notices], self._record_of(query, notes), stop=secrets.token_hex(8))
         receipt = await self._hand_over(query, handover)
-        await self._save_stop(
-            handover.stop, query.conversation, replace(stop, delivered=not receipt), listener.memory.edits
-        )
+        stop = replace(stop, delivered=not receipt)
+        await self._save_stop(handover.stop, query.conversation, stop, listener.memory.edits)
         return Briefing(stop.told_agent, bool(notes), stop.told_person, receipt)
 
     async def _save_stop(self, id_: str, conversation: str, stop: Stop, edits: dict[str, tuple[float, float]]) -> None:
-        turn = await self._turns.add_stop(conversation, stop, edits)
-        await self._write(partial(store.save_stop, id_=id_, stop=replace(stop, turn=turn)))
+        await self._write(partial(store.save_stop, id_=id_, stop=replace(stop, turn=self._turns.id_of(conversation))))
+        await self._turns.add_stop(conversation, stop, edits)
 
     async def _learn_changes(self, query: Brief, listener: Listener) -> tuple[str, ...]:
         """The files that the tool named, and any others that have changed since the last hook."""
@@ -333,10 +332,7 @@ class Briefer(Actor):
             listener.memory.edit(path, self.now())
         seconds = max(query.wait_seconds, CHANGES_SECONDS)
         listed = await self.try_ask(ListChanges(conversation=query.conversation), timeout=seconds)
-        files = tuple(dict.fromkeys([*query.files, *(listener.memory.learn(listed) if listed else ())]))
-        if files:
-            await self._turns.add_files(query.conversation, files)
-        return files
+        return tuple(dict.fromkeys([*query.files, *(listener.memory.learn(listed) if listed else ())]))
 
     def _notes_query(self, query: Brief, listener: Listener, files: tuple[str, ...]) -> GatherNotes:
         return GatherNotes(

@@ -1,6 +1,6 @@
 """Keeps each conversation's latest turn, and stores it as it changes."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from sqlite3 import Connection
 
@@ -29,27 +29,21 @@ class TurnLog:
         record = self._latest.get(conversation)
         return record.turn.id if record else ""
 
-    async def enter(self, hook: Brief) -> None:
-        """A prompt begins a turn. So does an edit or a stop between turns, since no prompt may have been heard."""
-        last = await self._latest_of(hook.conversation)
+    async def enter(self, hook: Brief, changed: Sequence[str] = ()) -> None:
+        """A prompt begins a turn. So does a change or a stop between turns, since no prompt may have been heard."""
+        record = await self._latest_of(hook.conversation)
         is_prompted = hook.moment == "prompt" and not hook.subagent
-        is_between_turns = last is None or (last.has_ended and not hook.subagent)
-        if is_prompted or (is_between_turns and hook.moment in ("before_edit", "after_tool", "stop")):
-            now = self._owner.now()
-            await self._keep(turns.after(last, hook.agent, hook.conversation, now, is_prompted=is_prompted))
+        is_between_turns = record is None or (record.has_ended and not hook.subagent)
+        if is_prompted or (is_between_turns and (changed or hook.moment == "stop")):
+            record = turns.after(record, hook.agent, hook.conversation, self._owner.now(), is_prompted=is_prompted)
+        if record:
+            await self._keep(turns.with_files(record, changed) if changed else record)
 
-    async def add_files(self, conversation: str, paths: Iterable[str]) -> None:
+    async def add_stop(self, conversation: str, stop: Stop, edits: dict[str, tuple[float, float]]) -> None:
+        """`edits` is as in `Conversation`."""
         if record := self._latest.get(conversation):
-            await self._keep(turns.with_files(record, paths))
-
-    async def add_stop(self, conversation: str, stop: Stop, edited: dict[str, tuple[float, float]]) -> str:
-        """`edited` is as in `Conversation.edits`. Returns the turn's id."""
-        record = await self._latest_of(conversation)
-        if record is None:
-            return ""
-        record = turns.with_files(record, (path for path, (_, last) in edited.items() if last > record.changes_after))
-        await self._keep(turns.with_stop(record, stop, self._owner.now()))
-        return record.turn.id
+            own = (path for path, (_, last) in edits.items() if last > record.changes_after)
+            await self._keep(turns.with_stop(turns.with_files(record, own), stop, self._owner.now()))
 
     async def detail_of(self, id_: str) -> TurnDetail:
         found = await self._store.read(partial(store.turn_and_its_end, id_=id_))

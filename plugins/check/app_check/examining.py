@@ -9,9 +9,10 @@ from vagus.bus.topics.syntax import Outline, ParseFiles
 from vagus.plugins.check.app_check import verdicts
 from vagus.plugins.check.app_check.check_results import outdated
 from vagus.plugins.check.app_check.effects import edits_without_effect
+from vagus.plugins.check.app_check.file_results import Gap
 from vagus.plugins.check.app_check.lines import ChangedCode
 from vagus.plugins.check.app_check.plan import Plan
-from vagus.plugins.check.app_check.verdicts import Examination, Gap
+from vagus.plugins.check.app_check.verdicts import Examination
 from vagus.plugins.toolkit.repository.own_code import parse_files
 
 SEEN_BY_THE_CHECK = ListIncidents(checked=True, limit=20_000)

@@ -113,8 +113,8 @@ def test_ctrl_c_waits_until_every_file_is_written(tmp_path, monkeypatch):
     ("verdict", "reason", "old", "said"),
     [
         ("ok", "", 2, "has 2 failures already"),
-        ("unchecked", NOT_YET, 0, "runs after an edit"),
-        ("unchecked", UNTOUCHED, 0, "runs after an edit"),
+        ("unchecked", NOT_YET.text, 0, "runs after an edit"),
+        ("unchecked", UNTOUCHED.text, 0, "runs after an edit"),
         ("unchecked", "it crashed", 0, "gave no result: it crashed"),
     ],
 )

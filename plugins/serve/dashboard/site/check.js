@@ -89,7 +89,7 @@ export const checkPanel = async () => {
     return panel("", heading, h("p.quiet", {}, how), await setupOf(null));
   }
   const title = last.stale ? "The code has changed since the last check" : VERDICTS[last.verdict];
-  const when = h("span.quiet", {}, t("checked {0}, in {1} s", moment(last.time), last.seconds.toFixed(1)));
+  const when = h("span.quiet", {}, t("checked {0}", moment(last.time)));
   const heading = h("div.row", {}, h("h2", {}, t(title)), last.stale && badge("outdated"), when, button);
   const caveat =
     last.stale &&

@@ -59,6 +59,7 @@ async def test_with_no_prompt_a_turn_begins_after_the_stop_that_went_through(sho
     for old, new in [("price", "cost"), ("[0]", "[1]")]:
         await shop.edit("src/cart.js", old, new)
         await shop.stop()
+    await shop.kernel.ask(Brief("claude", "ada", "after_tool"))  # a late hook that changed nothing begins none
     first, second = await details(shop)
     assert "price" in first.changes[0].diff and "price" not in second.changes[0].diff
 

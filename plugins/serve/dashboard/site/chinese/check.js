@@ -8,7 +8,7 @@ export const WORDS = {
   "vagus runs its checks once you trust them, and tries any web app in a browser of its own.":
     "获得你的信任后，vagus 会运行项目自带的检查；若有 Web 应用，还会用自己的浏览器试用。",
   "The app check is switched off, so vagus knows only what is reported.": "应用检查已关闭，vagus 只知道上报的内容。",
-  "checked {0}, in {1} s": "检查于 {0}，用时 {1} 秒",
+  "checked {0}": "检查于 {0}",
   "Checking…": "检查中…",
   "New problems": "新问题",
   "Problems from before any change: {0}": "修改之前就有的问题：{0}",
