@@ -54,6 +54,8 @@ class TurnDetail(Value):
     turn: Turn
     #: With their diffs, for as long as the change tracker keeps them.
     changes: tuple[Change, ...]
+    #: Those that stood at its first stop, and that it then took back.
+    undone: tuple[Change, ...]
     #: Before and between its stops.
     told: tuple[Briefed, ...]
     stops: tuple[Stop, ...]

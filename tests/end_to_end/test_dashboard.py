@@ -44,7 +44,8 @@ def busy(project, home):
     write_files(home, {".claude/projects/p/a.jsonl": jsonl(*(line for pair in days for line in pair))})
     stack = f"Error\n    at cartTotal ({project.root}/src/cart.ts:11:17)\n    at run (http://localhost:1/node_modules/react.js:1:1)"
     project.serve().http.post("/errors", json={"errors": [error(f"Broken {MARKUP}", stack)]})
-    project.ask("briefing.brief", agent="claude", conversation="c", moment="after_tool")
+    project.ask("briefing.brief", agent="claude", conversation="c", moment="prompt")
+    project.ask("briefing.brief", agent="claude", conversation="c", moment="stop")
     project.ask(
         "lessons.collect", text=comment(decision=f"Escape {MARKUP} on output") + comment(decision="Sign every webhook")
     )

@@ -123,11 +123,15 @@ def test_every_samples_reasons_are_chinese_after_a_restart_and_quote_it_exactly(
 
 def test_a_problem_with_a_file_and_a_refusal_are_chinese(daemon, page):
     [id_] = collect(daemon, comment())
-    without_polling(page)
+
+    def remove_it_first(route):
+        daemon.write({FILE: '{"candidates": []}'})
+        route.continue_()
+
+    page.route("**/api/lessons.accept", remove_it_first)
     sign_in(daemon, page, "lessons")
     page.click("#language")
     expect(page.locator("#accept")).to_contain_text("采纳")
-    daemon.write({FILE: '{"candidates": []}'})
     page.click("#accept")
     expect(page.locator("#toast")).to_contain_text(f"候选 {id_} 已在别处从暂存文件中移除。")
     daemon.write({FILE: '{"candidates": 1}'})

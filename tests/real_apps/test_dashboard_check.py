@@ -39,7 +39,7 @@ def test_the_first_view_shows_what_was_reached_what_would_reach_more_and_what_is
 
         project.run("stop")
         project.write({"desks/__init__.py": "NAME = 'desks'\n"})
-        project.serve()
+        sign_in(project.serve(), page)
         expect(page.locator("#check h2")).to_have_text("The code has changed since the last check")
         expect(page.locator("#check :is(.badge.passed, .badge.reached)")).to_have_count(0)
         expect(routes.first.locator(".badge")).to_have_text("reached earlier")

@@ -152,7 +152,7 @@ class App:
             return bool(await server_code.coverage_of(Probe.started, {self.file: [code]}, answered))
 
     def hint(self, code, answered):
-        return server_code.hint_for([code], answered, self.traces()[self.file])
+        return str(server_code.hint_for([code], answered, self.traces()[self.file]))
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from vagus import Actor, Refused, Store
 from vagus.bus.topics.briefing import Brief, Stop
-from vagus.bus.topics.changes import ListChanges
+from vagus.bus.topics.changes import Change, ListChanges
 from vagus.bus.topics.sentences import say
 from vagus.bus.topics.turns import TurnChanged, TurnDetail
 from vagus.plugins.agent.briefing import store, turns
@@ -50,15 +50,23 @@ class TurnLog:
         if found is None:
             raise Refused(say("turns.unknown", "No turn has the id {0}. The last {1} are kept.", id_, store.KEPT_TURNS))
         record, end = found
-        own = ListChanges(after=record.changes_after, before=end, conversation=record.conversation, detail=True)
-        listed = await self._owner.try_ask(own)
+        stops = await self._store.read(partial(store.stops_in, turn=id_))
+        changes = await self._changes_in(record, end)
+        at_first_stop = await self._changes_in(record, stops[0].time + stops[0].seconds) if stops[1:] else ()
+        standing = {change.path for change in changes}
         return TurnDetail(
             turn=record.turn,
-            changes=listed.changes if listed else (),
+            changes=changes,
+            undone=tuple(change for change in at_first_stop if change.path not in standing),
             told=await self._store.read(partial(store.briefings_in, turn=id_)),
-            stops=await self._store.read(partial(store.stops_in, turn=id_)),
+            stops=stops,
             is_latest=end is None,
         )
+
+    async def _changes_in(self, record: TurnRecord, end: float | None) -> tuple[Change, ...]:
+        own = ListChanges(after=record.changes_after, before=end, conversation=record.conversation, detail=True)
+        listed = await self._owner.try_ask(own)
+        return listed.changes if listed else ()
 
     async def _latest_of(self, conversation: str) -> TurnRecord | None:
         if conversation not in self._latest:

@@ -149,8 +149,9 @@ const changesOf = (files, changes) => {
   return shortList(lines, "changed", "bare") || h("p.quiet", {}, t("Nothing."));
 };
 
-/** @param {{turn: any, changes: any[], told: any[], stops: any[], is_latest: boolean}} detail */
-export const storyOf = ({ turn, changes, told, stops, is_latest }) => {
+/** @param {{turn: any, changes: any[], undone: any[], told: any[], stops: any[], is_latest: boolean}} detail */
+export const storyOf = ({ turn, changes: standing, undone, told, stops, is_latest }) => {
+  const changes = [...standing, ...undone.map((one) => ({ ...one, kind: "undone_after_its_stop" }))];
   const files = [...new Set([...turn.files, ...changes.map((one) => one.path)])];
   const steps = [...told, ...stops].sort((a, b) => a.time - b.time);
   const isOpen = [undefined, "held", "woken"].includes(turn.outcomes.at(-1));

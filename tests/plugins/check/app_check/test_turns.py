@@ -43,6 +43,17 @@ async def test_a_held_stop_and_the_stop_after_its_fix_are_one_turn(shop, mock_cl
     assert passed.told_person == shop.notice != ""
 
 
+async def test_a_mistake_that_was_undone_after_its_hold_keeps_its_diff(shop, mock_clock):
+    await shop.edit("src/cart.js", SAFE, BROKEN)
+    shop.shows(shop.problem())
+    assert await shop.stop()
+    await shop.edit("src/cart.js", BROKEN, SAFE)
+    shop.shows()
+    await shop.stop()
+    [turn] = await details(shop)
+    assert turn.changes == () and "+  return cart.items[0].price" in turn.undone[0].diff
+
+
 async def test_each_turn_has_only_the_changes_that_were_made_in_it(shop, mock_clock):
     for path, old, new in [("src/cart.js", "price", "cost"), ("src/cart.js", "[0]", "[1]"), ("README.md", "A", "The")]:
         await prompt(shop)

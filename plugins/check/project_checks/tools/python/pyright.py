@@ -90,7 +90,7 @@ def _arguments_of(project: Project) -> list[str]:
 
 def _prepare(check: Check, place: Place, scratch: Path) -> Call:
     call = python_call(check, place, scratch, {})
-    (scratch / "nodeenv.py").write_text(f"raise SystemExit({_NO_NODE!r})")
+    (scratch / "nodeenv.py").write_text(f"raise SystemExit({_NO_NODE.text!r})")
     variables = call.variables | _DOWNLOAD_NOTHING
     variables["PYTHONPATH"] += f"{os.pathsep}{scratch}"
     options = list(_TELL_ALL)

@@ -31,6 +31,7 @@ export const WORDS = {
   no_change: "没有修改",
   no_stop: "尚未结束",
   went_through_broken: "已放行，仍有故障",
+  undone_after_its_stop: "被阻止后已撤销",
   added: "新增",
   deleted: "已删除",
   browser: "浏览器",
