@@ -19,8 +19,8 @@ NO_BROWSER = "cannot try the shop's page in a browser of its own"
 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path_factory, monkeypatch):
-    """Where the demo makes its folder."""
-    folder = tmp_path_factory.mktemp("t")
+    """Where the demo makes its folder. Its path is too long for a browser's socket."""
+    folder = tmp_path_factory.mktemp("a-long-temporary-folder")
     for name in ("TMPDIR", "TEMP"):
         monkeypatch.setenv(name, str(folder))
     monkeypatch.delenv("CI", raising=False)

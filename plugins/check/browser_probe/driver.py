@@ -23,6 +23,8 @@ EXIT_SECONDS = 3.0
 CANCELLING_SECONDS = 1.0
 #: Chromium keeps its crash reports under the last of these, whichever profile it has.
 _FOLDERS = ("TMPDIR", "TEMP", "TMP", "CHROME_CONFIG_HOME")
+#: Chromium does not start if its socket, up to 69 bytes below the temporary folder, has a path of more than 107.
+LONGEST_TEMPORARY_FOLDER = 38
 
 
 class Driver:
@@ -64,7 +66,7 @@ class Driver:
                 # -P and a folder of our own: this Python must never import from the project.
                 command = [sys.executable, "-P", "-m", "vagus.plugins.check.browser_probe.browser"]
                 # The profile and Playwright's own files go into one folder, which whoever survives removes.
-                folder = tempfile.mkdtemp(prefix="vagus-browser-")
+                folder = _new_folder()
                 self._process = await trio.lowlevel.open_process(
                     command,
                     stdin=subprocess.PIPE,
@@ -114,3 +116,8 @@ class Driver:
                 process.kill()
             with trio.CancelScope(shield=True):
                 await trio.to_thread.run_sync(clear_away, folder)
+
+
+def _new_folder() -> str:
+    is_too_long = sys.platform == "linux" and len(os.fsencode(tempfile.gettempdir())) > LONGEST_TEMPORARY_FOLDER
+    return tempfile.mkdtemp(prefix="vagus-browser-", dir="/tmp" if is_too_long else None)
