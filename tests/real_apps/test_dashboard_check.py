@@ -18,7 +18,7 @@ def test_the_first_view_shows_what_was_reached_what_would_reach_more_and_what_is
     with open_chromium() as browser:
         page = browser.new_page()
         sign_in(project.serve(), page)
-        setup, routes = page.locator("#setup"), page.locator("#routes li")
+        setup, routes = page.locator("#setup"), page.locator("#routes")
         expect(setup.locator("dd[data-key='Trust would add']")).to_contain_text("flask run")
 
         project.run("trust", "--yes")
@@ -27,19 +27,19 @@ def test_the_first_view_shows_what_was_reached_what_would_reach_more_and_what_is
         expect(setup).to_contain_text(f"{server['urls'][0]} started by vagus, process {server['pid']}")
         expect(setup).not_to_contain_text("Trust would add")
         expect(setup.locator("dd[data-key='A login would add'] .mono").first).to_contain_text("/")
-        expect(routes.locator(":scope:has(.reached)")).to_have_text(["reachedGET /login"])
+        expect(routes.locator("[data-key=reached] li")).to_have_text(["GET /login"])
 
         project.run("check", "login", "--user", USER, "--password-stdin", stdin=PASSWORD)
         project.run("check")
-        expect(routes.filter(has_text="/desk_aaa/files/{number}").locator(".badge")).to_have_text("reached")
-        expect(routes.filter(has_text="POST /desk_aaa/files").locator(".badge")).to_have_text("not reached")
+        expect(routes.locator("[data-key=reached]")).to_contain_text("GET /desk_aaa/files/{number}")
+        expect(routes.locator("[data-key=not_reached] li")).to_have_text(["POST /desk_aaa/files"])
         expect(setup).to_contain_text(f"the password of {USER}")
         expect(setup).not_to_contain_text("A login would add")
-        expect(page.locator("#journeys > p")).to_contain_text("passed")
+        expect(page.locator("#journeys [data-key=passed]")).to_contain_text("/desk_aaa/")
 
         project.run("stop")
         project.write({"desks/__init__.py": "NAME = 'desks'\n"})
         sign_in(project.serve(), page)
         expect(page.locator("#check h2")).to_have_text("The code has changed since the last check")
         expect(page.locator("#check :is(.badge.passed, .badge.reached)")).to_have_count(0)
-        expect(routes.first.locator(".badge")).to_have_text("reached earlier")
+        expect(routes.locator(".badge")).to_have_text(["reached earlier", "not reached"])

@@ -5,7 +5,7 @@ import { picturesOf } from "./check_pictures.js";
 import { resultsOf } from "./check_results.js";
 import { setupOf } from "./check_setup.js";
 import { ask, askIfOn } from "./daemon.js";
-import { badge, h, linkTo, moment, number, part, refresh } from "./elements.js";
+import { badge, h, linkTo, moment, number, part, refresh, withCode } from "./elements.js";
 import { shortList } from "./short_list.js";
 import { sentence, t } from "./words.js";
 
@@ -32,7 +32,7 @@ const problemLine = (one) =>
 
 /** @type {(subject: string | null, text: string, verdict: any) => Node} */
 const saidOf = (subject, text, verdict) =>
-  h("li", {}, subject && [h("code", {}, subject), ": "], sentence(text, verdict));
+  h("li", {}, subject && [h("code", {}, subject), ": "], withCode(sentence(text, verdict)));
 
 const checkNow = async () => {
   isRunning = true;

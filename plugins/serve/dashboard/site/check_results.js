@@ -6,18 +6,17 @@ import { remembered } from "./remembered.js";
 import { shortList } from "./short_list.js";
 import { sentence, t } from "./words.js";
 
-/** Results in the order in which they are listed and counted, each with its badge. */
+/** Results in the order in which they are listed, each with its badge. */
 const OF_A_SUBJECT = { failed: "failed", limited: "limited", passed: "passed", not_run: "not_current" };
 const OF_A_ROUTE = { failed: "failed", reached: "reached", earlier: "reached_earlier", not_reached: "not_reached" };
 /** @type {Record<string, string>} */
 const TITLES = { journey: "Journeys", request: "Requests" };
+const SHORT = 4;
 
 const askOnce = remembered();
 
-/** @type {(id: string, title: string, lines: Node[], counts?: string) => import("./elements.js").Child} */
-const column = (id, title, lines, counts) =>
-  lines.length > 0 &&
-  h("div", { id }, h("h3", {}, t(title)), counts && h("p.quiet", {}, counts), shortList(lines, undefined, "results"));
+/** @type {(id: string, title: string, content: import("./elements.js").Child) => Node} */
+const column = (id, title, content) => h("div", { id }, h("h3", {}, t(title)), content);
 
 /** @param {any} check */
 const checkLine = (check) => {
@@ -33,20 +32,21 @@ const checkLine = (check) => {
 };
 
 /**
- * @type {(id: string, title: string, rows: any[], badges: Record<string, string>, nameOf: (row: any) => string)
- *   => import("./elements.js").Child}
+ * A fold for each result. Those that are short, or have failed, are open at first.
+ * @type {(rows: any[], badges: Record<string, string>, nameOf: (row: any) => string) => import("./elements.js").Child}
  */
-const byResult = (id, title, rows, badges, nameOf) => {
-  const groups = Object.entries(badges)
-    .map(([result, state]) => ({ state, own: rows.filter((row) => row.result === result) }))
-    .filter(({ own }) => own.length);
-  const lines = groups.flatMap(({ state, own }) =>
-    own.map((row) =>
-      h("li", {}, badge(state), h("div", {}, h("span.mono", {}, nameOf(row)), " ", screenshotButton(row))),
-    ),
-  );
-  return column(id, title, lines, groups.map(({ state, own }) => `${number(own.length)} ${t(state)}`).join(" · "));
-};
+const byResult = (rows, badges, nameOf) =>
+  Object.entries(badges).map(([result, state]) => {
+    const lines = rows
+      .filter((row) => row.result === result)
+      .map((row) => h("li", {}, h("span.mono", {}, nameOf(row)), " ", screenshotButton(row)));
+    const attributes = { "data-key": state, open: result === "failed" || lines.length <= SHORT };
+    const summary = h("summary", {}, badge(state), " ", number(lines.length));
+    return lines.length > 0 && h("details", attributes, summary, h("ul.names", {}, lines));
+  });
+
+/** @param {any} route */
+const nameOfRoute = ({ method, path }) => `${method} ${path}`;
 
 /** @param {{time: number, stale: boolean, origins: string[], checks: any[], journeys: any[]}} verdict */
 export const resultsOf = async ({ time, stale, origins, checks, journeys }) => {
@@ -54,12 +54,16 @@ export const resultsOf = async ({ time, stale, origins, checks, journeys }) => {
   const routes = (hasAnApp && (await askOnce(`${time} ${stale}`, "check.routes"))) || [];
   const subjects = [...new Set(journeys.map((one) => one.noun))].sort().map((noun) => {
     const own = journeys.filter((one) => one.noun === noun);
-    return byResult(`${noun}s`, TITLES[noun] ?? noun, own, OF_A_SUBJECT, (one) => one.name);
+    return column(
+      `${noun}s`,
+      TITLES[noun] ?? noun,
+      byResult(own, OF_A_SUBJECT, (one) => one.name),
+    );
   });
   const columns = [
-    column("checks", "Checks", checks.map(checkLine)),
+    checks.length > 0 && column("checks", "Checks", shortList(checks.map(checkLine), undefined, "results")),
     ...subjects,
-    byResult("routes", "Routes in the source", routes, OF_A_ROUTE, (one) => `${one.method} ${one.path}`),
+    routes.length > 0 && column("routes", "Routes in the source", byResult(routes, OF_A_ROUTE, nameOfRoute)),
   ];
   return columns.some(Boolean) && h("div.side-by-side", {}, columns);
 };

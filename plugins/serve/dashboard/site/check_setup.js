@@ -1,7 +1,7 @@
 // What the check has to work with, its servers and its login, and what trust or a login would add.
 
 import { askIfOn } from "./daemon.js";
-import { advice, badge, facts, h } from "./elements.js";
+import { advice, badge, facts, h, withCode } from "./elements.js";
 import { remembered } from "./remembered.js";
 import { IS_DEMO, sentence, t } from "./words.js";
 
@@ -15,7 +15,7 @@ const portOf = (url) => url.match(/:(\d+)(?:\/|$)/)?.[1];
 
 /** @param {any} server */
 const serverLine = ({ urls, state, by_vagus, pid }) => {
-  const who = by_vagus ? t("started by vagus, process {0}", pid) : t("under `vagus run`, process {0}", pid);
+  const who = by_vagus ? t("started by vagus, process {0}", pid) : withCode(t("under `vagus run`, process {0}", pid));
   return h("div", {}, badge(state), " ", h("code", {}, urls[0]), " ", h("span.quiet", {}, who));
 };
 

@@ -71,7 +71,7 @@ export const advice = (words, command) => !IS_DEMO && [t(words), " ", h("code", 
 export const empty = (words, next) => h("div.card.empty", {}, h("p", {}, t(words)), next && h("p", {}, next));
 
 /** The daemon puts names and commands between backticks. @param {string} text */
-const withCode = (text) => text.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? h("code", {}, piece) : piece));
+export const withCode = (text) => text.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? h("code", {}, piece) : piece));
 
 /** Why a view, or a part of one, cannot be shown. @param {unknown} error */
 export const failure = (error) => h("div.card.empty.failure", {}, withCode(reasonOf(error)));

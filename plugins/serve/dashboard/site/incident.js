@@ -139,7 +139,7 @@ const whyUntold = ({ incident, will_tell }, counts) => {
   const kind = incident.kind === "finding" ? "finding" : "problem";
   if (incident.status === "dismissed") return "Nothing. A dismissed incident is never told.";
   if (incident.status === "fixed") return "Nothing. It was closed first.";
-  const isFromItsOwnRun = incident.kind === "command" && !incident.command;
+  const isFromItsOwnRun = incident.kind === "command" && incident.conversation && !incident.command;
   if (isFromItsOwnRun) return "Nothing. The agent saw it in its own command's output.";
   if (incident.noise) return "Nothing. Noise is never told.";
   if (!counts || counts.some((one) => one.kind === kind && one.muted)) return "Nothing. Such notes are switched off.";

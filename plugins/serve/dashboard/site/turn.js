@@ -1,7 +1,7 @@
 // The story of one turn: what it changed, what it was told, and why each of its stops was held or not.
 
 import { diffOf } from "./diff.js";
-import { badge, facts, h, linkTo, moment, part } from "./elements.js";
+import { badge, facts, h, linkTo, moment, part, withCode } from "./elements.js";
 import { shortList } from "./short_list.js";
 import { conversationOf } from "./told.js";
 import { sentence, t } from "./words.js";
@@ -82,7 +82,7 @@ const filesOf = (stop, own) => {
       ? by.map(badge)
       : h("span.quiet", {}, t(wasCutShort ? "not known: the check had not ended" : none));
     const earlier = !own.includes(file) && h("span.quiet", {}, t("(from an earlier turn)"));
-    const why = reason && h("div.warning", {}, sentence(reason, stop));
+    const why = reason && h("div.warning", {}, withCode(sentence(reason, stop)));
     return h("li", { "data-key": file }, h("div.row", {}, h("code", {}, file), earlier, "←", means), why);
   });
   const isCut = stop.file_count > files.length;
@@ -94,7 +94,7 @@ const otherReasons = (stop) => {
   const ofFiles = stop.unchecked_files.map((/** @type {any} */ one) => `${one.file}: ${one.reason}`);
   /** @type {string[]} */
   const others = stop.reasons.filter((/** @type {string} */ one) => !ofFiles.includes(one));
-  return shortList(others.map((one) => h("li", {}, sentence(one, stop))));
+  return shortList(others.map((one) => h("li", {}, withCode(sentence(one, stop)))));
 };
 
 /** @param {string} text */
