@@ -32,7 +32,7 @@ def test_the_first_view_shows_what_was_reached_what_would_reach_more_and_what_is
         project.run("check", "login", "--user", USER, "--password-stdin", stdin=PASSWORD)
         project.run("check")
         expect(routes.locator("[data-key=reached]")).to_contain_text("GET /desk_aaa/files/{number}")
-        expect(routes.locator("[data-key=not_reached] li")).to_have_text(["POST /desk_aaa/files"])
+        expect(routes.locator("[data-key=not_reached] li")).to_have_text(["POST /desk_aaa/files", "POST /login"])
         expect(setup).to_contain_text(f"the password of {USER}")
         expect(setup).not_to_contain_text("A login would add")
         expect(page.locator("#journeys [data-key=passed]")).to_contain_text("/desk_aaa/")
