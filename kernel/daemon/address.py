@@ -62,13 +62,15 @@ def is_older(version: str, than: str) -> bool:
 
 def find_daemon(state: str) -> Address | None:
     """The daemon that holds this state folder. A killed one leaves its address behind, but not its lock."""
-    try:
-        with open(os.path.join(state, ADDRESS_FILE), "rb") as file:
+    path = os.path.join(state, ADDRESS_FILE)
+    if not (os.path.exists(path) and Lock(state).is_held()):
+        return None
+    try:  # read last, since the next daemon removes a killed one's address before it takes the lock
+        with open(path, "rb") as file:
             port, pid, version, token, *pairs = file.read().decode().split()
-        address = Address(int(port), int(pid), version, token, dict(pair.partition("=")[::2] for pair in pairs))
+        return Address(int(port), int(pid), version, token, dict(pair.partition("=")[::2] for pair in pairs))
     except (OSError, ValueError):
         return None
-    return address if Lock(state).is_held() else None
 
 
 def launch_daemon(root: str, state: str, *flags: str) -> "subprocess.Popen[bytes]":

@@ -202,6 +202,22 @@ def test_a_starting_daemon_waits_ten_minutes_for_a_command(stand_in, project, cl
         assert not (project.state / "address").exists()
 
 
+def test_a_killed_daemons_address_is_not_taken_for_that_of_one_that_starts_while_a_client_looks(
+    stand_in, project, monkeypatch
+):
+    stand_in.lock.release()
+    is_held, taken = Lock.is_held, []
+
+    def start_a_daemon_first(lock):
+        monkeypatch.setattr(Lock, "is_held", is_held)
+        taken.append(process._take_lock(project.state, project.root))
+        return is_held(lock)
+
+    monkeypatch.setattr(Lock, "is_held", start_a_daemon_first)
+    assert find_daemon(str(project.state)) is None
+    taken[0].release()
+
+
 @pytest.mark.posix
 def test_a_daemon_whose_data_folder_was_removed_writes_it_again_unless_another_has(stand_in, project):
     daemon = process.Daemon(project.state, Lock(str(project.state)), Address(1, 2, "3", "secret"), None)
