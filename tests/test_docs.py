@@ -46,7 +46,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_examples_run(code, tmp_path):
     (tmp_path / "test_example.py").write_text(code, "utf-8")
-    runner = ["-m", "pytest", "-q", "-o", "trio_mode=true"] if "def test_" in code else []
+    runner = ["-m", "pytest", "-q", "-o", "trio_mode=true", "--basetemp=temp"] if "def test_" in code else []
     done = subprocess.run([sys.executable, *runner, "test_example.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 

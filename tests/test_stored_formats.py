@@ -25,15 +25,48 @@ def versions(*folders):
     return {file.name: version_of(file) for folder in folders for file in folder.glob("*.sqlite")}
 
 
-def serve_stored(stored, project, home):
-    for part, folder in (("root", project.root), ("project", project.state), ("user", home / "vagus")):
-        shutil.copytree(stored / part, folder, dirs_exist_ok=True)
-    project.serve()
+def assert_changes_and_the_checks_records(project):
+    [change] = project.ask("changes.list", conversation="a", detail=True)["changes"]
+    assert (change["path"], change["agent"]) == ("src/tax.ts", "claude") and "+export const rate" in change["diff"]
+    assert project.ask("check.verdict")["verdict"] == "unchecked"
+    assert project.ask("check.describe", search=False)["writes"]
+
+
+def assert_observations_and_stops(project):
+    [check] = [plugin for plugin in project.json("status")["plugins"] if plugin["name"] == "app_check"]
+    assert check["figures"] == {"subjects": 1}
+    assert {stop["outcome"] for stop in project.ask("briefing.stops")} == {"nothing changed"}
+
+
+def assert_an_incidents_pictures(project):
+    pictures = project.ask("incidents.pictures", id=min(one["id"] for one in project.incidents()))
+    assert [base64.b64decode(one) for one in pictures.values()] == [b"before", b"after"]
+
+
+def assert_turns_and_what_undoes_an_acceptance(project, stored):
+    [turn] = project.ask("briefing.turns")["turns"]
+    assert [stop["outcome"] for stop in project.ask("briefing.turn", id=turn["id"])["stops"]] == ["nothing changed"]
+    file = stored / "project/experience_collector.sqlite"
+    with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as db:
+        [undo] = lesson_store.undos(db).values()
+    assert [one.after for one in undo.rewrites] == [(project.root / one.path).read_bytes() for one in undo.rewrites]
 
 
 @pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
 def test_stored_data_opens_whole(stored, project, home):
-    serve_stored(stored, project, home)
+    for part, folder in (("root", project.root), ("project", project.state), ("user", home / "vagus")):
+        shutil.copytree(stored / part, folder, dirs_exist_ok=True)
+    project.serve()
+    version = int(stored.name)
+    if version >= 2:
+        assert_changes_and_the_checks_records(project)
+    if version >= 4:
+        assert_observations_and_stops(project)
+    if version >= 7:
+        assert_an_incidents_pictures(project)
+    if version >= 9:
+        assert_turns_and_what_undoes_an_acceptance(project, stored)
+
     assert [one["error"]["message"] for one in project.http.get("/errors").json()] == ["no price"]
     assert project.http.get("/behaviors/summary").json()["deadClickCount"] == 2
     assert {one["kind"]: one["count"] for one in project.incidents()} == {"runtime": 1, "dead_click": 2}
@@ -61,23 +94,6 @@ def test_stored_data_opens_whole(stored, project, home):
 def test_the_present_format_has_its_fixture(daemon, home):
     daemon.run("stop")
     assert versions(daemon.state, home / "vagus") == versions(FORMATS[-1] / "project", FORMATS[-1] / "user")
-
-
-@pytest.mark.parametrize("stored", FORMATS[1:], ids=lambda folder: folder.name)
-def test_changes_and_the_checks_records_open_whole(stored, project, home):
-    serve_stored(stored, project, home)
-    [change] = project.ask("changes.list", conversation="a", detail=True)["changes"]
-    assert (change["path"], change["agent"]) == ("src/tax.ts", "claude") and "+export const rate" in change["diff"]
-    assert project.ask("check.verdict")["verdict"] == "unchecked"
-    assert project.ask("check.describe", search=False)["writes"]
-
-
-@pytest.mark.parametrize("stored", FORMATS[3:], ids=lambda folder: folder.name)
-def test_observations_and_stops_open_whole(stored, project, home):
-    serve_stored(stored, project, home)
-    [check] = [plugin for plugin in project.json("status")["plugins"] if plugin["name"] == "app_check"]
-    assert check["figures"] == {"subjects": 1}
-    assert {stop["outcome"] for stop in project.ask("briefing.stops")} == {"nothing changed"}
 
 
 @pytest.mark.parametrize("stored", FORMATS[3:], ids=lambda folder: folder.name)
@@ -110,21 +126,3 @@ async def test_a_pages_snapshot_opens_whole(stored, tmp_path):
     button = base.snapshot.layouts[0].elements[1]
     assert (button.label, button.width, button.sticks_out, button.mark) == ('button "Pay"', 400, True, mark_of("Pay"))
     assert (base.pictures[390].jpeg, base.snapshot.requests) == (b"before", {"GET /cart": {"total"}})
-
-
-@pytest.mark.parametrize("stored", FORMATS[6:], ids=lambda folder: folder.name)
-def test_an_incidents_pictures_open_whole(stored, project, home):
-    serve_stored(stored, project, home)
-    pictures = project.ask("incidents.pictures", id=min(one["id"] for one in project.incidents()))
-    assert [base64.b64decode(one) for one in pictures.values()] == [b"before", b"after"]
-
-
-@pytest.mark.parametrize("stored", FORMATS[8:], ids=lambda folder: folder.name)
-def test_turns_and_what_undoes_an_acceptance_open_whole(stored, project, home):
-    serve_stored(stored, project, home)
-    [turn] = project.ask("briefing.turns")["turns"]
-    assert [stop["outcome"] for stop in project.ask("briefing.turn", id=turn["id"])["stops"]] == ["nothing changed"]
-    file = stored / "project/experience_collector.sqlite"
-    with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as db:
-        [undo] = lesson_store.undos(db).values()
-    assert [one.after for one in undo.rewrites] == [(project.root / one.path).read_bytes() for one in undo.rewrites]
