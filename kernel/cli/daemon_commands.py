@@ -14,6 +14,7 @@ from vagus.kernel.cli.client import Client, pass_client
 from vagus.kernel.cli.mcp_relay import relay
 from vagus.kernel.cli.prune_command import show_leftovers
 from vagus.kernel.daemon.address import LOG_FILE, Address, find_daemon
+from vagus.kernel.daemon.already_running import AlreadyRunning
 from vagus.kernel.daemon.leftovers import find_leftovers
 from vagus.kernel.daemon.places import settings_file
 
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 @pass_client
 def serve(client: Client, port: int | None, detach: bool, background: bool, automatic: bool) -> None:
     """Run the daemon for this project."""
-    from vagus.kernel.daemon import process as daemon
 
     def announce(address: Address) -> None:
         if client.format == "json":
@@ -41,7 +41,7 @@ def serve(client: Client, port: int | None, detach: bool, background: bool, auto
 
     if detach:
         if running := find_daemon(client.state):
-            raise daemon.already_running(client.root, running)
+            raise AlreadyRunning(client.root, running)
         if not client.marked:
             click.echo("note: no vagus.toml was found, so the root is this folder. `vagus init` marks it.", err=True)
         address = client.start_daemon(*([] if port is None else ["--port", str(port)]))
@@ -51,10 +51,12 @@ def serve(client: Client, port: int | None, detach: bool, background: bool, auto
         return
     if automatic and client.daemon():  # this also replaces an older one
         return
+    from vagus.kernel.daemon import process as daemon
+
     marked = settings_file(client.root) is not None if background else client.marked
     try:
         daemon.serve(daemon.Launch(client.root, marked, port, automatic, background), announce)
-    except daemon.AlreadyRunning:
+    except AlreadyRunning:
         if not automatic:
             raise
     sys.stdout.flush()

@@ -21,6 +21,7 @@ import vagus
 from vagus.bus.errors import Refused
 from vagus.bus.topics.kernel import StopDaemon, Stopping
 from vagus.kernel.daemon.address import ADDRESS_FILE, LAUNCH_FILE, LOG_FILE, TOKEN_FILE, Address, find_daemon
+from vagus.kernel.daemon.already_running import AlreadyRunning
 from vagus.kernel.daemon.lock import Lock
 from vagus.kernel.daemon.logs import log_to
 from vagus.kernel.daemon.memory import Tidier, share_one_heap
@@ -52,10 +53,6 @@ LOG_BYTES = 2_000_000
 SWITCH_SECONDS = 0.001
 
 log = logging.getLogger("vagus")
-
-
-class AlreadyRunning(Refused):
-    pass
 
 
 @dataclass(frozen=True)
@@ -236,7 +233,7 @@ def _take_lock(state: Path, root: Path) -> Lock:
             (state / ADDRESS_FILE).unlink(missing_ok=True)
         while not lock.acquire():
             if running := find_daemon(str(state)):
-                raise already_running(root, running)
+                raise AlreadyRunning(root, running)
             if time.monotonic() > deadline:
                 raise Refused(f"Another vagus command has held {root} for ten minutes. End it, and try again.")
             time.sleep(0.05)
@@ -244,13 +241,6 @@ def _take_lock(state: Path, root: Path) -> Lock:
     except OSError as error:
         log.warning("%s cannot be written (%s), so state is kept in memory. VAGUS_HOME can name another.", state, error)
     return lock
-
-
-def already_running(root: Path, running: Address) -> AlreadyRunning:
-    return AlreadyRunning(
-        f"vagus is already running for {root} (port {running.port}, process {running.pid}). "
-        "Use that one, or end it with `vagus stop`."
-    )
 
 
 def _wanted_port(launch: Launch, setting: int | None) -> int:
