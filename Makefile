@@ -7,7 +7,7 @@ PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal
 # The tests start hundreds of processes, and each would compile vagus anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run serve test test-browser test-apps test-agents lint reference
+.PHONY: run serve test test-slow test-browser test-apps test-agents lint reference
 
 run: .venv/product
 	$(BIN)/vagus demo
@@ -16,7 +16,11 @@ serve: .venv/product
 	$(BIN)/vagus serve
 
 test: .venv/tests
-	$(PYTEST) -m 'not browser'
+	$(PYTEST) -m 'not browser and not slow'
+
+# Kills, floods, broken disks and installs.
+test-slow: .venv/tests
+	$(PYTEST) -m slow
 
 # The page script, the dashboard and the demo in Chromium.
 test-browser: .venv/tests

@@ -1,4 +1,5 @@
-# The tests of `make test`, on each system. A test skips if the runner lacks what it needs. .ci/run has every check.
+# The tests of `make test test-slow`, on each system. A test skips if the runner lacks what it needs.
+# .ci/run has every check.
 name: Tests
 
 on:

@@ -19,6 +19,8 @@ from tests.support.records import behavior, error
 from tests.support.shop_code import FILES
 from vagus.kernel.loading.discovery import built_in_names
 
+pytestmark = pytest.mark.slow
+
 #: The long form has 100, which is too slow for every run.
 KILL_ROUNDS = int(os.environ.get("KILL_ROUNDS", "5"))
 

@@ -26,6 +26,7 @@ def source(tmp_path):
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.slow
 def test_an_installed_copy_is_whole_and_works(source, way, project, tmp_path, monkeypatch):
     pytest.importorskip("hatchling")
     site = tmp_path / "site"

@@ -121,6 +121,7 @@ def test_the_openapi_document_comes_from_the_types(daemon):
     assert references <= schemas.keys()
 
 
+@pytest.mark.slow
 def test_a_thousand_idle_slow_and_half_open_clients_hold_nobody_up(daemon):
     resource = pytest.importorskip("resource")
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -138,6 +139,7 @@ def test_a_thousand_idle_slow_and_half_open_clients_hold_nobody_up(daemon):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+@pytest.mark.slow
 def test_a_flood_of_large_bodies_and_bombs_stays_under_a_memory_cap(daemon):
     def peak_megabytes():
         return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[1]) / 1024

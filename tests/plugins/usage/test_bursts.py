@@ -29,6 +29,7 @@ def one_day(day):
     return ReportUsage(since=day, until=day, timezone="UTC")
 
 
+@pytest.mark.slow
 def test_160_000_responses_from_8_threads_are_all_counted(tmp_path):
     def publish():
         for _ in range(20_000):

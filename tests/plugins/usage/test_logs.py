@@ -271,6 +271,7 @@ def test_no_private_text_is_stored_or_exported_and_no_cell_is_a_formula(kernel, 
     assert "'=cmd|calc" in [row["tool"] for row in csv.DictReader(exports[2].splitlines())]
 
 
+@pytest.mark.slow
 def test_a_kill_in_mid_import_and_two_daemons_change_no_total(project, home, tmp_path):
     files = {
         f".claude/projects/p/{n}.jsonl": jsonl(

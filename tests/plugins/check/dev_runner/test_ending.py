@@ -15,7 +15,7 @@ from tests.support.project import PROGRAMS, eventually, write_files
 from vagus.plugins.check.dev_runner.evidence import CHOICES
 from vagus.plugins.check.dev_runner.family import Family, Job
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="plays a Wayland server")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="plays a Wayland server")]
 
 #: Any program that a server starts. Its environment says what it does. It prints, and notes that it could, on SIGUSR1.
 PROGRAM = f"""#!{sys.executable} -S
